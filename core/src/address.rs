@@ -1,0 +1,297 @@
+//! Addresses of modules, resources and their instances, as Terraform writes them.
+
+use std::fmt::{self, Write};
+
+use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
+
+use crate::arena::Arena;
+use crate::value::Value;
+
+/// An instance key. The order is Terraform's: no key, then numbers, then strings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Key<'a> {
+    #[default]
+    None,
+    Index(i64),
+    Name(&'a str),
+}
+
+impl<'a> Key<'a> {
+    /// The key that an unmarked string or whole number stands for.
+    #[inline]
+    pub fn of(value: Value<'a>) -> Option<Self> {
+        match value {
+            Value::Int(index) => Some(Key::Index(index)),
+            Value::Str(name) => Some(Key::Name(name)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn value(self, arena: &Arena<'a>) -> Option<Value<'a>> {
+        match self {
+            Key::None => None,
+            Key::Index(index) => Some(Value::Int(index)),
+            Key::Name(name) => Some(arena.shared_string(name)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Mode {
+    Data,
+    Ephemeral,
+    Managed,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Mode::Data => "data",
+            Mode::Ephemeral => "ephemeral",
+            Mode::Managed => "managed",
+        }
+    }
+}
+
+/// One `module.name[key]` of an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ModuleStep<'a> {
+    pub name: &'a str,
+    pub key: Key<'a>,
+}
+
+/// A module instance. Empty for the root module.
+pub type ModulePath<'a> = &'a [ModuleStep<'a>];
+
+/// A resource within its module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ResourceName<'a> {
+    pub mode: Mode,
+    pub type_name: &'a str,
+    pub name: &'a str,
+}
+
+/// One resource instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct InstanceAddress<'a> {
+    pub module: ModulePath<'a>,
+    pub resource: &'a ResourceName<'a>,
+    pub key: Key<'a>,
+}
+
+/// Terraform's order for a plan's changes: shallow modules first.
+impl Ord for InstanceAddress<'_> {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        let rank = |address: &Self| (address.module.len(), address.module, address.resource, address.key);
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for InstanceAddress<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// A module or resource, or an instance of one, as `--target`, `moved` and `removed` name it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address<'a> {
+    pub module: ModulePath<'a>,
+    pub resource: Option<(ResourceName<'a>, Key<'a>)>,
+}
+
+impl<'a> From<InstanceAddress<'a>> for Address<'a> {
+    fn from(instance: InstanceAddress<'a>) -> Self {
+        Self { module: instance.module, resource: Some((*instance.resource, instance.key)) }
+    }
+}
+
+impl<'a> Address<'a> {
+    /// Parses an address as flags and state files write it.
+    pub fn parse(arena: &Arena<'a>, text: &str) -> Option<Self> {
+        Self::from_parts(arena, &parse_parts(arena, text)?)
+    }
+
+    /// `None` for a module.
+    pub fn instance(self, arena: &Arena<'a>) -> Option<InstanceAddress<'a>> {
+        let (resource, key) = self.resource?;
+        Some(InstanceAddress { module: self.module, resource: arena.alloc(resource), key })
+    }
+
+    /// Reads the dotted names of an address, each with the key that follows it.
+    pub fn from_parts(arena: &Arena<'a>, mut parts: &[(&'a str, Key<'a>)]) -> Option<Self> {
+        let mut module = Vec::new();
+        while let [("module", Key::None), (name, key), rest @ ..] = parts {
+            module.push(ModuleStep { name, key: *key });
+            parts = rest;
+        }
+        let (mode, parts) = match parts {
+            [("data", Key::None), rest @ ..] => (Mode::Data, rest),
+            [("ephemeral", Key::None), rest @ ..] => (Mode::Ephemeral, rest),
+            [("resource", Key::None), rest @ ..] if rest.len() == 2 => (Mode::Managed, rest),
+            _ => (Mode::Managed, parts),
+        };
+        let resource = match *parts {
+            [] if mode == Mode::Managed && !module.is_empty() => None,
+            [(type_name, Key::None), (name, key)] => Some((ResourceName { mode, type_name, name }, key)),
+            _ => return None,
+        };
+        Some(Self { module: arena.slice(&module), resource })
+    }
+}
+
+/// Splits `a.b[0].c["d"]` into its names, each with the key that follows it.
+pub fn parse_parts<'a>(arena: &Arena<'a>, text: &str) -> Option<Vec<(&'a str, Key<'a>)>> {
+    let mut parts = Vec::new();
+    let mut rest = text.trim();
+    loop {
+        let (name, after) = rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len()));
+        let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+            && name.chars().all(|c| !c.is_ascii() || c.is_ascii_alphanumeric() || c == '_' || c == '-');
+        let (key, after) = match after.strip_prefix('[') {
+            Some(inside) => parse_key(arena, inside)?,
+            None => (Key::None, after),
+        };
+        parts.push(is_name.then(|| (arena.str(name), key))?);
+        if after.is_empty() {
+            return Some(parts);
+        }
+        rest = after.strip_prefix('.')?;
+    }
+}
+
+/// Reads a key and its closing bracket, and returns what follows.
+fn parse_key<'a, 't>(arena: &Arena<'a>, text: &'t str) -> Option<(Key<'a>, &'t str)> {
+    let Some(quoted) = text.strip_prefix('"') else {
+        let (digits, rest) = text.split_once(']')?;
+        return Some((Key::Index(digits.trim().parse::<u32>().ok()?.into()), rest));
+    };
+    let mut name = String::new();
+    let mut chars = quoted.chars();
+    loop {
+        let next = match chars.next()? {
+            '"' => return Some((Key::Name(arena.normalized(&name)), chars.as_str().strip_prefix(']')?)),
+            '\\' => match chars.next()? {
+                'n' => '\n',
+                'r' => '\r',
+                't' => '\t',
+                plain @ ('"' | '\\') => plain,
+                form @ ('u' | 'U') => {
+                    let digits: String = chars.by_ref().take(if form == 'u' { 4 } else { 8 }).collect();
+                    char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?
+                }
+                _ => return None,
+            },
+            sign @ ('$' | '%') if chars.as_str().strip_prefix(sign).is_some_and(|rest| rest.starts_with('{')) => {
+                chars.next()?
+            }
+            other => other,
+        };
+        name.push(next);
+    }
+}
+
+/// Prints a string as a quoted HCL literal.
+pub struct Quoted<'a>(pub &'a str);
+
+impl Quoted<'_> {
+    /// A quick test that the text needs no escape. It may be false of text that needs none.
+    #[inline]
+    pub fn is_verbatim(&self) -> bool {
+        self.0.bytes().all(|byte| matches!(byte, b' '..=b'z') && byte != b'"' && byte != b'\\')
+    }
+}
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use GeneralCategoryGroup::{Other, Separator};
+        f.write_char('"')?;
+        if self.is_verbatim() {
+            f.write_str(self.0)?;
+            return f.write_char('"');
+        }
+        for (offset, c) in self.0.char_indices() {
+            match c {
+                '\n' => f.write_str("\\n")?,
+                '\r' => f.write_str("\\r")?,
+                '\t' => f.write_str("\\t")?,
+                '"' | '\\' => write!(f, "\\{c}")?,
+                '$' | '%' if self.0[offset + 1..].starts_with('{') => write!(f, "{c}{c}")?,
+                _ if c == ' ' || !matches!(c.general_category_group(), Other | Separator) => f.write_char(c)?,
+                '\0'..='\u{ffff}' => write!(f, "\\u{:04x}", u32::from(c))?,
+                _ => write!(f, "\\U{:08x}", u32::from(c))?,
+            }
+        }
+        f.write_char('"')
+    }
+}
+
+impl fmt::Display for Key<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Key::None => Ok(()),
+            Key::Index(index) => write!(f, "[{index}]"),
+            Key::Name(name) => write!(f, "[{}]", Quoted(name)),
+        }
+    }
+}
+
+impl fmt::Display for ModuleStep<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "module.{}{}", self.name, self.key)
+    }
+}
+
+impl fmt::Display for ResourceName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.mode != Mode::Managed {
+            write!(f, "{}.", self.mode.name())?;
+        }
+        write!(f, "{}.{}", self.type_name, self.name)
+    }
+}
+
+impl fmt::Display for Address<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut separator = "";
+        for step in self.module {
+            write!(f, "{separator}{step}")?;
+            separator = ".";
+        }
+        self.resource.map_or(Ok(()), |(resource, key)| write!(f, "{separator}{resource}{key}"))
+    }
+}
+
+impl fmt::Display for InstanceAddress<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Address::from(*self).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arena::Arenas;
+
+    #[test]
+    fn addresses_print_as_they_were_written() {
+        let arenas = Arenas::default();
+        for text in [
+            "a.b",
+            "data.a.b[0]",
+            "module.m",
+            r#"module.m["x.y]"].module.n[3].a.b["q\"\\\n"]"#,
+            r#"a.b["$${x} %%{y} $ é \u00a0"]"#,
+        ] {
+            assert_eq!(Address::parse(&arenas.lend(), text).unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn malformed_addresses_are_refused() {
+        let arenas = Arenas::default();
+        for text in ["", "a", "a.b.c", "a[0].b", "a.b[", "a.b[-1]", "a.b[x]", "module", "data.a", "a.b c", "a..b"] {
+            assert_eq!(Address::parse(&arenas.lend(), text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Evaluates the configuration's nodes again with final values, and holds their instances and outputs to the plan.
+
+use hashbrown::HashMap;
+
+use super::{Applier, Pause, Progress};
+use crate::address::{Address, InstanceAddress, Mode};
+use crate::apply::{Edit, Shape};
+use crate::diagnostic::Severity;
+use crate::engine::chunk::{Chunk, Lane, Output, Worker};
+use crate::engine::steps::{Expansion, Rule};
+use crate::engine::{Detail, Instance, Repetition, Status};
+use crate::eval::Lanes;
+use crate::graph::NodeId;
+use crate::ir::{Node, OutputId, Resource, ResourceId};
+use crate::plan::Stored;
+use crate::problem::{At, Problem};
+use crate::state::StoredOutput;
+use crate::value::{Cause, Value};
+
+/// A resource whose instances are being applied.
+pub(super) struct Opened<'a> {
+    pub id: ResourceId,
+    pub resource: &'a Resource<'a>,
+    expansion: Expansion<'a>,
+    ordinals: HashMap<InstanceAddress<'a>, usize>,
+    /// `None` until an instance has its final value.
+    instances: Vec<Option<Instance<'a>>>,
+    /// What its objects are stored with, once one has needed it.
+    pub dependencies: Option<&'a [Address<'a>]>,
+}
+
+impl<'a> Opened<'a> {
+    pub fn lane(&self, address: InstanceAddress<'a>) -> Option<Lane<'a>> {
+        Some(self.expansion.lanes[*self.ordinals.get(&address)?])
+    }
+
+    pub fn settle(&mut self, lane: Lane<'a>, instance: Instance<'a>) {
+        self.instances[lane.ordinal as usize] = Some(instance);
+    }
+}
+
+impl<'a> Chunk<'_, 'a> {
+    /// A `count` or `for_each` that the plan deferred stays unknown, though its value may be known by now.
+    #[inline]
+    pub(in crate::engine) fn as_planned(&self, lane: usize, value: Value<'a>) -> Value<'a> {
+        let Some(moment) = self.cohort.moment else { return value };
+        match moment.expansions.get(&self.cohort.graph.name_in(self.lanes[lane].node, self.module_path(lane))) {
+            Some(Shape::Deferred) => self.born(lane, Cause::Apply, "", Value::DYNAMIC),
+            _ => value,
+        }
+    }
+
+    pub(super) fn check_after(&self, resource: &Resource<'a>, value: Value<'a>) {
+        Chunk { own: Some(Lanes::Same(value)), ..*self }.check(resource.lifecycle.postconditions, Rule::Postcondition);
+    }
+}
+
+impl<'a> Applier<'_, 'a> {
+    pub(super) fn start(&mut self, node: NodeId) -> Progress {
+        self.cohort.inherit(node);
+        let site = *self.cohort.graph.site_of(node);
+        match self.cohort.graph.nodes[node].node {
+            Node::Resource(id) => return self.open(node, id),
+            _ => self.evaluate(node, |worker| worker.run_batch(&[node]))?,
+        }
+        match self.cohort.graph.nodes[node].node {
+            Node::Expansion(_) => self.check_shapes(node, self.cohort.call_result(node).repetitions),
+            Node::Output(id) if site.caller.is_none() => self.store_output(node, id),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs `work` as a wave of its own.
+    fn evaluate<T>(&mut self, node: NodeId, work: impl FnOnce(&mut Worker<'_, 'a>) -> T) -> Progress<T> {
+        let mut worker = Worker::new(&self.cohort, Output::default());
+        let result = work(&mut worker);
+        let mut output = worker.finish();
+        match self.cohort.commit(&mut output).is_empty() {
+            false => Err(Pause::Pending),
+            true if self.cohort.results[node].status == Status::Failed => Err(Pause::Failed),
+            true => Ok(result),
+        }
+    }
+
+    fn open(&mut self, node: NodeId, id: ResourceId) -> Progress {
+        let resource = self.cohort.graph.site_of(node).declared().resources.at(id);
+        if resource.name.mode == Mode::Ephemeral {
+            return self.evaluate(node, |worker| worker.run_batch(&[node]));
+        }
+        let expansion = self.evaluate(node, |worker| worker.expand(&[node], resource.repeat, true))?;
+        self.check_shapes(node, expansion.repetitions)?;
+        let modules = self.cohort.instances[self.cohort.graph.nodes[node].site];
+        let address = |lane: &Lane<'a>| InstanceAddress {
+            module: modules[lane.instance as usize].path,
+            resource: &resource.name,
+            key: lane.key(),
+        };
+        let ordinals = expansion.lanes.iter().map(address).zip(0..).collect();
+        let instances = vec![None; expansion.lanes.len()];
+        self.opened.insert(node, Opened { id, resource, expansion, ordinals, instances, dependencies: None });
+        Ok(())
+    }
+
+    /// Gives the resource its value. Its changes are made by now, and its other instances are as the plan found them.
+    pub(super) fn end(&mut self, node: NodeId) -> Progress {
+        let Some(mut opened) = self.opened.remove(&node) else { return Ok(()) };
+        let mut progress = Ok(());
+        for index in (0..opened.instances.len()).filter(|&index| opened.instances[index].is_none()).collect::<Vec<_>>()
+        {
+            let lane = opened.expansion.lanes[index];
+            match self.unchanged(lane, opened.resource) {
+                Ok(value) => opened.settle(lane, Instance { key: lane.key(), value, change: None }),
+                Err(Pause::Failed) => progress = Err(Pause::Failed),
+                Err(Pause::Pending) if progress.is_ok() => {
+                    self.opened.insert(node, opened);
+                    return Err(Pause::Pending);
+                }
+                Err(Pause::Pending) => {}
+            }
+        }
+        progress?;
+        let Opened { id, resource, expansion, .. } = &opened;
+        let all = self.arena.slice(&opened.instances.iter().flatten().copied().collect::<Vec<_>>());
+        let ended = self.evaluate(node, |worker| {
+            for (node, module_lanes, instances) in expansion.by_node(&[node], all) {
+                let values =
+                    worker.resource_values(node, (*id, resource), &expansion.module_lanes[module_lanes], instances);
+                worker.set_result(node, values, worker.arena.alloc(Detail::Resource { instances, has_changes: false }));
+            }
+        });
+        if let Err(Pause::Pending) = ended {
+            self.opened.insert(node, opened);
+        }
+        ended
+    }
+
+    fn unchanged(&mut self, lane: Lane<'a>, resource: &'a Resource<'a>) -> Progress<Value<'a>> {
+        let module = self.cohort.instances[lane.site][lane.instance as usize].path;
+        let address = InstanceAddress { module, resource: &resource.name, key: lane.key() };
+        let stored = self.prior.get(&(address, None)).map(|&object| Stored { object, previous: None });
+        self.attempt(lane, |chunk| {
+            let schema = chunk.cohort.graph.binding(lane.node)?.typed?.1;
+            let value = stored.and_then(|stored| stored.decode(chunk.arena, schema));
+            let value = value.unwrap_or_else(|| chunk.born(0, Cause::Apply, "", Value::DYNAMIC));
+            if chunk.cohort.is_selected(lane.node, address) && !chunk.cohort.is_lenient {
+                chunk.check(resource.lifecycle.preconditions, Rule::Precondition);
+                chunk.check_after(resource, value);
+            }
+            Some(value)
+        })
+    }
+
+    fn check_shapes(&mut self, node: NodeId, repetitions: &[Repetition<'a>]) -> Progress {
+        let planned = &self.assignment.blueprint.expansions;
+        let differs = |(name, shape): &(String, Shape)| planned.get(name) != Some(shape);
+        let Some((name, _)) = self.cohort.shapes(node, repetitions).find(differs) else { return Ok(()) };
+        let detail =
+            format!("{name} no longer has the instances that the plan showed, so it was left alone. Plan again.");
+        self.complain(Problem::error(self.place_of(node), "Instances contradict the plan", detail))
+    }
+
+    fn store_output(&mut self, node: NodeId, id: OutputId) -> Progress {
+        let output = self.cohort.graph.site_of(node).declared().outputs.at(id);
+        let value = self.cohort.results[node].value(0);
+        // It rests on a block that is deferred, or outside the targets.
+        let Some(planned) = self.assignment.blueprint.outputs.get(output.name).filter(|_| !value.holds_unknown())
+        else {
+            return Ok(());
+        };
+        if let Err(place) = planned.check(&self.arena, value, None) {
+            let detail = format!("output.{}{place} has another value than the plan showed.", output.name);
+            let severity = if self.has_tolerated { Severity::Warning } else { Severity::Error };
+            self.complain(
+                Problem::error(self.place_of(node), "Value contradicts the plan", detail).with_severity(severity),
+            )?;
+        }
+        let value = self.arena.unmark_deep(value);
+        self.stage.edit(Edit::Output(StoredOutput { name: output.name, value, sensitive: output.sensitive }));
+        Ok(())
+    }
+
+    pub(super) fn place_of(&self, node: NodeId) -> At<'a> {
+        let graph = &self.cohort.graph;
+        graph.span(node).map_or(At::Nowhere, |span| At::Span(graph.nodes[node].site, span))
+    }
+}

@@ -1,0 +1,119 @@
+//! `local-exec` provisioners.
+
+use std::task::Poll;
+
+use super::{Applier, Pause, Progress};
+use crate::apply::{Deed, LocalExec};
+use crate::diagnostic::{Fault, Severity};
+use crate::engine::chunk::{Chunk, Lane};
+use crate::eval::Lanes;
+use crate::graph::{NodeId, SiteId};
+use crate::ir::{Node, Provisioner};
+use crate::problem::{At, Problem};
+use crate::value::{Type, Value};
+
+/// The provisioners that an object has yet to get.
+pub(super) struct Provisioning<'a> {
+    lane: Lane<'a>,
+    /// The next is last.
+    left: Vec<&'a Provisioner<'a>>,
+    running: Option<LocalExec<'a>>,
+}
+
+impl<'a> Provisioning<'a> {
+    pub const FIRST_PHASE: u8 = 3;
+
+    pub fn new(lane: Lane<'a>, provisioners: &'a [Provisioner<'a>], on_destroy: bool) -> Self {
+        let left = provisioners.iter().rev().filter(|provisioner| provisioner.on_destroy == on_destroy).collect();
+        Self { lane, left, running: None }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.left.is_empty()
+    }
+}
+
+impl<'a> Applier<'_, 'a> {
+    pub(super) fn provision(
+        &mut self,
+        task: usize,
+        deed: Deed<'a>,
+        own: Value<'a>,
+        work: &mut Provisioning<'a>,
+    ) -> Progress {
+        while let Some(&provisioner) = work.left.last() {
+            self.assignment.dice.rewind(task, Provisioning::FIRST_PHASE.wrapping_add(work.left.len() as u8));
+            let evaluate =
+                |chunk: &Chunk<'_, 'a>| Chunk { own: Some(Lanes::Same(own)), ..*chunk }.local_exec(provisioner);
+            let command = work.running.take().map_or_else(|| self.attempt(work.lane, evaluate), Ok)?;
+            let Poll::Ready(ended) = self.stage.run(task, deed, work.running.insert(command)) else {
+                return Err(Pause::Pending);
+            };
+            (_, work.running) = (work.left.pop(), None);
+            if let Err(detail) = ended {
+                let problem =
+                    Problem::error(At::Span(work.lane.site, provisioner.body.span), "Provisioner failed", detail);
+                let severity = if provisioner.continue_on_failure { Severity::Warning } else { Severity::Error };
+                self.complain(problem.with_severity(severity).about(deed.address))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of the resource's block or, if it has none, of the `removed` block that names it.
+    pub(super) fn destroy_provisioners(&self, node: NodeId) -> Option<(SiteId, &'a [Provisioner<'a>])> {
+        let graph = &self.cohort.graph;
+        let declaration = match graph.nodes[node].node {
+            Node::Resource(id) => Some((graph.nodes[node].site, id)),
+            _ => graph.leftovers.get(&node)?.declaration,
+        };
+        if let Some((site, id)) = declaration {
+            return Some((site, graph.sites[site].declared().resources[id].provisioners));
+        }
+        let resource = graph.resource_address(node)?;
+        graph.roots[self.root].site_ids().find_map(|id| {
+            let (site, within) = (&graph.sites[id], resource.module.strip_prefix(graph.sites[id].path)?);
+            let mut removals = site.declared().removals.iter();
+            let removal = removals.find(|it| it.from.module == within && it.from.resource == resource.resource)?;
+            Some((id, removal.provisioners))
+        })
+    }
+}
+
+impl<'a> Chunk<'_, 'a> {
+    fn local_exec(&self, provisioner: &Provisioner<'a>) -> Option<LocalExec<'a>> {
+        let mut exec = LocalExec::default();
+        for attribute in provisioner.body.attributes {
+            let ty = match attribute.name {
+                "interpreter" => &Type::List(&Type::String),
+                "environment" => &Type::Map(&Type::String),
+                "quiet" => &Type::Bool,
+                _ => &Type::String,
+            };
+            let given = self.evaluate(attribute.value).get(0);
+            self.live_lanes().next()?;
+            exec.is_secret |= !given.deep_marks().is_empty();
+            let Some(value) =
+                self.arena.convert(self.arena.unmark_deep(given), ty).ok().filter(|it| !it.holds_unknown())
+            else {
+                let fault = Fault::new("Invalid provisioner", format!("`{}` must be a known {ty}.", attribute.name));
+                self.fail(0, self.module.code.span(attribute.value), &fault);
+                return None;
+            };
+            match attribute.name {
+                "command" => exec.command = value.as_str().unwrap_or_default(),
+                "working_dir" => exec.working_dir = value.as_str().unwrap_or_default(),
+                "interpreter" => exec.interpreter.extend(value.children().iter().filter_map(|word| word.as_str())),
+                "quiet" => exec.is_quiet = matches!(value, Value::Bool(true)),
+                _ => {
+                    let entries = value.as_record().into_iter().flat_map(|record| record.entries());
+                    exec.environment.extend(entries.filter_map(|(name, value)| Some((name, value.as_str()?))));
+                }
+            }
+        }
+        if exec.command.is_empty() {
+            self.fail(0, provisioner.body.span, &Fault::new("Invalid provisioner", "`command` cannot be empty."));
+        }
+        Some(exec)
+    }
+}

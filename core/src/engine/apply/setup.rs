@@ -1,0 +1,103 @@
+//! Turns a blueprint into work, in order. Whatever is wrong here is found before anything changes.
+
+use hashbrown::HashMap;
+
+use super::Applier;
+use super::change::Work;
+use crate::address::{Address, InstanceAddress, Mode};
+use crate::apply::{Deed, ObjectId, PlannedChange, Verb};
+use crate::arena::Arena;
+use crate::engine::gather::change_order::{Kind, Order, Step};
+use crate::graph::NodeId;
+use crate::ir::Node;
+use crate::outcome::Action;
+use crate::problem::{At, Problem};
+
+type Rank<'a> = (InstanceAddress<'a>, Option<&'a str>);
+
+fn rank_of<'a>(arena: &Arena<'a>, (address, deposed): &'a ObjectId) -> Option<Rank<'a>> {
+    Some((Address::parse(arena, address)?.instance(arena)?, deposed.as_deref()))
+}
+
+impl<'a> Applier<'_, 'a> {
+    pub(super) fn set_up(&mut self) -> Result<Order, Vec<Problem<'a>>> {
+        let (graph, blueprint) = (&self.cohort.graph, self.assignment.blueprint);
+        let root = &graph.roots[self.root];
+        if root.has_failed() {
+            return Err(Vec::new());
+        }
+        self.prior.extend(root.stored.iter().map(|stored| (stored.rank(), stored.object)));
+        for rank in blueprint.gone.iter().filter_map(|object| rank_of(&self.arena, object)) {
+            self.prior.remove(&rank);
+        }
+        let refreshed = self.assignment.refreshed.objects.iter();
+        self.prior.extend(refreshed.map(|object| ((object.address, object.deposed), *object)));
+
+        // In a destroy two nodes hold an object, and the later one is to delete it.
+        let holders =
+            root.node_ids().flat_map(|node| graph.stored(node).iter().map(move |stored| (stored.rank(), node)));
+        let holders: HashMap<_, _> = holders.collect();
+        let mut steps = Vec::new();
+        for change in &blueprint.changes {
+            let misfit = || {
+                let detail = format!("Its change to {} fits neither the configuration nor the state.", change.object.0);
+                vec![Problem::error(At::Nowhere, "Damaged plan", detail)]
+            };
+            self.add_change(change, &holders, &mut steps).ok_or_else(misfit)?;
+        }
+        self.choose_nodes();
+        self.cohort.change_order(self.root, &steps, true).map_err(|cycle| vec![*cycle])
+    }
+
+    fn add_change(
+        &mut self,
+        change: &'a PlannedChange,
+        holders: &HashMap<Rank<'a>, NodeId>,
+        steps: &mut Vec<Step<'a>>,
+    ) -> Option<()> {
+        let (graph, action) = (&self.cohort.graph, change.action);
+        let rank @ (address, deposed) = rank_of(&self.arena, &change.object)?;
+        let node = match action {
+            Action::Delete | Action::Forget => *holders.get(&rank)?,
+            _ => graph
+                .declaration(self.root, address.into())
+                .map(|(site, id)| graph.sites[site].node(Node::Resource(id)))?,
+        };
+        let (schema, prior) = (graph.binding(node)?.typed?.1, self.prior.get(&rank).copied());
+        let is_new = matches!(action, Action::Create | Action::Read);
+        if !is_new && prior.is_none() || (action == Action::Read) != (address.resource.mode == Mode::Data) {
+            return None;
+        }
+        let dependencies = self.prior.get(&(address, None)).map_or(&[][..], |current| current.dependencies);
+        for &kind in self.cohort.kinds(node, rank, action) {
+            let verb = match (kind, action) {
+                (_, Action::Read) => Verb::Read,
+                (_, Action::Update) => Verb::Update,
+                (_, Action::Forget) => Verb::Forget,
+                (Kind::Create, _) => Verb::Create,
+                _ => Verb::Delete,
+            };
+            self.works.push(Work { node, schema, change, prior, deed: Deed { verb, address, deposed } });
+            steps.push(Step { node, address, kind, dependencies });
+        }
+        Some(())
+    }
+
+    /// All that the plan evaluated, but for imports, which are over, and the providers that nothing will call.
+    fn choose_nodes(&mut self) {
+        let graph = &self.cohort.graph;
+        let is_ephemeral = |&node: &NodeId| {
+            graph.resource_address(node).and_then(|it| it.resource).is_some_and(|it| it.0.mode == Mode::Ephemeral)
+        };
+        let schedule = graph.roots[self.root].schedule.iter().copied();
+        let changing = self.works.iter().filter(|work| work.deed.verb != Verb::Forget).map(|work| work.node);
+        let callers = changing.chain(schedule.clone().filter(is_ephemeral));
+        self.wanted.extend(callers.filter_map(|node| graph.binding(node)?.configuration));
+        self.wanted.extend(schedule.filter(|&node| {
+            !matches!(
+                graph.nodes[node].node,
+                Node::Import(_) | Node::Leftover | Node::Provider(_) | Node::DefaultProvider
+            )
+        }));
+    }
+}

@@ -1,0 +1,234 @@
+//! The graph of changes, which apply follows. Planning checks it for cycles.
+//!
+//! Creations follow the references of the configuration, and deletions run against the dependencies in the state.
+//! Those name whole resources, so a step waits for a group of steps through a hub, which keeps the graph linear.
+
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
+use crate::address::{Address, InstanceAddress, ModulePath};
+use crate::engine::{Cohort, Finding, Note};
+use crate::graph::{NodeId, RootId};
+use crate::id::Id;
+use crate::order::dependencies_first;
+use crate::outcome::{Action, Change, PriorObject};
+use crate::problem::{At, Problem};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(in crate::engine) enum Kind {
+    /// Also an update or a read.
+    Create,
+    DestroyFirst,
+    /// The deletion of an object that is created before it is destroyed.
+    DestroyLast,
+}
+
+pub(in crate::engine) struct Step<'a> {
+    pub node: NodeId,
+    pub address: InstanceAddress<'a>,
+    pub kind: Kind,
+    /// A deposed object goes by what is recorded for the current one.
+    pub dependencies: &'a [Address<'a>],
+}
+
+/// The steps of one kind of a resource: in one instance of its module, or in all.
+type Group<'a> = (Address<'a>, Option<ModulePath<'a>>, Kind);
+
+/// Its vertices are the steps, then the start and end of each node, then hubs.
+pub(in crate::engine) struct Order {
+    pub waits_for: Vec<Vec<usize>>,
+    steps: usize,
+    nodes: Range<usize>,
+}
+
+pub(in crate::engine) enum Vertex {
+    Step(usize),
+    Start(NodeId),
+    End(NodeId),
+    Hub,
+}
+
+impl Order {
+    pub fn vertex(&self, index: usize) -> Vertex {
+        match index.checked_sub(self.steps).map(|offset| (self.nodes.start + offset / 2, offset % 2)) {
+            None => Vertex::Step(index),
+            Some((node, _)) if !self.nodes.contains(&node) => Vertex::Hub,
+            Some((node, 0)) => Vertex::Start(NodeId::new(node)),
+            Some((node, _)) => Vertex::End(NodeId::new(node)),
+        }
+    }
+
+    fn end_of(&self, node: NodeId) -> usize {
+        self.steps + 2 * (node.index() - self.nodes.start) + 1
+    }
+
+    fn add_vertex(&mut self) -> usize {
+        self.waits_for.push(Vec::new());
+        self.waits_for.len() - 1
+    }
+
+    fn add_edge(&mut self, later: usize, earlier: usize) {
+        self.waits_for[later].push(earlier);
+    }
+}
+
+/// Whether a step of the kind `own` comes after one of the kind `theirs`, on whose resource its object depends.
+fn comes_after(own: Kind, theirs: Kind) -> Option<bool> {
+    match (own, theirs) {
+        (Kind::Create, Kind::Create) => None,
+        (Kind::Create, Kind::DestroyFirst) | (Kind::DestroyLast, Kind::Create) => Some(true),
+        _ => Some(false),
+    }
+}
+
+impl<'a> Cohort<'a> {
+    pub(super) fn check_change_order(
+        &self,
+        root: RootId,
+        notes: &[&Note<'a>],
+        prior: &[PriorObject<'a>],
+    ) -> Option<Problem<'a>> {
+        let is_destructive = |change: &Change<'_>| change.action.is_replace() || change.action == Action::Delete;
+        prior.first()?;
+        let planned = self.graph.roots[root].node_ids().flat_map(|node| {
+            self.resource_result(node).all.iter().filter_map(move |instance| Some((node, instance.change?)))
+        });
+        let departing = notes.iter().filter_map(|note| match note.finding {
+            Finding::Departure(change) => Some((note.node, change)),
+            _ => None,
+        });
+        let mut changes: Vec<_> = planned.chain(departing).collect();
+        changes.iter().find(|(_, change)| is_destructive(change))?;
+        changes.sort_by_key(|(_, change)| change.address);
+        let steps = changes.into_iter().flat_map(|(node, &Change { address, action, details, .. })| {
+            let current = prior.binary_search_by_key(&(address, None), |object| (object.address, object.deposed));
+            let dependencies = current.map_or(&[][..], |found| prior[found].dependencies);
+            let kinds = self.kinds(node, (address, details.deposed), action);
+            kinds.iter().map(move |&kind| Step { node, address, kind, dependencies })
+        });
+        self.change_order(root, &steps.collect::<Vec<_>>(), false).err().map(|cycle| *cycle)
+    }
+
+    /// `steps` are in address order. `is_applied` has each deletion wait for its provider to be configured too.
+    pub(in crate::engine) fn change_order(
+        &self,
+        root: RootId,
+        steps: &[Step<'a>],
+        is_applied: bool,
+    ) -> Result<Order, Box<Problem<'a>>> {
+        let attempt = |across_providers| {
+            let mut order = self.order(root, steps, across_providers);
+            for (vertex, step) in steps.iter().enumerate().filter(|_| is_applied) {
+                let provider = self.graph.binding(step.node).and_then(|binding| binding.configuration);
+                provider.into_iter().for_each(|provider| order.add_edge(vertex, order.end_of(provider)));
+            }
+            dependencies_first(order.waits_for.len(), |vertex| order.waits_for[vertex].iter().copied())?;
+            Ok(order)
+        };
+        // A provider that rests on another's resources can make a cycle, which is then broken between the two.
+        attempt(true).or_else(|_| attempt(false)).map_err(|cycle: Vec<usize>| {
+            let describe = |step: &Step<'a>| match step.kind {
+                Kind::Create => step.address.to_string(),
+                _ => format!("destroying {}", step.address),
+            };
+            let mut path: Vec<_> = cycle.iter().filter_map(|&vertex| steps.get(vertex)).map(describe).collect();
+            path.extend(path.first().cloned());
+            let detail = format!(
+                "Each of these must wait for the next: {}. Apply them apart, with --target.",
+                path.join(" -> ")
+            );
+            Box::new(Problem::error(At::Nowhere, "Cycle in the order of changes", detail))
+        })
+    }
+
+    /// The steps of a change to the current object of an instance, or to a deposed one.
+    pub(in crate::engine) fn kinds(
+        &self,
+        node: NodeId,
+        (address, deposed): (InstanceAddress<'a>, Option<&str>),
+        action: Action,
+    ) -> &'static [Kind] {
+        let was_created_first = || {
+            let stored = self.graph.stored_object(node, address);
+            deposed.is_some() || stored.is_some_and(|stored| stored.object.create_before_destroy)
+        };
+        match action {
+            Action::NoOp => &[],
+            Action::Create | Action::Update | Action::Read => &[Kind::Create],
+            Action::DeleteThenCreate => &[Kind::Create, Kind::DestroyFirst],
+            Action::CreateThenDelete => &[Kind::Create, Kind::DestroyLast],
+            Action::Delete if was_created_first() => &[Kind::DestroyLast],
+            Action::Delete | Action::Forget => &[Kind::DestroyFirst],
+        }
+    }
+
+    fn order(&self, root: RootId, steps: &[Step<'a>], across_providers: bool) -> Order {
+        let nodes = self.graph.roots[root].nodes.clone();
+        let mut order = Order { waits_for: vec![Vec::new(); steps.len()], steps: steps.len(), nodes };
+        self.follow_references(root, steps, &mut order);
+        // An instance's creation comes first among its steps.
+        let mut first = 0;
+        for (vertex, step) in steps.iter().enumerate() {
+            first = if steps[first].address == step.address { first } else { vertex };
+            match (steps[first].kind, step.kind) {
+                (Kind::Create, Kind::DestroyFirst) => order.add_edge(first, vertex),
+                (Kind::Create, Kind::DestroyLast) => order.add_edge(vertex, first),
+                _ => {}
+            }
+        }
+        self.follow_state(steps, across_providers, &mut order);
+        order
+    }
+
+    /// Each node starts once those that it refers to have ended, and its creations lie between its start and end.
+    fn follow_references(&self, root: RootId, steps: &[Step<'a>], order: &mut Order) {
+        let (root, first_vertex) = (&self.graph.roots[root], order.waits_for.len());
+        let start = |node: NodeId| first_vertex + 2 * (node.index() - root.nodes.start);
+        let end = |node| start(node) + 1;
+        for node in root.node_ids() {
+            let dependencies = self.graph.dependencies(node).iter().map(|&dependency| end(dependency));
+            order.waits_for.extend([dependencies.collect(), vec![start(node)]]);
+        }
+        for (vertex, step) in steps.iter().enumerate().filter(|(_, step)| step.kind == Kind::Create) {
+            order.add_edge(vertex, start(step.node));
+            order.add_edge(end(step.node), vertex);
+        }
+    }
+
+    fn follow_state(&self, steps: &[Step<'a>], across_providers: bool, order: &mut Order) {
+        // For each group: a vertex before all its steps, one after them, and its provider configuration.
+        let mut hubs: HashMap<Group<'a>, (usize, usize, Option<NodeId>)> = HashMap::new();
+        let provider_of = |step: &Step<'a>| self.graph.binding(step.node).and_then(|binding| binding.configuration);
+        for (vertex, step) in steps.iter().enumerate() {
+            let Some(resource) = self.graph.resource_address(step.node) else { continue };
+            for module in [None, Some(step.address.module)] {
+                let new_hubs = || (order.add_vertex(), order.add_vertex(), provider_of(step));
+                let (before, after, _) = *hubs.entry((resource, module, step.kind)).or_insert_with(new_hubs);
+                order.add_edge(vertex, before);
+                order.add_edge(after, vertex);
+            }
+        }
+        let mut configured = HashMap::new();
+        for (vertex, step) in steps.iter().enumerate() {
+            let Some(own) = self.graph.resource_address(step.node) else { continue };
+            let configured = match step.kind {
+                Kind::Create => &configured.entry(step.node).or_insert_with(|| self.resources_behind(step.node))[..],
+                _ => &[],
+            };
+            for &dependency in step.dependencies.iter().chain(configured).filter(|&&dependency| dependency != own) {
+                // The instances of one module have nothing to do with each other.
+                let module = (dependency.module == own.module).then_some(step.address.module);
+                for kind in [Kind::Create, Kind::DestroyFirst, Kind::DestroyLast] {
+                    let Some(&(before, after, provider)) = hubs.get(&(dependency, module, kind)) else { continue };
+                    match comes_after(step.kind, kind) {
+                        _ if step.kind != Kind::Create && provider != provider_of(step) && !across_providers => {}
+                        Some(true) => order.add_edge(vertex, after),
+                        Some(false) => order.add_edge(before, vertex),
+                        None => {}
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The status of every declaration that has conditions.
+
+use crate::address::Key;
+use crate::arena::Arena;
+use crate::engine::{Cohort, Finding, Note, Repetition, Status};
+use crate::graph::{NodeId, RootId, SiteId};
+use crate::ir::Node;
+use crate::job::Goal;
+use crate::outcome::{CheckResult, CheckStatus, Checked, CheckedInstance};
+
+impl<'a> Cohort<'a> {
+    /// `notes` are in node order.
+    pub(in crate::engine) fn checks(
+        &self,
+        arena: &Arena<'a>,
+        root: RootId,
+        notes: &[&Note<'a>],
+    ) -> Vec<CheckResult<'a>> {
+        let mut results = Vec::new();
+        for id in self.graph.roots[root].site_ids() {
+            let site = &self.graph.sites[id];
+            for (node, subject) in site.nodes().filter_map(|(node, _)| Some((node, self.checked(node)?))) {
+                let own = &notes
+                    [notes.partition_point(|note| note.node < node)..notes.partition_point(|note| note.node <= node)];
+                let is_reported = self.options.goal != Goal::Destroy;
+                let instances = if is_reported { self.checked_instances(arena, node, own) } else { Vec::new() };
+                let least = if is_reported && self.is_fully_expanded(id, node) {
+                    CheckStatus::Pass
+                } else {
+                    CheckStatus::Unknown
+                };
+                let status = instances.iter().map(|instance| instance.status).fold(least, CheckStatus::max);
+                results.push(CheckResult { module: site.path, subject, status, instances });
+            }
+        }
+        results
+    }
+
+    fn checked(&self, node: NodeId) -> Option<Checked<'a>> {
+        let declared = self.graph.site_of(node).declared();
+        let (subject, conditions) = match self.graph.nodes[node].node {
+            Node::Variable(id) => {
+                (Checked::Variable(declared.variables[id].name), declared.variables[id].validations.len())
+            }
+            Node::Output(id) => (Checked::Output(declared.outputs[id].name), declared.outputs[id].preconditions.len()),
+            Node::Check(id) => (Checked::Check(declared.checks[id].name), 1),
+            Node::Resource(id) => {
+                let lifecycle = &declared.resources[id].lifecycle;
+                (
+                    Checked::Resource(declared.resources[id].name),
+                    lifecycle.preconditions.len() + lifecycle.postconditions.len(),
+                )
+            }
+            _ => return None,
+        };
+        (conditions > 0).then_some(subject)
+    }
+
+    fn checked_instances(&self, arena: &Arena<'a>, node: NodeId, notes: &[&Note<'a>]) -> Vec<CheckedInstance<'a>> {
+        let modules = self.instances[self.graph.nodes[node].site];
+        let checked: Vec<_> = notes.iter().filter(|note| matches!(note.finding, Finding::Checked { .. })).collect();
+        let merge = |same_lane: &[&&Note<'a>]| {
+            let module = modules[same_lane[0].instance as usize].path;
+            let passed = CheckedInstance { module, key: Key::None, status: CheckStatus::Pass, problems: &[] };
+            same_lane.iter().fold(passed, |all, note| match note.finding {
+                Finding::Checked { key, status, problems } => CheckedInstance {
+                    module,
+                    key,
+                    status: all.status.max(status),
+                    problems: arena.slice(&[all.problems, problems].concat()),
+                },
+                _ => all,
+            })
+        };
+        checked.chunk_by(|a, b| a.ordinal == b.ordinal).map(merge).collect()
+    }
+
+    /// Whether the node ran, and all its instances and those of the modules around it are known.
+    fn is_fully_expanded(&self, site: SiteId, node: NodeId) -> bool {
+        let is_decided =
+            |repetitions: &[Repetition<'a>]| !repetitions.iter().any(|each| matches!(each, Repetition::Undecided(_)));
+        let mut calls = std::iter::successors(Some(site), |&site| Some(self.graph.sites[site].caller?.0))
+            .filter_map(|site| self.graph.expansion_of(&self.graph.sites[site]));
+        self.results[node].status == Status::Done
+            && is_decided(self.resource_result(node).repetitions)
+            && calls.all(|call| is_decided(self.call_result(call).repetitions))
+    }
+}

@@ -1,0 +1,85 @@
+//! The checks on `moved` and `import` blocks that must wait until the instances are known.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::address::{Address, InstanceAddress, Key, ModulePath};
+use crate::arena::Arena;
+use crate::engine::{Cohort, Detail, Presence};
+use crate::graph::RootId;
+use crate::ir::{Move, Node};
+use crate::problem::{At, Problem};
+
+fn last_key<'a>(address: Address<'a>) -> Key<'a> {
+    address.resource.map(|(_, key)| key).or(address.module.last().map(|step| step.key)).unwrap_or_default()
+}
+
+impl<'a> Cohort<'a> {
+    pub(super) fn check_refactoring(&self, arena: &Arena<'a>, root: RootId, problems: &mut Vec<Problem<'a>>) {
+        self.check_moves(arena, root, problems);
+        self.check_imports(root, problems);
+    }
+
+    fn check_moves(&self, arena: &Arena<'a>, root: RootId, problems: &mut Vec<Problem<'a>>) {
+        let (mut destinations, mut sources) = (HashMap::new(), HashMap::new());
+        let mut moves: Vec<_> = self.graph.roots[root].moves.declared().collect();
+        moves.sort_by_key(|(site, moved)| (*site, moved.span));
+        for (site, &Move { span, from, to }) in moves {
+            let moves_all = last_key(from) == Key::None && last_key(to) == Key::None;
+            let wrong = self.instances[site].iter().find_map(|instance| {
+                let [from, to] =
+                    [from, to].map(|end| Address { module: arena.slice(&[instance.path, end.module].concat()), ..end });
+                if from == to {
+                    Some(("Move goes nowhere", format!("{from} is moved to itself.")))
+                } else if self.is_declared(root, from, moves_all) {
+                    Some((
+                        "Moved object is still declared",
+                        format!("{from} is moved to {to}, but the configuration still has it."),
+                    ))
+                } else if let Some(other) = destinations.insert((from, moves_all), to).filter(|&other| other != to) {
+                    Some(("Ambiguous move", format!("{from} is moved both to {other} and to {to}.")))
+                } else {
+                    let other = sources.insert((to, moves_all), from).filter(|&other| other != from)?;
+                    Some(("Ambiguous move", format!("Both {other} and {from} are moved to {to}.")))
+                }
+            });
+            problems.extend(wrong.map(|(summary, detail)| Problem::error(At::Span(site, span), summary, detail)));
+        }
+    }
+
+    /// With `as_whole`, `address` is a resource or a call, whatever its instances.
+    fn is_declared(&self, root: RootId, address: Address<'a>, as_whole: bool) -> bool {
+        let declarations = |module: ModulePath<'a>| match self.find_module(root, module) {
+            Presence::Present(site, _) => Some(self.graph.sites[site].declared()),
+            _ => None,
+        };
+        match (address.resource, address.module.split_last()) {
+            (Some((name, _)), _) if as_whole => {
+                declarations(address.module).is_some_and(|all| all.resources.find(name, |own| own.name).is_some())
+            }
+            (Some((name, key)), _) => {
+                self.has_instance(root, InstanceAddress { module: address.module, resource: &name, key }) == Some(true)
+            }
+            (None, Some((call, caller))) if as_whole => {
+                declarations(caller).is_some_and(|all| all.calls.find(call.name, |own| own.name).is_some())
+            }
+            (None, _) => declarations(address.module).is_some(),
+        }
+    }
+
+    fn check_imports(&self, root: RootId, problems: &mut Vec<Problem<'a>>) {
+        let id = self.graph.roots[root].site();
+        let site = &self.graph.sites[id];
+        let mut imported = HashSet::new();
+        for (import, _) in site.declared().imports.iter() {
+            let Detail::Imports(requests) = *self.results[site.node(Node::Import(import))].detail else { continue };
+            for request in requests {
+                let (summary, what) = match self.has_instance(root, request.to) {
+                    Some(false) => ("Import has no instance", "is not among the configuration's instances"),
+                    _ if !imported.insert(request.to) => ("Repeated import", "is imported more than once"),
+                    _ => continue,
+                };
+                problems.push(Problem::error(At::Span(id, request.span), summary, format!("{} {what}.", request.to)));
+            }
+        }
+    }
+}

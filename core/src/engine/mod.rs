@@ -1,0 +1,216 @@
+//! Runs a cohort of roots: links them, validates their modules, evaluates their nodes in waves, and gathers
+//! what each root found.
+
+mod apply;
+mod chunk;
+mod gather;
+mod overrun;
+mod results;
+mod scope;
+mod steps;
+mod validation;
+mod waves;
+
+use std::borrow::Cow;
+use std::sync::Mutex;
+
+use bumpalo::Bump;
+
+pub(crate) use results::*;
+
+use crate::apply::Moment;
+use crate::arena::Arenas;
+use crate::eval::Ledger;
+use crate::graph::{Graph, RootId, SiteId};
+use crate::id::{Id, IdVec};
+use crate::job::{Goal, Job, Options};
+use crate::outcome::{Outcome, Statistics};
+use crate::state::StoredOutput;
+use validation::Verdicts;
+
+/// One for each run. It remembers which modules have been validated, and may run many cohorts at once.
+#[derive(Default)]
+pub struct Engine {
+    verdicts: Verdicts,
+    batching: Batching,
+    saves: bool,
+}
+
+/// How much of the engine is used. The lesser settings are there to measure what each part gives.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Batching {
+    OneLane,
+    NoKernels,
+    #[default]
+    Full,
+}
+
+/// A group of roots in flight. A wave reads it, and only the commit between waves writes it.
+pub(crate) struct Cohort<'a> {
+    pub arenas: &'a Arenas,
+    pub options: Options<'a>,
+    /// Whether this is the validation lane, where every input is unknown and nothing is planned.
+    pub validating: bool,
+    /// Whether a broken condition only warns: a plan that creates nothing must be able to record what is already so.
+    pub is_lenient: bool,
+    /// Whether each plan gets a blueprint.
+    saves: bool,
+    /// Present while a saved plan is being applied.
+    pub moment: Option<&'a Moment<'a>>,
+    pub graph: Graph<'a>,
+    pub results: IdVec<crate::graph::NodeId, NodeResult<'a>>,
+    pub instances: IdVec<SiteId, &'a [ModuleInstance<'a>]>,
+    pub findings: IdVec<RootId, Vec<Note<'a>>>,
+    pub ledger: Ledger,
+    batching: Batching,
+    spare_scratch: Mutex<Vec<Bump>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Validation,
+    BeforeDestroy,
+    Main,
+}
+
+/// Enough lanes to pay for an op's set-up, and few enough that their columns stay in the cache.
+const CHUNK_LANES: usize = 1024;
+
+impl Engine {
+    pub fn new(batching: Batching) -> Self {
+        Self { batching, ..Self::default() }
+    }
+
+    /// Only links `jobs`, to measure that, and counts their nodes. Their plugins must never keep them waiting.
+    pub fn link<'a>(arenas: &'a Arenas, jobs: &[Job<'a>], options: &Options<'a>) -> usize {
+        link(arenas, jobs, options, &|| {}).nodes.len()
+    }
+
+    /// An engine whose plans hold what [`Self::apply`] needs.
+    pub fn saving() -> Self {
+        Self { saves: true, ..Self::default() }
+    }
+
+    /// Gives one outcome for each job. Large waves use the current rayon pool.
+    ///
+    /// `wait` is called when every unfinished root is waiting for a plugin, and returns once one may not be.
+    pub fn run<'a>(
+        &self,
+        arenas: &'a Arenas,
+        jobs: &[Job<'a>],
+        options: &Options<'a>,
+        wait: &dyn Fn(),
+    ) -> (Vec<Outcome<'a>>, Statistics) {
+        let mut outcomes: Vec<_> = jobs.iter().map(|_| None).collect();
+        let statistics = self.run_each(arenas, jobs, options, wait, &mut |job, outcome| outcomes[job] = Some(outcome));
+        (outcomes.into_iter().flatten().collect(), statistics)
+    }
+
+    /// Like [`Self::run`], but hands each outcome to `finish`, with its job's position, before it waits for the others.
+    pub fn run_each<'a>(
+        &self,
+        arenas: &'a Arenas,
+        jobs: &[Job<'a>],
+        options: &Options<'a>,
+        wait: &dyn Fn(),
+        finish: &mut dyn FnMut(usize, Outcome<'a>),
+    ) -> Statistics {
+        let mut statistics = Statistics::default();
+        let mut jobs = Cow::Borrowed(jobs);
+        if options.goal == Goal::Destroy && options.refresh && options.targets.is_empty() {
+            self.refresh_outputs(arenas, jobs.to_mut(), options, wait, &mut statistics);
+        }
+        let mut cohort = self.prepare(arenas, &jobs, options, Pass::Main, wait, &mut statistics);
+        let mut is_pending = vec![true; jobs.len()];
+        let mut hand_over = |cohort: &Cohort<'a>, root: RootId| {
+            if std::mem::take(&mut is_pending[root.index()]) {
+                finish(root.index(), cohort.gather(root));
+            }
+        };
+        let mut pause = |cohort: &Cohort<'a>, finished: &[RootId]| {
+            finished.iter().for_each(|&root| hand_over(cohort, root));
+            wait();
+        };
+        cohort.run_waves(&mut pause, &mut statistics);
+        cohort.graph.roots.ids().for_each(|root| hand_over(&cohort, root));
+        statistics
+    }
+
+    /// Links and validates `jobs`.
+    fn prepare<'a>(
+        &self,
+        arenas: &'a Arenas,
+        jobs: &[Job<'a>],
+        options: &Options<'a>,
+        pass: Pass,
+        wait: &dyn Fn(),
+        statistics: &mut Statistics,
+    ) -> Cohort<'a> {
+        let mut graph = link(arenas, jobs, options, wait);
+        self.validate(arenas, &mut graph, options, wait, statistics);
+        self.cohort(arenas, graph, options, pass)
+    }
+
+    /// A destroy deletes the outputs as an ordinary plan would refresh them. Nothing that fails in that plan counts.
+    fn refresh_outputs<'a>(
+        &self,
+        arenas: &'a Arenas,
+        jobs: &mut [Job<'a>],
+        options: &Options<'a>,
+        wait: &dyn Fn(),
+        statistics: &mut Statistics,
+    ) {
+        let is_stored = |job: &Job<'a>| !(job.state.objects.is_empty() && job.state.outputs.is_empty());
+        let jobs: Vec<_> =
+            jobs.iter_mut().filter(|job| is_stored(job) && !job.tree.module.declared.outputs.is_empty()).collect();
+        let rehearsed: Vec<_> = jobs.iter().map(|job| **job).collect();
+        let options = &Options { goal: Goal::Plan, ..*options };
+        let mut cohort = self.prepare(arenas, &rehearsed, options, Pass::BeforeDestroy, wait, statistics);
+        cohort.run_waves(&mut |_, _| wait(), statistics);
+        let arena = arenas.lend();
+        for (job, root) in jobs.into_iter().zip(cohort.graph.roots.ids()) {
+            let outputs = cohort.outputs(&arena, root).1.into_iter();
+            job.state.outputs =
+                arena.collect(outputs.map(|(name, value, sensitive)| StoredOutput { name, value, sensitive }));
+        }
+    }
+
+    fn cohort<'a>(&self, arenas: &'a Arenas, graph: Graph<'a>, options: &Options<'a>, pass: Pass) -> Cohort<'a> {
+        let is_outermost = |site| graph.sites[site].caller.is_none();
+        Cohort {
+            arenas,
+            options: *options,
+            validating: pass == Pass::Validation,
+            is_lenient: pass == Pass::BeforeDestroy || matches!(options.goal, Goal::RefreshOnly | Goal::Destroy),
+            saves: self.saves,
+            moment: None,
+            results: graph.nodes.ids().map(|_| NodeResult::UNVISITED).collect(),
+            instances: graph
+                .sites
+                .ids()
+                .map(|site| if is_outermost(site) { ModuleInstance::ROOT } else { &[] })
+                .collect(),
+            ledger: Ledger::new(graph.roots.len()),
+            findings: graph.roots.ids().map(|_| Vec::new()).collect(),
+            graph,
+            batching: self.batching,
+            spare_scratch: Mutex::default(),
+        }
+    }
+}
+
+fn link<'a>(arenas: &'a Arenas, jobs: &[Job<'a>], options: &Options<'a>, wait: &dyn Fn()) -> Graph<'a> {
+    let arena = arenas.lend();
+    let mut graph = Graph::default();
+    jobs.iter().for_each(|job| graph.add_root(&arena, job, options));
+    let mut unbound: Vec<_> = graph.roots.ids().filter(|&root| !graph.roots[root].has_failed()).collect();
+    loop {
+        unbound.retain(|&root| graph.roots[root].job.plugins.is_waiting() || !graph.load_schemas(&arena, root));
+        if unbound.is_empty() {
+            return graph;
+        }
+        if unbound.iter().all(|&root| graph.roots[root].job.plugins.is_waiting()) {
+            wait();
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! What evaluating a node leaves behind: values for its dependents, and notes for the report.
+
+use super::Cohort;
+use crate::address::{InstanceAddress, Key, ModulePath};
+use crate::graph::{NodeId, RootId, SiteId};
+use crate::ir::{Node, Span};
+use crate::outcome::{Change, CheckStatus, PriorObject};
+use crate::problem::Problem;
+use crate::provider::{Connection, ImportKey};
+use crate::value::{Cause, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Unvisited,
+    Done,
+    /// The node failed, or something that it depends on did.
+    Failed,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct NodeResult<'a> {
+    /// One for each instance of the node's module. An argument has one for each instance of its call.
+    pub values: &'a [Value<'a>],
+    pub detail: &'a Detail<'a>,
+    pub status: Status,
+    /// Some instance's `count` or `for_each` is unknown until apply.
+    pub blocks: bool,
+    /// The blocking node that this one depends on, at any distance.
+    pub waits_for: Option<NodeId>,
+    /// A managed resource that the node depends on, at any distance, has a change.
+    pub follows_changes: bool,
+    /// The node has met a pending provider call, and so has run before.
+    pub has_waited: bool,
+}
+
+impl<'a> NodeResult<'a> {
+    #[inline]
+    pub fn value(&self, instance: usize) -> Value<'a> {
+        self.values.get(instance).copied().unwrap_or(Value::DYNAMIC)
+    }
+
+    pub const UNVISITED: NodeResult<'static> = NodeResult {
+        values: &[],
+        detail: &Detail::None,
+        status: Status::Unvisited,
+        blocks: false,
+        waits_for: None,
+        follows_changes: false,
+        has_waited: false,
+    };
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Detail<'a> {
+    None,
+    Call(Expanded<'a, ModuleInstance<'a>>),
+    Resource {
+        instances: Expanded<'a, Instance<'a>>,
+        has_changes: bool,
+    },
+    Provider(Connection),
+    /// The instances of a provider block that has `for_each`, in key order.
+    Providers(&'a [(&'a str, Connection)]),
+    /// In address order.
+    Imports(&'a [ImportRequest<'a>]),
+}
+
+/// How a block repeats in one instance of its module.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Repetition<'a> {
+    Once,
+    /// `enabled` is false.
+    Disabled,
+    Count(u32),
+    /// A map, an object or a set of strings.
+    ForEach(Value<'a>),
+    /// The block's value, an unknown that is traced to the reason.
+    Undecided(Value<'a>),
+}
+
+/// The instances of a block, in all the instances of its module.
+#[derive(Clone, Copy)]
+pub(crate) struct Expanded<'a, T> {
+    pub repetitions: &'a [Repetition<'a>],
+    /// Where each module instance's part of `all` starts and ends, counted from `offsets[0]`.
+    pub offsets: &'a [u32],
+    /// Each part is in key order.
+    pub all: &'a [T],
+}
+
+impl<'a, T> Expanded<'a, T> {
+    pub const EMPTY: Self = Self { repetitions: &[], offsets: &[0], all: &[] };
+
+    #[inline]
+    pub fn range(&self, module_instance: usize) -> std::ops::Range<usize> {
+        let offset = |at: usize| self.offsets.get(at).map_or(self.all.len(), |end| (end - self.offsets[0]) as usize);
+        offset(module_instance)..offset(module_instance + 1)
+    }
+
+    #[inline]
+    pub fn of(&self, module_instance: usize) -> &'a [T] {
+        &self.all[self.range(module_instance)]
+    }
+
+    /// The module instance that `all[ordinal]` lies in.
+    pub fn owner(&self, ordinal: usize) -> usize {
+        self.offsets.partition_point(|offset| (offset - self.offsets[0]) as usize <= ordinal) - 1
+    }
+
+    /// The position in `all` of the instance with `key`.
+    pub fn find(&self, module_instance: usize, key: Key<'_>, key_of: impl Fn(&T) -> Key<'a>) -> Option<usize> {
+        let found = self.of(module_instance).binary_search_by(|instance| key_of(instance).cmp(&key)).ok()?;
+        Some(self.range(module_instance).start + found)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ModuleInstance<'a> {
+    pub path: ModulePath<'a>,
+    /// The instance of the calling module.
+    pub parent: u32,
+    /// `count.index` or `each.key`, and `each.value`.
+    pub each: [Value<'a>; 2],
+}
+
+impl<'a> ModuleInstance<'a> {
+    pub const ROOT: &'static [ModuleInstance<'static>] =
+        &[ModuleInstance { path: &[], parent: 0, each: [Value::NULL; 2] }];
+
+    pub fn key(&self) -> Key<'a> {
+        self.path.last().map_or(Key::None, |step| step.key)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Instance<'a> {
+    pub key: Key<'a>,
+    pub value: Value<'a>,
+    pub change: Option<&'a Change<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ImportRequest<'a> {
+    pub to: InstanceAddress<'a>,
+    pub key: ImportKey<'a>,
+    pub span: Span,
+}
+
+/// Something found in one lane of a node.
+pub(crate) struct Note<'a> {
+    pub node: NodeId,
+    /// The instance of the node's module, and the lane's place among all those of the node.
+    pub instance: u32,
+    pub ordinal: u32,
+    pub finding: Finding<'a>,
+}
+
+pub(crate) enum Finding<'a> {
+    Problem(Box<Problem<'a>>),
+    /// A provider has yet to answer, so nothing else that the node found counts, and it runs again.
+    Pending,
+    Checked {
+        key: Key<'a>,
+        status: CheckStatus,
+        problems: &'a [&'a str],
+    },
+    /// `unknown` is the `count` or `for_each`.
+    Deferred {
+        cause: Cause,
+        unknown: Value<'a>,
+    },
+    /// The instance of a repeated provider that serves an object.
+    ProviderKey(&'a (InstanceAddress<'a>, &'a str)),
+    /// An object after refreshing. It is null if it is gone.
+    Prior(&'a PriorObject<'a>),
+    Drift(&'a Change<'a>),
+    /// The change of a stored object that is not among the configuration's instances.
+    Departure(&'a Change<'a>),
+}
+
+/// Whether the configuration has a given module instance.
+pub(crate) enum Presence {
+    Present(SiteId, usize),
+    Absent,
+    /// A call on the way is deferred, failed or outside the targets.
+    Undecided,
+}
+
+impl<'a> Cohort<'a> {
+    #[inline]
+    pub fn call_result(&self, expansion: NodeId) -> Expanded<'a, ModuleInstance<'a>> {
+        if let Detail::Call(expanded) = self.results[expansion].detail { *expanded } else { Expanded::EMPTY }
+    }
+
+    #[inline]
+    pub fn resource_result(&self, resource: NodeId) -> Expanded<'a, Instance<'a>> {
+        if let Detail::Resource { instances, .. } = self.results[resource].detail {
+            *instances
+        } else {
+            Expanded::EMPTY
+        }
+    }
+
+    #[inline]
+    pub fn has_changes(&self, node: NodeId) -> bool {
+        matches!(self.results[node].detail, Detail::Resource { has_changes: true, .. })
+    }
+
+    pub fn find_module(&self, root: RootId, path: ModulePath<'_>) -> Presence {
+        let (mut id, mut instance) = (self.graph.roots[root].site(), 0);
+        for step in path {
+            let site = &self.graph.sites[id];
+            let Some(call) = site.declared().calls.find(step.name, |call| call.name) else { return Presence::Absent };
+            let expanded = self.call_result(site.node(Node::Expansion(call)));
+            match (expanded.repetitions.get(instance), site.children[call]) {
+                (None | Some(Repetition::Undecided(_)), _) | (_, None) => return Presence::Undecided,
+                (_, Some(child)) => match expanded.find(instance, step.key, ModuleInstance::key) {
+                    Some(found) => (id, instance) = (child, found),
+                    None => return Presence::Absent,
+                },
+            }
+        }
+        Presence::Present(id, instance)
+    }
+
+    /// Whether the configuration has the resource instance at `address`; `None` if that is undecided.
+    pub fn has_instance(&self, root: RootId, address: InstanceAddress<'_>) -> Option<bool> {
+        let (site, instance) = match self.find_module(root, address.module) {
+            Presence::Present(site, instance) => (&self.graph.sites[site], instance),
+            Presence::Absent => return Some(false),
+            Presence::Undecided => return None,
+        };
+        let Some(resource) = site.declared().resources.find(*address.resource, |found| found.name) else {
+            return Some(false);
+        };
+        let expanded = self.resource_result(site.node(Node::Resource(resource)));
+        match expanded.repetitions.get(instance)? {
+            Repetition::Undecided(_) => None,
+            _ => Some(expanded.find(instance, address.key, |found| found.key).is_some()),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Plans one instance of a managed resource.
+
+use crate::address::{InstanceAddress, Key};
+use crate::diagnostic::Fault;
+use crate::engine::chunk::Chunk;
+use crate::engine::{Detail, Finding, ImportRequest, Instance};
+use crate::id::Id;
+use crate::ir::{Node, ResourceId, Span, Trigger};
+use crate::job::Goal;
+use crate::outcome::{Action, Change, ChangeDetails, PriorObject, Reason};
+use crate::plan::Proposal;
+use crate::problem::{At, Problem};
+use crate::value::{Cause, PathStep, Value};
+
+impl<'a> Chunk<'_, 'a> {
+    pub(super) fn plan_managed(&self, lane: usize, id: ResourceId, config: Value<'a>, instance: &mut Instance<'a>) {
+        let (resource, options) = (self.module.declared.resources.at(id), &self.cohort.options);
+        let Some(resource_type) = self.site(lane).bindings[id].resource_type() else { return };
+        let address = self.address(lane, resource);
+        let stored = self.stored(lane, address);
+        let import = if stored.is_none() { self.import_for(lane, address) } else { None };
+        let is_triggered = resource.lifecycle.replace_triggered_by.iter().any(|trigger| self.fires(lane, trigger));
+        let proposal = Proposal {
+            config,
+            lifecycle: &resource.lifecycle,
+            is_tainted: stored.is_some_and(|stored| stored.object.tainted),
+            is_forced: is_triggered || options.replace.contains(&address.into()),
+            create_before_destroy: self.cohort.graph.nodes[self.lanes[lane].node].create_before_destroy,
+        };
+        let planned = self.ask(lane, id, config, |remote| {
+            let recalled = stored.map(|stored| remote.recall(stored, options.refresh)).transpose()?;
+            let imported = import.map(|import| remote.import(import.key)).transpose()?;
+            let prior = recalled.map(|recalled| recalled.current).or(imported);
+            Ok((recalled, imported, remote.decide(prior, &proposal)?))
+        });
+        let Some((recalled, imported, decision)) = planned else { return };
+        if let Some((stored, recalled)) = stored.zip(recalled) {
+            self.note_refreshed(lane, stored, resource_type, &recalled, true);
+        }
+        if let Some(object) = imported {
+            let (value, identity) = (object.value, object.identity);
+            let prior = PriorObject {
+                address,
+                deposed: None,
+                resource_type,
+                value,
+                identity,
+                private: object.private,
+                tainted: false,
+                dependencies: &[],
+            };
+            self.note(lane, Finding::Prior(self.arena.alloc(prior)));
+        }
+        if decision.action.is_replace() && resource.lifecycle.prevent_destroy && !self.cohort.is_lenient {
+            return self.report(lane, protected(self.at(lane, resource.span), address));
+        }
+        instance.value = decision.after.value;
+        // Traces are a third of an instance's memory, and nothing follows those of a value that is never read.
+        if self.module.nodes.read[id.index()] || options.explain.is_some() {
+            instance.value = self.trace_attributes(lane, instance.value, config, Cause::Apply);
+        }
+        if options.goal == Goal::Expand {
+            return;
+        }
+        let is_plain = stored.is_none() && import.is_none() && decision.after.identity.is_none();
+        let details = if is_plain {
+            &ChangeDetails::NONE
+        } else {
+            self.arena.alloc(ChangeDetails {
+                previous_address: stored.and_then(|stored| stored.previous),
+                deposed: None,
+                replace_paths: decision.replace_paths,
+                importing: import.map(|import| import.key),
+                before_identity: decision.before.identity,
+                after_identity: decision.after.identity,
+            })
+        };
+        let reason = if is_triggered { Some(Reason::ReplaceByTriggers) } else { decision.reason };
+        let (action, before, after) = (decision.action, decision.before.value, instance.value);
+        instance.change =
+            Some(self.arena.alloc(Change { address, resource_type, action, reason, before, after, details }));
+    }
+
+    pub(super) fn import_for(&self, lane: usize, address: InstanceAddress<'a>) -> Option<&'a ImportRequest<'a>> {
+        let graph = &self.cohort.graph;
+        // Linking puts a resource's imports last among its dependencies.
+        let imports = graph.dependencies(self.lanes[lane].node).iter().rev();
+        imports.take_while(|&&node| matches!(graph.nodes[node].node, Node::Import(_))).find_map(|&node| {
+            let Detail::Imports(requests) = *self.cohort.results[node].detail else { return None };
+            requests.binary_search_by_key(&address, |request| request.to).ok().map(|found| &requests[found])
+        })
+    }
+
+    /// Whether an entry of `replace_triggered_by` asks for the lane's instance to be replaced.
+    fn fires(&self, lane: usize, trigger: &Trigger<'a>) -> bool {
+        let node = self.site(lane).node(Node::Resource(trigger.resource));
+        let (watched, module_instance) = (self.cohort.resource_result(node), self.lanes[lane].instance as usize);
+        let evaluate = |expr| self.part(lane..lane + 1).evaluate(expr).get(0).bare();
+        let key = trigger.key.map(|expr| Key::of(evaluate(expr)));
+        let mut path = trigger.path.to_vec();
+        for &(position, expr) in trigger.computed {
+            let key = evaluate(expr);
+            path[position] = key.as_str().map_or(PathStep::Index(key.as_i64().unwrap_or(-1)), PathStep::Key);
+        }
+        let instances = match key {
+            Some(key) => {
+                let found = key.and_then(|key| watched.find(module_instance, key, |instance| instance.key));
+                found.map_or(&[][..], |found| &watched.all[found..=found])
+            }
+            None => watched.of(module_instance),
+        };
+        let is_deleted = || {
+            let mut orphans = self.cohort.orphans(node, module_instance, watched);
+            orphans.any(|orphan| key.is_none_or(|key| key == Some(orphan.object.address.key)))
+        };
+        if instances.is_empty() && self.cohort.options.goal != Goal::Expand && !is_deleted() {
+            self.refuse_trigger(lane, trigger.span);
+        }
+        let changes = instances.iter().filter_map(|instance| instance.change);
+        changes.filter(|change| change.action == Action::Update || change.action.is_replace()).any(|change| {
+            match (watched_part(change.before, &path), watched_part(change.after, &path)) {
+                _ if path.is_empty() => true,
+                (Some(before), Some(after)) => !before.raw_equals(after),
+                (before, after) => before.is_some() != after.is_some(),
+            }
+        })
+    }
+
+    fn refuse_trigger(&self, lane: usize, span: Span) {
+        let fault =
+            Fault::new("Invalid replace_triggered_by", "This refers to no instance, so no change can be watched.");
+        self.fail(lane, span, &fault);
+    }
+}
+
+pub(super) fn protected<'a>(at: At<'a>, address: InstanceAddress<'a>) -> Problem<'a> {
+    let detail = format!("The plan would destroy {address}, which has `prevent_destroy = true`.");
+    Problem::error(at, "Protected instance would be destroyed", detail).about(address)
+}
+
+/// Unlike an expression, a trigger finds nothing in an object with brackets, nor in a map with a dot.
+fn watched_part<'a>(object: Value<'a>, path: &[PathStep<'_>]) -> Option<Value<'a>> {
+    path.iter().try_fold(object, |value, &step| match (value.bare(), step) {
+        (Value::Object(_), PathStep::Key(_)) | (Value::Map(_), PathStep::Attribute(_)) => None,
+        _ => value.at(&[step]),
+    })
+}

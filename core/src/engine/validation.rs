@@ -1,0 +1,130 @@
+//! The validation lane: each distinct module is evaluated once a run with all its inputs unknown.
+//!
+//! It finds the errors that Terraform raises even in a block with no instances, or outside `--target`.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use hashbrown::{DefaultHashBuilder, HashMap};
+
+use super::{Cohort, Engine, Finding, Pass};
+use crate::arena::Arenas;
+use crate::graph::{Graph, RootId, Site, SiteId};
+use crate::ir::{Op, Repeat, Span};
+use crate::job::Options;
+use crate::outcome::Statistics;
+use crate::plan;
+use crate::problem::{At, Problem};
+use crate::value::PathStep;
+
+/// A module's problems, without the site that they were found at.
+type Verdict = Arc<[(Option<Span>, Problem<'static>)]>;
+
+/// A module's fingerprint, and a hash of everything outside it that its verdict depends on.
+type Subject = (u128, u64);
+
+#[derive(Default)]
+pub(super) struct Verdicts {
+    known: RwLock<HashMap<Subject, Verdict>>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Verdicts {
+    fn subject(&self, graph: &Graph<'_>, site: &Site<'_>) -> Subject {
+        let (job, module) = (&graph.roots[site.root].job, site.tree.module);
+        let mut hasher = self.hasher.build_hasher();
+        (site.caller.is_none(), job.workspace).hash(&mut hasher);
+        site.bindings.rows.iter().for_each(|binding| binding.schema_address().hash(&mut hasher));
+        site.tree
+            .children
+            .rows
+            .iter()
+            .for_each(|child| child.ok().map(|tree| tree.module.fingerprint).hash(&mut hasher));
+        if module.nodes.reads_files {
+            (job.files.folder(), site.tree.path).hash(&mut hasher);
+        }
+        (module.fingerprint, hasher.finish())
+    }
+}
+
+impl Engine {
+    /// Adds to each root the problems of the modules that it calls.
+    pub(super) fn validate<'a>(
+        &self,
+        arenas: &'a Arenas,
+        graph: &mut Graph<'a>,
+        options: &Options<'a>,
+        wait: &dyn Fn(),
+        statistics: &mut Statistics,
+    ) {
+        let sites = graph.roots.iter().filter(|root| !root.has_failed()).flat_map(|root| root.site_ids());
+        let subjects: Vec<(SiteId, Subject)> =
+            sites.map(|id| (id, self.verdicts.subject(graph, &graph.sites[id]))).collect();
+        let (mut lane, mut fresh) = (Graph::default(), HashMap::new());
+        {
+            let (arena, known) = (arenas.lend(), self.verdicts.known.read().unwrap_or_else(PoisonError::into_inner));
+            for (site, subject) in subjects.iter().filter(|(_, subject)| !known.contains_key(subject)) {
+                let site = &graph.sites[*site];
+                fresh.entry(*subject).or_insert_with(|| lane.add_validation(&arena, &graph.roots[site.root].job, site));
+            }
+        }
+        let mut cohort = self.cohort(arenas, lane, options, Pass::Validation);
+        cohort.run_waves(&mut |_, _| wait(), statistics);
+        let verdicts: Vec<_> = fresh.into_iter().map(|(subject, root)| (subject, cohort.verdict(root))).collect();
+
+        let mut known = self.verdicts.known.write().unwrap_or_else(PoisonError::into_inner);
+        known.extend(verdicts);
+        for (site, subject) in subjects {
+            let problems = known[&subject].iter().map(|(span, problem)| Problem {
+                at: span.map_or(At::Nowhere, |span| At::Span(site, span)),
+                ..problem.clone()
+            });
+            graph.roots[graph.sites[site].root].problems.extend(problems);
+        }
+    }
+}
+
+impl<'a> Cohort<'a> {
+    fn verdict(&mut self, root: RootId) -> Verdict {
+        let mut notes = std::mem::take(&mut self.findings[root]);
+        notes.sort_by_key(|note| note.node);
+        let found = notes.into_iter().filter_map(|note| match note.finding {
+            Finding::Problem(problem) => Some(*problem),
+            _ => None,
+        });
+        let detached = found.chain(self.check_traversals(self.graph.roots[root].site())).map(|problem| {
+            let Problem { severity, at, summary, detail, .. } = problem;
+            let span = if let At::Span(_, span) = at { Some(span) } else { None };
+            (span, Problem { severity, at: At::Nowhere, summary, detail, address: None })
+        });
+        detached.collect()
+    }
+
+    /// Holds each reference to a resource to its schema, even one inside `try` or an arm that is never taken.
+    fn check_traversals(&self, id: SiteId) -> Vec<Problem<'a>> {
+        let site = &self.graph.sites[id];
+        let module = site.tree.module;
+        let mut problems = Vec::new();
+        for (first, &op) in module.code.ops.iter() {
+            let Op::Resource(resource) = op else { continue };
+            let (declared, schema) = (&module.declared.resources[resource], site.bindings[resource].typed);
+            if schema.is_none() && matches!(declared.repeat, Repeat::Once) {
+                continue;
+            }
+            let reference = module.reference_at(first);
+            let complaint = match (declared.repeat, &reference.path[..]) {
+                (Repeat::Count(_) | Repeat::ForEach(_), [PathStep::Attribute(name), ..]) => {
+                    Some(format!("{0} has many instances. Pick one by its key, as in {0}[key].{name}.", declared.name))
+                }
+                (Repeat::Once | Repeat::Enabled(_), path) | (_, [_, path @ ..]) => {
+                    schema.and_then(|(_, schema)| plan::check_traversal(&schema.block, path).err())
+                }
+                _ => None,
+            };
+            problems.extend(
+                complaint.map(|detail| Problem::error(At::Span(id, reference.span), "Invalid reference", detail)),
+            );
+        }
+        problems
+    }
+}

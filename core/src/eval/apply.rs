@@ -1,0 +1,217 @@
+//! What each op does in one lane, and which of its operands' failures it passes on.
+
+use smallvec::SmallVec;
+
+use super::spending::VOID;
+use super::standalone::Around;
+use super::{Evaluator, Failure, Recorded, Slot};
+use crate::diagnostic::Fault;
+use crate::ir::{BinaryOp, Op, OpId, UnaryOp};
+use crate::value::{Type, Unknown, Value};
+use crate::{functions, ops};
+
+const UNKNOWN_BOOL: Value<'static> = Value::Unknown(&Unknown::of(&Type::Bool));
+const UNKNOWN_NUMBER: Value<'static> = Value::Unknown(&Unknown::of(&Type::Number));
+const UNKNOWN_STRING: Value<'static> = Value::Unknown(&Unknown::of(&Type::String));
+
+/// Whether equal operands give `op` an equal result, whichever root the lane belongs to.
+pub(super) fn is_pure(op: Op) -> bool {
+    match op {
+        Op::Call { function, .. } => !functions::reads_files(function),
+        Op::KeyedOutput { .. } | Op::ProviderCall { .. } => false,
+        _ => true,
+    }
+}
+
+/// `of[key]` in the plainest cases, where it is `Some(None)` if there is no such element.
+#[inline]
+fn plain_element<'a>(of: Value<'a>, key: Value<'a>) -> Option<Option<Value<'a>>> {
+    match (of, key) {
+        (Value::Object(record) | Value::Map(record), Value::Str(key)) => Some(record.get(key)),
+        (Value::List(seq) | Value::Tuple(seq), Value::Int(index @ 0..)) => Some(seq.items.get(index as usize).copied()),
+        (Value::Null(_), _) => Some(None),
+        _ => None,
+    }
+}
+
+impl<'a> Evaluator<'_, 'a> {
+    /// `lane` is a lane of the outermost batch.
+    #[inline]
+    pub(super) fn apply(
+        &self,
+        id: OpId,
+        op: Op,
+        lane: usize,
+        values: &[Value<'a>],
+        failures: &[Option<Failure>],
+    ) -> Slot<'a> {
+        if self.is_over(lane) {
+            return VOID;
+        }
+        if failures.iter().any(Option::is_some) {
+            return self.apply_to_failed(id, op, lane, values, failures);
+        }
+        let access = match op {
+            Op::Attribute { name, .. } => Some([values[0], self.code.constants[name]]),
+            Op::Index { .. } => Some([values[0], values[1]]),
+            _ => None,
+        };
+        if let Some(operands @ [of, key]) = access
+            && let Some(element) = plain_element(of, key)
+        {
+            let absent = || Some(self.record(Recorded::Absent { op: id, operands }));
+            return element.map_or_else(|| Slot { value: Value::DYNAMIC, failure: absent() }, Slot::of);
+        }
+        self.compute(op, lane, values)
+            .map_or_else(|fault| self.failed(id, lane, fault, self.placeholder(op, values)), Slot::of)
+    }
+
+    /// The value of a failed op. Its type still counts when it is the arm that a conditional does not take.
+    fn placeholder(&self, op: Op, values: &[Value<'a>]) -> Value<'a> {
+        use BinaryOp::{Add, Divide, Modulo, Multiply, Subtract};
+        let marked = |value| values.iter().fold(value, |value, operand| self.arena.mark(value, operand.marks()));
+        match op {
+            Op::Unary(UnaryOp::Negate, _) => UNKNOWN_NUMBER,
+            Op::Unary(UnaryOp::Not, _) => UNKNOWN_BOOL,
+            Op::Binary(Add | Subtract | Multiply | Divide | Modulo, ..) => marked(UNKNOWN_NUMBER),
+            Op::Binary(..) => marked(UNKNOWN_BOOL),
+            Op::Template(_) | Op::JoinTemplate(_) => marked(UNKNOWN_STRING),
+            Op::Conditional { .. } => ops::conditional(self.arena, UNKNOWN_BOOL, values[1], values[2])
+                .map_or(Value::DYNAMIC, |either| self.arena.unknown_like(either)),
+            _ => Value::DYNAMIC,
+        }
+    }
+
+    pub(super) fn compute(&self, op: Op, lane: usize, values: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+        let (arena, code) = (self.arena, self.code);
+        match op {
+            Op::Attribute { name, .. } => ops::attribute(arena, values[0], code.name(name)),
+            Op::Index { .. } => ops::index(arena, values[0], values[1]),
+            Op::Unary(operator, _) => ops::unary(arena, operator, values[0]),
+            Op::Binary(operator, ..) => ops::binary(arena, operator, values[0], values[1]),
+            Op::Conditional { .. } => ops::conditional(arena, values[0], values[1], values[2]),
+            Op::Tuple(_) => Ok(arena.tuple(arena.slice(values))),
+            Op::Object { shape, .. } => Ok(arena.object(code.shape(shape), arena.slice(values))),
+            Op::ComputedObject(_) => ops::computed_object(arena, values),
+            Op::Template(_) => ops::template(arena, values),
+            Op::JoinTemplate(_) => ops::join_template(arena, values[0]),
+            Op::Call { function, spread, .. } => self.call(spread, values, |arguments| {
+                let world = self.scope.world(lane).ok_or_else(no_functions)?;
+                let result = functions::call(
+                    function,
+                    arena,
+                    &Around { arena, world, caller: Some((self.scope, lane)) },
+                    arguments,
+                )?;
+                if result.weight() == 1 {
+                    result.outer_type().check_size(arena.limits())?;
+                }
+                Ok(result)
+            }),
+            Op::ProviderCall { name, spread, .. } => {
+                self.call(spread, values, |arguments| self.scope.call_provider(lane, code.pair(name), arguments))
+            }
+            Op::Try(_) | Op::Can(_) if self.scope.world(lane).is_none() => Err(no_functions()),
+            // An unknown anywhere in the value might yet turn into a failure.
+            Op::Try(_) => match values.first() {
+                Some(first) => Ok(if first.holds_unknown() { Value::DYNAMIC } else { *first }),
+                None => Err(Fault::new("Too few arguments", "try() needs at least one expression.")),
+            },
+            Op::Can(_) => Ok(if values[0].holds_unknown() { UNKNOWN_BOOL } else { Value::Bool(true) }),
+            Op::KeyedOutput { call, key, name } => {
+                self.scope.keyed_output(lane, call, code.constants[key], code.name(name))
+            }
+            Op::Invalid { message } => {
+                let [summary, detail] = code.pair(message);
+                Err(Fault::new("Invalid expression", format!("{summary}. {detail}")))
+            }
+            _ => Err(Fault::new("Invalid expression", "This op is not computed from its operands.")),
+        }
+    }
+
+    fn apply_to_failed(
+        &self,
+        id: OpId,
+        op: Op,
+        lane: usize,
+        values: &[Value<'a>],
+        failures: &[Option<Failure>],
+    ) -> Slot<'a> {
+        let first_failure = failures.iter().find_map(|failure| *failure);
+        let passing_on = |failure: Option<Failure>| match (self.compute(op, lane, values), failure) {
+            (Ok(value), _) => Slot { value, failure },
+            (Err(fault), Some(_)) if !fault.is_limit() => Slot { value: self.placeholder(op, values), failure },
+            (Err(fault), _) => self.failed(id, lane, fault, self.placeholder(op, values)),
+        };
+        match op {
+            Op::Can(_) if self.scope.world(lane).is_none() => passing_on(None),
+            Op::Can(_) => Slot::of(Value::Bool(false)),
+            Op::Try(_) => match failures.iter().position(Option::is_none) {
+                Some(chosen) => self.apply(id, op, lane, &values[chosen..=chosen], &[]),
+                None => Slot { value: Value::DYNAMIC, failure: failures[failures.len() - 1] },
+            },
+            Op::Conditional { .. } => passing_on(failures[0].or(match self.truth(values[0]) {
+                Some(true) => failures[1],
+                Some(false) => failures[2],
+                None => None,
+            })),
+            Op::Binary(operator @ (BinaryOp::And | BinaryOp::Or), ..) => {
+                match self.deciding_side(operator == BinaryOp::Or, values, failures) {
+                    Some(side) => passing_on(failures[side]),
+                    None => Slot { value: UNKNOWN_BOOL, failure: first_failure },
+                }
+            }
+            Op::Tuple(_) | Op::Object { .. } | Op::ComputedObject(_) => passing_on(first_failure),
+            _ => Slot { value: self.placeholder(op, values), failure: first_failure },
+        }
+    }
+
+    /// `None` if `value` is unknown, or no boolean. A null counts as false, as it does in HCL's short circuits.
+    fn truth(&self, value: Value<'a>) -> Option<bool> {
+        match self.arena.convert(value.bare(), &Type::Bool) {
+            Ok(Value::Bool(truth)) => Some(truth),
+            Ok(Value::Null(_)) => Some(false),
+            _ => None,
+        }
+    }
+
+    /// The side of `&&` or `||` that settles it, so that a failure on the other side does not count.
+    fn deciding_side(&self, decisive: bool, values: &[Value<'a>], failures: &[Option<Failure>]) -> Option<usize> {
+        match [self.truth(values[0]), self.truth(values[1])] {
+            [None, None] => failures[0].is_none().then_some(0),
+            [Some(left), _] if left == decisive => Some(0),
+            [_, Some(right)] if right == decisive => Some(1),
+            [None, _] => Some(0),
+            [_, None] => Some(1),
+            _ => None,
+        }
+    }
+
+    /// Calls `function`, having spread the last argument if it is followed by `...`.
+    fn call(
+        &self,
+        spread: bool,
+        values: &[Value<'a>],
+        function: impl FnOnce(&[Value<'a>]) -> Result<Value<'a>, Fault>,
+    ) -> Result<Value<'a>, Fault> {
+        let Some((last, fixed)) = values.split_last().filter(|_| spread) else { return function(values) };
+        let (last, marks) = last.unmark();
+        match last {
+            Value::List(seq) | Value::Set(seq) | Value::Tuple(seq) => {
+                let spread = seq.items.iter().map(|&item| self.arena.mark(item, marks));
+                function(&fixed.iter().copied().chain(spread).collect::<SmallVec<[_; 16]>>())
+            }
+            Value::Unknown(Unknown { ty: Type::Any | Type::List(_) | Type::Set(_) | Type::Tuple(_), .. }) => {
+                Ok(Value::DYNAMIC)
+            }
+            _ => {
+                let detail = format!("`...` needs a list, set or tuple, but this is {}.", last.kind_name());
+                Err(Fault::new("Cannot spread this argument", detail).at_operand(fixed.len()))
+            }
+        }
+    }
+}
+
+fn no_functions() -> Fault {
+    Fault::new("Function not allowed", "Only literal values can be used here, so no function can be called.")
+}

@@ -1,0 +1,188 @@
+//! One op's result in every lane of a batch.
+
+use std::num::NonZeroU32;
+
+use bumpalo::Bump;
+
+use super::mask;
+use crate::value::Value;
+
+/// A fault that the evaluator has recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Failure(NonZeroU32);
+
+impl Failure {
+    pub(super) fn new(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    pub(super) fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+/// One lane of a column.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot<'a> {
+    pub value: Value<'a>,
+    pub failure: Option<Failure>,
+}
+
+impl<'a> Slot<'a> {
+    #[inline]
+    pub fn of(value: Value<'a>) -> Self {
+        Self { value, failure: None }
+    }
+
+    #[inline]
+    pub(super) fn needs_trace(self) -> bool {
+        self.failure.is_none() && self.value.holds_untraced()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Lanes<'s, 'a> {
+    Same(Value<'a>),
+    Values(&'s [Value<'a>]),
+    Ints(&'s [i64]),
+    /// A [`mask`].
+    Bools(&'s [u64]),
+}
+
+impl<'s, 'a> Lanes<'s, 'a> {
+    #[inline]
+    pub fn get(&self, lane: usize) -> Value<'a> {
+        match *self {
+            Lanes::Same(value) => value,
+            Lanes::Values(values) => values[lane],
+            Lanes::Ints(ints) => Value::Int(ints[lane]),
+            Lanes::Bools(bits) => Value::Bool(mask::get(bits, lane)),
+        }
+    }
+
+    /// `values`, as a constant if they are all one handle.
+    pub fn compact(values: &'s [Value<'a>]) -> Self {
+        match values {
+            [first, rest @ ..] if rest.iter().all(|value| value.is_same_handle(*first)) => Lanes::Same(*first),
+            _ => Lanes::Values(values),
+        }
+    }
+
+    pub(super) fn of_ints(ints: &'s [i64]) -> Self {
+        if ints.iter().all(|&int| int == ints[0]) { Lanes::Same(Value::Int(ints[0])) } else { Lanes::Ints(ints) }
+    }
+
+    pub(super) fn of_bools(bits: &'s [u64], len: usize) -> Self {
+        if mask::is_uniform(bits, len) { Lanes::Same(Value::Bool(mask::get(bits, 0))) } else { Lanes::Bools(bits) }
+    }
+
+    /// The lanes at `picks`.
+    pub(super) fn gather(self, picks: &[u32], scratch: &'s Bump) -> Self {
+        match (self, picks) {
+            (Lanes::Same(_), _) => self,
+            (_, [only]) => Lanes::Same(self.get(*only as usize)),
+            (Lanes::Ints(ints), _) => {
+                Lanes::Ints(scratch.alloc_slice_fill_iter(picks.iter().map(|&lane| ints[lane as usize])))
+            }
+            _ => Lanes::Values(scratch.alloc_slice_fill_iter(picks.iter().map(|&lane| self.get(lane as usize)))),
+        }
+    }
+}
+
+/// The failed mask, which costs nothing while no lane has failed.
+#[derive(Clone, Copy, Debug)]
+enum Failures<'s> {
+    Same(Option<Failure>),
+    Each(&'s [Option<Failure>]),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Column<'s, 'a> {
+    pub lanes: Lanes<'s, 'a>,
+    failures: Failures<'s>,
+}
+
+impl<'s, 'a> Column<'s, 'a> {
+    #[inline]
+    pub fn of(lanes: Lanes<'s, 'a>) -> Self {
+        Self { lanes, failures: Failures::Same(None) }
+    }
+
+    #[inline]
+    pub fn same(value: Value<'a>) -> Self {
+        Self::of(Lanes::Same(value))
+    }
+
+    #[inline]
+    pub(super) fn uniform(slot: Slot<'a>) -> Self {
+        Self { lanes: Lanes::Same(slot.value), failures: Failures::Same(slot.failure) }
+    }
+
+    /// The column of `slot` in each lane.
+    pub fn from_fn(scratch: &'s Bump, len: usize, mut slot: impl FnMut(usize) -> Slot<'a>) -> Self {
+        if len == 1 {
+            return Self::uniform(slot(0));
+        }
+        let mut writer = ColumnWriter::new(scratch, len, Lanes::Same(Value::DYNAMIC));
+        (0..len).for_each(|lane| writer.set(lane, slot(lane)));
+        writer.finish()
+    }
+
+    /// Whether every lane is certain to have the same value and failure.
+    #[inline]
+    pub fn is_uniform(&self) -> bool {
+        matches!((self.lanes, self.failures), (Lanes::Same(_), Failures::Same(_)))
+    }
+
+    /// False if no lane has failed.
+    #[inline]
+    pub fn has_failures(&self) -> bool {
+        !matches!(self.failures, Failures::Same(None))
+    }
+
+    #[inline]
+    pub fn value(&self, lane: usize) -> Value<'a> {
+        self.lanes.get(lane)
+    }
+
+    #[inline]
+    pub fn failure(&self, lane: usize) -> Option<Failure> {
+        match self.failures {
+            Failures::Same(failure) => failure,
+            Failures::Each(failures) => failures[lane],
+        }
+    }
+
+    #[inline]
+    pub fn slot(&self, lane: usize) -> Slot<'a> {
+        Slot { value: self.value(lane), failure: self.failure(lane) }
+    }
+}
+
+pub(super) struct ColumnWriter<'s, 'a> {
+    scratch: &'s Bump,
+    values: &'s mut [Value<'a>],
+    failures: Option<&'s mut [Option<Failure>]>,
+}
+
+impl<'s, 'a> ColumnWriter<'s, 'a> {
+    /// The lanes that are never set keep their values from `initial`.
+    #[inline]
+    pub fn new(scratch: &'s Bump, len: usize, initial: Lanes<'s, 'a>) -> Self {
+        Self { scratch, values: scratch.alloc_slice_fill_with(len, |lane| initial.get(lane)), failures: None }
+    }
+
+    #[inline]
+    pub fn set(&mut self, lane: usize, slot: Slot<'a>) {
+        self.values[lane] = slot.value;
+        if slot.failure.is_some() {
+            let (scratch, len) = (self.scratch, self.values.len());
+            self.failures.get_or_insert_with(|| scratch.alloc_slice_fill_copy(len, None))[lane] = slot.failure;
+        }
+    }
+
+    pub fn finish(self) -> Column<'s, 'a> {
+        let failures = self.failures.map_or(Failures::Same(None), |failures| Failures::Each(failures));
+        Column { lanes: Lanes::compact(self.values), failures }
+    }
+}

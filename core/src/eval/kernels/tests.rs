@@ -1,0 +1,137 @@
+//! Holds each kernel to its op's definition.
+
+use bumpalo::Bump;
+
+use super::Kernel;
+use crate::arena::Arenas;
+use crate::diagnostic::Fault;
+use crate::eval::{Batch, Column, Evaluator, Lanes, Scope, Slot, World, mask};
+use crate::functions;
+use crate::id::{Id, Table};
+use crate::ir::{BinaryOp, Code, ConstId, FileId, Op, OpId, Operands, Span, UnaryOp};
+use crate::value::arbitrary::Arbitrary;
+use crate::value::{Type, Value};
+
+fn nowhere() -> Span {
+    Span { file: FileId::new(0), start: 0, end: 0 }
+}
+
+struct NoReads;
+
+impl<'a> Scope<'a> for NoReads {
+    fn read<'s>(&self, op: Op, _: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
+        unreachable!("{op:?} is not tested")
+    }
+
+    fn world(&self, _: usize) -> Option<World<'a>> {
+        Some(World::default())
+    }
+}
+
+const BOOL: &Type<'_> = &Type::Bool;
+const NUMBER: &Type<'_> = &Type::Number;
+const STRING: &Type<'_> = &Type::String;
+const LIST: &Type<'_> = &Type::List(STRING);
+const LONG: &Type<'_> = &Type::Tuple(&[STRING; 20]);
+const MAP: &Type<'_> = &Type::Map(STRING);
+/// Stands for one type picked at random.
+const SOME: &Type<'_> = &Type::Any;
+
+/// Each op that has a kernel, with the types that its operands usually have.
+fn cases() -> Vec<(Op, &'static [&'static Type<'static>])> {
+    use BinaryOp::*;
+    let (id, operands) = (OpId::new(0), Operands { start: 0, len: 0 });
+    let call = |name| Op::Call { function: functions::find(name).unwrap(), spread: false, arguments: operands };
+    let binary = |operator| Op::Binary(operator, id, id);
+    let conditional = Op::Conditional { condition: id, then: id, otherwise: id };
+    let mut cases: Vec<(Op, &[&Type<'_>])> = vec![
+        (Op::Attribute { of: id, name: ConstId::new(0) }, &[SOME]),
+        (Op::Index { of: id, key: id }, &[LIST, NUMBER]),
+        (Op::Index { of: id, key: id }, &[MAP, STRING]),
+        (Op::Unary(UnaryOp::Not, id), &[BOOL]),
+        (Op::Unary(UnaryOp::Negate, id), &[NUMBER]),
+        (binary(And), &[BOOL, BOOL]),
+        (binary(Or), &[BOOL, BOOL]),
+        (binary(Equal), &[SOME, SOME]),
+        (binary(NotEqual), &[SOME, SOME]),
+        (conditional, &[BOOL, BOOL, BOOL]),
+        (conditional, &[BOOL, NUMBER, NUMBER]),
+        (conditional, &[BOOL, SOME, SOME]),
+        (Op::Template(operands), &[STRING, STRING, NUMBER]),
+        (Op::Try(operands), &[SOME, SOME]),
+        (Op::Can(id), &[SOME]),
+        (call("contains"), &[LONG, STRING]),
+        (call("index"), &[LONG, STRING]),
+        (call("contains"), &[SOME, STRING]),
+        (call("element"), &[LIST, NUMBER]),
+        (call("length"), &[SOME]),
+        (call("lookup"), &[MAP, STRING, STRING]),
+        (call("max"), &[NUMBER, NUMBER]),
+        (call("min"), &[NUMBER, NUMBER]),
+        (call("tostring"), &[NUMBER]),
+    ];
+    let on_numbers =
+        [Add, Subtract, Multiply, Divide, Modulo, Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual];
+    cases.extend(on_numbers.map(|operator| (binary(operator), &[NUMBER, NUMBER][..])));
+    cases
+}
+
+/// A column in any of its forms, and now and then of the wrong type.
+fn column<'s, 'a>(
+    any: &mut Arbitrary<'_, 'a>,
+    evaluator: &Evaluator<'s, 'a>,
+    ty: &'a Type<'a>,
+    len: usize,
+) -> Column<'s, 'a> {
+    let (scratch, odd) = (evaluator.scratch, any.pick(&[0, 0, 40]));
+    let ty = if any.rng.u8(..10) == 0 { any.ty(1) } else { ty };
+    match (any.rng.u8(..12), ty) {
+        (0, _) => Column::same(Value::NULL),
+        (1..=3, _) => Column::same(any.value(ty, odd)),
+        (4..=5, Type::Number) => Column::of(Lanes::Ints(scratch.alloc_slice_fill_with(len, |_| any.rng.i64(0..4)))),
+        (6..=7, Type::Number) => Column::of(Lanes::Ints(scratch.alloc_slice_fill_with(len, |_| any.int()))),
+        (4..=7, Type::Bool) => {
+            Column::of(Lanes::Bools(scratch.alloc_slice_fill_with(len.div_ceil(64), |_| any.rng.u64(..))))
+        }
+        _ => Column::from_fn(scratch, len, |_| {
+            let fail = || evaluator.fail(Fault::new("Operand failed", ""), nowhere());
+            Slot { failure: (any.rng.u8(..) < odd / 2).then(fail), value: any.value(ty, odd) }
+        }),
+    }
+}
+
+#[test]
+fn kernels_agree_with_the_definitions() {
+    for (op, types) in cases() {
+        let arenas = Arenas::default();
+        let (arena, scratch) = (arenas.lend(), Bump::new());
+        let code = Code {
+            ops: Table::new(arena.slice(&[op])),
+            spans: Table::new(arena.slice(&[nowhere()])),
+            constants: Table::new(&[Value::Str(&"a")]),
+            ..Code::default()
+        };
+        let ledger = crate::eval::Ledger::new(1);
+        let evaluator = Evaluator::new(&arena, &scratch, &code, &NoReads, &ledger, 1);
+        let mut covered = 0;
+        for seed in 0..100 {
+            let any = &mut Arbitrary::new(&arena, seed);
+            let (len, some, id) = (any.pick(&[4, 5, 9, 17, 64, 67]), any.ty(1), OpId::new(0));
+            let operands: Vec<_> =
+                types.iter().map(|&ty| column(any, &evaluator, if ty.is_any() { some } else { ty }, len)).collect();
+            let (_, skipped) = Kernel::new(&arena, &scratch, len).run(&code, op, &operands).unwrap();
+            covered += len - mask::ones(skipped, len).count();
+
+            let actual = evaluator.run_on_columns(id, op, &operands, &Batch::new(len));
+            for lane in 0..len {
+                let (values, failures): (Vec<_>, Vec<_>) =
+                    operands.iter().map(|column| (column.value(lane), column.failure(lane))).unzip();
+                let expected = evaluator.apply(id, op, lane, &values, &failures);
+                let [actual, expected] = [actual.slot(lane), expected]
+                    .map(|slot| format!("{:?}", (slot.value, slot.failure.map(|failure| evaluator.fault(failure).0))));
+                assert_eq!(actual, expected, "{op:?} on {values:?}, with seed {seed}");
+            }
+        }
+        assert!(covered > 100, "the kernel of {op:?} took only {covered} lanes");
+    }
+}

@@ -1,0 +1,333 @@
+//! Evaluates an expression over a batch of lanes, one op at a time.
+//!
+//! A batch of one, and any op whose operands are the same in every lane, runs as a plain scalar interpreter
+//! with no allocation of its own. In a larger batch a typed kernel takes the plain lanes, where the op has one.
+
+mod apply;
+mod batch;
+mod column;
+pub mod hosted;
+mod kernels;
+mod ledger;
+mod loops;
+mod mask;
+mod spending;
+mod splat;
+mod standalone;
+
+use std::cell::{Cell, RefCell};
+
+use bumpalo::Bump;
+use smallvec::SmallVec;
+
+pub(crate) use batch::{Batch, Items, Offsets};
+pub(crate) use column::{Column, Failure, Lanes, Slot};
+pub(crate) use ledger::{Ledger, Overrun};
+pub(crate) use loops::can_iterate;
+pub use standalone::evaluate;
+
+use crate::apply::Moment;
+use crate::arena::Arena;
+use crate::diagnostic::Fault;
+use crate::graph::NodeId;
+use crate::host::{Files, Syntax};
+use crate::id::Id;
+use crate::ir::{CallId, Code, Expr, Op, OpId, Span};
+use crate::value::{Trace, Value};
+use column::ColumnWriter;
+use kernels::Kernel;
+
+/// What the lanes of a batch see outside the expression. Lane numbers are those of the outermost batch.
+pub(crate) trait Scope<'a> {
+    /// Answers an op that reads a variable, a resource, `each` or the like.
+    fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, Fault>;
+
+    /// Answers [`Op::KeyedOutput`], which alone among reads can fail in one lane and not in the next.
+    fn keyed_output(&self, _lane: usize, _call: CallId, _key: Value<'a>, _name: &'a str) -> Result<Value<'a>, Fault> {
+        Err(Fault::new("Reference not allowed", "A module's outputs cannot be used here."))
+    }
+
+    fn call_provider(&self, _lane: usize, _name: [&'a str; 2], _arguments: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+        Err(Fault::new("Function not allowed", "A provider's functions cannot be called here."))
+    }
+
+    /// The source address of the provider that the module requires under `local_name`, for a template's calls.
+    fn provider_source(&self, _local_name: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// `None` where functions are not allowed at all.
+    fn world(&self, lane: usize) -> Option<World<'a>>;
+
+    /// Where functions are not allowed, only an op's definition knows to refuse them.
+    fn allows_kernels(&self) -> bool {
+        self.world(0).is_some()
+    }
+
+    /// The account of the [`Ledger`] that `lane` draws on.
+    fn account(&self, _lane: usize) -> usize {
+        0
+    }
+
+    /// The node that unknowns made in `lane` are traced to; `None` if they are not traced.
+    fn node(&self, _lane: usize) -> Option<NodeId> {
+        None
+    }
+
+    /// Whether, with no node, a new unknown takes on the trace of one that it is made from.
+    fn passes_on_traces(&self) -> bool {
+        false
+    }
+}
+
+/// What functions may reach.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct World<'a> {
+    pub disk: Option<(&'a dyn Files, &'a dyn Syntax)>,
+    pub timestamp: Option<&'a str>,
+    pub moment: Option<&'a Moment<'a>>,
+    /// How many templates enclose the expression.
+    pub template_depth: u8,
+}
+
+/// Values go in `arena`; columns go in `scratch`, which the caller resets between batches.
+pub(crate) struct Evaluator<'s, 'a> {
+    arena: &'s Arena<'a>,
+    scratch: &'s Bump,
+    code: &'s Code<'a>,
+    scope: &'s dyn Scope<'a>,
+    faults: RefCell<Vec<Recorded<'a>>>,
+    ledger: &'s Ledger,
+    /// How much of the arena's use is accounted for, and how much more goes unnoticed.
+    billed: Cell<usize>,
+    allowance: usize,
+}
+
+/// What an expression may allocate in each lane before it counts against the limit on memory.
+const LANE_ALLOWANCE: usize = 4 << 10;
+
+/// What a [`Failure`] stands for.
+#[derive(Clone)]
+enum Recorded<'a> {
+    Fault(Fault, Span),
+    /// An attribute or index that is not there. `try` and `can` drop nearly all of these, so the message is put off.
+    Absent {
+        op: OpId,
+        operands: [Value<'a>; 2],
+    },
+}
+
+/// The columns of the ops of one expression.
+struct Registers<'s, 'a> {
+    first: usize,
+    columns: &'s mut [Column<'s, 'a>],
+}
+
+impl<'s, 'a> Registers<'s, 'a> {
+    #[inline]
+    fn get(&self, op: OpId) -> &Column<'s, 'a> {
+        &self.columns[op.index() - self.first]
+    }
+}
+
+impl<'s, 'a> Evaluator<'s, 'a> {
+    pub fn new(
+        arena: &'s Arena<'a>,
+        scratch: &'s Bump,
+        code: &'s Code<'a>,
+        scope: &'s dyn Scope<'a>,
+        ledger: &'s Ledger,
+        lanes: usize,
+    ) -> Self {
+        let (billed, allowance) = (Cell::new(arena.used()), lanes * LANE_ALLOWANCE);
+        Self { arena, scratch, code, scope, faults: RefCell::default(), ledger, billed, allowance }
+    }
+
+    /// Evaluates `expr` in a batch of one, for a scope with one account.
+    fn evaluate_alone(&self, expr: Expr, batch: &Batch<'s, 'a>) -> Result<Value<'a>, (Fault, Span)> {
+        let slot = self.evaluate(expr, batch).slot(0);
+        match self.ledger.overrun(0) {
+            Some(Overrun { fault, span, .. }) => Err((fault.clone(), *span)),
+            None => slot.failure.map_or(Ok(slot.value), |failure| Err(self.fault(failure))),
+        }
+    }
+
+    /// A lane that fails still has a value: an unknown, or a collection that holds one, as in HCL.
+    pub fn evaluate(&self, expr: Expr, batch: &Batch<'s, 'a>) -> Column<'s, 'a> {
+        if batch.is_empty() {
+            return Column::same(Value::DYNAMIC);
+        }
+        if expr.first == expr.result {
+            return self.run_op(expr.result, &Registers { first: 0, columns: &mut [] }, batch);
+        }
+        let (first, last) = (expr.first.index(), expr.result.index());
+        let columns = self.scratch.alloc_slice_fill_copy(last - first + 1, Column::same(Value::DYNAMIC));
+        let registers = &mut Registers { first, columns };
+        let mut at = first;
+        while at <= last {
+            if let Op::Body { owner } = self.code.ops.rows[at] {
+                at = owner.index();
+            }
+            registers.columns[at - first] = self.run_op(OpId::new(at), registers, batch);
+            at += 1;
+        }
+        *registers.get(expr.result)
+    }
+
+    pub fn fault(&self, failure: Failure) -> (Fault, Span) {
+        match &self.faults.borrow()[failure.index()] {
+            Recorded::Fault(fault, span) => (fault.clone(), *span),
+            &Recorded::Absent { op, operands } => {
+                let fault = self.compute(self.code.ops[op], 0, &operands).expect_err("the element is still absent");
+                let span = self.blame(op, &fault);
+                (fault, span)
+            }
+        }
+    }
+
+    pub fn fail(&self, fault: Fault, span: Span) -> Failure {
+        self.record(Recorded::Fault(fault, span))
+    }
+
+    fn record(&self, recorded: Recorded<'a>) -> Failure {
+        let mut faults = self.faults.borrow_mut();
+        faults.push(recorded);
+        Failure::new(faults.len() - 1)
+    }
+
+    fn run_op(&self, id: OpId, registers: &Registers<'s, 'a>, batch: &Batch<'s, 'a>) -> Column<'s, 'a> {
+        match self.code.ops[id] {
+            Op::Const(constant) => Column::same(self.code.constants[constant]),
+            Op::Item { level, part } => Column::of(batch.item(level, part, self.scratch)),
+            Op::For(the_loop) => {
+                let collection = self.code.loops[the_loop].collection;
+                self.run_loop(id, collection, *registers.get(collection), batch)
+            }
+            Op::Splat { of, .. } => self.run_loop(id, of, *registers.get(of), batch),
+            op if op.is_read() && !matches!(op, Op::KeyedOutput { .. }) => match self.scope.read(op, self.scratch) {
+                Ok(lanes) => Column::of(batch.inherit(lanes, self.scratch)),
+                Err(fault) => Column::uniform(self.failed(id, batch.outermost(0), fault, Value::DYNAMIC)),
+            },
+            op => {
+                let mut buffer = [id; 3];
+                let operands = self.code.operands_of(op, &mut buffer);
+                let columns = operands.iter().map(|&operand| registers.get(operand));
+                let run_once = || self.run_once(id, op, columns.clone(), batch);
+                let is_uniform = batch.len() == 1 || columns.clone().all(Column::is_uniform) && apply::is_pure(op);
+                is_uniform.then(run_once).flatten().unwrap_or_else(|| {
+                    self.run_on_columns(id, op, &columns.copied().collect::<SmallVec<[_; 4]>>(), batch)
+                })
+            }
+        }
+    }
+
+    /// Runs `op` in the first lane on behalf of all. `None` if each needs a trace, or a limit, of its own.
+    #[inline]
+    fn run_once<'c>(
+        &'c self,
+        id: OpId,
+        op: Op,
+        operands: impl Iterator<Item = &'c Column<'s, 'a>> + Clone,
+        batch: &Batch<'s, 'a>,
+    ) -> Option<Column<'s, 'a>> {
+        let values: SmallVec<[Value<'a>; 8]> = operands.clone().map(|column| column.value(0)).collect();
+        let mut failures = SmallVec::<[Option<Failure>; 8]>::new();
+        if operands.clone().any(Column::has_failures) {
+            failures.extend(operands.map(|column| column.failure(0)));
+        }
+        let slot = self.apply(id, op, batch.outermost(0), &values, &failures);
+        if batch.len() > 1 && slot.needs_trace() {
+            return None;
+        }
+        let slot = self.finish(id, batch.outermost(0), slot, &values);
+        (batch.len() == 1 || !self.ledger.has_overrun()).then(|| Column::uniform(slot))
+    }
+
+    /// Runs the op's kernel, and then its definition in the lanes that the kernel skipped.
+    fn run_on_columns(&self, id: OpId, op: Op, operands: &[Column<'s, 'a>], batch: &Batch<'s, 'a>) -> Column<'s, 'a> {
+        let len = batch.len();
+        let try_kernel = len >= kernels::MIN_LANES && self.scope.allows_kernels();
+        let computed =
+            try_kernel.then(|| Kernel::new(self.arena, self.scratch, len).run(self.code, op, operands)).flatten();
+        // The lanes of a kernel cost about the same, so any one may stand for them.
+        self.bill(|| self.code.spans[id], |bytes| batch.outermost(bytes / 8 % len));
+        match computed {
+            Some((lanes, skipped)) if skipped.iter().all(|&word| word == 0) => Column::of(lanes),
+            Some((lanes, skipped)) => self.run_lanes(id, operands, batch, lanes, mask::ones(skipped, len)),
+            None => self.run_lanes(id, operands, batch, Lanes::Same(Value::DYNAMIC), 0..len),
+        }
+    }
+
+    /// Runs an op by its definition in each of `lanes`. The others keep their values from `others`.
+    fn run_lanes(
+        &self,
+        id: OpId,
+        operands: &[Column<'s, 'a>],
+        batch: &Batch<'s, 'a>,
+        others: Lanes<'s, 'a>,
+        lanes: impl Iterator<Item = usize>,
+    ) -> Column<'s, 'a> {
+        let op = self.code.ops[id];
+        let is_pure = apply::is_pure(op);
+        let mut values = SmallVec::<[_; 8]>::from_elem(Value::DYNAMIC, operands.len());
+        let mut failures = SmallVec::<[_; 8]>::from_elem(None, operands.len());
+        let (values, failures) = (&mut values[..], &mut failures[..]);
+        let mut result = ColumnWriter::new(self.scratch, batch.len(), others);
+        let mut previous = None;
+        for lane in lanes {
+            let is_same_root = |(before, _)| self.scope.account(before) == self.scope.account(batch.outermost(lane));
+            let mut repeats = is_pure && (!self.ledger.has_overrun() || previous.is_some_and(is_same_root));
+            for (index, column) in operands.iter().enumerate() {
+                let (value, failure) = (column.value(lane), column.failure(lane));
+                repeats &= value.is_same_handle(values[index]) && failure == failures[index];
+                (values[index], failures[index]) = (value, failure);
+            }
+            // The lanes of one parent lie together, so this computes a loop's invariants once.
+            let outermost = batch.outermost(lane);
+            let slot = previous
+                .filter(|_| repeats)
+                .map_or_else(|| self.apply(id, op, outermost, values, failures), |(_, slot)| slot);
+            previous = Some((outermost, slot));
+            result.set(lane, self.finish(id, outermost, slot, values));
+        }
+        result.finish()
+    }
+
+    /// Holds a result to the limits on values, and traces the unknowns that `op` made to `inputs`.
+    #[inline]
+    pub fn finish(&self, op: OpId, outermost: usize, slot: Slot<'a>, inputs: &[Value<'a>]) -> Slot<'a> {
+        if let Err(fault) = slot.value.check_size(self.arena.limits()) {
+            return self.overrun(outermost, fault, self.code.spans[op]);
+        }
+        self.bill(|| self.code.spans[op], |_| outermost);
+        if slot.needs_trace()
+            && let Some(node) = self.scope.node(outermost)
+        {
+            let trace = self.arena.alloc(Trace::Derived { node, op: Some(op), inputs: self.arena.slice(inputs) });
+            return Slot::of(self.arena.traced(slot.value, trace));
+        }
+        if slot.needs_trace()
+            && self.scope.passes_on_traces()
+            && let Some(trace) = inputs.iter().find_map(|input| input.first_trace())
+        {
+            return Slot::of(self.arena.traced(slot.value, trace));
+        }
+        slot
+    }
+
+    #[cold]
+    fn failed(&self, op: OpId, outermost: usize, fault: Fault, placeholder: Value<'a>) -> Slot<'a> {
+        let span = self.blame(op, &fault);
+        if fault.is_limit() {
+            return self.overrun(outermost, fault, span);
+        }
+        Slot { value: placeholder, failure: Some(self.fail(fault, span)) }
+    }
+
+    /// The span of the operand that `fault` blames, or else of `op`.
+    fn blame(&self, op: OpId, fault: &Fault) -> Span {
+        let mut buffer = [op; 3];
+        let operands = self.code.operands_of(self.code.ops[op], &mut buffer);
+        self.code.spans[*fault.operand().and_then(|index| operands.get(index)).unwrap_or(&op)]
+    }
+}

@@ -1,0 +1,113 @@
+//! Checks that each module call fits the module that it calls.
+
+use super::{Graph, RootId, SiteId};
+use crate::diagnostic::Severity;
+use crate::ir::{Call, Declarations, Dialect, ModuleTree, Span};
+use crate::job::{Goal, Options};
+use crate::problem::{At, Problem};
+
+impl<'a> Graph<'a> {
+    pub(super) fn check_calls(&mut self, root: RootId, options: &Options<'a>) {
+        let mut problems = Vec::new();
+        for id in self.roots[root].site_ids() {
+            let tree = self.sites[id].tree;
+            for (call, child) in tree.children.iter() {
+                let Ok(child) = child else { continue };
+                let call = &tree.module.declared.calls[call];
+                check_arguments(id, call, &child.module.declared, &mut problems);
+                check_providers(id, tree, call, child, &mut problems);
+            }
+            let imports = tree.module.declared.imports.rows.iter().filter(|_| self.sites[id].caller.is_some());
+            problems.extend(imports.map(|import| {
+                let detail = "Only the root module can import. Move the block there, and put this module in its `to`.";
+                let problem = Problem::error(At::Span(id, import.span), "Import has no effect", detail);
+                if tree.dialect() == Dialect::Tofu { problem } else { problem.with_severity(Severity::Warning) }
+            }));
+            if options.goal != Goal::Expand {
+                problems.extend(tree.module.declared.unsupported.iter().map(|&(construct, span)| {
+                    let detail =
+                        format!("tfwave cannot plan {construct} yet. Plan this root with {}.", tree.dialect().name());
+                    Problem::error(At::Span(id, span), "Unsupported construct", detail)
+                }));
+            }
+        }
+        self.roots[root].problems.append(&mut problems);
+    }
+}
+
+fn check_arguments<'a>(site: SiteId, call: &Call<'a>, child: &Declarations<'a>, problems: &mut Vec<Problem<'a>>) {
+    // Both lists are sorted by name, so one walk pairs them.
+    let mut arguments = call.arguments.iter().peekable();
+    let mut undeclared = Vec::new();
+    for variable in child.variables.rows {
+        let mut given = None;
+        while let Some(argument) = arguments.next_if(|argument| argument.name <= variable.name) {
+            if argument.name == variable.name { given = Some(argument) } else { undeclared.push(argument) }
+        }
+        match (given, variable.deprecated) {
+            (Some(given), Some(advice)) => {
+                problems.push(Problem::warning(At::Span(site, given.name_span), "Deprecated variable", advice));
+            }
+            (None, _) if variable.default.is_none() => {
+                let detail =
+                    format!("module.{} needs a value for {:?}, which has no default.", call.name, variable.name);
+                problems.push(Problem::error(At::Span(site, call.span), "Missing module argument", detail));
+            }
+            _ => {}
+        }
+    }
+    problems.extend(undeclared.into_iter().chain(arguments).map(|argument| {
+        let detail = format!("module.{} declares no variable named {:?}.", call.name, argument.name);
+        Problem::error(At::Span(site, argument.name_span), "Unknown module argument", detail)
+    }));
+}
+
+fn check_providers<'a>(
+    site: SiteId,
+    caller: &ModuleTree<'a>,
+    call: &Call<'a>,
+    child: &ModuleTree<'a>,
+    problems: &mut Vec<Problem<'a>>,
+) {
+    let mut report = |span: Span, summary, detail| problems.push(Problem::error(At::Span(site, span), summary, detail));
+    let declared = &child.module.declared;
+    if let Some(expr) = call.repeat.expr().or(call.depends_on.first().copied())
+        && configures_a_provider(child)
+    {
+        let detail = "A module with a provider block of its own cannot have count, for_each or depends_on. \
+                      Move the block to the root, and pass the provider with `providers`.";
+        report(caller.module.code.span(expr), "Module configures its own provider", detail.to_owned());
+    }
+    for requirement in declared.requirements {
+        for &alias in requirement.aliases {
+            let name = (requirement.local_name, Some(alias));
+            if !call.providers.iter().any(|passed| (passed.child_name, passed.child_alias) == name) {
+                let detail = format!("module.{} needs {}.{alias} in its `providers`.", call.name, name.0);
+                report(call.span, "Provider configuration not passed", detail);
+            }
+        }
+    }
+    for passed in call.providers {
+        let name = (passed.child_name, passed.child_alias);
+        let required = declared.requirements.iter().find(|requirement| requirement.local_name == passed.child_name);
+        if let Some(required) = required.filter(|required| required.source != passed.parent.source) {
+            let detail =
+                format!("module.{} expects {} here, not {}.", call.name, required.source, passed.parent.source);
+            report(passed.span, "Wrong provider passed", detail);
+        }
+        if declared
+            .providers
+            .rows
+            .iter()
+            .any(|own| (own.name.local_name, own.name.alias) == name && !own.body.is_empty())
+        {
+            let detail = format!("module.{} configures {} itself, so it cannot be given one.", call.name, name.0);
+            report(passed.span, "Provider configured twice", detail);
+        }
+    }
+}
+
+fn configures_a_provider(tree: &ModuleTree<'_>) -> bool {
+    tree.module.declared.providers.rows.iter().any(|provider| !provider.body.is_empty())
+        || tree.children.rows.iter().flatten().any(configures_a_provider)
+}

@@ -1,0 +1,206 @@
+//! The nodes of a cohort's roots, and the edges between them.
+//!
+//! The graph is settled before the first wave and never changes. Every pass over it is linear.
+
+mod calls;
+mod levels;
+mod link;
+mod names;
+mod providers;
+mod stored;
+mod targets;
+
+use std::ops::Range;
+
+use hashbrown::{HashMap, HashSet};
+
+pub(crate) use providers::Binding;
+pub(crate) use stored::Leftover;
+pub(crate) use targets::covers;
+
+use crate::address::{InstanceAddress, ModulePath};
+use crate::id::{Id, IdVec, Table, define_id};
+use crate::ir::{CallId, Declarations, ModuleTree, Node, OutputId, ResourceId};
+use crate::job::Job;
+use crate::plan::{Moves, Stored};
+use crate::problem::Problem;
+
+define_id!(pub(crate) RootId, "r");
+define_id!(
+    /// One module call of one root, whatever its number of instances. A root's own module is a site too.
+    pub(crate) SiteId, "s"
+);
+define_id!(pub NodeId, "n");
+
+#[derive(Default)]
+pub(crate) struct Graph<'a> {
+    pub roots: IdVec<RootId, Root<'a>>,
+    pub sites: IdVec<SiteId, Site<'a>>,
+    pub nodes: IdVec<NodeId, Vertex>,
+    edges: Vec<NodeId>,
+    pub leftovers: HashMap<NodeId, Leftover<'a>>,
+    /// The stored objects of resource and leftover nodes, in address order.
+    holdings: HashMap<NodeId, &'a [Stored<'a>]>,
+    /// For each distinct module, by its address, the batch key of its first node.
+    batch_keys: HashMap<usize, u32>,
+    next_batch_key: u32,
+}
+
+pub(crate) struct Root<'a> {
+    pub job: Job<'a>,
+    /// The first is the root's own module, and callers come before what they call.
+    pub sites: Range<usize>,
+    pub nodes: Range<usize>,
+    /// The nodes to evaluate, by level.
+    pub schedule: Vec<NodeId>,
+    /// Every stored object, at its address after moves.
+    pub stored: &'a [Stored<'a>],
+    pub moves: Moves<'a>,
+    /// The instances that a targeted destroy takes.
+    pub doomed: HashSet<InstanceAddress<'a>>,
+    /// Each [`Node::DefaultProvider`], with the configuration that it stands for.
+    default_providers: Vec<(NodeId, providers::Origin<'a>)>,
+    /// What was found before the waves.
+    pub problems: Vec<Problem<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub root: RootId,
+    pub tree: &'a ModuleTree<'a>,
+    pub caller: Option<(SiteId, CallId)>,
+    /// Without instance keys.
+    pub path: ModulePath<'a>,
+    /// `None` where the module is missing, and on the validation lane.
+    pub children: Table<'a, CallId, Option<SiteId>>,
+    pub bindings: Table<'a, ResourceId, Binding<'a>>,
+    first_node: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Vertex {
+    pub site: SiteId,
+    pub node: Node,
+    /// Equal for the same node of the same module, in any root.
+    pub batch_key: u32,
+    /// One more than the deepest dependency's.
+    pub level: u32,
+    edges: [u32; 2],
+    /// `--target` names the resource itself, and so may select some of its instances alone.
+    pub is_targeted: bool,
+    /// Its own setting, or a dependent's.
+    pub create_before_destroy: bool,
+    /// A called module's variable that keeps its default, with no mark or rule. Half the nodes of real repositories
+    /// are such. They have no edges and are never scheduled: the call's expansion gives them their values.
+    pub keeps_default: bool,
+}
+
+impl<'a> Site<'a> {
+    #[inline]
+    pub fn declared(&self) -> &'a Declarations<'a> {
+        &self.tree.module.declared
+    }
+
+    #[inline]
+    pub fn node_at(&self, position: u32) -> NodeId {
+        NodeId::new((self.first_node + position) as usize)
+    }
+
+    #[inline]
+    pub fn node(&self, node: Node) -> NodeId {
+        self.node_at(self.tree.module.nodes.position(node))
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, Node)> + use<'a> {
+        let site = *self;
+        (0..).zip(self.tree.module.nodes.all).map(move |(position, &node)| (site.node_at(position), node))
+    }
+
+    pub fn output(&self, name: &str) -> Option<OutputId> {
+        self.declared().outputs.find(name, |output| output.name)
+    }
+}
+
+impl Root<'_> {
+    pub fn site(&self) -> SiteId {
+        SiteId::new(self.sites.start)
+    }
+
+    pub fn site_ids(&self) -> impl DoubleEndedIterator<Item = SiteId> + use<> {
+        self.sites.clone().map(SiteId::new)
+    }
+
+    pub fn node_ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        self.nodes.clone().map(NodeId::new)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.problems.iter().any(Problem::is_error)
+    }
+}
+
+impl<'a> Graph<'a> {
+    #[inline]
+    pub fn dependencies(&self, node: NodeId) -> &[NodeId] {
+        let [start, end] = self.nodes[node].edges;
+        &self.edges[start as usize..end as usize]
+    }
+
+    #[inline]
+    pub fn site_of(&self, node: NodeId) -> &Site<'a> {
+        &self.sites[self.nodes[node].site]
+    }
+
+    pub fn stored(&self, node: NodeId) -> &'a [Stored<'a>] {
+        self.holdings.get(&node).copied().unwrap_or_default()
+    }
+
+    /// The current object of the instance at `address`, if `node` holds one.
+    pub fn stored_object(&self, node: NodeId, address: InstanceAddress<'a>) -> Option<&'a Stored<'a>> {
+        let stored = self.stored(node);
+        stored.binary_search_by(|stored| stored.rank().cmp(&(address, None))).ok().map(|found| &stored[found])
+    }
+
+    /// The provider of a resource or leftover node.
+    pub fn binding(&self, node: NodeId) -> Option<&Binding<'a>> {
+        match self.nodes[node].node {
+            Node::Resource(id) => Some(self.site_of(node).bindings.at(id)),
+            Node::Leftover => Some(&self.leftovers[&node].binding),
+            _ => None,
+        }
+    }
+
+    /// The node that decides the instances of `site`.
+    #[inline]
+    pub fn expansion_of(&self, site: &Site<'a>) -> Option<NodeId> {
+        site.caller.map(|(caller, call)| self.sites[caller].node(Node::Expansion(call)))
+    }
+
+    /// The argument that gives a called module's variable its value.
+    pub fn argument_for(&self, site: &Site<'a>, name: &str) -> Option<NodeId> {
+        let (caller, call) = site.caller?;
+        let caller = &self.sites[caller];
+        let index = caller.declared().calls[call].arguments.binary_search_by_key(&name, |given| given.name).ok()?;
+        Some(caller.node(Node::Argument(call, index as u32)))
+    }
+
+    /// The site that the calls `names` lead to from `from`.
+    pub fn descend<'n>(&self, from: SiteId, names: impl IntoIterator<Item = &'n str>) -> Option<SiteId> {
+        names.into_iter().try_fold(from, |site, name| {
+            let site = &self.sites[site];
+            site.children[site.declared().calls.find(name, |call| call.name)?]
+        })
+    }
+
+    /// Every node that `from` depend on, at any distance, and `from` themselves.
+    pub fn ancestors(&self, from: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+        let mut seen = HashSet::new();
+        let mut found: Vec<_> = from.into_iter().filter(|&node| seen.insert(node)).collect();
+        let mut next = 0;
+        while let Some(&node) = found.get(next) {
+            found.extend(self.dependencies(node).iter().filter(|&&dependency| seen.insert(dependency)));
+            next += 1;
+        }
+        found
+    }
+}

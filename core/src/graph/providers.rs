@@ -1,0 +1,206 @@
+//! Finds each resource's provider configuration, its provider and its schema.
+
+use super::{Graph, NodeId, RootId, SiteId};
+use crate::address::{Mode, ResourceName};
+use crate::arena::Arena;
+use crate::id::Table;
+use crate::ir::{Dialect, Node, ProviderName};
+use crate::job::Job;
+use crate::outcome::ResourceType;
+use crate::problem::{At, Problem};
+use crate::provider::{BUILT_IN, BuiltIn, Halt, Provider, Reply, ResourceSchema};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Binding<'a> {
+    pub source: &'a str,
+    /// The built-in provider needs none.
+    pub configuration: Option<NodeId>,
+    /// `None` where `expand` has no schema.
+    pub typed: Option<(&'a dyn Provider, &'a ResourceSchema<'a>)>,
+}
+
+impl<'a> Binding<'a> {
+    pub fn resource_type(&self) -> Option<ResourceType<'a>> {
+        self.typed.map(|(_, schema)| ResourceType { provider: self.source, schema })
+    }
+
+    pub fn schema_address(&self) -> usize {
+        self.typed.map_or(0, |(_, schema)| std::ptr::from_ref(schema).addr())
+    }
+}
+
+/// What the state knows a provider configuration by.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Origin<'a> {
+    pub site: SiteId,
+    pub source: &'a str,
+    pub alias: Option<&'a str>,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn provider(&self, arena: &Arena<'a>, source: &str) -> Reply<'a, Option<&'a dyn Provider>> {
+        if source == BUILT_IN {
+            return Ok(Some(arena.alloc(BuiltIn::new(self.remote_states, self.syntax))));
+        }
+        self.plugins.provider(source)
+    }
+}
+
+impl<'a> Graph<'a> {
+    pub(super) fn bind_providers(&mut self, arena: &Arena<'a>, root: RootId) {
+        for site in self.roots[root].site_ids() {
+            let resources = self.sites[site].declared().resources.rows;
+            let bindings = arena.collect(resources.iter().map(|resource| {
+                let ProviderName { source, alias, local_name } = resource.provider;
+                let configuration = self.configuration(site, source, alias).unwrap_or_else(|Undeclared| {
+                    let name = format!("{local_name}.{}", alias.unwrap_or_default());
+                    let detail =
+                        format!("{} uses {name}, which no provider block declares or passes down.", resource.name);
+                    let problem =
+                        Problem::error(At::Span(site, resource.span), "Unknown provider configuration", detail);
+                    self.roots[root].problems.push(problem);
+                    None
+                });
+                Binding { source, configuration, typed: None }
+            }));
+            self.sites[site].bindings = Table::new(bindings);
+        }
+    }
+
+    /// The node that configures `source` for `site`: its own block, one passed to it, or one that it inherits.
+    pub(super) fn configuration(
+        &mut self,
+        id: SiteId,
+        source: &'a str,
+        alias: Option<&str>,
+    ) -> Result<Option<NodeId>, Undeclared> {
+        let site = self.sites[id];
+        // In OpenTofu even this one can have instances.
+        if source == BUILT_IN && alias.is_none() && site.tree.dialect() == Dialect::Terraform {
+            return Ok(None);
+        }
+        if let Some((caller, call)) = site.caller
+            && let Some(passed) = self.sites[caller].declared().calls[call].passed(source, alias)
+        {
+            return self.configuration(caller, source, passed.parent.alias);
+        }
+        // Even an empty block hides the caller's configuration.
+        let own = site
+            .declared()
+            .providers
+            .iter()
+            .find(|(_, block)| (block.name.source, block.name.alias) == (source, alias));
+        match (own, site.caller) {
+            // Unlike the block's own node, this one also runs when the module has no instances.
+            (Some((_, block)), Some(_)) if block.body.is_empty() && block.for_each.is_none() => {
+                Ok(Some(self.default_provider(Origin { site: id, source, alias: block.name.alias })))
+            }
+            (Some((block, _)), _) => Ok(Some(site.node(Node::Provider(block)))),
+            _ if alias.is_some() => Err(Undeclared),
+            (None, Some((caller, _))) => self.configuration(caller, source, None),
+            (None, None) if source == BUILT_IN => Ok(None),
+            (None, None) => Ok(Some(self.default_provider(Origin { site: id, source, alias: None }))),
+        }
+    }
+
+    fn default_provider(&mut self, origin: Origin<'a>) -> NodeId {
+        let root = self.sites[origin.site].root;
+        let known = self.roots[root].default_providers.iter().find(|known| known.1 == origin);
+        known.map(|known| known.0).unwrap_or_else(|| {
+            let node = self.add_extra(root, Node::DefaultProvider);
+            self.roots[root].default_providers.push((node, origin));
+            node
+        })
+    }
+
+    /// `None` if `node` configures no provider.
+    pub fn provider_origin(&self, node: NodeId) -> Option<Origin<'a>> {
+        let site = self.site_of(node);
+        match self.nodes[node].node {
+            Node::Provider(block) => {
+                let ProviderName { source, alias, .. } = site.declared().providers[block].name;
+                Some(Origin { site: self.nodes[node].site, source, alias })
+            }
+            _ => self.roots[site.root].default_providers.iter().find(|known| known.0 == node).map(|known| known.1),
+        }
+    }
+
+    /// The source address of a provider node.
+    pub fn provider_source(&self, node: NodeId) -> &'a str {
+        self.provider_origin(node).map_or("", |origin| origin.source)
+    }
+
+    /// Asks for the schema of each of the root's resources. Returns false if it must be called again later.
+    pub fn load_schemas(&mut self, arena: &Arena<'a>, root: RootId) -> bool {
+        let mut loader = SchemaLoader {
+            arena,
+            job: self.roots[root].job,
+            providers: Vec::new(),
+            problems: Vec::new(),
+            pending: false,
+        };
+        for id in self.roots[root].site_ids() {
+            let site = self.sites[id];
+            let resources = site.declared().resources.rows.iter().zip(site.bindings.rows);
+            let typed =
+                resources.map(|(resource, binding)| loader.load(*binding, resource.name, At::Span(id, resource.span)));
+            self.sites[id].bindings = Table::new(arena.collect(typed));
+        }
+        for node in self.leftover_nodes(root).collect::<Vec<_>>() {
+            if let Some(leftover) = self.leftovers.get_mut(&node)
+                && let Some((name, _)) = leftover.resource.resource
+            {
+                leftover.binding = loader.load(leftover.binding, name, At::Nowhere);
+            }
+        }
+        if !loader.pending {
+            self.roots[root].problems.append(&mut loader.problems);
+        }
+        !loader.pending
+    }
+}
+
+pub(super) struct Undeclared;
+
+struct SchemaLoader<'l, 'a> {
+    arena: &'l Arena<'a>,
+    job: Job<'a>,
+    /// A provider that failed is listed as `None`, so that it is reported once.
+    providers: Vec<(&'a str, Option<&'a dyn Provider>)>,
+    problems: Vec<Problem<'a>>,
+    pending: bool,
+}
+
+impl<'a> SchemaLoader<'_, 'a> {
+    fn load(&mut self, binding: Binding<'a>, name: ResourceName<'a>, at: At<'a>) -> Binding<'a> {
+        let known = self.providers.iter().find(|known| known.0 == binding.source).map(|known| known.1);
+        let provider = known.unwrap_or_else(|| {
+            let provider = self.settle(self.job.provider(self.arena, binding.source), at).flatten();
+            self.providers.push((binding.source, provider));
+            provider
+        });
+        let Some(provider) = provider else { return binding };
+        let schema = self.settle(provider.resource_schema(name.mode, name.type_name), at);
+        if let Some(None) = schema {
+            let kind = match name.mode {
+                Mode::Managed => "resource type",
+                Mode::Data => "data source",
+                Mode::Ephemeral => "ephemeral resource type",
+            };
+            let detail = format!("The provider {} has no {kind} named {:?}.", binding.source, name.type_name);
+            self.problems.push(Problem::error(at, "Unknown resource type", detail));
+        }
+        Binding { typed: schema.flatten().map(|schema| (provider, schema)), ..binding }
+    }
+
+    fn settle<T>(&mut self, reply: Reply<'a, T>, at: At<'a>) -> Option<T> {
+        match reply {
+            Ok(answer) => return Some(answer),
+            Err(Halt::Pending) => self.pending = true,
+            Err(Halt::Refused(complaints)) => {
+                self.problems.extend(complaints.into_iter().map(|said| Problem::error(at, said.summary, said.detail)));
+            }
+        }
+        None
+    }
+}

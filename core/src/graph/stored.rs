@@ -1,0 +1,125 @@
+//! Gives each stored object to the node that plans it.
+
+use super::providers::Undeclared;
+use super::{Binding, Graph, NodeId, RootId, SiteId};
+use crate::address::{Address, Key, Mode, ModuleStep};
+use crate::arena::Arena;
+use crate::ir::{Node, Removal, ResourceId};
+use crate::job::{Goal, Options};
+use crate::plan::{Moves, Stored};
+use crate::problem::{At, Problem};
+use crate::state::StoredProvider;
+
+/// Stored objects of a resource that is no longer declared, or of any resource in a destroy.
+#[derive(Clone, Copy)]
+pub(crate) struct Leftover<'a> {
+    /// Without instance keys.
+    pub resource: Address<'a>,
+    pub binding: Binding<'a>,
+    pub declaration: Option<(SiteId, ResourceId)>,
+    /// A `removed` block asks to leave the objects in place.
+    pub forget: bool,
+}
+
+impl<'a> Graph<'a> {
+    pub(super) fn place_stored(&mut self, arena: &Arena<'a>, root: RootId, options: &Options<'a>) {
+        let (moves, mut problems) = Moves::collect(self, root);
+        let mut stored = moves.apply(arena, self, root, &mut problems);
+        let removals = self.removals(arena, root, &mut problems);
+        fn resource_of<'a>(stored: &Stored<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+            stored.object.address.module.iter().map(|step| step.name)
+        }
+        let by_resource = |a: &Stored<'a>, b: &Stored<'a>| {
+            resource_of(a).cmp(resource_of(b)).then_with(|| a.object.address.resource.cmp(b.object.address.resource))
+        };
+        stored.sort_by(|a, b| by_resource(a, b).then_with(|| a.rank().cmp(&b.rank())));
+        let stored = &*arena.slice(&stored);
+        self.roots[root].problems.append(&mut problems);
+        (self.roots[root].moves, self.roots[root].stored) = (moves, stored);
+
+        for objects in stored.chunk_by(|a, b| by_resource(a, b).is_eq()) {
+            let address = objects[0].object.address;
+            let module = arena.collect(address.module.iter().map(|step| ModuleStep { key: Key::None, ..*step }));
+            let resource = Address { module, resource: Some((*address.resource, Key::None)) };
+            let declaration = self.declaration(root, resource);
+            if let Some((site, id)) = declaration {
+                self.holdings.insert(self.sites[site].node(Node::Resource(id)), objects);
+            }
+            if address.resource.mode == Mode::Managed && (declaration.is_none() || options.goal == Goal::Destroy) {
+                let forget =
+                    removals.iter().any(|&(removed, removal)| !removal.destroy && super::covers(removed, resource));
+                let binding = match declaration {
+                    Some((site, id)) => self.sites[site].bindings[id],
+                    None => self.stored_binding(arena, root, &objects[0]),
+                };
+                let node = self.add_extra(root, Node::Leftover);
+                self.holdings.insert(node, objects);
+                self.leftovers.insert(node, Leftover { resource, binding, declaration, forget });
+            }
+        }
+    }
+
+    /// Where the resource at `address` is declared. Instance keys are ignored.
+    pub fn declaration(&self, root: RootId, address: Address<'_>) -> Option<(SiteId, ResourceId)> {
+        let site = self.descend(self.roots[root].site(), address.module.iter().map(|step| step.name))?;
+        Some((site, self.sites[site].declared().resources.find(address.resource?.0, |resource| resource.name)?))
+    }
+
+    pub fn leftover_nodes(&self, root: RootId) -> impl Iterator<Item = NodeId> {
+        let nodes = self.roots[root].node_ids().rev();
+        nodes
+            .take_while(|&node| self.nodes[node].node.is_extra())
+            .filter(|&node| self.nodes[node].node == Node::Leftover)
+    }
+
+    fn stored_binding(&mut self, arena: &Arena<'a>, root: RootId, stored: &Stored<'a>) -> Binding<'a> {
+        let source = arena.str(&self.roots[root].job.tree.provider_of_stored(stored.object.provider.source));
+        let provider = StoredProvider { source, ..stored.object.provider };
+        let site = self.descend(self.roots[root].site(), provider.module.iter().copied());
+        let found = site.ok_or(Undeclared).and_then(|site| self.configuration(site, provider.source, provider.alias));
+        let is_repeated = |node| match self.nodes[node].node {
+            Node::Provider(id) => self.site_of(node).declared().providers[id].for_each.is_some(),
+            _ => false,
+        };
+        let fits = |node: &Option<NodeId>| provider.key.is_none() || node.is_some_and(is_repeated);
+        let configuration = found.ok().filter(fits).unwrap_or_else(|| {
+            let detail = format!(
+                "{} was created with {provider}. Keep that provider block until the object is destroyed.",
+                stored.object.address
+            );
+            self.roots[root].problems.push(Problem::error(At::Nowhere, "Provider configuration is gone", detail));
+            None
+        });
+        Binding { source: provider.source, configuration, typed: None }
+    }
+
+    /// The root's `removed` blocks, each with the whole address of what it removes.
+    fn removals(
+        &self,
+        arena: &Arena<'a>,
+        root: RootId,
+        problems: &mut Vec<Problem<'a>>,
+    ) -> Vec<(Address<'a>, &'a Removal<'a>)> {
+        let mut removals = Vec::new();
+        for id in self.roots[root].site_ids() {
+            let site = &self.sites[id];
+            for removal in site.declared().removals {
+                let address =
+                    Address { module: arena.slice(&[site.path, removal.from.module].concat()), ..removal.from };
+                let still_declared = match address.resource {
+                    Some(_) => self.declaration(root, address).map(|(site, id)| (site, Node::Resource(id))),
+                    None => (self.descend(id, removal.from.module.iter().map(|step| step.name)))
+                        .and_then(|called| self.sites[called].caller)
+                        .map(|(caller, call)| (caller, Node::Expansion(call))),
+                };
+                if let Some((site, node)) = still_declared {
+                    let at = self.span(self.sites[site].node(node)).map_or(At::Nowhere, |span| At::Span(site, span));
+                    let detail = format!("A removed block names {address}. Delete either that block or this one.");
+                    problems.push(Problem::error(at, "Removed object is still declared", detail));
+                }
+                removals.push((address, removal));
+            }
+        }
+        removals
+    }
+}

@@ -1,0 +1,261 @@
+//! What a module declares, with override files merged and every name resolved.
+//!
+//! A declaration's `span` is its block header, or its name where it is an argument.
+
+use super::{Attribute, Body, Dialect, Expr, Span};
+use crate::address::{Address, ResourceName};
+use crate::id::{Table, define_id};
+use crate::value::{Path, Type, Value};
+
+define_id!(pub VariableId, "var");
+define_id!(pub LocalId, "local");
+define_id!(pub OutputId, "out");
+define_id!(pub ResourceId, "res");
+define_id!(pub CallId, "call");
+define_id!(pub ProviderId, "prov");
+define_id!(pub CheckId, "check");
+define_id!(pub ImportId, "import");
+
+/// Variables, locals, outputs, resources, calls and checks are sorted by `name`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Declarations<'a> {
+    pub dialect: Dialect,
+    pub variables: Table<'a, VariableId, Variable<'a>>,
+    pub locals: Table<'a, LocalId, Local<'a>>,
+    pub outputs: Table<'a, OutputId, Output<'a>>,
+    /// Those nested in `check` blocks too.
+    pub resources: Table<'a, ResourceId, Resource<'a>>,
+    pub calls: Table<'a, CallId, Call<'a>>,
+    pub providers: Table<'a, ProviderId, ProviderBlock<'a>>,
+    pub checks: Table<'a, CheckId, Check<'a>>,
+    pub imports: Table<'a, ImportId, Import<'a>>,
+    pub moves: &'a [Move<'a>],
+    pub removals: &'a [Removal<'a>],
+    /// The entries of `required_providers`.
+    pub requirements: &'a [Requirement<'a>],
+    pub provider_meta: &'a [(&'a str, Body<'a>)],
+    /// A `backend` block, or a `cloud` block under the name `cloud`.
+    pub backend: Option<(&'a str, Body<'a>)>,
+    /// Valid constructs that `expand` can pass over but `plan` must refuse, each by name.
+    pub unsupported: &'a [(&'a str, Span)],
+}
+
+/// A `validation`, `precondition`, `postcondition` or `assert` block.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    pub test: Expr,
+    pub message: Expr,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Repeat {
+    Once,
+    Count(Expr),
+    ForEach(Expr),
+    /// OpenTofu's `enabled`: one instance with no key, or none.
+    Enabled(Expr),
+}
+
+impl Repeat {
+    pub fn expr(self) -> Option<Expr> {
+        match self {
+            Repeat::Once => None,
+            Repeat::Count(expr) | Repeat::ForEach(expr) | Repeat::Enabled(expr) => Some(expr),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Variable<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    /// `None` without a `type` argument, which unlike `any` makes `--var` take its text literally.
+    pub constraint: Option<&'a Type<'a>>,
+    /// Already converted to the constraint.
+    pub default: Option<Value<'a>>,
+    pub description: Option<&'a str>,
+    pub deprecated: Option<&'a str>,
+    pub sensitive: bool,
+    pub ephemeral: bool,
+    pub nullable: bool,
+    pub constant: bool,
+    pub validations: &'a [Condition],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Local<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    pub value: Expr,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Output<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    pub value: Expr,
+    pub constraint: Option<&'a Type<'a>>,
+    pub description: Option<&'a str>,
+    /// The `deprecated` argument, if there is one.
+    pub deprecation: Option<Span>,
+    pub sensitive: bool,
+    pub ephemeral: bool,
+    /// Each is a reference, and is never evaluated.
+    pub depends_on: &'a [Expr],
+    pub preconditions: &'a [Condition],
+}
+
+/// `aws` or `aws.west`, in the names of the module that says it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProviderName<'a> {
+    pub local_name: &'a str,
+    pub alias: Option<&'a str>,
+    /// The full address, such as `registry.terraform.io/hashicorp/aws`.
+    pub source: &'a str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Resource<'a> {
+    pub name: ResourceName<'a>,
+    pub span: Span,
+    pub repeat: Repeat,
+    pub provider: ProviderName<'a>,
+    /// Picks an instance of a provider that has `for_each`.
+    pub provider_key: Option<Expr>,
+    pub body: Body<'a>,
+    /// Each is a reference, and is never evaluated.
+    pub depends_on: &'a [Expr],
+    pub lifecycle: Lifecycle<'a>,
+    pub connection: Option<Body<'a>>,
+    pub provisioners: &'a [Provisioner<'a>],
+    /// The `check` block that a data source is nested in.
+    pub check: Option<CheckId>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Lifecycle<'a> {
+    pub create_before_destroy: bool,
+    pub prevent_destroy: bool,
+    pub ignore_all_changes: bool,
+    pub ignore_changes: &'a [(Path<'a>, Span)],
+    pub replace_triggered_by: &'a [Trigger<'a>],
+    pub preconditions: &'a [Condition],
+    pub postconditions: &'a [Condition],
+}
+
+/// An entry of `replace_triggered_by`: `resource[key].path`.
+#[derive(Clone, Copy, Debug)]
+pub struct Trigger<'a> {
+    pub span: Span,
+    pub resource: ResourceId,
+    pub key: Option<Expr>,
+    pub path: Path<'a>,
+    /// The steps of `path` that are computed: the position of each, and its key.
+    pub computed: &'a [(usize, Expr)],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Provisioner<'a> {
+    pub type_name: &'a str,
+    pub body: Body<'a>,
+    pub connection: Option<Body<'a>>,
+    pub on_destroy: bool,
+    pub continue_on_failure: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    /// A constant, unless it is built from `const` variables. So is `version`.
+    pub source: Expr,
+    pub version: Option<Expr>,
+    pub repeat: Repeat,
+    /// Sorted by name.
+    pub arguments: &'a [Attribute<'a>],
+    pub providers: &'a [PassedProvider<'a>],
+    /// Each is a reference, and is never evaluated.
+    pub depends_on: &'a [Expr],
+}
+
+impl<'a> Call<'a> {
+    /// The entry of `providers` that gives the called module its configuration `alias` of `source`.
+    pub fn passed(&self, source: &str, alias: Option<&str>) -> Option<&'a PassedProvider<'a>> {
+        self.providers.iter().find(|passed| passed.parent.source == source && passed.child_alias == alias)
+    }
+}
+
+/// An entry of `providers = { child = parent }`.
+#[derive(Clone, Copy, Debug)]
+pub struct PassedProvider<'a> {
+    pub span: Span,
+    pub child_name: &'a str,
+    pub child_alias: Option<&'a str>,
+    pub parent: ProviderName<'a>,
+    /// Picks an instance of `parent`, for each instance of the call.
+    pub key: Option<Expr>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ProviderBlock<'a> {
+    pub name: ProviderName<'a>,
+    /// The deprecated `version` argument.
+    pub version: Option<&'a str>,
+    /// Only OpenTofu has it.
+    pub for_each: Option<Expr>,
+    pub body: Body<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Requirement<'a> {
+    pub span: Span,
+    pub local_name: &'a str,
+    pub source: &'a str,
+    pub version: Option<&'a str>,
+    /// `configuration_aliases`.
+    pub aliases: &'a [&'a str],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Check<'a> {
+    pub name: &'a str,
+    pub span: Span,
+    pub assertions: &'a [Condition],
+}
+
+/// A `moved` block. Both ends are modules, or both are resources, relative to the declaring module.
+#[derive(Clone, Copy, Debug)]
+pub struct Move<'a> {
+    pub span: Span,
+    pub from: Address<'a>,
+    pub to: Address<'a>,
+}
+
+/// A `removed` block. `from` has no instance keys, and is relative to the declaring module.
+#[derive(Clone, Copy, Debug)]
+pub struct Removal<'a> {
+    pub span: Span,
+    pub from: Address<'a>,
+    pub destroy: bool,
+    pub connection: Option<Body<'a>>,
+    pub provisioners: &'a [Provisioner<'a>],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Import<'a> {
+    pub span: Span,
+    pub for_each: Option<Expr>,
+    pub to_span: Span,
+    /// Each module call on the way to the resource, with its key.
+    pub to_module: &'a [(&'a str, Option<Expr>)],
+    pub to_resource: ResourceName<'a>,
+    pub to_key: Option<Expr>,
+    pub locator: Locator,
+    pub provider: Option<ProviderName<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Locator {
+    Id(Expr),
+    Identity(Expr),
+}

@@ -1,0 +1,288 @@
+//! What the engine found for one job. Values keep their marks, so that reports can hide what is sensitive.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::address::{Address, InstanceAddress};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::provider::{ImportKey, ResourceSchema};
+use crate::value::{Cause, Path, Value};
+
+#[derive(Debug)]
+pub struct Outcome<'a> {
+    pub verdict: Verdict,
+    pub diagnostics: Vec<Diagnostic>,
+    /// In address order.
+    pub deferred: Vec<Deferred>,
+    /// For `expand`: the managed instances, in address order.
+    pub instances: Vec<InstanceAddress<'a>>,
+    /// Empty for `expand`, and when the verdict is `Failed`.
+    pub plan: Plan<'a>,
+    /// The answer to [`Options::explain`](crate::job::Options::explain).
+    pub explained: Option<Explained<'a>>,
+    /// For the roots downstream, in a cascade. `None` if planning failed.
+    pub exports: Option<std::sync::Arc<crate::cascade::Exports>>,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Complete,
+    /// Some blocks wait for an input that `expand` lacks.
+    Partial,
+    /// Some `count` or `for_each` is unknown until apply, and nothing else is wrong.
+    Deferred,
+    Failed,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan<'a> {
+    /// Each root variable's value as it was given, or its default, in name order.
+    pub variables: Vec<(&'a str, Value<'a>)>,
+    /// In address order, deposed objects after the current one. No-ops are included.
+    pub changes: Vec<&'a Change<'a>>,
+    /// What refreshing found, in address order.
+    pub drift: Vec<Change<'a>>,
+    /// The root module's outputs, in name order.
+    pub outputs: Vec<OutputChange<'a>>,
+    /// The state after refreshing, with the data sources that were read, in address order.
+    pub prior_objects: Vec<PriorObject<'a>>,
+    /// The outputs of that state, in name order, each with whether it is sensitive.
+    pub prior_outputs: Vec<(&'a str, Value<'a>, bool)>,
+    pub checks: Vec<CheckResult<'a>>,
+    /// Each output of a child module instance that is not null. Terraform counts these as changes.
+    pub module_outputs: Vec<(crate::address::ModulePath<'a>, crate::ir::OutputId)>,
+    /// For each resource type in the configuration: its provider's source address, mode, name and schema. Sorted.
+    pub schemas: Vec<(&'a str, crate::address::Mode, &'a str, &'a ResourceSchema<'a>)>,
+    /// From an engine that saves: what applying needs, and the objects and outputs that planning brought up to date.
+    pub saved: Option<(crate::apply::Blueprint, crate::state::State<'a>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    NoOp,
+    Create,
+    Read,
+    Update,
+    DeleteThenCreate,
+    CreateThenDelete,
+    Delete,
+    Forget,
+}
+
+impl Action {
+    pub fn is_replace(self) -> bool {
+        matches!(self, Action::DeleteThenCreate | Action::CreateThenDelete)
+    }
+}
+
+/// Terraform's `action_reason`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reason {
+    ReplaceBecauseTainted,
+    ReplaceByRequest,
+    ReplaceByTriggers,
+    ReplaceBecauseCannotUpdate,
+    DeleteBecauseNoResourceConfig,
+    DeleteBecauseWrongRepetition,
+    DeleteBecauseCountIndex,
+    DeleteBecauseEachKey,
+    DeleteBecauseEnabledFalse,
+    DeleteBecauseNoModule,
+    DeleteBecauseNoMoveTarget,
+    ReadBecauseConfigUnknown,
+    ReadBecauseDependencyPending,
+    ReadBecauseCheckNested,
+}
+
+/// What all the instances of one resource block share.
+#[derive(Clone, Copy, Debug)]
+pub struct ResourceType<'a> {
+    /// The provider's source address.
+    pub provider: &'a str,
+    pub schema: &'a ResourceSchema<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Change<'a> {
+    pub address: InstanceAddress<'a>,
+    pub resource_type: ResourceType<'a>,
+    pub action: Action,
+    pub reason: Option<Reason>,
+    pub before: Value<'a>,
+    pub after: Value<'a>,
+    /// Shared and empty for a plain creation, which keeps a million changes small.
+    pub details: &'a ChangeDetails<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ChangeDetails<'a> {
+    pub previous_address: Option<InstanceAddress<'a>>,
+    pub deposed: Option<&'a str>,
+    pub replace_paths: &'a [Path<'a>],
+    pub importing: Option<ImportKey<'a>>,
+    pub before_identity: Option<Value<'a>>,
+    pub after_identity: Option<Value<'a>>,
+}
+
+impl ChangeDetails<'_> {
+    pub const NONE: ChangeDetails<'static> = ChangeDetails {
+        previous_address: None,
+        deposed: None,
+        replace_paths: &[],
+        importing: None,
+        before_identity: None,
+        after_identity: None,
+    };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OutputChange<'a> {
+    pub name: &'a str,
+    pub action: Action,
+    /// Unmarked, as is `after`.
+    pub before: Value<'a>,
+    pub after: Value<'a>,
+    /// Whether the output is sensitive now or was before.
+    pub sensitive: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PriorObject<'a> {
+    pub address: InstanceAddress<'a>,
+    pub deposed: Option<&'a str>,
+    pub resource_type: ResourceType<'a>,
+    pub value: Value<'a>,
+    pub identity: Option<Value<'a>>,
+    pub private: &'a [u8],
+    pub tainted: bool,
+    /// Resources, without instance keys.
+    pub dependencies: &'a [Address<'a>],
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CheckStatus {
+    Pass,
+    Unknown,
+    Fail,
+    Error,
+}
+
+/// What a condition is attached to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Checked<'a> {
+    Resource(crate::address::ResourceName<'a>),
+    Output(&'a str),
+    Check(&'a str),
+    Variable(&'a str),
+}
+
+/// The conditions of one declaration, over all its instances.
+#[derive(Debug)]
+pub struct CheckResult<'a> {
+    /// Without instance keys.
+    pub module: crate::address::ModulePath<'a>,
+    pub subject: Checked<'a>,
+    pub status: CheckStatus,
+    pub instances: Vec<CheckedInstance<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CheckedInstance<'a> {
+    pub module: crate::address::ModulePath<'a>,
+    pub key: crate::address::Key<'a>,
+    pub status: CheckStatus,
+    /// The error messages of the conditions that failed.
+    pub problems: &'a [&'a str],
+}
+
+/// A block whose instances cannot be planned yet.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Deferred {
+    pub address: String,
+    /// `count` or `for_each`; `None` for a block that is only held back, or whose module is missing.
+    pub argument: Option<Cow<'static, str>>,
+    pub place: Place,
+    /// For a block that is held back, the deferred block that it waits for.
+    pub waits_for: Option<String>,
+    /// For a call whose module is missing, what went wrong in getting it.
+    pub detail: Option<String>,
+    pub why: Explanation,
+}
+
+/// Why a value is unknown.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Explanation {
+    pub cause: Cause,
+    /// The attributes and inputs where the unknown is born.
+    pub origins: Vec<String>,
+    /// The way from the first origin to the value.
+    pub chain: Vec<Hop>,
+    /// The smallest set of `--target` addresses to apply first.
+    pub unblock: Vec<String>,
+    pub rewrite: Option<Rewrite>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hop {
+    /// The variable, local, output or block that the value passes through.
+    pub address: String,
+    pub place: Place,
+    /// The function or operator that it passes through there, if any.
+    pub through: Option<String>,
+    /// What was still known before this hop and is not after it: `length` or `keys`.
+    pub loses: Option<Cow<'static, str>>,
+}
+
+/// A change to the configuration that would make a deferred block plannable.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rewrite {
+    /// `static_keys`, `list_of_objects`, `boolean_input` or `narrow_depends_on`.
+    pub kind: Cow<'static, str>,
+    pub advice: String,
+}
+
+/// The answer to `tfwave explain`: one entry for each instance that the address covers.
+#[derive(Debug)]
+pub struct Explained<'a> {
+    pub values: Vec<ExplainedValue<'a>>,
+}
+
+#[derive(Debug)]
+pub struct ExplainedValue<'a> {
+    pub address: String,
+    pub value: Value<'a>,
+    /// Present if any part of the value is unknown.
+    pub why: Option<Explanation>,
+}
+
+/// How the waves went, for `--timings`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Statistics {
+    pub nodes: u64,
+    pub waves: u64,
+    pub batches: u64,
+    pub lanes: u64,
+    /// The batches that held lanes of more than one root, their lanes, and the sum of their roots.
+    pub shared_batches: u64,
+    pub shared_lanes: u64,
+    pub shared_roots: u64,
+    pub widest_batch: u64,
+}
+
+impl Statistics {
+    /// Adds in those of another cohort.
+    pub fn absorb(&mut self, other: &Self) {
+        self.nodes += other.nodes;
+        self.waves += other.waves;
+        self.batches += other.batches;
+        self.lanes += other.lanes;
+        self.shared_batches += other.shared_batches;
+        self.shared_lanes += other.shared_lanes;
+        self.shared_roots += other.shared_roots;
+        self.widest_batch = self.widest_batch.max(other.widest_batch);
+    }
+}

@@ -1,0 +1,19 @@
+//! Terraform's rules for planning, apart from the waves that apply them.
+
+mod applying;
+mod body;
+mod function;
+mod ignore;
+mod moves;
+mod path_order;
+mod remote;
+mod stored;
+mod traversal;
+
+pub(crate) use applying::Aftermath;
+pub(crate) use body::{Decoder, span_of};
+pub(crate) use function::call_function;
+pub(crate) use moves::Moves;
+pub(crate) use remote::{Proposal, Recalled, Remote};
+pub(crate) use stored::Stored;
+pub(crate) use traversal::check_traversal;

@@ -1,0 +1,40 @@
+//! A stored object, at the address that `moved` blocks give it.
+
+use crate::address::InstanceAddress;
+use crate::arena::Arena;
+use crate::provider::{Object, ResourceSchema};
+use crate::state::{StoredAttributes, StoredObject};
+use crate::value::{Marks, Value, json};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stored<'a> {
+    pub object: StoredObject<'a>,
+    /// Its address in the state, if it has moved.
+    pub previous: Option<InstanceAddress<'a>>,
+}
+
+impl<'a> Stored<'a> {
+    /// The current object of an instance comes before its deposed ones.
+    pub fn rank(&self) -> (InstanceAddress<'a>, Option<&'a str>) {
+        (self.object.address, self.object.deposed)
+    }
+
+    /// The object as it was stored, without asking its provider. `None` if it needs an upgrade.
+    pub fn decode(&self, arena: &Arena<'a>, schema: &ResourceSchema<'a>) -> Option<Value<'a>> {
+        let StoredAttributes::Json(text) = self.object.attributes else { return None };
+        Some(self.with_marks(arena, schema, json::decode(arena, text, schema.block.ty).ok()?))
+    }
+
+    /// Like [`Self::decode`], with the identity and the private bytes.
+    pub fn decode_whole(&self, arena: &Arena<'a>, schema: &ResourceSchema<'a>) -> Option<Object<'a>> {
+        let identity = self.object.identity.zip(schema.identity);
+        let identity = identity.map(|(text, schema)| json::decode(arena, text, schema.block.ty)).transpose().ok()?;
+        Some(Object { value: self.decode(arena, schema)?, identity, private: self.object.private })
+    }
+
+    /// Marks what the state or the schema calls sensitive.
+    pub fn with_marks(&self, arena: &Arena<'a>, schema: &ResourceSchema<'a>, value: Value<'a>) -> Value<'a> {
+        let mark_path = |value, path: &&[_]| arena.update(value, path, &|part| arena.mark(part, Marks::SENSITIVE));
+        schema.block.mark_sensitive(arena, self.object.sensitive.iter().fold(value, mark_path))
+    }
+}

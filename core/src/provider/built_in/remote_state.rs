@@ -1,0 +1,91 @@
+//! `terraform_remote_state`: the outputs of another root.
+
+use super::{COMPUTED, OPTIONAL, REQUIRED, attribute, block, object_type, refuse};
+use crate::arena::Arena;
+use crate::diagnostic::Fault;
+use crate::host::{Cascade, RemoteStates};
+use crate::provider::{Reply, ResourceSchema};
+use crate::value::{Type, Value};
+
+static KEYS: [&str; 5] = ["backend", "config", "defaults", "outputs", "workspace"];
+
+pub(super) static SCHEMA: ResourceSchema<'static> = ResourceSchema {
+    version: 0,
+    block: block(
+        &[
+            attribute("backend", &Type::String, REQUIRED),
+            attribute("config", &Type::Any, OPTIONAL),
+            attribute("defaults", &Type::Any, OPTIONAL),
+            attribute("outputs", &Type::Any, COMPUTED),
+            attribute("workspace", &Type::String, OPTIONAL),
+        ],
+        &object_type(&KEYS, &[&Type::String, &Type::Any, &Type::Any, &Type::Any, &Type::String]),
+    ),
+    identity: None,
+};
+
+pub(super) fn validate(block: Value<'_>) -> Reply<'static, ()> {
+    let [backend, config, defaults, _, _] = *block.children() else { return Ok(()) };
+    if backend.is_null() {
+        return Err(refuse(Some("backend"), &Fault::new("Missing backend", "`backend` cannot be null.")));
+    }
+    for (name, value) in [("config", config), ("defaults", defaults)] {
+        if !could_be_record(value) {
+            let detail = format!("`{name}` must be an object or a map, but this is {}.", value.kind_name());
+            return Err(refuse(Some(name), &Fault::new("Invalid remote state argument", detail)));
+        }
+    }
+    Ok(())
+}
+
+fn could_be_record(value: Value<'_>) -> bool {
+    let ty = match value {
+        Value::Null(ty) => ty,
+        Value::Unknown(unknown) => unknown.ty,
+        _ => return value.as_record().is_some(),
+    };
+    matches!(ty, Type::Any | Type::Map(_) | Type::Object(_))
+}
+
+pub(super) fn read<'a>(arena: &Arena<'a>, states: &dyn RemoteStates, block: Value<'a>) -> Reply<'a, Value<'a>> {
+    validate(block)?;
+    let [Value::Str(backend_name), config, _, _, workspace] = *block.children() else {
+        return Err(refuse(None, &Fault::new("Missing backend", "A remote state cannot be read without a backend.")));
+    };
+    let workspace_name = workspace.as_str().unwrap_or("default");
+    let arguments = if config.is_null() { Value::EMPTY_OBJECT } else { config };
+    let stored = states.outputs(arena, backend_name, arguments, workspace_name).map_err(|fault| {
+        // The operands are those of `RemoteStates::outputs`.
+        refuse(fault.operand().and_then(|index| ["backend", "config", "workspace"].get(index).copied()), &fault)
+    })?;
+    let Some(stored) = stored else {
+        let detail =
+            format!("This backend holds no state for the workspace \"{workspace_name}\". Apply its root first.");
+        return Err(refuse(Some("workspace"), &Fault::new("Remote state not found", detail)));
+    };
+    Ok(with_outputs(arena, block, stored))
+}
+
+/// Like [`read`], from an upstream root's plan. `None` if `block` names no such root, or is invalid.
+pub(crate) fn read_planned<'a>(
+    arena: &Arena<'a>,
+    cascade: &'a dyn Cascade,
+    block: Value<'a>,
+) -> Result<Option<Value<'a>>, Fault> {
+    let (Ok(()), &[Value::Str(backend), config, _, _, workspace]) = (validate(block), block.children()) else {
+        return Ok(None);
+    };
+    let planned = cascade.planned(arena, backend, config, workspace.as_str().unwrap_or("default"))?;
+    Ok(planned.map(|outputs| with_outputs(arena, block, outputs)))
+}
+
+fn with_outputs<'a>(arena: &Arena<'a>, block: Value<'a>, stored: Value<'a>) -> Value<'a> {
+    let [backend, config, defaults, _, workspace] = *block.children() else { return block };
+    let (defaults, outputs) = match (defaults.as_record(), stored.as_record()) {
+        (Some(fallbacks), Some(stored)) => {
+            (defaults, arena.object_from(&mut fallbacks.entries().chain(stored.entries()).collect::<Vec<_>>()))
+        }
+        _ => (Value::NULL, stored),
+    };
+    arena.object(&KEYS, arena.alloc([backend, config, defaults, outputs, workspace]))
+}

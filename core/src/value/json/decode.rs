@@ -1,0 +1,234 @@
+//! Reading values and types.
+
+use smallvec::SmallVec;
+
+use super::reader::{Reader, Token};
+use crate::arena::Arena;
+use crate::diagnostic::Fault;
+use crate::limits::Limit;
+use crate::value::{ObjectType, Type, Value};
+
+type Few<T> = SmallVec<[T; 8]>;
+
+/// Reads a value of type `ty`. Attributes that the text leaves out are null.
+pub fn decode<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
+    let mut reader = typed_reader(arena, text);
+    let value = typed(arena, &mut reader, ty)?;
+    reader.end().map(|()| value)
+}
+
+/// As [`decode`], for a value stored under an older schema: attributes that its type has lost are skipped.
+pub fn decode_stored<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
+    let mut reader = typed_reader(arena, text);
+    reader.skips_extra_attributes = true;
+    let value = typed(arena, &mut reader, ty)?;
+    reader.end().map(|()| value)
+}
+
+/// Reads any JSON, with arrays as tuples and objects as objects.
+pub fn decode_implied<'a>(arena: &Arena<'a>, text: &str) -> Result<Value<'a>, Fault> {
+    let mut reader = Reader::new(text, arena.limits());
+    let value = implied(arena, &mut reader)?;
+    // Terraform stops reading at a stray closing bracket.
+    if matches!(reader.peek(), Some(b']' | b'}')) { Ok(value) } else { reader.end().map(|()| value) }
+}
+
+pub fn decode_type<'a>(arena: &Arena<'a>, text: &str) -> Result<&'a Type<'a>, Fault> {
+    let mut reader = typed_reader(arena, text);
+    let ty = read_type(arena, &mut reader)?;
+    reader.end().map(|()| ty)
+}
+
+/// A type takes two levels of JSON for each of its own, and lies inside the object that holds its value.
+fn typed_reader<'a: 't, 't>(arena: &Arena<'a>, text: &'t str) -> Reader<'t> {
+    let mut reader = Reader::new(text, arena.limits());
+    reader.levels_for_one = 3;
+    reader
+}
+
+fn items<'t, T>(
+    reader: &mut Reader<'t>,
+    mut read: impl FnMut(&mut Reader<'t>) -> Result<T, Fault>,
+) -> Result<Few<T>, Fault> {
+    let mut items = Few::new();
+    reader.items(|reader| read(reader).map(|item| items.push(item)))?;
+    Ok(items)
+}
+
+/// The entries of an object, sorted by key.
+fn entries<'a, 't, T>(
+    arena: &Arena<'a>,
+    reader: &mut Reader<'t>,
+    mut read: impl FnMut(&mut Reader<'t>) -> Result<T, Fault>,
+) -> Result<Few<(&'a str, T)>, Fault> {
+    let mut entries = Few::new();
+    reader.entries(|reader, key| read(reader).map(|item| entries.push((arena.normalized(key), item))))?;
+    entries.sort_by_key(|entry| entry.0);
+    Ok(entries)
+}
+
+fn number<'a>(arena: &Arena<'a>, reader: &Reader<'_>, text: &str) -> Result<Value<'a>, Fault> {
+    arena.parse_number(text)?.ok_or_else(|| reader.fault("a number is expected"))
+}
+
+fn implied<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, Fault> {
+    Ok(match reader.token()? {
+        Token::Null => Value::NULL,
+        Token::Bool(flag) => Value::Bool(flag),
+        Token::Number(text) => number(arena, reader, text)?,
+        Token::String(text) => arena.string(&text),
+        Token::Array => {
+            let mut size = 0;
+            let item = |reader: &mut Reader<'_>| {
+                let item = implied(arena, reader)?;
+                size += item.size();
+                arena.limits().check(Limit::ValueSize, size).map(|()| item)
+            };
+            arena.tuple(arena.slice(&items(reader, item)?))
+        }
+        Token::Object => {
+            let mut entries = entries(arena, reader, |reader| implied(arena, reader))?;
+            if entries.array_windows().any(|[a, b]| a.0 == b.0 && !a.1.has_type_of(b.1)) {
+                return Err(reader.fault("an object has the same key twice, with values of different types"));
+            }
+            arena.object_from(&mut entries)
+        }
+    })
+}
+
+fn typed<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
+    match (reader.token()?, ty) {
+        (Token::Null, _) => Ok(Value::Null(ty)),
+        (Token::Bool(flag), Type::Bool | Type::String) => arena.convert(Value::Bool(flag), ty),
+        (Token::Number(text), Type::Number) => number(arena, reader, text),
+        (Token::Number(text), Type::String) => Ok(arena.string(text)),
+        (Token::String(text), Type::Bool | Type::Number | Type::String) => arena.convert(arena.string(&text), ty),
+        (Token::Array, Type::List(element) | Type::Set(element)) => {
+            let items = items(reader, |reader| typed(arena, reader, element))?;
+            match ty {
+                _ if element.holds_any() => arena.convert(arena.tuple(arena.slice(&items)), ty),
+                Type::Set(_) => Ok(arena.set(element, &items)),
+                _ => Ok(arena.list(element, arena.slice(&items))),
+            }
+        }
+        (Token::Array, Type::Tuple(types)) => {
+            let wrong_length = |reader: &Reader<'_>| reader.fault("a tuple has the wrong length");
+            let mut rest = types.iter();
+            let items = items(reader, |reader| {
+                let ty = rest.next().ok_or_else(|| wrong_length(reader))?;
+                typed(arena, reader, ty)
+            })?;
+            if items.len() == types.len() { Ok(arena.tuple(arena.slice(&items))) } else { Err(wrong_length(reader)) }
+        }
+        (Token::Object, Type::Map(element)) => {
+            let (keys, values) =
+                arena.sorted_entries(&mut entries(arena, reader, |reader| typed(arena, reader, element))?);
+            if element.holds_any() {
+                arena.convert(arena.object(keys, values), ty)
+            } else {
+                Ok(arena.map(element, keys, values))
+            }
+        }
+        (Token::Object, Type::Object(object)) => attributes(arena, reader, object),
+        (Token::Object, Type::Any) => self_described(arena, reader),
+        _ => Err(reader
+            .fault(&format!("{} is expected", if ty.is_any() { "a value with its type" } else { ty.kind_name() }))),
+    }
+}
+
+fn attributes<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &ObjectType<'a>) -> Result<Value<'a>, Fault> {
+    let values = arena.collect(ty.types.iter().map(|ty| Value::Null(ty)));
+    let mut next = 0;
+    reader.entries(|reader, key| {
+        // Terraform writes the attributes in order.
+        let found = if ty.keys.get(next) == Some(&key) { Ok(next) } else { ty.keys.binary_search(&key) };
+        let index = match found {
+            Ok(index) => index,
+            Err(_) if reader.skips_extra_attributes => return reader.skip_value(),
+            Err(_) => return Err(reader.fault("an object has an attribute that its type lacks")),
+        };
+        values[index] = typed(arena, reader, ty.types[index])?;
+        next = index + 1;
+        Ok(())
+    })?;
+    Ok(arena.object(ty.keys, values))
+}
+
+fn self_described<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, Fault> {
+    let (mut at_value, mut ty) = (None, None);
+    let wrong_keys = |reader: &Reader<'_>| reader.fault(r#"exactly the keys "value" and "type" are expected"#);
+    reader.entries(|reader, key| match key {
+        "value" => {
+            at_value = Some(*reader);
+            reader.skip_value()
+        }
+        "type" => read_type(arena, reader).map(|read| ty = Some(read)),
+        _ => Err(wrong_keys(reader)),
+    })?;
+    let (mut at_value, ty) = at_value.zip(ty).ok_or_else(|| wrong_keys(reader))?;
+    typed(arena, &mut at_value, arena.without_optional(ty))
+}
+
+fn read_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<&'a Type<'a>, Fault> {
+    let ty = match reader.token()? {
+        Token::String(name) => match &*name {
+            "dynamic" => Some(&Type::Any),
+            "bool" => Some(&Type::Bool),
+            "number" => Some(&Type::Number),
+            "string" => Some(&Type::String),
+            _ => None,
+        },
+        Token::Array => compound_type(arena, reader)?.map(|ty| arena.alloc(ty)),
+        _ => None,
+    };
+    ty.ok_or_else(|| not_a_type(reader))
+}
+
+fn not_a_type(reader: &Reader<'_>) -> Fault {
+    reader.fault("a type is expected")
+}
+
+/// Reads `[kind, parts]`, where an object may have a third item that lists its optional attributes.
+fn compound_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Option<Type<'a>>, Fault> {
+    let (mut kind, mut ty) = (None, None);
+    reader.items(|reader| {
+        match (kind.as_deref(), &mut ty) {
+            (None, _) => kind = Some(name(reader)?),
+            (Some(kind), None) => ty = Some(type_of_kind(arena, reader, kind)?),
+            (_, Some(Type::Object(object))) if matches!(reader.token()?, Token::Array) => {
+                let optional = arena.collect(object.keys.iter().map(|_| None));
+                for name in items(reader, name)? {
+                    let index = object.keys.binary_search(&&*name).map_err(|_| not_a_type(reader))?;
+                    optional[index] = Some(Value::NULL);
+                }
+                object.optional = optional;
+            }
+            _ => return Err(not_a_type(reader)),
+        }
+        Ok(())
+    })?;
+    Ok(ty)
+}
+
+fn name<'t>(reader: &mut Reader<'t>) -> Result<std::borrow::Cow<'t, str>, Fault> {
+    if let Token::String(name) = reader.token()? { Ok(name) } else { Err(not_a_type(reader)) }
+}
+
+fn type_of_kind<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, kind: &str) -> Result<Type<'a>, Fault> {
+    Ok(match kind {
+        "list" => Type::List(read_type(arena, reader)?),
+        "set" => Type::Set(read_type(arena, reader)?),
+        "map" => Type::Map(read_type(arena, reader)?),
+        _ => match (kind, reader.token()?) {
+            ("tuple", Token::Array) => Type::Tuple(arena.slice(&items(reader, |reader| read_type(arena, reader))?)),
+            ("object", Token::Object) => {
+                let mut entries = entries(arena, reader, |reader| read_type(arena, reader))?;
+                entries.dedup_by_key(|entry| entry.0);
+                let keys = arena.collect(entries.iter().map(|entry| entry.0));
+                let types = arena.collect(entries.iter().map(|entry| entry.1));
+                Type::Object(ObjectType { keys, types, optional: &[] })
+            }
+            _ => return Err(not_a_type(reader)),
+        },
+    })
+}
