@@ -1,0 +1,94 @@
+//! Getting a module's files onto this machine.
+
+mod mirrors;
+mod registry;
+pub(crate) mod source;
+mod web;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub use mirrors::Mirrors;
+pub(crate) use registry::Release;
+use source::Package;
+pub use source::Source;
+use wildmatch::WildMatch;
+
+use crate::version::Constraints;
+use crate::{Error, Fetcher, Result};
+
+/// A module on disk.
+#[derive(Clone, Debug)]
+pub struct Fetched {
+    /// The top of the repository or archive.
+    pub package: PathBuf,
+    /// The module's folder within it; empty for its top.
+    pub subfolder: PathBuf,
+    /// Why an earlier copy was used when a newer one may exist.
+    pub stale: Option<Error>,
+}
+
+impl Fetched {
+    pub(crate) fn whole(package: PathBuf) -> Self {
+        Self { package, subfolder: PathBuf::new(), stale: None }
+    }
+
+    /// Goes down to the folder `name`, which may be a pattern that matches one.
+    fn enter(&mut self, name: &str) -> Result<()> {
+        if !name.contains('*') {
+            self.subfolder.push(name);
+            return Ok(());
+        }
+        let pattern = WildMatch::new(name);
+        let entries = fs::read_dir(self.package.join(&self.subfolder)).into_iter().flatten().flatten();
+        let names: Vec<_> =
+            entries.map(|entry| entry.file_name()).filter(|name| pattern.matches(&name.to_string_lossy())).collect();
+        let [only] = &*names else {
+            return Err(Error::new(format!(
+                "In the module's package, {name:?} matches {} folders and not one.",
+                names.len()
+            )));
+        };
+        self.subfolder.push(only);
+        Ok(())
+    }
+}
+
+impl Fetcher {
+    /// Finds `source` in the cache, or fetches it. `constraints` are for a registry address.
+    pub fn module(&self, source: &Source, constraints: &Constraints) -> Result<Fetched> {
+        self.module_after(source, constraints, 0)
+    }
+
+    /// `hops` counts the servers that have sent us on to here.
+    fn module_after(&self, source: &Source, constraints: &Constraints, hops: usize) -> Result<Fetched> {
+        let mut fetched = match (&source.package, self.mirrors.of(&source.package)) {
+            (Package::Registry { .. }, Some(mirror)) => self.git_release(mirror, constraints),
+            (Package::Registry { host, path }, None) => self.registry_module(host, path, constraints),
+            (Package::Git { remote, reference }, mirror) => {
+                self.git_ref(mirror.unwrap_or(remote), reference.as_deref())
+            }
+            (Package::Web(address), _) => self.web_module(address, hops),
+            (Package::Folder(path), _) => self.local_module(Path::new(path)).map(Fetched::whole),
+            (Package::Unsupported { kind, .. }, _) => Err(Error::new(format!(
+                "tfwave cannot fetch {kind} sources, but it uses a copy that `terraform get` has installed."
+            ))),
+        }?;
+        source.subfolder.split_terminator('/').try_for_each(|name| fetched.enter(name))?;
+        Ok(fetched)
+    }
+
+    /// Records where a server's answer led. The answer itself may be signed, and so is not kept.
+    fn remember_module(&self, record: &str, fetched: &Fetched) {
+        if let Some(package) = self.cache.entry_at(&fetched.package) {
+            self.cache.remember(record, &format!("{package}\n{}", fetched.subfolder.display()));
+        }
+    }
+
+    fn recall_module(&self, record: &str) -> Option<Fetched> {
+        let text = self.cache.recall(record)?;
+        let (package, subfolder) = text.split_once('\n')?;
+        let package = self.cache.path(package).ok().filter(|folder| crate::cache::is_whole(folder))?;
+        Some(Fetched { package, subfolder: subfolder.into(), stale: None })
+    }
+}

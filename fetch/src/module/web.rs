@@ -1,0 +1,121 @@
+//! Modules at web addresses: archives, and pages that name the real source.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use sha2::{Sha256, Sha512};
+use url::Url;
+
+use super::Fetched;
+use super::source::{Package, Source, without_secrets};
+use crate::archive::Format;
+use crate::version::Constraints;
+use crate::{Error, Fetcher, Result, cache, digest, http};
+
+const MAX_HOPS: usize = 10;
+
+impl Fetcher {
+    pub(super) fn web_module(&self, address: &str, hops: usize) -> Result<Fetched> {
+        let mut url =
+            Url::parse(address).map_err(|_| Error::new(format!("{} is not a valid URL.", without_secrets(address))))?;
+        let (archive, checksum) = (take_parameter(&mut url, "archive"), take_parameter(&mut url, "checksum"));
+        let format = match archive.as_deref() {
+            None => Format::of_path(url.path()),
+            Some("false") => None,
+            Some(name) => {
+                Some(Format::named(name).ok_or_else(|| Error::new(format!("{name:?} is not a kind of archive.")))?)
+            }
+        };
+        let entry = format!("web/{}", cache::key(address));
+        let Some(format) = format else { return self.page(url, &format!("{entry}.module"), hops) };
+        // An archive's address is taken to name one version, as a tag does.
+        let download = |folder: &Path| {
+            let file = self.get(&url, None)?.save(folder)?;
+            checksum.map_or(Ok(()), |checksum| verify(&file, &checksum, &url))?;
+            format
+                .unpack(file, folder)
+                .map_err(|error| Error::new(format!("Cannot unpack {}: {error}.", http::show(&url))))
+        };
+        self.cache.folder(&entry, download).map(Fetched::whole)
+    }
+
+    /// A folder is used where it is, and an archive is unpacked once for each content.
+    pub(super) fn local_module(&self, path: &Path) -> Result<PathBuf> {
+        let Some(format) = Format::of_path(&path.to_string_lossy()).filter(|_| path.is_file()) else {
+            return Ok(path.to_owned());
+        };
+        let file = File::open(path).map_err(Error::of_io("read", path))?;
+        let entry = format!("archives/{}", digest::of_file::<Sha256>(&file).map_err(Error::of_io("read", path))?);
+        self.cache.folder(&entry, |folder| format.unpack(file, folder).map_err(Error::of_io("unpack", path)))
+    }
+
+    fn page(&self, mut url: Url, record: &str, hops: usize) -> Result<Fetched> {
+        url.query_pairs_mut().append_pair("terraform-get", "1");
+        let mut reply = match self.get(&url, None) {
+            Ok(reply) => reply,
+            Err(error) => {
+                let stale = (!self.offline).then(|| error.clone());
+                return self.recall_module(record).map(|fetched| Fetched { stale, ..fetched }).ok_or(error);
+            }
+        };
+        let location = match reply.header("X-Terraform-Get") {
+            Some(location) => location.to_owned(),
+            None => meta_location(&String::from_utf8_lossy(&reply.bytes()?)).ok_or_else(|| {
+                Error::new(format!("{} is not an archive, and does not name a module's source.", http::show(&url)))
+            })?,
+        };
+        self.follow(&reply.url, &location, hops).inspect(|fetched| self.remember_module(record, fetched))
+    }
+
+    /// Fetches the source that the server at `base` has named.
+    pub(super) fn follow(&self, base: &Url, location: &str, hops: usize) -> Result<Fetched> {
+        let is_relative = location.starts_with('/') || Source::is_local(location);
+        let source =
+            if is_relative { Source::parse(http::resolve(base, location)?.as_str()) } else { Source::parse(location) }?;
+        let is_allowed = match &source.package {
+            Package::Git { remote, .. } => remote.local_folder().is_none(),
+            Package::Web(_) | Package::Unsupported { .. } => hops < MAX_HOPS,
+            Package::Registry { .. } | Package::Folder(_) => false,
+        };
+        if !is_allowed {
+            let (base, location) = (http::show(base), without_secrets(location));
+            return Err(Error::new(format!(
+                "{base} names {location}, which is on this machine or leads to no package."
+            )));
+        }
+        self.module_after(&source, &Constraints::default(), hops + 1)
+    }
+}
+
+/// Removes a parameter that is meant for us and not the server. The others keep their bytes, as they may be signed.
+fn take_parameter(url: &mut Url, name: &str) -> Option<String> {
+    let value = url.query_pairs().find(|(key, _)| key == name)?.1.into_owned();
+    let others =
+        url.query()?.split('&').filter(|pair| pair.split('=').next() != Some(name)).collect::<Vec<_>>().join("&");
+    url.set_query(Some(others.as_str()).filter(|query| !query.is_empty()));
+    Some(value)
+}
+
+fn verify(file: &File, checksum: &str, url: &Url) -> Result<()> {
+    let (kind, expected) = checksum.split_once(':').unwrap_or(("", checksum));
+    let actual = match (kind, expected.len()) {
+        ("sha256", _) | ("", 64) => digest::of_file::<Sha256>(file),
+        ("sha512", _) | ("", 128) => digest::of_file::<Sha512>(file),
+        _ => return Err(Error::new("tfwave checks only sha256 and sha512 in a source's checksum.")),
+    };
+    if !actual.is_ok_and(|actual| actual.eq_ignore_ascii_case(expected)) {
+        return Err(Error::new(format!("{} does not match the checksum in its source.", http::show(url))));
+    }
+    Ok(())
+}
+
+/// The content of `<meta name="terraform-get" content="...">`.
+fn meta_location(html: &str) -> Option<String> {
+    fn attribute<'t>(tag: &'t str, name: &str) -> Option<&'t str> {
+        let quoted = tag.split_once(name)?.1;
+        quoted.strip_prefix(['"', '\''])?.split(&quoted[..1]).next()
+    }
+    let mut tags = html.split("<meta").skip(1).filter_map(|rest| rest.split('>').next());
+    let tag = tags.find(|tag| attribute(tag, "name=") == Some("terraform-get"))?;
+    attribute(tag, "content=").map(|content| content.replace("&amp;", "&"))
+}

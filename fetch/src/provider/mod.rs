@@ -1,0 +1,228 @@
+//! Choosing a provider's version, and installing it.
+
+mod address;
+mod hashes;
+mod origins;
+mod package;
+mod remote;
+mod signature;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use address::Address;
+use origins::{Form, Offer, cache_entry};
+pub(crate) use origins::{Method, Origin};
+use package::{Package, executable};
+
+use crate::version::{Constraints, Version};
+use crate::{Error, Fetcher, Memo, Result};
+
+/// A provider's entry in `.terraform.lock.hcl`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Locked {
+    pub version: Version,
+    pub hashes: Vec<String>,
+}
+
+/// What one root asks for.
+#[derive(Clone, Copy, Debug)]
+pub struct ProviderRequest<'a> {
+    /// Such as `registry.terraform.io/hashicorp/aws`.
+    pub source: &'a str,
+    pub constraints: &'a Constraints,
+    pub locked: Option<&'a Locked>,
+    /// The root's folder.
+    pub root: &'a Path,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Install {
+    IfMissing,
+    /// Choose among what is already unpacked on this machine, and open no connection.
+    Never,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InstalledProvider {
+    pub source: String,
+    /// 0.0.0 for one of `dev_overrides`.
+    pub version: Version,
+    /// With no link in it, so that roots that share a program have one path for it.
+    pub executable: PathBuf,
+}
+
+/// What this run has found out about providers.
+#[derive(Default)]
+pub(crate) struct Plugins {
+    folders: Memo<PathBuf, Arc<[Offer]>>,
+    remote_versions: Memo<String, Result<Arc<[Version]>>>,
+    packages: Memo<String, Result<Package>>,
+    folder_hashes: Memo<PathBuf, Result<String>>,
+    file_hashes: Memo<String, Result<String>>,
+    executables: Memo<PathBuf, Result<PathBuf>>,
+}
+
+/// This machine in Go's words, such as `linux_amd64`.
+pub fn platform() -> String {
+    let system = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
+    let architecture = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "x86" => "386",
+        other => other,
+    };
+    format!("{system}_{architecture}")
+}
+
+impl Fetcher {
+    /// The program that `terraform init` would install for `request`.
+    pub fn provider(&self, request: &ProviderRequest<'_>, install: Install) -> Result<InstalledProvider> {
+        let address = Address::parse(request.source)?;
+        let (version, folder) = match self.settings()?.dev_overrides.get(&address) {
+            Some(folder) => ("0.0.0".parse()?, request.root.join(folder)),
+            None => Search { fetcher: self, address: &address, request, install }.run()?,
+        };
+        let executable = self.plugins.executables.get(&folder, || {
+            executable(&folder, &address)?.canonicalize().map_err(Error::of_io("find the program in", &folder))
+        })?;
+        Ok(InstalledProvider { source: address.to_string(), version, executable })
+    }
+}
+
+/// A version, and the folder that it is unpacked in.
+type Found = (Version, PathBuf);
+
+struct Search<'s> {
+    fetcher: &'s Fetcher,
+    address: &'s Address,
+    request: &'s ProviderRequest<'s>,
+    install: Install,
+}
+
+impl Search<'_> {
+    fn run(&self) -> Result<Found> {
+        let Self { fetcher, address, request, .. } = *self;
+        if let Some(Locked { version, .. }) = request.locked.filter(|locked| !self.is_compatible(&locked.version)) {
+            return Err(Error::new(format!(
+                "The lock file holds {address} {version}, but the configuration asks for {}. Run `terraform init -upgrade`.",
+                request.constraints
+            )));
+        }
+        // A version that is pinned needs no list of the others.
+        let copies = self.terraforms_copies()?;
+        let is_pinned = request.locked.is_some() || request.constraints.is_exact();
+        if is_pinned && let Some(found) = self.newest(&copies).and_then(|version| self.intact(&copies, version)) {
+            return Ok(found);
+        }
+        let origins = fetcher.origins(address, request.root)?;
+        let (mut offers, mut failure) = self.offers(&origins, false);
+        if self.install == Install::IfMissing && !fetcher.offline && !(is_pinned && self.newest(&offers).is_some()) {
+            (offers, failure) = self.offers(&origins, true);
+        }
+        let is_complete = self.install == Install::IfMissing && !fetcher.offline && failure.is_none();
+        let copy = (!is_complete && request.locked.is_none()).then(|| self.newest(&copies)).flatten();
+        let version =
+            self.newest(&offers).max(copy).ok_or_else(|| failure.unwrap_or_else(|| self.not_found(&origins)))?;
+        match (self.intact(&copies, version), offers.iter().find(|offer| offer.version == *version)) {
+            (Some(found), _) => Ok(found),
+            (None, Some(offer)) => self.obtain(offer),
+            (None, None) => Err(self.not_found(&origins)),
+        }
+    }
+
+    /// A lock file may hold a prerelease that no constraint names.
+    fn is_compatible(&self, locked: &Version) -> bool {
+        self.request.constraints.is_empty() || self.request.constraints.allows(locked)
+    }
+
+    fn newest<'o>(&self, offers: &'o [Offer]) -> Option<&'o Version> {
+        let mut versions = offers.iter().map(|offer| &offer.version);
+        match self.request.locked {
+            Some(locked) => versions.find(|version| **version == locked.version),
+            None => self.request.constraints.newest(versions, |version| version),
+        }
+    }
+
+    /// What Terraform has left in the root's `.terraform` folder and in its plugin cache.
+    fn terraforms_copies(&self) -> Result<Vec<Offer>> {
+        let data_folder = Path::new(self.fetcher.environment.get("TF_DATA_DIR").unwrap_or(".terraform"));
+        let folders = [data_folder.join("providers")].into_iter().chain(self.fetcher.settings()?.plugin_cache.clone());
+        let offers =
+            folders.flat_map(|folder| self.fetcher.offers_in(&self.request.root.join(folder), self.address).to_vec());
+        Ok(offers.collect())
+    }
+
+    /// A copy that is damaged, or that the lock file does not vouch for, is passed over.
+    fn intact(&self, copies: &[Offer], version: &Version) -> Option<Found> {
+        let mut found = copies.iter().filter(|copy| copy.version == *version).filter_map(|copy| self.obtain(copy).ok());
+        found.find(|(_, folder)| executable(folder, self.address).is_ok())
+    }
+
+    /// What `origins` offer, in order. One that is not asked, or fails to answer, offers what the cache has from it.
+    fn offers(&self, origins: &[Origin], asks: bool) -> (Vec<Offer>, Option<Error>) {
+        let Self { fetcher, address, .. } = *self;
+        let (mut offers, mut failure) = (Vec::new(), None);
+        for origin in origins {
+            let mirror = match origin {
+                Origin::Folder(folder) => {
+                    offers.extend_from_slice(&fetcher.offers_in(&self.request.root.join(folder), address));
+                    continue;
+                }
+                Origin::Mirror(url) => Some(url),
+                Origin::Registry => None,
+            };
+            let ask = || {
+                fetcher
+                    .plugins
+                    .remote_versions
+                    .get(&cache_entry(address, mirror), || fetcher.remote_versions(address, mirror))
+            };
+            match asks.then(ask).and_then(|answer| answer.map_err(|error| failure = Some(error)).ok()) {
+                Some(versions) => {
+                    offers.extend(
+                        versions.iter().cloned().map(|version| Offer { version, form: Form::Remote(mirror.cloned()) }),
+                    );
+                }
+                None => offers.extend(fetcher.downloaded(address, mirror)),
+            }
+        }
+        (offers, failure)
+    }
+
+    fn obtain(&self, offer: &Offer) -> Result<Found> {
+        let Package { folder, zip_sha256 } = self.fetcher.package(self.address, offer, self.install)?;
+        let hashes = self.request.locked.map_or(&[][..], |locked| &locked.hashes);
+        if !self.fetcher.is_allowed(&folder, zip_sha256.as_deref(), hashes)? {
+            return Err(Error::new(format!(
+                "{} {} in {} matches no hash in .terraform.lock.hcl. If the file was made on another platform, run \
+                 `terraform providers lock -platform={}`.",
+                self.address,
+                offer.version,
+                folder.display(),
+                platform()
+            )));
+        }
+        Ok((offer.version.clone(), folder))
+    }
+
+    fn not_found(&self, origins: &[Origin]) -> Error {
+        let wanted = self
+            .request
+            .locked
+            .map_or_else(|| self.request.constraints.to_string(), |locked| locked.version.to_string());
+        let name = |origin: &Origin| match origin {
+            Origin::Registry => self.address.host.clone(),
+            Origin::Mirror(url) => crate::http::show(url),
+            Origin::Folder(folder) => folder.display().to_string(),
+        };
+        let reason = if origins.is_empty() {
+            "the CLI configuration's provider_installation leaves it out".to_owned()
+        } else if self.fetcher.offline {
+            "none is in the cache or a local mirror, and --offline forbids fetching one".to_owned()
+        } else {
+            format!("there is none for {} in {}", platform(), origins.iter().map(name).collect::<Vec<_>>().join(" or "))
+        };
+        Error::new(format!("Cannot install {} ({wanted}): {reason}.", self.address))
+    }
+}

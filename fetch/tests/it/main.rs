@@ -1,0 +1,6 @@
+mod credentials;
+mod git;
+mod machine;
+mod modules;
+mod providers;
+mod server;

@@ -1,0 +1,142 @@
+//! Finding roots.
+
+mod evidence;
+mod ignored;
+mod walk;
+mod workspaces;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io, mem};
+
+use path_clean::PathClean;
+use rayon::prelude::*;
+use tfwave_core::diagnostic::Diagnostic;
+use walk::Candidate;
+
+use crate::terragrunt::{self, Outline, Outlines};
+use crate::{Reason, Repository, Root};
+
+impl Repository {
+    /// The roots at and under `paths` (none means `.`), in root order. Uses the current rayon pool.
+    ///
+    /// Fails only for a wrong path or workspace name.
+    pub fn discover(&self, paths: &[PathBuf], workspace: Option<&str>) -> Result<Vec<Root>, Box<Diagnostic>> {
+        let workspace = workspace.or(self.environment.get("TF_WORKSPACE"));
+        if let Some(error) = workspace.and_then(workspaces::invalid_name) {
+            return Err(error.into());
+        }
+        let here = [PathBuf::from(".")];
+        let paths = if paths.is_empty() { &here } else { paths };
+        let candidates = walk::candidates(self, paths.iter().map(|path| self.start(path)).collect::<Result<_, _>>()?);
+        let outlines = Outlines::of(self, candidates.iter().map(|candidate| &*candidate.folder));
+        let reasons = self.reasons(&candidates, &outlines);
+        let mut roots: Vec<Root> = (candidates.into_par_iter().zip(reasons))
+            .flat_map_iter(|(candidate, reason)| match reason {
+                Some(reason) => self.roots_of(&candidate, reason, workspace, outlines.unit(&candidate.folder.path)),
+                None => {
+                    self.keep_module(candidate.folder);
+                    Vec::new()
+                }
+            })
+            .collect();
+        roots.sort_by(|a, b| (&a.name, &a.workspace).cmp(&(&b.name, &b.workspace)));
+        Ok(roots)
+    }
+
+    /// Whether `root` has neither a backend nor a provider block, and no `[[roots]]` entry vouches for it.
+    /// May read its files.
+    pub fn is_guessed(&self, root: &Root) -> bool {
+        matches!(root.reason, Reason::Named | Reason::LockFile | Reason::StateFile | Reason::Uncalled) && {
+            let outline = evidence::outline(&root.listing, &self.config.limits);
+            !outline.has_backend && !outline.has_provider
+        }
+    }
+
+    fn start(&self, path: &Path) -> Result<PathBuf, Box<Diagnostic>> {
+        let current = &self.environment.current_folder;
+        let resolve = || {
+            let absolute = current.join(path).clean();
+            if !fs::metadata(&absolute)?.is_dir() {
+                return Err(io::Error::other("it is not a folder"));
+            }
+            // A path that comes in from outside may do so through a link, and must still match tfwave.toml.
+            if absolute.starts_with(current) { Ok(absolute) } else { self.links.real(&absolute) }
+        };
+        resolve().map_err(|error| {
+            Diagnostic::error("Invalid path", format!("{} cannot be searched for roots: {error}.", path.display()))
+                .into()
+        })
+    }
+
+    fn reasons(&self, candidates: &[Candidate], outlines: &Outlines) -> Vec<Option<Reason>> {
+        let is_configured = !self.config.roots.is_empty();
+        let judged = if is_configured { vec![None; candidates.len()] } else { evidence::judge(self, candidates) };
+        let reason = |(candidate, judged): (&Candidate, Option<Reason>)| {
+            let (folder, is_matched) = (&candidate.folder, !candidate.entries.is_empty());
+            if candidate.failure.is_some() {
+                Some(Reason::Unreadable)
+            } else if terragrunt::marks(folder) {
+                let unit = outlines.unit(&folder.path);
+                let is_wanted =
+                    candidate.depth == 0 || (is_matched || !is_configured) && unit.is_none_or(|it| !it.is_excluded);
+                (is_wanted && (unit.is_some() || !folder.has(terragrunt::FILE))).then_some(Reason::Terragrunt)
+            } else if !folder.has_terraform_files() {
+                None
+            } else if is_matched {
+                Some(Reason::Configured)
+            } else if candidate.depth == 0 {
+                judged.filter(|reason| *reason != Reason::Uncalled).or(Some(Reason::Named))
+            } else {
+                judged.filter(|&reason| !outlines.is_source(&folder.path, reason == Reason::Uncalled))
+            }
+        };
+        candidates.iter().zip(judged).map(reason).collect()
+    }
+
+    /// The unit in `folder`, which another depends on.
+    pub(crate) fn unit_at(&self, folder: &Path, workspace: &str) -> Result<Root, Box<Diagnostic>> {
+        let candidate = walk::candidate_at(self, folder).map_err(|error| unreadable(&self.name_of(folder), &error))?;
+        let root = self.roots_of(&candidate, Reason::Terragrunt, Some(workspace), None).pop();
+        let mut root = root.expect("a folder that is named has the chosen workspace");
+        root.error.take().map_or(Ok(root), |error| Err(error.into()))
+    }
+
+    fn roots_of(
+        &self,
+        candidate: &Candidate,
+        reason: Reason,
+        chosen: Option<&str>,
+        unit: Option<&Outline>,
+    ) -> Vec<Root> {
+        let (folder, name) = (&candidate.folder, self.name_of(&candidate.folder.path));
+        let error = match &candidate.failure {
+            Some(error) => Some(unreadable(&name, error)),
+            None if reason == Reason::Terragrunt => terragrunt::refusal(folder).or_else(|| unit?.cycle.clone()),
+            None => None,
+        };
+        let root = |mut workspace: workspaces::Workspace| {
+            let mut env = mem::take(&mut workspace.settings.env);
+            env.extend(unit.iter().flat_map(|unit| unit.env.iter().cloned()));
+            workspace.settings.engine =
+                workspace.settings.engine.or(self.config.engine).or(unit.and_then(|it| it.dialect));
+            Root {
+                name: name.clone(),
+                folder: folder.path.clone(),
+                workspace: workspace.name,
+                reason,
+                env: env.into_iter().collect(),
+                error: error.clone().or(workspace.error),
+                affected: Vec::new(),
+                listing: Arc::clone(folder),
+                settings: workspace.settings,
+                predecessors: unit.map(|unit| unit.predecessors.clone()).unwrap_or_default(),
+            }
+        };
+        workspaces::of(self, candidate, chosen, candidate.depth == 0).into_iter().map(root).collect()
+    }
+}
+
+fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
+    Diagnostic::error("Unreadable folder", format!("{name} cannot be listed: {error}."))
+}

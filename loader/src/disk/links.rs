@@ -1,0 +1,74 @@
+//! Following symbolic links, with one look at each folder however many roots pass through it.
+
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
+
+use tfwave_fetch::Memo;
+
+/// Linux's own limit.
+const MAX_LINKS: u32 = 40;
+
+/// A folder under two names, neither of which passes through a link.
+#[derive(Clone, Default)]
+pub(crate) struct Location {
+    /// As Terraform would name it: from the root, unless an absolute link led here.
+    pub shown: PathBuf,
+    pub real: PathBuf,
+}
+
+#[derive(Default)]
+pub(crate) struct Links {
+    targets: Memo<OsString, Option<PathBuf>>,
+}
+
+impl Links {
+    /// The absolute `path` without links. What it names need not exist.
+    pub fn real(&self, path: &Path) -> io::Result<PathBuf> {
+        Ok(self.follow(Location::default(), path)?.real)
+    }
+
+    pub fn follow(&self, mut from: Location, path: &Path) -> io::Result<Location> {
+        self.step(&mut from, path, &mut 0, &mut |_| {})?;
+        Ok(from)
+    }
+
+    /// Each folder, link and file that is passed on the way to the absolute `path`, by its real path.
+    pub fn trail(&self, path: &Path) -> Vec<PathBuf> {
+        let mut passed = Vec::new();
+        // The links of a loop are a trail too.
+        _ = self.step(&mut Location::default(), path, &mut 0, &mut |path| passed.push(path.to_owned()));
+        passed
+    }
+
+    fn step(&self, at: &mut Location, path: &Path, links: &mut u32, pass: &mut impl FnMut(&Path)) -> io::Result<()> {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => {
+                    at.real.pop();
+                    if at.shown.file_name().is_some() || at.shown.has_root() {
+                        at.shown.pop();
+                    } else {
+                        at.shown.push("..");
+                    }
+                }
+                _ => {
+                    at.real.push(component);
+                    pass(&at.real);
+                    let Some(target) = self.targets.get(at.real.as_os_str(), || fs::read_link(&at.real).ok()) else {
+                        at.shown.push(component);
+                        continue;
+                    };
+                    *links += 1;
+                    if *links > MAX_LINKS {
+                        return Err(io::Error::other("its symbolic links lead round in a loop"));
+                    }
+                    at.real.pop();
+                    self.step(at, &target, links, pass)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,22 @@
+//! Root discovery, HCL parsing and lowering for tfwave.
+//!
+//! A run opens a [`Repository`], discovers its [`Root`]s, and has one [`Loader`] load them a [`Cohort`] at a time.
+
+mod config;
+mod discover;
+mod disk;
+mod links;
+mod load;
+pub mod lower;
+mod repository;
+mod root;
+pub mod syntax;
+mod terragrunt;
+
+pub use config::{Config, DriftIgnore};
+pub use links::{Affected, Changes, Cycle, Extent, Graph, Link, LinkKind, Route};
+pub use load::{Cohort, Dependencies, Inputs, Loaded, Loader, Needed, VariableFlag};
+pub use repository::Repository;
+pub use root::{Reason, Root};
+pub use terragrunt::Stage;
+pub use tfwave_fetch::Environment;

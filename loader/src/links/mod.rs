@@ -1,0 +1,212 @@
+//! The monorepo as one graph: which roots read which, and which of them a change reaches.
+
+mod affected;
+mod changes;
+mod cycle;
+mod instance;
+mod reads;
+mod state;
+mod survey;
+
+use std::path::{Path, PathBuf};
+
+pub use affected::{Affected, Route};
+pub use changes::Changes;
+pub use cycle::Cycle;
+use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
+use serde::Serialize;
+use state::StateName;
+use survey::Survey;
+use tfwave_core::value::Value;
+
+use crate::{Inputs, Loader, Reason, Repository, Root};
+
+/// One way in which a root depends on another.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Link {
+    /// A position in [`Graph::roots`].
+    pub upstream: usize,
+    pub kind: LinkKind,
+    /// The address of the block that makes it.
+    pub through: String,
+    /// False if the state that is read may be another root's.
+    pub is_certain: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkKind {
+    RemoteState,
+    /// A Terragrunt `dependency` whose outputs are read.
+    Dependency,
+    /// Terragrunt only puts the upstream unit first.
+    Order,
+}
+
+/// How much a [`Graph`] finds out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// The links among the given roots.
+    Given,
+    /// Those to the rest of the repository too.
+    Upstream,
+    /// And the files that each root reads, for [`Graph::affected`].
+    Files,
+}
+
+pub struct Graph<'r> {
+    repository: &'r Repository,
+    /// Those that were given, and then any others of the repository.
+    pub roots: Vec<Root>,
+    /// For each root, sorted.
+    pub links: Vec<Vec<Link>>,
+    surveys: Vec<Survey>,
+    by_state: HashMap<Option<String>, Vec<usize>>,
+    /// By real path.
+    by_folder: HashMap<PathBuf, Vec<usize>>,
+}
+
+impl<'r> Graph<'r> {
+    /// Uses the current rayon pool. `workspace` is the one that the command line chooses.
+    pub fn new(
+        repository: &'r Repository,
+        inputs: Inputs,
+        roots: &[Root],
+        workspace: Option<&str>,
+        extent: Extent,
+    ) -> Self {
+        let arenas = repository.arenas();
+        let loader = Loader::new(&arenas, repository, Inputs { expand: true, ..inputs });
+        let (links, surveys, by_state, by_folder) = Default::default();
+        let mut graph = Self { repository, roots: Vec::new(), links, surveys, by_state, by_folder };
+        let survey = |root: &Root| Survey::of(repository, &loader, root, extent == Extent::Files);
+        graph.add(roots.to_vec(), &survey);
+        if extent != Extent::Given && (0..roots.len()).any(|root| graph.looks_outside(root)) {
+            let mut others =
+                repository.top().and_then(|top| repository.discover(&[top], workspace).ok()).unwrap_or_default();
+            let given: HashSet<_> = roots.iter().map(|root| (&root.name, &root.workspace)).collect();
+            others.retain(|root| !given.contains(&(&root.name, &root.workspace)));
+            graph.add(others, &survey);
+        }
+        graph.links = (0..graph.roots.len()).into_par_iter().map(|root| graph.links_of(root)).collect();
+        graph
+    }
+
+    fn add(&mut self, roots: Vec<Root>, survey: &(dyn Fn(&Root) -> Survey + Sync)) {
+        let surveys: Vec<_> = roots.par_iter().map(survey).collect();
+        for (root, survey) in roots.into_iter().zip(surveys) {
+            self.by_state.entry(survey.state.name.clone()).or_default().push(self.roots.len());
+            self.by_folder.entry(self.real(&root.folder)).or_default().push(self.roots.len());
+            self.roots.push(root);
+            self.surveys.push(survey);
+        }
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        self.repository.links.real(path).unwrap_or_else(|_| path.to_owned())
+    }
+
+    /// The roots that keep the state which a `terraform_remote_state` in `folder` names. More than one is a mistake.
+    pub fn owners(&self, folder: &Path, backend: &str, config: Value<'_>, workspace: &str) -> Vec<usize> {
+        self.owners_of(&StateName::new(self.repository, folder, backend, config, Some(workspace)))
+    }
+
+    fn owners_of(&self, state: &StateName) -> Vec<usize> {
+        let namesakes = self.by_state.get(&state.name).filter(|_| state.name.is_some()).into_iter().flatten();
+        let owners: Vec<_> = namesakes.copied().filter(|&root| self.surveys[root].state.may_be(state)).collect();
+        // A root whose backend cannot be read is taken to own a local state in its folder.
+        let beside = state
+            .file
+            .as_ref()
+            .filter(|_| owners.is_empty())
+            .and_then(|file| self.by_folder.get(&self.real(file.parent()?)));
+        let unreadable = beside.into_iter().flatten().copied().filter(|&root| self.surveys[root].state.name.is_none());
+        owners.iter().copied().chain(unreadable.filter(|&root| self.surveys[root].state.may_be(state))).collect()
+    }
+
+    /// The Terragrunt unit in `folder`, in the workspace of `reader`.
+    pub fn unit(&self, folder: &Path, reader: usize) -> Option<usize> {
+        let is_it = |root: &&usize| {
+            self.roots[**root].reason == Reason::Terragrunt
+                && self.roots[**root].workspace == self.roots[reader].workspace
+        };
+        self.by_folder.get(&self.real(folder))?.iter().find(is_it).copied()
+    }
+
+    fn looks_outside(&self, root: usize) -> bool {
+        let survey = &self.surveys[root];
+        survey.remote_states.iter().any(|(_, state)| self.owners_of(state).is_empty())
+            || survey
+                .watched
+                .units
+                .keys()
+                .chain(&self.roots[root].predecessors)
+                .any(|folder| self.unit(folder, root).is_none())
+    }
+
+    fn links_of(&self, root: usize) -> Vec<Link> {
+        let (survey, mut links) = (&self.surveys[root], Vec::new());
+        for (address, state) in &survey.remote_states {
+            let mut owners = self.owners_of(state);
+            let is_certain = owners.len() == 1;
+            if owners.is_empty() {
+                let candidates = self.by_state.iter().filter(|(name, _)| name.is_none() || state.name.is_none());
+                owners.extend(
+                    candidates.flat_map(|(_, roots)| roots).filter(|&&it| self.surveys[it].state.may_be(state)),
+                );
+            }
+            let link = |upstream| Link { upstream, kind: LinkKind::RemoteState, through: address.clone(), is_certain };
+            links.extend(owners.into_iter().filter(|&owner| owner != root).map(link));
+        }
+        let read = survey.watched.units.iter().map(|(folder, block)| (folder, LinkKind::Dependency, &**block));
+        let ordered = self.roots[root].predecessors.iter().filter(|folder| !survey.watched.units.contains_key(*folder));
+        for (folder, kind, through) in read.chain(ordered.map(|folder| (folder, LinkKind::Order, "dependencies"))) {
+            links.extend(self.unit(folder, root).map(|upstream| Link {
+                upstream,
+                kind,
+                through: through.to_owned(),
+                is_certain: true,
+            }));
+        }
+        links.sort_unstable();
+        links.dedup();
+        links
+    }
+
+    /// Whether some root could not be surveyed in full, and so may have links that are not listed.
+    pub fn has_gaps(&self) -> bool {
+        self.surveys.iter().any(|survey| survey.watched.doubt.is_some())
+    }
+
+    /// The roots in sets that no link leaves, each sorted.
+    pub fn groups(&self) -> Vec<Vec<usize>> {
+        let mut neighbours = vec![Vec::new(); self.roots.len()];
+        for (root, link) in
+            self.links.iter().enumerate().flat_map(|(root, links)| links.iter().map(move |it| (root, it)))
+        {
+            neighbours[root].push(link.upstream);
+            neighbours[link.upstream].push(root);
+        }
+        let mut is_seen = vec![false; neighbours.len()];
+        let mut groups: Vec<_> =
+            (0..neighbours.len()).map(|root| cycle::reach(root, &neighbours, &mut is_seen)).collect();
+        groups.retain(|group| !group.is_empty());
+        groups.iter_mut().for_each(|group| group.sort_unstable());
+        groups
+    }
+
+    /// `roots` and all that they surely read, at any distance. Sorted.
+    pub fn with_upstream(&self, roots: impl Iterator<Item = usize>) -> Vec<usize> {
+        let (before, mut is_seen) = (self.certain_upstreams(), vec![false; self.roots.len()]);
+        let mut all: Vec<_> = roots.flat_map(|root| cycle::reach(root, &before, &mut is_seen)).collect();
+        all.sort_unstable();
+        all
+    }
+
+    /// For each root, those whose outputs it surely reads.
+    pub fn certain_upstreams(&self) -> Vec<Vec<usize>> {
+        let is_read = |link: &&Link| link.is_certain && link.kind != LinkKind::Order;
+        self.links.iter().map(|links| links.iter().filter(is_read).map(|link| link.upstream).collect()).collect()
+    }
+}

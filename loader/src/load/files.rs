@@ -1,0 +1,100 @@
+//! The disk as one root sees it.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use path_clean::PathClean;
+use tfwave_core::arena::Arena;
+use tfwave_core::host::Files;
+use tfwave_core::limits::Limit;
+use walkdir::WalkDir;
+
+use crate::disk::{Watch, check_regular};
+
+/// Where Terraform would have put fetched modules, and so what their `path.module` starts with.
+pub(crate) const MODULES_FOLDER: &str = ".terraform/modules";
+
+#[derive(Clone, Copy)]
+pub(crate) struct RootFiles<'a> {
+    folder: &'a Path,
+    folder_text: &'a str,
+    home: Option<&'a str>,
+    mounts: &'a [(&'a str, &'a str)],
+    watch: Option<&'a Watch>,
+    largest_file: u64,
+}
+
+impl<'a> RootFiles<'a> {
+    pub fn new(arena: &Arena<'a>, folder: &'a Path, home: Option<&'a str>, mounts: &'a [(&'a str, &'a str)]) -> Self {
+        let largest_file = arena.limits()[Limit::DataFileSize] as u64;
+        Self {
+            folder,
+            folder_text: arena.normalized(&folder.to_string_lossy()),
+            home,
+            mounts,
+            watch: None,
+            largest_file,
+        }
+    }
+
+    pub fn watched(self, watch: Option<&'a Watch>) -> Self {
+        Self { watch, ..self }
+    }
+
+    /// Like Terraform, takes `..` out of the text of `path` before the disk sees it.
+    fn resolve(&self, path: &str) -> io::Result<PathBuf> {
+        let path = match path.strip_prefix('~') {
+            None => PathBuf::from(path),
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+                format!("{}{rest}", self.home.ok_or_else(|| io::Error::other("HOME is not set"))?).into()
+            }
+            Some(_) => return Err(io::Error::other("only your own home folder can be written with ~")),
+        };
+        let path = self.folder.join(path.clean());
+        let path = self.in_package(&path).unwrap_or(path);
+        self.watch.into_iter().for_each(|watch| watch.file(&path));
+        Ok(path)
+    }
+
+    fn in_package(&self, path: &Path) -> Option<PathBuf> {
+        let mut names = path.strip_prefix(self.folder).ok()?.strip_prefix(MODULES_FOLDER).ok()?.iter();
+        let mount = self.mounts.binary_search_by_key(&names.next()?.to_str()?, |(key, _)| key).ok()?;
+        Some(Path::new(self.mounts[mount].1).join(names.as_path()))
+    }
+}
+
+impl Files for RootFiles<'_> {
+    fn folder(&self) -> &str {
+        self.folder_text
+    }
+
+    fn home(&self) -> Option<&str> {
+        self.home
+    }
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let path = self.resolve(path)?;
+        if check_regular(&path)? > self.largest_file {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        fs::read(path)
+    }
+
+    fn exists(&self, path: &str) -> io::Result<bool> {
+        match check_regular(&self.resolve(path)?) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            checked => checked.map(|_| true),
+        }
+    }
+
+    /// Like Terraform, passes over what cannot be listed.
+    fn list(&self, folder: &str, max_depth: usize) -> io::Result<Vec<String>> {
+        let folder = self.resolve(folder)?;
+        self.watch.into_iter().for_each(|watch| watch.tree(&folder, max_depth));
+        let entries = WalkDir::new(&folder).follow_links(true).min_depth(1).max_depth(max_depth).into_iter().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_file());
+        Ok(files
+            .filter_map(|file| Some(file.path().strip_prefix(&folder).ok()?.to_string_lossy().into_owned()))
+            .collect())
+    }
+}

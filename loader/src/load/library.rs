@@ -1,0 +1,82 @@
+//! What the roots of a run share: child modules and templates, each fetched, read and lowered once.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use tfwave_core::arena::Arenas;
+use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::ir::{Dialect, Module};
+use tfwave_fetch::module::{Fetched, Source};
+use tfwave_fetch::version::Constraints;
+use tfwave_fetch::{Fetcher, Memo};
+
+use super::Templates;
+use crate::disk::Sources;
+use crate::{Repository, lower};
+
+/// A module, unless its diagnostics hold an error. Their file names are bare.
+#[derive(Clone)]
+pub(super) struct Lowering<'a> {
+    pub module: Option<&'a Module<'a>>,
+    pub diagnostics: Arc<[Diagnostic]>,
+}
+
+/// The modules in one tier of arenas, by content.
+pub(super) struct Lowerings<'a> {
+    pub arenas: &'a Arenas,
+    by_fingerprint: Memo<u128, Lowering<'a>>,
+}
+
+impl<'a> Lowerings<'a> {
+    pub fn new(arenas: &'a Arenas) -> Self {
+        Self { arenas, by_fingerprint: Memo::default() }
+    }
+
+    pub fn lower(&self, dialect: Dialect, sources: &Sources) -> Lowering<'a> {
+        let files = match sources.files_in(dialect) {
+            Ok(files) => files,
+            Err(errors) => return Lowering { module: None, diagnostics: errors.into() },
+        };
+        let fingerprint = sources.fingerprint(dialect);
+        self.by_fingerprint.get(&fingerprint, || {
+            match lower::module_in(dialect, &self.arenas.lend(), &files, fingerprint) {
+                Ok(lowered) => Lowering { module: Some(lowered.module), diagnostics: lowered.warnings.into() },
+                Err(diagnostics) => Lowering { module: None, diagnostics: diagnostics.into() },
+            }
+        })
+    }
+}
+
+pub(super) struct Library<'run> {
+    repository: &'run Repository,
+    pub fetcher: Arc<Fetcher>,
+    lowerings: Lowerings<'run>,
+    /// For each dialect, as are the templates.
+    by_folder: [Memo<OsString, Result<Lowering<'run>, String>>; 2],
+    fetched: Memo<(Source, Constraints), tfwave_fetch::Result<Arc<Fetched>>>,
+    templates: [Templates<'run>; 2],
+}
+
+impl<'run> Library<'run> {
+    pub fn new(arenas: &'run Arenas, repository: &'run Repository, fetcher: Arc<Fetcher>) -> Self {
+        let ((by_folder, fetched), templates) = (Default::default(), Dialect::ALL.map(|it| Templates::new(arenas, it)));
+        Self { repository, fetcher, lowerings: Lowerings::new(arenas), by_folder, fetched, templates }
+    }
+
+    /// The module in `folder`, or why the folder cannot be listed.
+    pub fn module(&self, dialect: Dialect, folder: &Path) -> Result<Lowering<'run>, String> {
+        self.by_folder[dialect as usize].get(folder.as_os_str(), || {
+            let folder = self.repository.take_module(folder).map_err(|error| error.to_string())?;
+            Ok(self.lowerings.lower(dialect, &folder.sources()))
+        })
+    }
+
+    pub fn templates(&self, dialect: Dialect) -> &Templates<'run> {
+        &self.templates[dialect as usize]
+    }
+
+    pub fn fetch(&self, wanted: &(Source, Constraints)) -> tfwave_fetch::Result<Arc<Fetched>> {
+        self.fetched.get(wanted, || self.fetcher.module(&wanted.0, &wanted.1).map(Arc::new))
+    }
+}

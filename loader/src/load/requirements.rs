@@ -1,0 +1,133 @@
+//! The providers that a root needs, and what its lock file says of them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use bumpalo::Bump;
+use hashbrown::HashSet;
+use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_core::id::Id;
+use tfwave_core::ir::{Dialect, FileId, ModuleTree, SourceFile, Span};
+use tfwave_core::limits::Limits;
+use tfwave_fetch::version::Constraints;
+use tfwave_fetch::{Locked, ProviderRequest};
+
+use super::Loaded;
+use crate::disk::read_text;
+use crate::syntax::{self, Block, Expr, Kind, Parsed, Problem, Source};
+
+pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+const BUILT_IN: &str = "terraform.io/builtin/";
+
+/// One provider, with the constraints of every module in the tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Needed {
+    /// The full address.
+    pub source: String,
+    pub constraints: Constraints,
+    pub locked: Option<Locked>,
+}
+
+impl Needed {
+    pub fn request<'r>(&'r self, root: &'r Path) -> ProviderRequest<'r> {
+        ProviderRequest { source: &self.source, constraints: &self.constraints, locked: self.locked.as_ref(), root }
+    }
+}
+
+impl Loaded<'_> {
+    /// Sorted by source, without the built-in provider.
+    ///
+    /// `in_state` adds the providers of stored objects, whose blocks may be gone.
+    pub fn providers(&self, in_state: &[&str]) -> Result<Vec<Needed>, Box<Diagnostic>> {
+        let in_state: HashSet<_> = in_state.iter().collect();
+        let in_state: Vec<_> = in_state.into_iter().map(|source| self.tree.provider_of_stored(source)).collect();
+        let mut constraints: BTreeMap<&str, Constraints> =
+            in_state.iter().map(|source| (&**source, Constraints::default())).collect();
+        let (mut seen, mut unvisited) = (HashSet::new(), vec![self.tree]);
+        while let Some(tree) = unvisited.pop() {
+            unvisited.extend(tree.children.rows.iter().flatten());
+            if seen.insert(tree.module.fingerprint) {
+                add_requirements(tree, &mut constraints)?;
+            }
+        }
+        constraints.retain(|source, _| !source.starts_with(BUILT_IN));
+        let locks = self.lock_folder.map(read_locks).transpose()?.unwrap_or_default();
+        // OpenTofu keeps to the version that Terraform chose, but builds its own packages, which have other hashes.
+        let inherited = |source: &str| {
+            let locked =
+                locks.get(&*Dialect::Terraform.rehome(source)).filter(|_| self.tree.dialect() == Dialect::Tofu)?;
+            Some(Locked { version: locked.version.clone(), hashes: Vec::new() })
+        };
+        let needed = |(source, constraints): (&str, _)| Needed {
+            source: source.to_owned(),
+            constraints,
+            locked: locks.get(source).cloned().or_else(|| inherited(source)),
+        };
+        Ok(constraints.into_iter().map(needed).collect())
+    }
+}
+
+fn add_requirements<'a>(
+    tree: &ModuleTree<'a>,
+    all: &mut BTreeMap<&'a str, Constraints>,
+) -> Result<(), Box<Diagnostic>> {
+    let declared = &tree.module.declared;
+    let passed = declared.calls.rows.iter().flat_map(|call| call.providers).map(|passed| passed.parent);
+    let imported = declared.imports.rows.iter().filter_map(|import| import.provider);
+    for provider in declared.resources.rows.iter().map(|resource| resource.provider).chain(passed).chain(imported) {
+        all.entry(provider.source).or_default();
+    }
+    let required = declared.requirements.iter().map(|each| (each.source, each.version, each.span));
+    let configured = declared.providers.rows.iter().map(|block| (block.name.source, block.version, block.body.span));
+    for (source, version, span) in required.chain(configured) {
+        let constraints = Constraints::parse_for_provider(version.unwrap_or_default())
+            .map_err(|error| Diagnostic::error("Invalid provider version", error.to_string()).at(tree.place(span)))?;
+        all.entry(source).or_default().merge(constraints);
+    }
+    Ok(())
+}
+
+fn read_locks(root: &Path) -> Result<BTreeMap<String, Locked>, Box<Diagnostic>> {
+    let text = read_text(&root.join(LOCK_FILE), LOCK_FILE)?;
+    let bump = Bump::new();
+    let locks = syntax::parse_body(&bump, Source::file(FileId::new(0), &text, &Limits::default())).and_then(|body| {
+        let mut locks = BTreeMap::new();
+        for block in body.blocks_named("provider") {
+            let (source, locked) = lock_entry(block)?;
+            if locks.insert(source, locked).is_some() {
+                return Err(invalid(block.header, "This provider is in the lock file twice."));
+            }
+        }
+        Ok(locks)
+    });
+    locks.map_err(|problem| {
+        let place = Place::new(".", &SourceFile { name: LOCK_FILE, text: &text }, problem.span);
+        Diagnostic::error(problem.summary, problem.detail).at(place).into()
+    })
+}
+
+fn lock_entry(block: &Block<'_>) -> Parsed<(String, Locked)> {
+    let ([source], Some(version)) = (block.labels, block.body.value("version")) else {
+        return Err(invalid(block.header, "A provider block has the provider's address as its label, and a version."));
+    };
+    let version =
+        literal(version)?.parse().map_err(|error: tfwave_fetch::Error| invalid(version.span, error.to_string()))?;
+    let hashes = match block.body.value("hashes") {
+        Some(list) => list.items().ok_or_else(|| invalid(list.span, "The hashes must be a list."))?,
+        None => &[],
+    };
+    Ok((source.text.to_lowercase(), Locked { version, hashes: hashes.iter().map(literal).collect::<Parsed<_>>()? }))
+}
+
+fn literal(expr: &Expr<'_>) -> Parsed<String> {
+    if let Kind::String(text) = expr.kind {
+        Ok(text.to_owned())
+    } else {
+        Err(invalid(expr.span, "This must be a string."))
+    }
+}
+
+fn invalid(span: Span, detail: impl Into<String>) -> Box<Problem> {
+    Problem::new(span, "Invalid lock file", detail)
+}

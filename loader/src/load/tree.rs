@@ -1,0 +1,263 @@
+//! Resolving a root's module calls, all the way down.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashSet;
+use path_clean::PathClean;
+use tfwave_core::diagnostic::{Diagnostic, Fault, Place};
+use tfwave_core::id::Table;
+use tfwave_core::ir::{Call, Expr, Module, ModuleTree};
+use tfwave_core::limits::Limit;
+use tfwave_core::value::Value;
+use tfwave_fetch::module::Source;
+use tfwave_fetch::version::Constraints;
+
+use super::Loading;
+use super::constants::{NO_VALUE, Scope, Variables};
+use super::files::MODULES_FOLDER;
+use super::installed::Installed;
+use crate::disk::{Location, show};
+
+/// Where a module stands in the tree and on disk.
+#[derive(Default)]
+struct Site {
+    /// The names of the calls that lead to it, joined with dots.
+    key: String,
+    depth: usize,
+    location: Location,
+    /// The top of the fetched package that it lies in, as shown.
+    package: Option<PathBuf>,
+}
+
+/// Why a call has no module.
+struct Refusal {
+    fault: Fault,
+    blamed: Expr,
+    /// The configuration may be right, and only something outside it lacking.
+    is_lacking: bool,
+}
+
+impl Refusal {
+    fn of(blamed: Expr) -> impl Fn(Fault) -> Self {
+        move |fault| Self { is_lacking: fault.summary() == NO_VALUE, fault, blamed }
+    }
+
+    fn new(summary: &'static str, detail: impl ToString, blamed: Expr) -> Self {
+        Self::of(blamed)(Fault::new(summary, detail.to_string()))
+    }
+
+    fn lacking(self) -> Self {
+        Self { is_lacking: true, ..self }
+    }
+}
+
+struct Builder<'b, 'l, 'run, 'a> {
+    loading: &'b mut Loading<'l, 'run, 'a>,
+    installed: Installed,
+    mounts: Vec<(&'a str, &'a str)>,
+    /// The folders whose diagnostics are already reported.
+    reported: HashSet<&'a str>,
+    calls: usize,
+    is_past_limit: bool,
+}
+
+impl<'a> Loading<'_, '_, 'a> {
+    /// The tree, and the folder that each fetched package is in.
+    pub(super) fn tree(
+        &mut self,
+        module: &'a Module<'a>,
+        given: Variables<'a>,
+    ) -> (&'a ModuleTree<'a>, &'a [(&'a str, &'a str)]) {
+        let (arena, root) = (self.arena, self.root);
+        let data_folder = self.loader.repository.data_folder(self.listing());
+        let installed = data_folder.map(|data| Installed::read(&root.folder.join(data))).unwrap_or_default();
+        let (mounts, reported, hops) = (Vec::new(), HashSet::new(), Cell::new(0));
+        let scope = self.scope(module, given, &hops);
+        let mut builder = Builder { loading: self, installed, mounts, reported, calls: 0, is_past_limit: false };
+        let tree = builder.subtree(&scope, &Site::default(), ".");
+        builder.mounts.sort_unstable();
+        (arena.alloc(tree), arena.slice(&builder.mounts))
+    }
+}
+
+impl<'a> Builder<'_, '_, '_, 'a> {
+    fn subtree(&mut self, scope: &Scope<'_, 'a>, site: &Site, path: &'a str) -> ModuleTree<'a> {
+        let (arena, module) = (self.loading.arena, scope.module);
+        let tree = ModuleTree { module, path, source: "", version: "", children: Table::default() };
+        for for_each in module.declared.providers.rows.iter().filter_map(|provider| provider.for_each) {
+            check_instances(scope, for_each).unwrap_or_else(|refusal| self.report(&tree, &refusal));
+        }
+        let mut children = Vec::with_capacity(module.declared.calls.len());
+        for call in module.declared.calls.rows {
+            if self.is_past_limit {
+                break;
+            }
+            children.push(self.child(scope, site, call).unwrap_or_else(|refusal| {
+                self.report(&tree, &refusal);
+                Err(arena.str(refusal.fault.detail()))
+            }));
+        }
+        ModuleTree { children: Table::new(arena.slice(&children)), ..tree }
+    }
+
+    fn report(&mut self, tree: &ModuleTree<'a>, Refusal { fault, blamed, is_lacking }: &Refusal) {
+        if !(*is_lacking && self.loading.loader.inputs.expand) {
+            let place = without_credentials(tree.place(tree.module.code.span(*blamed)));
+            self.loading.diagnostics.push(Diagnostic::error(fault.summary(), fault.detail()).at(place));
+        }
+    }
+
+    /// The inner error is for a module with errors of its own, which are already reported.
+    fn child(
+        &mut self,
+        scope: &Scope<'_, 'a>,
+        caller: &Site,
+        call: &'a Call<'a>,
+    ) -> Result<Result<ModuleTree<'a>, &'a str>, Refusal> {
+        self.count_call(caller, call)?;
+        let site = self.locate(scope, caller, call)?;
+        let path = self.loading.arena.str(&show(&site.location.shown));
+        self.loading.watch.into_iter().for_each(|watch| watch.module(&site.location.real));
+        let unreadable = |error| {
+            let detail = format!("The folder {path} of module {} cannot be read: {error}.", call.name);
+            Refusal::new("Unreadable module folder", detail, call.source)
+        };
+        let library = &self.loading.loader.library;
+        let lowering = library.module(scope.module.declared.dialect, &site.location.real).map_err(unreadable)?;
+        if !lowering.diagnostics.is_empty() && self.reported.insert(path) {
+            self.loading.diagnostics.extend(lowering.diagnostics.iter().map(|diagnostic| in_folder(diagnostic, path)));
+        }
+        let Some(module) = lowering.module else { return Ok(Err("It has errors.")) };
+        let text = |expr: Option<Expr>| expr.and_then(|expr| scope.text(expr).ok()?).unwrap_or_default();
+        let (source, version) = (text(Some(call.source)), text(call.version));
+        let scope = scope.child(call, module, path);
+        match scope.inconstant_argument() {
+            Some((fault, argument)) => Err(Refusal::of(argument)(fault)),
+            None => Ok(Ok(ModuleTree { source, version, ..self.subtree(&scope, &site, path) })),
+        }
+    }
+
+    fn count_call(&mut self, caller: &Site, call: &Call<'_>) -> Result<(), Refusal> {
+        self.calls += 1;
+        let limits = self.loading.arena.limits();
+        let checked = limits
+            .check(Limit::ModuleDepth, caller.depth + 1)
+            .and_then(|()| limits.check(Limit::ModuleCalls, self.calls));
+        self.is_past_limit = checked.is_err();
+        checked.map_err(Refusal::of(call.source))
+    }
+
+    fn locate(&mut self, scope: &Scope<'_, 'a>, caller: &Site, call: &Call<'a>) -> Result<Site, Refusal> {
+        let invalid = |detail: &dyn ToString| Refusal::new("Invalid module source", detail.to_string(), call.source);
+        let text = scope.text(call.source).map_err(Refusal::of(call.source))?;
+        let text = text.ok_or_else(|| invalid(&"A module's source cannot be null."))?;
+        let registry = scope.module.declared.dialect.registry();
+        let source = (!Source::is_local(text))
+            .then(|| Source::parse_for(registry, text))
+            .transpose()
+            .map_err(|error| invalid(&error))?;
+        let constraints = constraints(scope, call, source.as_ref())?;
+        let key = if caller.depth == 0 { call.name.to_owned() } else { format!("{}.{}", caller.key, call.name) };
+        let (location, package) = match source {
+            None => (self.local(caller, text).map_err(|error| invalid(&error))?, caller.package.clone()),
+            Some(source) => self.remote(&key, (source, constraints), call)?,
+        };
+        Ok(Site { key, depth: caller.depth + 1, location, package })
+    }
+
+    fn local(&self, caller: &Site, text: &str) -> Result<Location, String> {
+        let relative = PathBuf::from(text.replace('\\', "/")).clean();
+        if caller.package.as_ref().is_some_and(|top| !caller.location.shown.join(&relative).clean().starts_with(top)) {
+            return Err(format!("The path {text} leads out of the package that the calling module was fetched in."));
+        }
+        let workdir = self.loading.unit.map(|unit| unit.workdir).filter(|_| caller.package.is_none());
+        if workdir.is_some_and(|workdir| workdir.relative(&caller.location.shown.join(&relative)).is_none()) {
+            return Err(format!(
+                "The path {text} leads out of what Terragrunt copies, which is the unit's source up to its //."
+            ));
+        }
+        let found = if caller.depth == 0 {
+            self.follow_from_root(&relative)
+        } else {
+            self.loading.watch.into_iter().for_each(|watch| watch.file(&caller.location.real.join(&relative)));
+            self.loading.loader.repository.links.follow(caller.location.clone(), &relative)
+        };
+        found.map_err(|error| format!("The path {text} cannot be followed: {error}."))
+    }
+
+    fn follow_from_root(&self, path: &Path) -> std::io::Result<Location> {
+        let links = &self.loading.loader.repository.links;
+        let folder = self.loading.unit.map_or(&*self.loading.root.folder, |unit| unit.workdir.base_of(path));
+        self.loading.watch.into_iter().for_each(|watch| watch.file(&folder.join(path)));
+        links.follow(Location { shown: PathBuf::new(), real: links.real(folder)? }, path)
+    }
+
+    /// A module from elsewhere, and the top of its package.
+    fn remote(
+        &mut self,
+        key: &str,
+        wanted: (Source, Constraints),
+        call: &Call<'_>,
+    ) -> Result<(Location, Option<PathBuf>), Refusal> {
+        let installed =
+            self.installed.folder(key, &wanted.0, &wanted.1).and_then(|path| self.follow_from_root(path).ok());
+        if let Some(location) = installed.filter(|location| location.real.is_dir()) {
+            return Ok((location, None));
+        }
+        let fetched = (self.loading.loader.library.fetch(&wanted))
+            .map_err(|error| Refusal::new("Module cannot be fetched", error, call.source).lacking())?;
+        if let Some(error) = &fetched.stale {
+            let detail = format!("The cached copy is used, and a newer one may exist. {error}");
+            self.loading.diagnostics.push(Diagnostic::warning("Module may be out of date", detail));
+        }
+        let arena = self.loading.arena;
+        self.mounts.push((arena.str(key), arena.str(&fetched.package.to_string_lossy())));
+        let top = Path::new(MODULES_FOLDER).join(key);
+        let mut location = Location { shown: top.clone(), real: fetched.package.clone() };
+        if !fetched.subfolder.as_os_str().is_empty() {
+            location.shown.push(&fetched.subfolder);
+            location.real.push(&fetched.subfolder);
+        }
+        Ok((location, Some(top)))
+    }
+}
+
+/// OpenTofu settles a provider's instances before it plans, even if nothing uses them.
+fn check_instances(scope: &Scope<'_, '_>, for_each: Expr) -> Result<(), Refusal> {
+    match scope.setting(for_each).map_err(Refusal::of(for_each))? {
+        Value::Map(_) | Value::Object(_) | Value::Set(_) => Ok(()),
+        _ => Err(Refusal::new("Invalid for_each", "for_each needs a map or a set of strings.", for_each)),
+    }
+}
+
+fn constraints<'a>(scope: &Scope<'_, 'a>, call: &Call<'a>, source: Option<&Source>) -> Result<Constraints, Refusal> {
+    let Some(version) = call.version else { return Ok(Constraints::default()) };
+    let Some(text) = scope.text(version).map_err(Refusal::of(version))? else { return Ok(Constraints::default()) };
+    let invalid = |detail: String, blamed| Refusal::new("Invalid module version", detail, blamed);
+    if !source.is_some_and(Source::is_registry) {
+        let detail = "Only a module from a registry takes a version. A git source picks one with ?ref=.";
+        return Err(invalid(detail.into(), call.source));
+    }
+    Constraints::parse(text).map_err(|error| invalid(error.to_string(), version))
+}
+
+fn in_folder(diagnostic: &Diagnostic, folder: &str) -> Diagnostic {
+    let mut diagnostic = diagnostic.clone();
+    if let Some(place) = diagnostic.place.as_mut().filter(|_| folder != ".") {
+        place.filename = format!("{folder}/{}", place.filename);
+    }
+    diagnostic
+}
+
+/// Drops a line whose source address may carry a password, a key or a signed query.
+fn without_credentials(mut place: Place) -> Place {
+    let line = &place.line_text;
+    let mut parameters = line.split(['?', '&']).skip(1);
+    if (line.contains("://") && line.contains('@') && !line.contains("://git@"))
+        || parameters.any(|parameter| !parameter.starts_with("ref=") && !parameter.starts_with("depth="))
+    {
+        place.line_text.clear();
+    }
+    place
+}

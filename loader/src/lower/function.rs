@@ -1,0 +1,85 @@
+//! Function calls.
+
+use tfwave_core::functions;
+use tfwave_core::ir::{Op, OpId, Span};
+use tfwave_core::value::Value;
+
+use super::lowerer::{Lowerer, Names};
+use crate::syntax::{Call, Expr, Kind, Problem};
+
+impl<'s> Lowerer<'_, 's> {
+    pub fn function_call(&mut self, call: &Call<'s>, span: Span) -> OpId {
+        if self.scope.names == Names::Forbidden {
+            return self.refuse(*Problem::new(span, "Function call not allowed", "Only a literal value can go here."));
+        }
+        let (name, spread) = (call.name.text.strip_prefix("core::").unwrap_or(call.name.text), call.spread);
+        let arguments = match (name, call.arguments) {
+            // The items are values already, so the first one is the result.
+            ("try", [items]) if spread => {
+                let (of, key) = (self.op(items), self.code.constant(Value::Int(0), span));
+                return self.code.push(Op::Index { of, key }, span);
+            }
+            ("convert", [value, ty]) if !spread && !self.is_tofu() => {
+                self.bump.alloc([self.op(value), self.type_argument(ty)])
+            }
+            (_, arguments) => self.ops(arguments),
+        };
+        match self.call_op(name, call, arguments) {
+            Ok(op) => self.code.push(op, span),
+            Err((summary, detail)) => self.invalid(span, summary, &detail),
+        }
+    }
+
+    fn call_op(&mut self, name: &str, call: &Call<'s>, operands: &[OpId]) -> Result<Op, (&'static str, String)> {
+        let (spread, wrong) = (call.spread, |detail: &str| Err(("Invalid function call", detail.to_owned())));
+        match (name, operands) {
+            ("try" | "can" | "convert", _) if spread => return wrong("This function's arguments cannot have `...`."),
+            ("try", []) => return wrong("`try` takes at least one argument."),
+            ("try", _) => return Ok(Op::Try(self.code.operands(operands.iter().copied()))),
+            ("can", &[attempt]) => return Ok(Op::Can(attempt)),
+            ("can", _) => return wrong("`can` takes exactly one argument."),
+            ("templatestring", _)
+                if !self.is_tofu() && call.arguments.first().is_some_and(|template| !is_reference(template)) =>
+            {
+                return wrong("`templatestring` takes a reference to a template that is held somewhere else.");
+            }
+            _ => {}
+        }
+        let arguments = self.code.operands(operands.iter().copied());
+        if self.scope.names == Names::Terragrunt && functions::find(name).is_none() {
+            return Ok(Op::ProviderCall { name: self.code.pair(["", name]), spread, arguments });
+        }
+        if let Some((provider, function)) = name.strip_prefix("provider::").and_then(|rest| rest.split_once("::")) {
+            if self.scope.names == Names::Inputs {
+                // One template can serve many modules, so its provider's local name is looked up at each call.
+                return Ok(Op::ProviderCall { name: self.code.pair([provider, function]), spread, arguments });
+            }
+            let source = self.required_source(provider).ok_or_else(|| {
+                (
+                    "Unknown provider function",
+                    format!("To call its functions, list `{provider}` in `required_providers`."),
+                )
+            })?;
+            return Ok(Op::ProviderCall { name: self.code.pair([source, function]), spread, arguments });
+        }
+        let function = functions::find_in(self.dialect, name)
+            .ok_or_else(|| ("Unknown function", format!("No function is called `{name}`.")))?;
+        Ok(Op::Call { function, spread, arguments })
+    }
+
+    /// A type travels as a null of that type.
+    fn type_argument(&mut self, ty: &Expr<'s>) -> OpId {
+        match self.type_of(ty) {
+            Ok(lowered) => self.code.constant(Value::Null(lowered), ty.span),
+            Err(problem) => self.invalid(problem.span, problem.summary, &problem.detail),
+        }
+    }
+}
+
+fn is_reference(expr: &Expr<'_>) -> bool {
+    match expr.kind {
+        Kind::Name(_) => true,
+        Kind::Traversal(traversal) => is_reference(&traversal.of),
+        _ => false,
+    }
+}

@@ -1,0 +1,72 @@
+//! Terragrunt's files: blocks of any name, whose references and functions are resolved as they are evaluated.
+
+use tfwave_core::arena::Arena;
+use tfwave_core::id::{Id, Table};
+use tfwave_core::ir::{Attribute, Code, FileId, SourceFile, Span, VariableId};
+
+use super::gather::Gathered;
+use super::lowerer::{Lowerer, Scope};
+use super::with_syntax_arena;
+use crate::syntax::{self, Body, Parsed, Source};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Document<'a> {
+    /// Its name is its absolute path.
+    pub file: SourceFile<'a>,
+    /// Terragrunt's own functions are provider calls with no provider.
+    pub code: Code<'a>,
+    /// What each `Op::Variable` reads: a name and the attributes after it, joined with dots.
+    pub references: Table<'a, VariableId, &'a str>,
+    pub top: Section<'a>,
+}
+
+/// A block, or the whole file.
+#[derive(Clone, Copy)]
+pub(crate) struct Section<'a> {
+    pub name: &'a str,
+    pub labels: &'a [&'a str],
+    pub span: Span,
+    pub attributes: &'a [Attribute<'a>],
+    pub blocks: &'a [Section<'a>],
+}
+
+impl<'a> Section<'a> {
+    /// Empty if it has none.
+    pub fn label(&self) -> &'a str {
+        self.labels.first().copied().unwrap_or_default()
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&'a Attribute<'a>> {
+        self.attributes.binary_search_by_key(&name, |attribute| attribute.name).ok().map(|at| &self.attributes[at])
+    }
+
+    pub fn blocks_named(&self, name: &str) -> impl Iterator<Item = &'a Section<'a>> {
+        self.blocks.iter().filter(move |block| block.name == name)
+    }
+}
+
+pub(crate) fn document<'a>(arena: &Arena<'a>, file: SourceFile<'a>) -> Parsed<&'a Document<'a>> {
+    with_syntax_arena(|bump| {
+        let start = Span { file: FileId::new(0), start: 0, end: 0 };
+        let body = syntax::parse_body(bump, Source::file(start.file, file.text, arena.limits()))?;
+        let nothing = Gathered::default();
+        let mut lowerer = Lowerer::new(arena, bump, &nothing, file.text.len());
+        let top = lowerer.within(Scope::TERRAGRUNT, |lowerer| lowerer.section("", &[], start, &body));
+        if let Some(problem) = lowerer.report.errors.into_iter().next() {
+            return Err(Box::new(problem));
+        }
+        let references = Table::new(arena.slice(&lowerer.inputs.names));
+        Ok(arena.alloc(Document { file, code: lowerer.code.finish(), references, top }))
+    })
+}
+
+impl<'a, 's> Lowerer<'a, 's> {
+    fn section(&mut self, name: &'a str, labels: &'a [&'a str], span: Span, body: &Body<'s>) -> Section<'a> {
+        let attributes = self.each(body.attributes, |this, attribute| Some(this.argument(attribute)));
+        let blocks = self.each(body.blocks, |this, block| {
+            let labels = this.arena.collect(block.labels.iter().map(|label| this.arena.normalized(label.text)));
+            Some(this.section(this.arena.str(block.name.text), labels, block.header, &block.body))
+        });
+        Section { name, labels, span, attributes, blocks }
+    }
+}

@@ -1,0 +1,140 @@
+//! Variables, locals, outputs and checks.
+
+use tfwave_core::ir::{Check, Condition, Local, Op, Output, Span, Variable, VariableId};
+use tfwave_core::value::{Type, Value};
+
+use super::call;
+use super::gather::Named;
+use super::lowerer::{Lowerer, Scope};
+use super::reference::reads_outside;
+use crate::syntax::{Attribute, Block};
+
+impl<'a, 's> Lowerer<'a, 's> {
+    pub fn variable(&mut self, id: VariableId, named: &Named<'s>) -> Variable<'a> {
+        let (name, block) = (named.name(), named.block);
+        let arguments = ["type", "default", "description", "sensitive", "ephemeral", "nullable", "const", "deprecated"];
+        self.report.allow_only(block, &arguments, &["validation"]);
+        if name == "_" || call::META.arguments.contains(&name) || call::META.blocks.contains(&name) {
+            let detail =
+                format!("`{name}` has its own meaning in a `module` block, so no variable can have that name.");
+            self.report.error(block.labels[0].span, "Reserved name", detail);
+        }
+        let constraint = self.variable_constraint(block);
+        let [sensitive, ephemeral, constant] =
+            ["sensitive", "ephemeral", "const"].map(|flag| self.flag(block, flag) == Some(true));
+        if constant && (sensitive || ephemeral) {
+            self.report.error(
+                block.header,
+                "Conflicting arguments",
+                "A `const` variable cannot be sensitive or ephemeral.",
+            );
+        }
+        let validations = self.report.unlabelled(block, "validation");
+        Variable {
+            name: self.arena.str(name),
+            span: block.header,
+            constraint,
+            default: self.default(named, constraint),
+            description: self.text_argument(block, "description"),
+            deprecated: self.text_argument(block, "deprecated"),
+            sensitive,
+            ephemeral,
+            nullable: self.flag(block, "nullable").unwrap_or(true),
+            constant,
+            validations: self.each(validations, |this, validation| this.validation(id, name, validation)),
+        }
+    }
+
+    /// Each override converts the default as it then stands, and is to blame if that fails.
+    fn default(&mut self, named: &Named<'s>, constraint: Option<&'a Type<'a>>) -> Option<Value<'a>> {
+        let Some(stages) = self.gathered.overridden_variables.get(named.name()) else {
+            let expr = named.block.body.value("default")?;
+            let value = self.constant(expr)?;
+            return self.checked_default(named.block, value, constraint, expr.span);
+        };
+        stages.iter().fold(None, |earlier, stage| {
+            let written = stage.written.body.value("default");
+            let value = written.map_or(earlier, |expr| self.constant(expr))?;
+            let is_original = std::ptr::eq(stage.written, stage.merged);
+            let span = written.filter(|_| is_original).map_or(stage.written.header, |expr| expr.span);
+            let constraint = self.variable_constraint(stage.merged);
+            self.checked_default(stage.merged, value, constraint, span)
+        })
+    }
+
+    fn checked_default(
+        &mut self,
+        block: &Block<'s>,
+        value: Value<'a>,
+        constraint: Option<&'a Type<'a>>,
+        span: Span,
+    ) -> Option<Value<'a>> {
+        if value.is_null() && self.flag(block, "nullable") == Some(false) {
+            self.report.error(span, "Invalid default", "With `nullable = false`, the default cannot be null.");
+        }
+        let converted = constraint.map_or(Ok(value), |ty| self.default_of_type(value, ty, span));
+        self.report.ok(converted)
+    }
+
+    fn validation(&mut self, id: VariableId, name: &str, block: &Block<'s>) -> Option<Condition> {
+        let condition = self.condition(block)?;
+        if !self.code.ops_of(condition.test).contains(&Op::Variable(id)) {
+            let detail = format!("The condition must test the variable that it belongs to, `var.{name}`.");
+            self.report.error(block.body.value("condition")?.span, "Invalid condition", detail);
+        }
+        Some(condition)
+    }
+
+    fn condition(&mut self, block: &Block<'s>) -> Option<Condition> {
+        self.report.allow_only(block, &["condition", "error_message"], &[]);
+        let (test, message) = (self.report.required(block, "condition"), self.report.required(block, "error_message"));
+        Some(Condition { test: self.expr(test?), message: self.expr(message?) })
+    }
+
+    /// The `precondition`, `postcondition` or `assert` blocks of `outer`.
+    pub fn conditions(&mut self, outer: &Block<'s>, name: &'static str, scope: Scope<'s>) -> &'a [Condition] {
+        let blocks = self.report.unlabelled(outer, name);
+        self.each(blocks, |this, block| {
+            let condition = this.within(scope, |this| this.condition(block))?;
+            if !this.code.ops_of(condition.test).iter().any(|op| reads_outside(op) || matches!(op, Op::Invalid { .. }))
+            {
+                let detail = "The condition refers to nothing, so it would always give the same answer.";
+                this.report.error(block.body.value("condition")?.span, "Invalid condition", detail);
+            }
+            Some(condition)
+        })
+    }
+
+    pub fn local(&mut self, Attribute { name, value }: &Attribute<'s>) -> Local<'a> {
+        Local { name: self.arena.str(name.text), span: name.span, value: self.expr(value) }
+    }
+
+    pub fn output(&mut self, named: &Named<'s>) -> Option<Output<'a>> {
+        let block = named.block;
+        let arguments = ["value", "type", "description", "sensitive", "ephemeral", "depends_on", "deprecated"];
+        self.report.allow_only(block, &arguments, &["precondition"]);
+        let value = self.report.required(block, "value")?;
+        Some(Output {
+            name: self.arena.str(named.name()),
+            span: block.header,
+            value: self.expr(value),
+            constraint: self.constraint(block),
+            description: self.text_argument(block, "description"),
+            deprecation: block.body.value("deprecated").and_then(|advice| self.text(advice).map(|_| advice.span)),
+            sensitive: self.flag(block, "sensitive").unwrap_or(false),
+            ephemeral: self.flag(block, "ephemeral").unwrap_or(false),
+            depends_on: self.depends_on(block, Scope::MODULE),
+            preconditions: self.conditions(block, "precondition", Scope::MODULE),
+        })
+    }
+
+    pub fn check(&mut self, named: &Named<'s>) -> Check<'a> {
+        let (name, block) = (named.name(), named.block);
+        self.report.allow_only(block, &[], &["data", "assert"]);
+        if block.body.blocks_named("assert").next().is_none() {
+            self.report.error(block.header, "Missing block", "A `check` block needs at least one `assert` block.");
+        }
+        let assertions = self.conditions(block, "assert", Scope { check: Some(name), ..Scope::MODULE });
+        Check { name: self.arena.str(name), span: block.header, assertions }
+    }
+}

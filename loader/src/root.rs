@@ -1,0 +1,100 @@
+//! The unit of work.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::ir::Dialect;
+
+use crate::Affected;
+use crate::config::Settings;
+use crate::disk::Folder;
+
+/// A folder in one workspace.
+#[derive(Clone)]
+pub struct Root {
+    /// The path from the current folder.
+    pub name: String,
+    /// Absolute.
+    pub folder: PathBuf,
+    pub workspace: String,
+    pub reason: Reason,
+    /// For this root's backend and providers.
+    pub env: Vec<(String, String)>,
+    /// Why the root cannot be loaded, if discovery already knows. [`Loader::load`](crate::Loader::load) returns it too.
+    pub error: Option<Diagnostic>,
+    /// Why a change reaches the root, if that is how it was chosen.
+    pub affected: Vec<Affected>,
+    pub(crate) listing: Arc<Folder>,
+    pub(crate) settings: Settings,
+    /// The folders of the Terragrunt units that this one says come before it.
+    pub(crate) predecessors: Vec<PathBuf>,
+}
+
+impl Root {
+    /// The name, with the workspace unless that is the default one.
+    pub fn label(&self) -> String {
+        if self.workspace == "default" { self.name.clone() } else { format!("{}@{}", self.name, self.workspace) }
+    }
+
+    /// `listing` is that of the root's module.
+    pub(crate) fn dialect(&self, listing: &Folder) -> Dialect {
+        self.settings.engine.unwrap_or_else(|| listing.dialect())
+    }
+
+    pub fn affected_by(self, affected: Vec<Affected>) -> Self {
+        Self { affected, ..self }
+    }
+
+    /// The root with an `error` that keeps it from being loaded.
+    pub fn failing(self, error: Diagnostic) -> Self {
+        Self { error: Some(error), ..self }
+    }
+}
+
+/// Leaves out the settings, which may hold secrets.
+impl fmt::Debug for Root {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Root").field("name", &self.name).field("workspace", &self.workspace).finish_non_exhaustive()
+    }
+}
+
+/// Why a folder is a root. It displays as a short phrase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Named,
+    Configured,
+    Backend,
+    LockFile,
+    StateFile,
+    Uncalled,
+    Terragrunt,
+    Unreadable,
+}
+
+impl Reason {
+    /// The name in JSON.
+    pub fn key(self) -> &'static str {
+        self.key_and_phrase().0
+    }
+
+    fn key_and_phrase(self) -> (&'static str, &'static str) {
+        match self {
+            Reason::Named => ("named", "named as a path"),
+            Reason::Configured => ("configured", "matches [[roots]] in tfwave.toml"),
+            Reason::Backend => ("backend", "has a backend or cloud block"),
+            Reason::LockFile => ("lock_file", "has a lock file"),
+            Reason::StateFile => ("state_file", "has a state file"),
+            Reason::Uncalled => ("uncalled", "nothing calls it"),
+            Reason::Terragrunt => ("terragrunt", "has a terragrunt.hcl"),
+            Reason::Unreadable => ("unreadable", "cannot be read, and may hold roots"),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.key_and_phrase().1)
+    }
+}

@@ -1,0 +1,253 @@
+//! A Terragrunt file with those that it includes, and what the names in their expressions stand for.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use path_clean::PathClean;
+use tfwave_core::diagnostic::Fault;
+use tfwave_core::eval::hosted::{self, Host};
+use tfwave_core::host::{Files, Syntax};
+use tfwave_core::ir::{Expr, Op};
+use tfwave_core::ops;
+use tfwave_core::value::{Cause, Type, Value};
+
+use super::block::Block;
+use super::functions::NO_VARIABLES;
+use super::reading::Lazy;
+use super::{Checked, Reading, Stop};
+use crate::load::RootFiles;
+use crate::lower::Document;
+
+/// What `read_terragrunt_config` and an exposed `include` give, besides a file's plain arguments.
+const MEMBERS: [&str; 7] = ["dependencies", "dependency", "generate", "inputs", "locals", "remote_state", "terraform"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Merge {
+    None,
+    Shallow,
+    Deep,
+}
+
+/// One file of a [`Config`].
+pub(super) struct Layer<'a> {
+    pub document: &'a Document<'a>,
+    /// The label of the `include` block that names it. `None` for the file that includes the others.
+    pub label: Option<&'a str>,
+    /// How the stronger files are merged into it.
+    pub merge: Merge,
+    is_exposed: bool,
+    /// As in Terragrunt, `file()` starts at the file that calls it.
+    files: &'a RootFiles<'a>,
+    locals: Lazy<&'a str, Value<'a>>,
+}
+
+impl<'a> Layer<'a> {
+    fn open(reading: &Reading<'_, 'a>, path: &Path) -> Checked<Self> {
+        let (arena, document) = (reading.arena, reading.document(path)?);
+        let folder = Path::new(document.file.name).parent().unwrap_or(Path::new("/"));
+        let files = RootFiles::new(arena, folder, reading.repository.environment.home(), &[]).watched(reading.watch);
+        let (files, locals) = (arena.alloc(files), Lazy::default());
+        Ok(Self { document, label: None, merge: Merge::Shallow, is_exposed: false, files, locals })
+    }
+
+    pub fn path(&self) -> &'a Path {
+        Path::new(self.document.file.name)
+    }
+
+    pub fn folder(&self) -> &'a Path {
+        self.path().parent().unwrap_or(Path::new("/"))
+    }
+}
+
+pub(crate) struct Config<'r, 'a> {
+    pub(super) reading: &'r Reading<'r, 'a>,
+    /// The folder of the unit for which this is read.
+    pub(super) unit: PathBuf,
+    pub(super) own: Layer<'a>,
+    /// In the order written.
+    pub(super) includes: Vec<Layer<'a>>,
+    pub(super) dependencies: Lazy<&'a str, Value<'a>>,
+    members: Lazy<(Option<&'a str>, &'static str), Option<Value<'a>>>,
+}
+
+impl<'r, 'a> Config<'r, 'a> {
+    pub fn of_unit(reading: &'r Reading<'r, 'a>, folder: &Path) -> Checked<Self> {
+        Self::open(reading, &folder.join(super::FILE), folder)
+    }
+
+    pub(super) fn open(reading: &'r Reading<'r, 'a>, path: &Path, unit: &Path) -> Checked<Self> {
+        let (own, (includes, dependencies, members)) = (Layer::open(reading, path)?, Default::default());
+        let mut config = Self { reading, unit: unit.to_owned(), own, includes, dependencies, members };
+        let blocks = config.own.document.top.blocks_named("include");
+        let includes = blocks.map(|block| config.include(&Block::written(&config, &config.own, block)));
+        config.includes = includes.collect::<Checked<_>>()?;
+        Ok(config)
+    }
+
+    fn include(&self, block: &Block<'_, 'a>) -> Checked<Layer<'a>> {
+        let path = self.folder().join(block.required("path")?).clean();
+        if !self.reading.is_file(&path) {
+            return Err(block.invalid("path", &format!("names {}, which is not a file", self.reading.show(&path))));
+        }
+        let strategies = [("shallow", Merge::Shallow), ("deep", Merge::Deep), ("no_merge", Merge::None)];
+        let merge = block.choice("merge_strategy", &strategies)?.unwrap_or(Merge::Shallow);
+        let is_exposed = block.flag("expose")?.unwrap_or(false);
+        let layer = Layer { label: Some(block.label), merge, is_exposed, ..Layer::open(self.reading, &path)? };
+        if let Some(nested) = layer.document.top.blocks_named("include").next() {
+            let error = Stop::error("Nested include", "A file that is included cannot include another.");
+            return Err(error.at(self.reading.place(layer.document, nested.span)));
+        }
+        Ok(layer)
+    }
+
+    /// `get_terragrunt_dir()`.
+    pub(super) fn folder(&self) -> &'a Path {
+        self.own.folder()
+    }
+
+    pub(super) fn layers(&self) -> impl Iterator<Item = &Layer<'a>> {
+        [&self.own].into_iter().chain(&self.includes)
+    }
+
+    /// The files that are merged, strongest first.
+    pub(super) fn merged(&self) -> Vec<&Layer<'a>> {
+        [&self.own].into_iter().chain(self.includes.iter().rev().filter(|layer| layer.merge != Merge::None)).collect()
+    }
+
+    /// Raises the errors that Terragrunt would, in parts that nothing else reads.
+    pub fn evaluate_all(&self) -> Checked<()> {
+        self.layers().try_for_each(|layer| self.locals(layer).map(drop))?;
+        self.dependencies_of(&self.merged()).map(drop)
+    }
+
+    pub(super) fn evaluate(&self, layer: &Layer<'a>, expr: Expr) -> Checked<Value<'a>> {
+        let (document, host) = (layer.document, Evaluation { config: self, layer, stop: Cell::new(None) });
+        let result = hosted::evaluate_for(&host, self.reading.arena, &document.code, expr, &[]);
+        match (host.stop.take(), result) {
+            (Some(stop), Ok(_)) => Err(stop.at(self.reading.place(document, document.code.span(expr)))),
+            (Some(stop), Err((_, span))) => Err(stop.at(self.reading.place(document, span))),
+            (None, Err((fault, span))) if self.reading.is_lenient && fault.summary() == NO_VARIABLES => {
+                let call = document.file.text.get(span.start as usize..span.end as usize).unwrap_or_default();
+                Ok(self.reading.lacking(&Type::Any, Cause::Variable, call))
+            }
+            (None, Err((fault, span))) => {
+                Err(Stop::error(fault.summary(), fault.detail()).at(self.reading.place(document, span)))
+            }
+            (None, Ok(value)) => Ok(value),
+        }
+    }
+
+    fn local(&self, layer: &Layer<'a>, name: &str) -> Checked<Option<Value<'a>>> {
+        let found = layer.document.top.blocks_named("locals").find_map(|block| block.attribute(name));
+        let Some(local) = found else { return Ok(None) };
+        let evaluate = || self.evaluate(layer, local.value);
+        layer.locals.get(self.reading, local.name, &format!("local.{name}"), evaluate).map(Some)
+    }
+
+    fn locals(&self, layer: &Layer<'a>) -> Checked<Value<'a>> {
+        let all = layer.document.top.blocks_named("locals").flat_map(|block| block.attributes);
+        self.object(all.map(|local| local.name), |name| self.local(layer, name))
+    }
+
+    /// An object of those `names` that have a value.
+    pub(super) fn object(
+        &self,
+        names: impl IntoIterator<Item = &'a str>,
+        mut value_of: impl FnMut(&'a str) -> Checked<Option<Value<'a>>>,
+    ) -> Checked<Value<'a>> {
+        let entries = names.into_iter().filter_map(|name| Some(value_of(name).transpose()?.map(|value| (name, value))));
+        Ok(self.reading.arena.object_from(&mut entries.collect::<Checked<Vec<_>>>()?))
+    }
+
+    /// All that `layers` set, as another file sees it.
+    pub(super) fn exposed(&self, layers: &[&Layer<'a>]) -> Checked<Value<'a>> {
+        let plain = layers.iter().flat_map(|layer| layer.document.top.attributes).map(|attribute| attribute.name);
+        self.object(plain.chain(MEMBERS), |name| self.member(layers, name))
+    }
+
+    fn member(&self, layers: &[&Layer<'a>], name: &str) -> Checked<Option<Value<'a>>> {
+        let Some(name) = MEMBERS.into_iter().find(|member| *member == name) else {
+            return Block::top(self, layers).value(name);
+        };
+        self.members.get(self.reading, (layers[0].label, name), name, || match name {
+            "locals" => self.locals(layers[0]).map(Some),
+            "inputs" => Ok(Some(self.inputs_of(layers)?.into_value(self.reading.arena))),
+            "dependency" => self.dependencies_of(layers).map(Some),
+            "generate" => {
+                let blocks = self.blocks(layers, name)?;
+                let mut values = blocks.iter().map(Block::to_value);
+                self.object(blocks.iter().map(|block| block.label), |_| values.next().transpose()).map(Some)
+            }
+            _ => self.blocks(layers, name)?.first().map(Block::to_value).transpose(),
+        })
+    }
+
+    /// What the first names of `path` stand for, and how many of them that took. It evaluates no more than it must.
+    fn resolve(&self, layer: &Layer<'a>, path: &[&str]) -> Checked<(Option<Value<'a>>, usize)> {
+        let exposed = || self.includes.iter().filter(|include| include.is_exposed && layer.label.is_none());
+        let within = |include: &Layer<'a>, from: usize| match path[from..] {
+            ["locals", name, ..] => Ok((self.local(include, name)?, from + 2)),
+            [name, ..] => Ok((self.member(&[include], name)?, from + 1)),
+            [] => Ok((Some(self.exposed(&[include])?), from)),
+        };
+        let named = |label: &str| exposed().find(|include| include.label == Some(label));
+        // A file that is not merged has only its own dependencies.
+        let sharing = || if layer.merge == Merge::None { vec![layer] } else { self.merged() };
+        match *path {
+            ["local", name, ..] => Ok((self.local(layer, name)?, 2)),
+            ["local"] => Ok((Some(self.locals(layer)?), 1)),
+            ["dependency", name, ..] => Ok((self.dependency(&sharing(), name)?, 2)),
+            ["dependency"] => Ok((Some(self.dependencies_of(&sharing())?), 1)),
+            ["include", ..] if let (1, Some(bare)) = (self.includes.len(), named("")) => within(bare, 1),
+            ["include", label, ..] => named(label).map_or(Ok((None, 2)), |include| within(include, 2)),
+            ["include"] => {
+                let whole = |label| named(label).map(|include| self.exposed(&[include])).transpose();
+                Ok((Some(self.object(exposed().filter_map(|include| include.label), whole)?), 1))
+            }
+            [name @ ("feature" | "values"), ..] => Err(Stop::unsupported(&format!("`{name}`"))),
+            _ => Ok((None, 1)),
+        }
+    }
+}
+
+/// One expression being evaluated.
+struct Evaluation<'e, 'r, 'a> {
+    config: &'e Config<'r, 'a>,
+    layer: &'e Layer<'a>,
+    /// The first failure that `try` must not hide.
+    stop: Cell<Option<Stop>>,
+}
+
+impl Evaluation<'_, '_, '_> {
+    fn settle<T>(&self, checked: Checked<T>) -> Result<T, Fault> {
+        checked.map_err(|stop| {
+            self.stop.set(self.stop.take().or(Some(stop)));
+            Fault::new("Invalid Terragrunt configuration", "Something that this reads has an error.")
+        })
+    }
+}
+
+impl<'a> Host<'a> for Evaluation<'_, '_, 'a> {
+    fn read(&self, op: Op) -> Result<Value<'a>, Fault> {
+        let Op::Variable(reference) = op else { return Ok(Value::DYNAMIC) };
+        let path: Vec<&'a str> = self.layer.document.references[reference].split('.').collect();
+        let (found, taken) = self.settle(self.config.resolve(self.layer, &path))?;
+        let undeclared =
+            || Fault::new("Undeclared reference", format!("There is no {} here.", path[..taken].join(".")));
+        let arena = self.config.reading.arena;
+        path[taken..].iter().try_fold(found.ok_or_else(undeclared)?, |of, name| match of {
+            Value::Unknown(_) => {
+                Ok(self.config.reading.unknown_like(arena.type_of(ops::attribute(arena, of, name)?), of))
+            }
+            _ => ops::attribute(arena, of, name),
+        })
+    }
+
+    fn call(&self, function: &str, arguments: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+        self.settle(self.config.call(self.layer, function, arguments))?
+    }
+
+    fn disk(&self) -> (&'a dyn Files, &'a dyn Syntax) {
+        (self.layer.files, self.config.reading.syntax)
+    }
+}

@@ -1,0 +1,198 @@
+//! Terragrunt's own functions.
+
+use std::path::Path;
+
+use path_clean::PathClean;
+use tfwave_core::diagnostic::Fault;
+use tfwave_core::eval::hosted;
+use tfwave_core::ir::SourceFile;
+use tfwave_core::value::{Cause, Type, Value};
+
+use super::config::Layer;
+use super::{Checked, Config, FILE, Stop};
+use crate::disk::read_source;
+use crate::lower;
+
+/// A fault can be caught by `try`, and a [`Stop`] cannot.
+type Answer<'a> = Result<Value<'a>, Fault>;
+
+/// The summary of a fault that `expand` goes on from. Files of variables are often kept out of a repository.
+pub(super) const NO_VARIABLES: &str = "Missing file of variables";
+
+/// Each function that tfwave has, with the fewest and the most arguments that it takes.
+const FUNCTIONS: [(&str, usize, usize); 22] = [
+    ("find_in_parent_folders", 0, 2),
+    ("get_env", 1, 2),
+    ("get_original_terragrunt_dir", 0, 0),
+    ("get_parent_terragrunt_dir", 0, 1),
+    ("get_path_from_repo_root", 0, 0),
+    ("get_path_to_repo_root", 0, 0),
+    ("get_platform", 0, 0),
+    ("get_repo_root", 0, 0),
+    ("get_terraform_command", 0, 0),
+    ("get_terraform_commands_that_need_input", 0, 0),
+    ("get_terraform_commands_that_need_locking", 0, 0),
+    ("get_terraform_commands_that_need_parallelism", 0, 0),
+    ("get_terraform_commands_that_need_vars", 0, 0),
+    ("get_terragrunt_dir", 0, 0),
+    ("get_terragrunt_source_cli_flag", 0, 0),
+    ("get_working_dir", 0, 0),
+    ("mark_as_read", 1, 1),
+    ("path_relative_from_include", 0, 1),
+    ("path_relative_to_include", 0, 1),
+    ("read_terragrunt_config", 1, 2),
+    ("read_tfvars_file", 1, 1),
+    ("run_cmd", 1, usize::MAX),
+];
+
+impl<'a> Config<'_, 'a> {
+    pub(super) fn call(&self, layer: &Layer<'a>, name: &str, arguments: &[Value<'a>]) -> Checked<Answer<'a>> {
+        let (reading, arena) = (self.reading, self.reading.arena);
+        let Some(&(_, fewest, most)) = FUNCTIONS.iter().find(|function| function.0 == name) else {
+            return Err(Stop::unsupported(&format!("the function `{name}`")));
+        };
+        if !(fewest..=most).contains(&arguments.len()) {
+            return Ok(Err(failure(format!("{name} cannot take {} arguments.", arguments.len()))));
+        }
+        let is_config = name == "read_terragrunt_config";
+        let (texts, default) = arguments.split_at(if is_config { 1 } else { arguments.len() });
+        if let Some(&unknown) = texts.iter().find(|text| text.holds_unknown()) {
+            reading.watch.into_iter().for_each(|watch| watch.doubt(format!("{name}() has an unknown argument")));
+            return Ok(Ok(reading.unknown_like(if is_config { &Type::Any } else { &Type::String }, unknown)));
+        }
+        let texts = texts.iter().map(|text| arena.convert(text.bare(), &Type::String).ok()?.as_str());
+        let Some(texts) = texts.collect::<Option<Vec<_>>>() else {
+            return Ok(Err(failure(format!("The arguments of {name} must be strings."))));
+        };
+        match name {
+            "read_terragrunt_config" => self.read_config(texts[0], default.first().copied()),
+            "run_cmd" => self.run_cmd(&texts),
+            "get_working_dir" => Ok(Ok(reading.path_value(&self.working_folder(&self.origin()?)?))),
+            _ => Ok(self.call_plain(layer, name, &texts)),
+        }
+    }
+
+    fn call_plain(&self, layer: &Layer<'a>, name: &str, texts: &[&'a str]) -> Answer<'a> {
+        let (reading, arena, here) = (self.reading, self.reading.arena, self.folder());
+        let way = |from: &Path, to: &Path| reading.path_value(&pathdiff::diff_paths(to, from).unwrap_or_default());
+        let list = |words: &'static str| {
+            let words: Vec<_> = words.split(' ').map(|word| arena.shared_string(word)).collect();
+            arena.list(&Type::String, arena.slice(&words))
+        };
+        let top = || {
+            let top = here.ancestors().find(|folder| folder.join(".git").exists());
+            top.ok_or_else(|| failure("The unit is not in a git repository."))
+        };
+        Ok(match name {
+            "find_in_parent_folders" => self.find_above(texts)?,
+            "get_env" => self.variable(texts)?,
+            "get_original_terragrunt_dir" => reading.path_value(&self.unit),
+            "get_parent_terragrunt_dir" => reading.path_value(self.included_folder(layer, texts)?),
+            "get_path_from_repo_root" => way(top()?, here),
+            "get_path_to_repo_root" => way(here, top()?),
+            "get_platform" => arena.string(&std::env::consts::OS.replace("macos", "darwin")),
+            "get_repo_root" => reading.path_value(top()?),
+            "get_terraform_command" => arena.string("plan"),
+            "get_terraform_commands_that_need_input" => list("apply import init plan refresh"),
+            "get_terraform_commands_that_need_locking" => list("apply destroy import plan refresh taint untaint"),
+            "get_terraform_commands_that_need_parallelism" => list("apply plan destroy"),
+            "get_terraform_commands_that_need_vars" => list("apply console destroy import plan push refresh"),
+            "get_terragrunt_dir" => reading.path_value(here),
+            "mark_as_read" => {
+                reading.note(&here.join(texts[0]));
+                arena.string(texts[0])
+            }
+            "path_relative_from_include" => way(here, self.included_folder(layer, texts)?),
+            "path_relative_to_include" => way(self.included_folder(layer, texts)?, here),
+            "read_tfvars_file" => self.read_tfvars(&here.join(texts[0]).clean())?,
+            _ => Value::EMPTY_STRING,
+        })
+    }
+
+    /// In an included file, its own folder. In the including one, that of the include that `texts` picks.
+    fn included_folder(&self, layer: &Layer<'a>, texts: &[&str]) -> Result<&'a Path, Fault> {
+        match &self.includes[..] {
+            _ if layer.label.is_some() => Ok(layer.folder()),
+            [] => Ok(self.folder()),
+            [only] => Ok(only.folder()),
+            several => (several.iter().find(|include| include.label == texts.first().copied()))
+                .map(Layer::folder)
+                .ok_or_else(|| failure("With several include blocks, it takes the label of one.")),
+        }
+    }
+
+    fn find_above(&self, texts: &[&str]) -> Answer<'a> {
+        let name = texts.first().copied().filter(|name| !name.is_empty()).unwrap_or(FILE);
+        let mut paths =
+            self.folder().ancestors().skip(1).map(|folder| folder.join(name.trim_start_matches('/')).clean());
+        match (paths.find(|path| self.reading.is_file(path) || path.is_dir()), texts.get(1)) {
+            (Some(path), _) => Ok(self.reading.path_value(&path)),
+            (None, Some(fallback)) => Ok(self.reading.arena.string(fallback)),
+            (None, None) => {
+                Err(absence(name, format!("No folder above {} holds {name}.", self.reading.show(self.folder()))))
+            }
+        }
+    }
+
+    fn variable(&self, texts: &[&str]) -> Answer<'a> {
+        let (reading, name) = (self.reading, texts[0]);
+        match reading.repository.environment.variables.get(name).map(String::as_str).or(texts.get(1).copied()) {
+            Some(text) => Ok(reading.arena.string(text)),
+            None if reading.is_lenient => {
+                Ok(reading.lacking(&Type::String, Cause::Variable, &format!("get_env({name:?})")))
+            }
+            None => Err(failure(format!("The environment variable {name} is not set."))),
+        }
+    }
+
+    fn read_tfvars(&self, path: &Path) -> Answer<'a> {
+        let (arena, name) = (self.reading.arena, &self.reading.show(path));
+        if !self.reading.is_file(path) {
+            return Err(absence(name, format!("There is no file at {name}.")));
+        }
+        let text = &read_source(path, name, arena.limits()).map_err(|error| failure(error.detail))?;
+        if name.ends_with("json") {
+            return Ok(arena.string(text));
+        }
+        let assignments = lower::assignments(arena, &SourceFile { name, text }).map_err(|errors| {
+            let line = errors.first().and_then(|error| error.place.as_ref()).map_or(1, |place| place.start.line);
+            failure(format!("{name} has an error on line {line}."))
+        })?;
+        let mut entries: Vec<_> = assignments.into_iter().map(|(name, value, _)| (name, value)).collect();
+        hosted::jsonencode(arena, arena.object_from(&mut entries))
+    }
+
+    fn read_config(&self, path: &str, default: Option<Value<'a>>) -> Checked<Answer<'a>> {
+        let (reading, mut path) = (self.reading, self.folder().join(path).clean());
+        if path.is_dir() {
+            path.push(FILE);
+        }
+        let name = reading.show(&path);
+        if !reading.is_file(&path) {
+            return Ok(default.ok_or_else(|| failure(format!("There is no file at {name}."))));
+        }
+        let read = || Config::open(reading, &path, &self.unit).and_then(|config| config.exposed(&config.merged()));
+        reading.configs.get(reading, (self.unit.clone(), path.clone()), &name, read).map(Ok)
+    }
+
+    fn run_cmd(&self, words: &[&str]) -> Checked<Answer<'a>> {
+        let (reading, repository) = (self.reading, self.reading.repository);
+        reading.watch.into_iter().for_each(|watch| watch.doubt("run_cmd() may read any file".to_owned()));
+        match &repository.commands {
+            Some(commands) => {
+                let output = commands.output(&repository.environment, self.folder(), words);
+                Ok(output.map(|text| reading.arena.string(&text)).map_err(failure))
+            }
+            None if reading.is_lenient => Ok(Ok(reading.lacking(&Type::String, Cause::Data, "run_cmd()"))),
+            None => Err(Stop::error("run_cmd is not allowed", "It runs a program, so it needs --allow-run-cmd.")),
+        }
+    }
+}
+
+fn absence(name: &str, detail: String) -> Fault {
+    if name.trim_end_matches(".json").ends_with(".tfvars") { Fault::new(NO_VARIABLES, detail) } else { failure(detail) }
+}
+
+fn failure(detail: impl Into<String>) -> Fault {
+    Fault::new("Terragrunt function failed", detail.into())
+}

@@ -1,0 +1,174 @@
+//! What all the Terragrunt files that are read for one root share.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::OsString;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashMap;
+use tfwave_core::arena::{Arena, Arenas};
+use tfwave_core::diagnostic::Place;
+use tfwave_core::host::Syntax;
+use tfwave_core::ir::{SourceFile, Span};
+use tfwave_core::value::{Cause, Outside, Type, Value};
+use tfwave_fetch::Memo;
+
+use super::{Checked, Stop};
+use crate::Repository;
+use crate::disk::{Watch, private_place, read_source, show};
+use crate::lower::{self, Document};
+
+/// How many locals, files and units a value may be read through, one inside another.
+const MAX_HOPS: usize = 200;
+
+/// Each file, parsed and lowered once.
+pub(crate) struct Documents<'a> {
+    arenas: &'a Arenas,
+    /// An error's place names its file by the absolute path.
+    by_path: Memo<OsString, Checked<&'a Document<'a>>>,
+}
+
+impl<'a> Documents<'a> {
+    pub fn new(arenas: &'a Arenas) -> Self {
+        Self { arenas, by_path: Memo::default() }
+    }
+
+    fn get(&self, path: &Path) -> Checked<&'a Document<'a>> {
+        self.by_path.get(path.as_os_str(), || {
+            let arena = self.arenas.lend();
+            let name = arena.str(&path.to_string_lossy());
+            if name.ends_with(".json") {
+                return Err(Stop::unsupported("a configuration in JSON"));
+            }
+            let file = SourceFile { name, text: arena.str(&read_source(path, name, arena.limits())?) };
+            lower::document(&arena, file)
+                .map_err(|problem| Stop::error(problem.summary, problem.detail).at(private_place(&file, problem.span)))
+        })
+    }
+}
+
+/// Where a unit gets the outputs of another.
+pub(crate) trait Upstreams<'a> {
+    /// An object, which is empty if the unit in `folder` has no state. `None` if they cannot be known.
+    fn outputs(&self, reading: &Reading<'_, 'a>, folder: &Path) -> Checked<Option<Value<'a>>>;
+}
+
+pub(crate) struct Reading<'r, 'a> {
+    pub repository: &'a Repository,
+    pub arena: &'r Arena<'a>,
+    pub syntax: &'a dyn Syntax,
+    pub upstreams: Option<&'r dyn Upstreams<'a>>,
+    pub watch: Option<&'a Watch>,
+    /// Whether an input that is lacking is unknown, and no error.
+    pub is_lenient: bool,
+    /// The Terraform command that the unit is read for, which decides whether mock outputs may stand in.
+    pub command: &'static str,
+    documents: &'r Documents<'a>,
+    /// The folder that messages name files from.
+    root: &'r Path,
+    hops: Cell<usize>,
+    pub(super) outputs: Lazy<PathBuf, Option<Value<'a>>>,
+    /// By the unit that is read, and the file.
+    pub(super) configs: Lazy<(PathBuf, PathBuf), Value<'a>>,
+}
+
+impl<'r, 'a> Reading<'r, 'a> {
+    /// A lenient reading, which knows no outputs.
+    pub fn new(
+        repository: &'a Repository,
+        arena: &'r Arena<'a>,
+        documents: &'r Documents<'a>,
+        syntax: &'a dyn Syntax,
+        root: &'r Path,
+    ) -> Self {
+        let (upstreams, watch, hops, outputs, configs) = Default::default();
+        Self {
+            repository,
+            arena,
+            syntax,
+            upstreams,
+            watch,
+            is_lenient: true,
+            command: "plan",
+            documents,
+            root,
+            hops,
+            outputs,
+            configs,
+        }
+    }
+
+    pub(super) fn document(&self, path: &Path) -> Checked<&'a Document<'a>> {
+        self.note(path);
+        self.documents.get(path).map_err(|mut stop| {
+            if let Stop::Error(error) = &mut stop
+                && let Some(place) = &mut error.place
+            {
+                let name = self.show(path);
+                error.detail = error.detail.replace(&place.filename, &name);
+                place.filename = name;
+            }
+            stop
+        })
+    }
+
+    pub(super) fn note(&self, path: &Path) {
+        self.watch.into_iter().for_each(|watch| watch.file(path));
+    }
+
+    pub(super) fn is_file(&self, path: &Path) -> bool {
+        self.note(path);
+        path.is_file()
+    }
+
+    pub fn show(&self, path: &Path) -> String {
+        show(&pathdiff::diff_paths(path, self.root).unwrap_or_else(|| path.to_owned()))
+    }
+
+    /// Without its line, since inputs may be secret.
+    pub(super) fn place(&self, document: &Document<'_>, span: Span) -> Place {
+        Place { filename: self.show(Path::new(document.file.name)), ..private_place(&document.file, span) }
+    }
+
+    pub(super) fn path_value(&self, path: &Path) -> Value<'a> {
+        self.arena.string(&show(path))
+    }
+
+    pub(super) fn lacking(&self, ty: &'a Type<'a>, cause: Cause, name: &str) -> Value<'a> {
+        self.arena.from_outside(self.arena.unknown(ty), Outside::Lacking { cause, name: self.arena.str(name) })
+    }
+
+    /// An unknown of the type `ty`, for the same reason as the first in `like`.
+    pub(super) fn unknown_like(&self, ty: &'a Type<'a>, like: Value<'a>) -> Value<'a> {
+        super::inputs::unknown_like(self.arena, ty, like)
+    }
+}
+
+/// Values that are made when they are first wanted. `None` stands for one that is being made.
+pub(super) struct Lazy<K, V>(RefCell<HashMap<K, Option<Checked<V>>>>);
+
+impl<K, V> Default for Lazy<K, V> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<K: Hash + Eq + Clone, V: Clone> Lazy<K, V> {
+    /// `name` says what the value is, should it turn out to need itself.
+    pub fn get(&self, reading: &Reading<'_, '_>, key: K, name: &str, make: impl FnOnce() -> Checked<V>) -> Checked<V> {
+        if let Some(known) = self.0.borrow().get(&key) {
+            let cycle = || Err(Stop::error("Cycle in Terragrunt files", format!("{name} depends on itself.")));
+            return known.clone().unwrap_or_else(cycle);
+        }
+        if reading.hops.get() == MAX_HOPS {
+            let detail = format!("{name} is read through more than {MAX_HOPS} locals, files and units.");
+            return Err(Stop::error("References nest too deeply", detail));
+        }
+        self.0.borrow_mut().insert(key.clone(), None);
+        reading.hops.update(|hops| hops + 1);
+        let made = make();
+        reading.hops.update(|hops| hops - 1);
+        self.0.borrow_mut().insert(key, Some(made.clone()));
+        made
+    }
+}

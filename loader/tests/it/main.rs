@@ -1,0 +1,5 @@
+mod backend;
+mod discovery;
+mod fixture;
+mod modules;
+mod variables;
