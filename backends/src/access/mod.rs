@@ -1,0 +1,14 @@
+//! What every remote backend needs to reach its server: a root's surroundings, HTTP, and credentials that are kept.
+
+mod bridge;
+mod client;
+mod crypto;
+mod keyring;
+mod retry;
+mod site;
+
+pub(crate) use bridge::Bridge;
+pub(crate) use client::{Agents, Client, Reply, Request, Transport, escape, escape_path};
+pub(crate) use keyring::{Expiring, Keyring};
+pub(crate) use retry::Retrier;
+pub(crate) use site::Site;

@@ -1,0 +1,83 @@
+//! The folder and environment in which Terraform would run for one root.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use tfwave_fetch::Fetcher;
+
+use crate::error::Error;
+
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub fetcher: Arc<Fetcher>,
+    pub folder: PathBuf,
+    /// The root's own variables. Of equal names, the last wins.
+    pub overrides: Vec<(String, String)>,
+    /// When requests must be over.
+    pub deadline: Option<Instant>,
+    /// Set when a relative path is followed, as what came of it then holds for this folder alone.
+    folder_used: Arc<AtomicBool>,
+}
+
+impl Site {
+    pub fn new(
+        fetcher: &Arc<Fetcher>,
+        folder: &Path,
+        overrides: &[(String, String)],
+        deadline: Option<Instant>,
+    ) -> Self {
+        Self {
+            fetcher: Arc::clone(fetcher),
+            folder: folder.to_owned(),
+            overrides: overrides.to_vec(),
+            deadline,
+            folder_used: Arc::default(),
+        }
+    }
+
+    /// The first of the space-separated variables `names` that is set and not empty.
+    pub fn var(&self, names: &str) -> Option<String> {
+        let value = |name| match self.overrides.iter().rfind(|(own, _)| own == name) {
+            Some((_, value)) => Some(value.as_str()).filter(|value| !value.is_empty()),
+            None => self.fetcher.environment().get(name),
+        };
+        names.split_whitespace().find_map(value).map(str::to_owned)
+    }
+
+    pub fn is_true(&self, name: &str) -> bool {
+        self.var(name).is_some_and(|value| value.eq_ignore_ascii_case("true") || value == "1")
+    }
+
+    /// Every variable. Of equal names, the last wins.
+    pub fn vars(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.fetcher.environment().variables.iter().chain(self.overrides.iter().map(|(name, value)| (name, value)))
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        if let Some((home, rest)) = self.var("HOME").zip(path.strip_prefix("~/")) {
+            return Path::new(&home).join(rest);
+        }
+        if Path::new(path).is_relative() {
+            self.use_folder();
+        }
+        self.folder.join(path)
+    }
+
+    /// The text of the file that `setting` names. Errors leave the path out, in case a secret was put in its place.
+    pub fn read(&self, setting: &str, path: &str) -> Result<String, Error> {
+        let text = fs::read_to_string(self.path(path));
+        text.map_err(|error| Error::credentials(format!("The file given as {setting} cannot be read: {error}.")))
+    }
+
+    pub fn use_folder(&self) {
+        self.folder_used.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the folder has been used since the last call.
+    pub fn take_folder_used(&self) -> bool {
+        self.folder_used.swap(false, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,77 @@
+//! The `http` backend: a URL that answers GET with the state.
+
+use std::fmt;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
+use url::{Position, Url};
+
+use super::{Backends, DEFAULT_WORKSPACE, server_url};
+use crate::access::{Client, Request, Site, Transport};
+use crate::arguments::Arguments;
+use crate::error::{Error, ErrorKind};
+
+const ARGUMENTS: &str = "address username password skip_cert_verification \
+    client_ca_certificate_pem client_certificate_pem client_private_key_pem \
+    update_method lock_address lock_method unlock_address unlock_method retry_max retry_wait_min retry_wait_max";
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Endpoint {
+    client: Client,
+    url: Url,
+    /// `user:password`.
+    login: Option<String>,
+}
+
+impl Endpoint {
+    pub fn locate(backends: &Backends, arguments: Arguments<'_>, workspace: &str, site: &Site) -> Result<Self, Error> {
+        arguments.expect(ARGUMENTS)?;
+        if workspace != DEFAULT_WORKSPACE {
+            return Err(Error::new(ErrorKind::Workspace, "The http backend has only the workspace `default`."));
+        }
+        let setting = |name: &str| arguments.text_or(name, site, &format!("TF_HTTP_{}", name.to_uppercase()));
+        let url = server_url("`address`", &setting("address")?.ok_or_else(|| arguments.missing("address"))?)?;
+        let login = match setting("username")? {
+            Some(user) => Some(format!("{user}:{}", setting("password")?.unwrap_or_default())),
+            None if url.username().is_empty() => None,
+            None => {
+                let escaped = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+                Some(percent_decode_str(&escaped).decode_utf8_lossy().into_owned())
+            }
+        };
+        let identity = match (setting("client_certificate_pem")?, setting("client_private_key_pem")?) {
+            (Some(_), None) => return Err(arguments.missing("client_private_key_pem")),
+            (None, Some(_)) => return Err(arguments.missing("client_certificate_pem")),
+            (certificate, key) => certificate.zip(key),
+        };
+        let client = backends.agents.client(Transport {
+            authorities: setting("client_ca_certificate_pem")?,
+            identity,
+            insecure: arguments.flag("skip_cert_verification")?.unwrap_or_default(),
+            follow_redirects: true,
+            ..Transport::of(site)
+        })?;
+        Ok(Self { client, url, login })
+    }
+
+    pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
+        let (scheme, rest) = (self.url.scheme(), &self.url[Position::BeforeHost..Position::AfterQuery]);
+        let mut request = Request::get(&format!("{scheme}://{rest}"));
+        if let Some(login) = &self.login {
+            request = request.header("authorization", &format!("Basic {}", BASE64_STANDARD.encode(login)));
+        }
+        let reply = self.client.send(request)?;
+        match reply.status {
+            200 => Ok(Some(reply.body)),
+            204 | 404 => Ok(None),
+            _ => Err(reply.failure(None)),
+        }
+    }
+}
+
+/// Leaves out the login and the query, which may be secret.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}", self.url.scheme(), &self.url[Position::BeforeHost..Position::AfterPath])
+    }
+}

@@ -1,0 +1,266 @@
+//! Finds AWS credentials in the order that Terraform does.
+//!
+//! The first source that is configured is the only one tried, so a failure never leads on to another identity.
+
+use std::path::PathBuf;
+
+use reqsign_aws_v4::{Credential, ECSCredentialProvider, IMDSv2CredentialProvider, SSOCredentialProvider};
+use serde::Deserialize;
+
+use super::profiles::{Profiles, Section};
+use super::service::{Keys, Service, Services};
+use super::sts::{self, Role};
+use crate::access::{Bridge, Expiring, Keyring};
+use crate::arguments::Arguments;
+use crate::error::{Error, ErrorKind};
+
+#[derive(Default)]
+pub(crate) struct Keyrings {
+    sources: Keyring<Source, Keys>,
+    roles: Keyring<(Service, Keys, Role), Keys>,
+    accounts: Keyring<(Service, Keys), String>,
+}
+
+/// Where the first keys of a chain of roles come from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Source {
+    Keys(Keys),
+    WebToken(Service, Role, String),
+    WebTokenFile(Service, Role, String),
+    Sso { profile: String, config_file: Option<PathBuf>, url: Option<String> },
+    Process(String),
+    Container,
+    Instance { url: Option<String> },
+}
+
+impl Keyrings {
+    pub(super) fn resolve(
+        &self,
+        arguments: Arguments<'_>,
+        bridge: &Bridge,
+        profiles: &Profiles,
+        services: &Services,
+    ) -> Result<Keys, Error> {
+        let (site, sts) = (&bridge.site, &services.sts);
+        let mut search = Search { arguments, bridge, profiles, services, visited: Vec::new(), roles: Vec::new() };
+        search.roles.extend(assumed_role(arguments)?);
+        let source = search.source()?;
+        let mut keys = self.sources.get(site, source.clone(), || source.keys(bridge))?;
+        for role in search.roles.iter().rev() {
+            keys = self.roles.get(site, (sts.clone(), keys.clone(), role.clone()), || role.assume(sts, &keys))?;
+        }
+        let (allowed, forbidden) = (arguments.list("allowed_account_ids")?, arguments.list("forbidden_account_ids")?);
+        if !allowed.is_empty() || !forbidden.is_empty() {
+            let ask = || sts::account_id(sts, &keys).map(Expiring::never);
+            let account = self.accounts.get(site, (sts.clone(), keys.clone()), ask)?;
+            if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
+                let detail = format!("The credentials are for the AWS account {account}, which the backend rules out.");
+                return Err(Error::new(ErrorKind::Denied, detail));
+            }
+        }
+        Ok(keys)
+    }
+}
+
+fn assumed_role(arguments: Arguments<'_>) -> Result<Option<Role>, Error> {
+    let names =
+        "role_arn duration external_id policy policy_arns session_name source_identity tags transitive_tag_keys";
+    let role = arguments.nested("assume_role", names)?;
+    let read = || Role::of_arguments(role, role.required("role_arn")?, role.text("session_name")?);
+    arguments.has("assume_role").then(read).transpose()
+}
+
+/// The walk from the backend's arguments, through profiles, to a source.
+struct Search<'s> {
+    arguments: Arguments<'s>,
+    bridge: &'s Bridge,
+    profiles: &'s Profiles,
+    services: &'s Services,
+    visited: Vec<&'s str>,
+    /// The roles met on the way, the last to be assumed first.
+    roles: Vec<Role>,
+}
+
+impl<'s> Search<'s> {
+    fn source(&mut self) -> Result<Source, Error> {
+        let (arguments, site) = (self.arguments, &self.bridge.site);
+        if arguments.has("assume_role_with_web_identity") {
+            return self.web_identity();
+        }
+        match (arguments.text("access_key")?, arguments.text("secret_key")?) {
+            (Some(id), Some(secret)) => {
+                return Ok(Source::Keys(Keys { id, secret, session_token: arguments.text("token")? }));
+            }
+            (Some(_), None) => return Err(arguments.missing("secret_key")),
+            (None, Some(_)) => return Err(arguments.missing("access_key")),
+            (None, None) => {}
+        }
+        // A profile that the backend names outranks the environment, and one that AWS_PROFILE names does not.
+        if arguments.text("profile")?.is_none() {
+            if let Some(keys) = self.environment_keys() {
+                return Ok(Source::Keys(keys));
+            }
+            if let Some(path) = site.var("AWS_WEB_IDENTITY_TOKEN_FILE") {
+                let arn = site.var("AWS_ROLE_ARN");
+                let arn = arn.ok_or_else(|| Error::credentials("AWS_WEB_IDENTITY_TOKEN_FILE needs AWS_ROLE_ARN."))?;
+                let role = Role::new(arn, site.var("AWS_ROLE_SESSION_NAME"));
+                return Ok(Source::WebTokenFile(self.services.sts.clone(), role, path));
+            }
+        }
+        self.follow_profiles()
+    }
+
+    fn web_identity(&self) -> Result<Source, Error> {
+        let names = "role_arn duration policy policy_arns session_name web_identity_token web_identity_token_file";
+        let (given, site) = (self.arguments.nested("assume_role_with_web_identity", names)?, &self.bridge.site);
+        let session_name = given.text_or("session_name", site, "AWS_ROLE_SESSION_NAME")?;
+        let role = Role::of_arguments(given, given.required_or("role_arn", site, "AWS_ROLE_ARN")?, session_name)?;
+        let sts = self.services.sts.clone();
+        Ok(match given.text_or("web_identity_token", site, "AWS_WEB_IDENTITY_TOKEN")? {
+            Some(token) => Source::WebToken(sts, role, token),
+            None => {
+                let path = given.required_or("web_identity_token_file", site, "AWS_WEB_IDENTITY_TOKEN_FILE")?;
+                Source::WebTokenFile(sts, role, path)
+            }
+        })
+    }
+
+    fn environment_keys(&self) -> Option<Keys> {
+        let site = &self.bridge.site;
+        Some(Keys {
+            id: site.var("AWS_ACCESS_KEY_ID AWS_ACCESS_KEY")?,
+            secret: site.var("AWS_SECRET_ACCESS_KEY AWS_SECRET_KEY")?,
+            session_token: site.var("AWS_SESSION_TOKEN"),
+        })
+    }
+
+    fn follow_profiles(&mut self) -> Result<Source, Error> {
+        let (mut name, mut profile) = (self.profiles.selected_name.as_str(), self.profiles.selected());
+        loop {
+            let refuse = |problem: &str| Error::credentials(format!("The AWS profile `{name}` {problem}."));
+            // A profile may be its own source, if it has keys beside its role.
+            if self.visited.contains(&name) {
+                return self.own_source(name, profile)?.ok_or_else(|| refuse("is its own source, and has no keys"));
+            }
+            self.visited.push(name);
+            let role = Role::of_profile(profile);
+            if let Some((role, path)) = role.clone().zip(profile.text("web_identity_token_file")) {
+                return Ok(Source::WebTokenFile(self.services.sts.clone(), role, path));
+            }
+            if role.is_some() && profile.get("mfa_serial").is_some() {
+                return Err(refuse("has `mfa_serial`, and like Terraform, tfwave cannot ask for a code"));
+            }
+            self.roles.extend(role);
+            let ends_chain = self.visited.len() > 1 && profile.get("aws_access_key_id").is_some();
+            match profile.get("source_profile").filter(|_| !ends_chain) {
+                Some(next) => (name, profile) = (next, self.profiles.get(next)?),
+                None => {
+                    return match self.own_source(name, profile)? {
+                        Some(source) => Ok(source),
+                        None if self.visited.len() > 1 => Err(refuse("is a source, but has no credentials")),
+                        None => self.machine(),
+                    };
+                }
+            }
+        }
+    }
+
+    fn own_source(&self, name: &str, profile: &Section) -> Result<Option<Source>, Error> {
+        if let Some((id, secret)) = profile.text("aws_access_key_id").zip(profile.text("aws_secret_access_key")) {
+            return Ok(Some(Source::Keys(Keys { id, secret, session_token: profile.text("aws_session_token") })));
+        }
+        let refuse = |problem: &str| Error::credentials(format!("The AWS profile `{name}` {problem}."));
+        Ok(match profile.get("credential_source") {
+            Some("Environment") => {
+                Some(Source::Keys(self.environment_keys().ok_or_else(|| refuse("needs keys in the environment"))?))
+            }
+            Some("EcsContainer") => Some(Source::Container),
+            Some("Ec2InstanceMetadata") => Some(self.instance()?),
+            Some(_) => return Err(refuse("has an unknown `credential_source`")),
+            None if profile.get("sso_account_id").is_some() => Some(Source::Sso {
+                profile: name.to_owned(),
+                config_file: profile.config_file.clone(),
+                url: self.services.sso_url.clone(),
+            }),
+            None if profile.get("login_session").is_some() => {
+                return Err(refuse("has `login_session`, which tfwave cannot use"));
+            }
+            None => profile.text("credential_process").map(Source::Process),
+        })
+    }
+
+    fn machine(&self) -> Result<Source, Error> {
+        match self.bridge.site.var("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI AWS_CONTAINER_CREDENTIALS_FULL_URI") {
+            Some(_) => Ok(Source::Container),
+            None => self.instance(),
+        }
+    }
+
+    fn instance(&self) -> Result<Source, Error> {
+        let skipped = self.arguments.flag("skip_metadata_api_check")?;
+        if skipped == Some(true) || self.bridge.site.is_true("AWS_EC2_METADATA_DISABLED") {
+            return Err(Error::credentials(format!("{NOT_FOUND} Instance metadata is turned off.")));
+        }
+        let mode = self.arguments.text("ec2_metadata_service_endpoint_mode")?;
+        let ipv6 = mode.filter(|mode| mode.eq_ignore_ascii_case("ipv6")).map(|_| "http://[fd00:ec2::254]".to_owned());
+        let url = self.arguments.text_or(
+            "ec2_metadata_service_endpoint",
+            &self.bridge.site,
+            "AWS_EC2_METADATA_SERVICE_ENDPOINT",
+        )?;
+        Ok(Source::Instance { url: url.map(|url| url.trim_end_matches('/').to_owned()).or(ipv6) })
+    }
+}
+
+const NOT_FOUND: &str = "No AWS credentials are in the backend's arguments, the environment or the profile.";
+
+impl Source {
+    fn keys(&self, bridge: &Bridge) -> Result<Expiring<Keys>, Error> {
+        let credential = match self {
+            Source::Keys(keys) => return Ok(Expiring::never(keys.clone())),
+            Source::WebToken(sts, role, token) => return role.assume_with_token(sts, token),
+            Source::WebTokenFile(sts, role, path) => return role.assume_with_token_file(sts, &bridge.site, path),
+            Source::Process(command) => return run_process(bridge, command),
+            Source::Sso { profile, config_file, url } => {
+                let mut bridge = bridge.clone();
+                let config_file = config_file.as_ref().map(|path| path.display().to_string());
+                bridge.site.overrides.extend(config_file.map(|path| ("AWS_CONFIG_FILE".to_owned(), path)));
+                let mut provider = SSOCredentialProvider::new().with_profile(profile);
+                if let Some(url) = url {
+                    provider = provider.with_endpoint(format!("{url}/federation/credentials"));
+                }
+                bridge.provide(&format!("The SSO session of the AWS profile `{profile}`"), provider)?
+            }
+            Source::Container => bridge.provide("The container's endpoint", ECSCredentialProvider::new())?,
+            Source::Instance { url } => {
+                let provider = url.iter().fold(IMDSv2CredentialProvider::new(), |it, url| it.with_endpoint(url));
+                // Off EC2 nothing ever answers, so this is not a fault that passes.
+                let found = bridge.provide("Instance metadata", provider);
+                found.map_err(|error| Error::credentials(format!("{NOT_FOUND} {error}")))?
+            }
+        };
+        let Credential { access_key_id: id, secret_access_key: secret, session_token, expires_in } = credential;
+        Ok(Expiring { value: Keys { id, secret, session_token }, expires: expires_in })
+    }
+}
+
+/// The command goes through the shell, as it does for Terraform.
+fn run_process(bridge: &Bridge, command: &str) -> Result<Expiring<Keys>, Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Printed {
+        version: u32,
+        access_key_id: String,
+        secret_access_key: String,
+        session_token: Option<String>,
+        expiration: Option<String>,
+    }
+
+    let output = bridge.run("The AWS profile's `credential_process`", "sh", &["-c", command])?;
+    let printed = serde_json::from_slice::<Printed>(&output).ok().filter(|printed| printed.version == 1);
+    let printed =
+        printed.ok_or_else(|| Error::credentials("`credential_process` printed no credentials of version 1."))?;
+    let session_token = printed.session_token.filter(|token| !token.is_empty());
+    let keys = Keys { id: printed.access_key_id, secret: printed.secret_access_key, session_token };
+    Ok(Expiring { value: keys, expires: printed.expiration.and_then(|text| text.parse().ok()) })
+}

@@ -1,0 +1,157 @@
+//! Where AWS's services are, and signed requests to them.
+
+use quick_xml::events::Event;
+use reqsign_aws_v4::{Credential, RequestSigner};
+use sha2::{Digest, Sha256};
+
+use super::profiles::Profiles;
+use crate::access::{Client, Reply, Request, Site, escape};
+use crate::arguments::Arguments;
+use crate::backend::server_url;
+use crate::error::Error;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Keys {
+    pub id: String,
+    pub secret: String,
+    pub session_token: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Service {
+    pub client: Client,
+    name: &'static str,
+    pub region: String,
+    /// Without a final `/`.
+    pub url: String,
+}
+
+impl Service {
+    pub fn send(&self, request: Request, keys: &Keys) -> Result<Reply, Error> {
+        let credential = Credential {
+            access_key_id: keys.id.clone(),
+            secret_access_key: keys.secret.clone(),
+            session_token: keys.session_token.clone(),
+            expires_in: None,
+        };
+        let digest = hex::encode(Sha256::digest(request.body()));
+        let request = request.header("x-amz-content-sha256", &digest);
+        self.client.send_signed(request, RequestSigner::new(self.name, &self.region), &credential)
+    }
+
+    /// The bucket goes in the host name where it can, as with the AWS SDK, and else in the path.
+    pub fn for_bucket(&self, bucket: &str, path_style: bool) -> Self {
+        let has_domain = url::Url::parse(&self.url).is_ok_and(|url| url.domain().is_some());
+        let is_label = bucket.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        let url = if has_domain && is_label && !path_style {
+            self.url.replacen("://", &format!("://{bucket}."), 1)
+        } else {
+            format!("{}/{}", self.url, escape(bucket))
+        };
+        Self { url, ..self.clone() }
+    }
+}
+
+pub(super) struct Services {
+    pub s3: Service,
+    pub dynamodb: Service,
+    pub sts: Service,
+    /// Set only if it is not the usual one, which depends on the profile's own region.
+    pub sso_url: Option<String>,
+}
+
+impl Services {
+    pub fn new(arguments: Arguments<'_>, site: &Site, profiles: &Profiles, client: &Client) -> Result<Self, Error> {
+        let endpoints = arguments.nested("endpoints", "s3 dynamodb sts sso iam")?;
+        let custom_url = |name: &str, old_argument: &str| {
+            let upper = name.to_uppercase();
+            let given = endpoints.text(name)?.or(arguments.text(old_argument)?);
+            let url =
+                given.or_else(|| site.var(&format!("AWS_ENDPOINT_URL_{upper} AWS_{upper}_ENDPOINT"))).or_else(|| {
+                    let general = site.var("AWS_ENDPOINT_URL").or_else(|| profiles.endpoint(name).map(str::to_owned));
+                    general.filter(|_| !site.is_true("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"))
+                });
+            let url = url.map(|url| server_url(&format!("the {name} endpoint"), &url)).transpose()?;
+            Ok::<_, Error>(url.map(|url| url.as_str().trim_end_matches('/').to_owned()))
+        };
+        let variant = |name: &str| {
+            let given = arguments.flag_or(name, site, &format!("AWS_{}", name.to_uppercase()))?;
+            Ok::<_, Error>(given.unwrap_or_else(|| profiles.selected().get(name) == Some("true")))
+        };
+        let (fips, dual_stack) = (variant("use_fips_endpoint")?, variant("use_dualstack_endpoint")?);
+        let service = |name, old_argument, region: &str| {
+            if !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_') {
+                return Err(arguments.invalid("region", "is not the name of a region"));
+            }
+            let url = custom_url(name, old_argument)?.unwrap_or_else(|| usual_url(name, region, fips, dual_stack));
+            Ok(Service { client: client.clone(), name, region: region.to_owned(), url })
+        };
+        let region = arguments.required_or("region", site, "AWS_REGION AWS_DEFAULT_REGION")?;
+        Ok(Self {
+            s3: service("s3", "endpoint", &region)?,
+            dynamodb: service("dynamodb", "dynamodb_endpoint", &region)?,
+            sts: service("sts", "sts_endpoint", arguments.text("sts_region")?.as_ref().unwrap_or(&region))?,
+            sso_url: custom_url("sso", "")?,
+        })
+    }
+}
+
+fn usual_url(service: &str, region: &str, fips: bool, dual_stack: bool) -> String {
+    let (domain, dual_stack_domain) = match region.split('-').collect::<Vec<_>>()[..] {
+        ["cn", ..] => ("amazonaws.com.cn", "api.amazonwebservices.com.cn"),
+        ["eusc", ..] => ("amazonaws.eu", "api.amazonwebservices.eu"),
+        ["us", "iso", ..] => ("c2s.ic.gov", "api.aws.ic.gov"),
+        ["us", "isob", ..] => ("sc2s.sgov.gov", "api.aws.scloud"),
+        _ => ("amazonaws.com", "api.aws"),
+    };
+    // In GovCloud the plain endpoints of the other services are the FIPS ones.
+    let fips = if fips && (service == "s3" || dual_stack || !region.starts_with("us-gov-")) { "-fips" } else { "" };
+    match (service, dual_stack) {
+        ("s3", true) => format!("https://s3{fips}.dualstack.{region}.{domain}"),
+        (_, true) => format!("https://{service}{fips}.{region}.{dual_stack_domain}"),
+        (_, false) => format!("https://{service}{fips}.{region}.{domain}"),
+    }
+}
+
+/// The text of the first element called `name`.
+pub(super) fn xml_text(xml: &[u8], name: &str) -> Option<String> {
+    let mut reader = quick_xml::Reader::from_str(str::from_utf8(xml).ok()?);
+    loop {
+        match reader.read_event().ok()? {
+            Event::Start(element) if element.local_name().as_ref() == name => {
+                let escaped = reader.read_text(element.name()).ok()?;
+                return Some(quick_xml::escape::unescape(&escaped).ok()?.trim().to_owned());
+            }
+            Event::Eof => return None,
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::access::{Agents, Transport};
+
+    #[test]
+    fn endpoints_follow_the_partition_and_the_variant() {
+        assert_eq!(usual_url("s3", "eu-west-1", false, false), "https://s3.eu-west-1.amazonaws.com");
+        assert_eq!(usual_url("s3", "us-east-2", true, true), "https://s3-fips.dualstack.us-east-2.amazonaws.com");
+        assert_eq!(usual_url("sts", "cn-north-1", false, false), "https://sts.cn-north-1.amazonaws.com.cn");
+        assert_eq!(usual_url("sts", "us-gov-west-1", true, false), "https://sts.us-gov-west-1.amazonaws.com");
+        assert_eq!(usual_url("dynamodb", "eu-west-1", false, true), "https://dynamodb.eu-west-1.api.aws");
+    }
+
+    #[test]
+    fn a_bucket_goes_in_the_host_name_only_where_it_can() {
+        let client = Agents::default().client(Transport::default()).unwrap();
+        let url = |url: &str, bucket, path_style| {
+            let service = Service { client: client.clone(), name: "s3", region: String::new(), url: url.to_owned() };
+            service.for_bucket(bucket, path_style).url
+        };
+        assert_eq!(url("https://s3.test", "state", false), "https://state.s3.test");
+        assert_eq!(url("https://s3.test", "state", true), "https://s3.test/state");
+        assert_eq!(url("https://s3.test", "my.state", false), "https://s3.test/my.state");
+        assert_eq!(url("http://127.0.0.1:9", "state", false), "http://127.0.0.1:9/state");
+    }
+}

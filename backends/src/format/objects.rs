@@ -1,0 +1,166 @@
+//! The resource instances of a state.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hashbrown::{HashMap, HashSet};
+use serde_json::Value as Json;
+use tfwave_core::address::{Address, InstanceAddress, Key, Mode, ModulePath, ModuleStep, Quoted, ResourceName};
+use tfwave_core::arena::Arena;
+use tfwave_core::state::{StoredAttributes, StoredObject, StoredProvider};
+use tfwave_core::value::{Path, PathStep};
+
+use super::document::{Instance, Resource, Step};
+use super::{damaged, provider};
+use crate::error::Error;
+
+pub(super) fn decode<'a>(arena: &Arena<'a>, resources: &[Resource<'_>]) -> Result<&'a [StoredObject<'a>], Error> {
+    let mut decoder = Decoder { arena, providers: HashMap::new(), dependencies: HashMap::new() };
+    let count = resources.iter().flat_map(|resource| &resource.instances).map(Vec::len).sum();
+    let mut objects = Vec::with_capacity(count);
+    let mut seen = HashSet::with_capacity(count);
+    for resource in resources {
+        let address = decoder.address(resource)?;
+        let shared = resource.provider.as_deref().map(|text| decoder.provider(address, text)).transpose()?;
+        for instance in resource.instances.iter().flatten() {
+            let own = instance.provider.as_deref().map(|text| decoder.provider(address, text)).transpose()?;
+            let provider = own.or(shared).ok_or_else(|| invalid(address, "provider"))?;
+            let key = decoder.key(instance).ok_or_else(|| invalid(address, "index_key"))?;
+            let address = InstanceAddress { key, ..address };
+            let object = decoder.object(address, provider, instance).map_err(|field| invalid(address, field))?;
+            if !seen.insert((address, object.deposed)) {
+                return Err(damaged(format!("It holds {address} more than once.")));
+            }
+            objects.push(object);
+        }
+    }
+    Ok(arena.slice(&objects))
+}
+
+fn invalid(address: InstanceAddress<'_>, field: &str) -> Error {
+    damaged(format!("The `{field}` of {address} is not valid."))
+}
+
+/// Decodes each distinct provider address and list of dependencies once.
+struct Decoder<'d, 'a> {
+    arena: &'d Arena<'a>,
+    providers: HashMap<&'d str, StoredProvider<'a>>,
+    dependencies: HashMap<&'d str, &'a [Address<'a>]>,
+}
+
+impl<'d, 'a> Decoder<'d, 'a> {
+    fn address(&self, resource: &Resource<'_>) -> Result<InstanceAddress<'a>, Error> {
+        let (type_name, name) = (self.arena.str(&resource.type_name), self.arena.str(&resource.name));
+        let invalid = |field| damaged(format!("The `{field}` of {} {} is not valid.", Quoted(type_name), Quoted(name)));
+        let mode = match &*resource.mode {
+            "managed" => Mode::Managed,
+            "data" => Mode::Data,
+            _ => return Err(invalid("mode")),
+        };
+        let module = self.module(resource.module.as_deref().unwrap_or_default()).ok_or_else(|| invalid("module"))?;
+        Ok(InstanceAddress {
+            module,
+            resource: self.arena.alloc(ResourceName { mode, type_name, name }),
+            key: Key::None,
+        })
+    }
+
+    fn module(&self, text: &str) -> Option<ModulePath<'a>> {
+        if text.is_empty() {
+            return Some(&[]);
+        }
+        Address::parse(self.arena, text).filter(|address| address.resource.is_none()).map(|address| address.module)
+    }
+
+    fn provider(&mut self, of: InstanceAddress<'_>, text: &'d str) -> Result<StoredProvider<'a>, Error> {
+        if let Some(provider) = self.providers.get(text) {
+            return Ok(*provider);
+        }
+        let provider = provider::parse(self.arena, text).ok_or_else(|| invalid(of, "provider"))?;
+        self.providers.insert(text, provider);
+        Ok(provider)
+    }
+
+    fn key(&self, instance: &Instance<'_>) -> Option<Key<'a>> {
+        match &instance.index_key {
+            None => Some(Key::None),
+            Some(Json::String(name)) => Some(Key::Name(self.arena.normalized(name))),
+            Some(other) => other.as_i64().map(Key::Index),
+        }
+    }
+
+    /// Fails with the name of the field that is not valid.
+    fn object(
+        &mut self,
+        address: InstanceAddress<'a>,
+        provider: StoredProvider<'a>,
+        instance: &'d Instance<'_>,
+    ) -> Result<StoredObject<'a>, &'static str> {
+        let arena = self.arena;
+        let private = BASE64_STANDARD.decode(instance.private.as_deref().unwrap_or_default()).map_err(|_| "private")?;
+        Ok(StoredObject {
+            address,
+            provider,
+            deposed: match instance.deposed.as_deref() {
+                None | Some("") => None,
+                Some(key) if key.len() == 8 => Some(arena.str(key)),
+                Some(_) => return Err("deposed"),
+            },
+            tainted: match instance.status.as_deref() {
+                None | Some("") => false,
+                Some("tainted") => true,
+                Some(_) => return Err("status"),
+            },
+            schema_version: instance.schema_version.unwrap_or_default(),
+            attributes: self.attributes(instance),
+            sensitive: match &instance.sensitive_attributes {
+                Some(paths) => arena.collect(paths.iter().map(|steps| self.path(steps))),
+                None => &[],
+            },
+            identity_schema_version: instance.identity_schema_version.unwrap_or_default(),
+            identity: instance.identity.map(|json| arena.str(json.get())),
+            private: arena.slice(&private),
+            dependencies: match instance.dependencies {
+                Some(json) => self.dependencies(json.get()).ok_or("dependencies")?,
+                None => &[],
+            },
+            create_before_destroy: instance.create_before_destroy.unwrap_or_default(),
+        })
+    }
+
+    fn attributes(&self, instance: &Instance<'_>) -> StoredAttributes<'a> {
+        let arena = self.arena;
+        match (instance.attributes, &instance.attributes_flat) {
+            (Some(json), _) => StoredAttributes::Json(arena.str(json.get())),
+            (None, Some(flat)) => {
+                StoredAttributes::Flat(arena.collect(flat.iter().map(|(key, text)| (arena.str(key), arena.str(text)))))
+            }
+            (None, None) => StoredAttributes::Json("{}"),
+        }
+    }
+
+    /// A path into a set ends at the set, which is where a mark on any of its members lies.
+    fn path(&self, steps: &[Step]) -> Path<'a> {
+        let steps = steps.iter().map_while(|step| match step {
+            Step::GetAttr(name) => Some(PathStep::Attribute(self.arena.normalized(name))),
+            Step::Index { value: Json::String(key) } => Some(PathStep::Key(self.arena.normalized(key))),
+            Step::Index { value } => value.as_i64().map(PathStep::Index),
+        });
+        self.arena.slice(&steps.collect::<Vec<_>>())
+    }
+
+    fn dependencies(&mut self, json: &'d str) -> Option<&'a [Address<'a>]> {
+        if let Some(known) = self.dependencies.get(json) {
+            return Some(known);
+        }
+        let texts: Vec<String> = serde_json::from_str(json).ok()?;
+        let addresses = texts.iter().map(|text| self.dependency(text)).collect::<Option<Vec<_>>>()?;
+        let addresses = &*self.arena.slice(&addresses);
+        self.dependencies.insert(json, addresses);
+        Some(addresses)
+    }
+
+    fn dependency(&self, text: &str) -> Option<Address<'a>> {
+        let address = Address::parse(self.arena, text)?;
+        let module = self.arena.collect(address.module.iter().map(|step| ModuleStep { key: Key::None, ..*step }));
+        Some(Address { module, resource: Some((address.resource?.0, Key::None)) })
+    }
+}

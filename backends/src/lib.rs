@@ -1,0 +1,18 @@
+//! Terraform state and the backends that store it.
+//!
+//! A run has one [`Store`]. Each root reads through its own [`RootStates`], which knows the root's folder and
+//! environment. Reading takes no lock and writes nothing. Applying edits a [`Draft`], and writes it through
+//! [`Locked`].
+
+mod access;
+mod arguments;
+mod backend;
+mod error;
+mod format;
+mod lock;
+mod store;
+
+pub use error::{Error, ErrorKind};
+pub use format::Draft;
+pub use lock::{Locked, check_writable};
+pub use store::{RootStates, Store};

@@ -1,0 +1,170 @@
+//! A root's state under Terraform's own lock, which is the only way to write one.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use tfwave_core::address::Quoted;
+use tfwave_core::value::{Value, json};
+
+use crate::RootStates;
+use crate::arguments::Arguments;
+use crate::backend::{Location, local, s3};
+use crate::error::{Error, ErrorKind};
+
+/// Dropping it unlocks too, but only [`Self::unlock`] tells how that went.
+pub struct Locked<'s> {
+    states: RootStates<'s>,
+    config: Value<'s>,
+    workspace: &'s str,
+    claim: Claim,
+    /// `None` once unlocked.
+    hold: Option<Hold>,
+}
+
+enum Hold {
+    Local(local::Hold),
+    S3(s3::Hold),
+}
+
+/// Refuses a backend that tfwave can only read.
+pub fn check_writable(backend: &str) -> Result<(), Error> {
+    if matches!(backend, "local" | "s3") {
+        return Ok(());
+    }
+    let detail = format!("tfwave cannot write state to the backend {}. It writes to local and s3.", Quoted(backend));
+    Err(Error::new(ErrorKind::UnsupportedBackend, detail))
+}
+
+impl<'s> RootStates<'s> {
+    /// Locks the root's own state, or fails at once if another holds it.
+    pub fn lock(self, backend: &str, config: Value<'s>, workspace: &'s str) -> Result<Locked<'s>, Error> {
+        check_writable(backend)?;
+        let mut locked = Locked { states: self, config, workspace, claim: Claim::new(), hold: None };
+        locked.hold = Some(match backend {
+            "local" => {
+                let path = local::path(Arguments::new(backend, config)?, workspace, self.folder())?;
+                let hold = local::Hold::take(&path, &locked.claim);
+                Hold::Local(hold.map_err(|error| error.during("Locking", &path.display()))?)
+            }
+            _ => Hold::S3(locked.with_object("Locking", |object| s3::Hold::take(object, &locked.claim))?),
+        });
+        Ok(locked)
+    }
+}
+
+impl Locked<'_> {
+    /// Empty if no state is stored.
+    pub fn read(&self) -> Result<Vec<u8>, Error> {
+        match &self.hold {
+            Some(Hold::Local(hold)) => Ok(hold.first_content().to_vec()),
+            _ => Ok(self.with_object("Reading", s3::Object::fetch)?.unwrap_or_default()),
+        }
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        match &mut self.hold {
+            Some(Hold::Local(hold)) => {
+                hold.write(bytes).map_err(|error| error.during("Writing", &hold.path().display()))
+            }
+            _ => self.with_hold("Writing", |hold, object| hold.write(object, bytes)),
+        }
+    }
+
+    pub fn unlock(mut self) -> Result<(), Error> {
+        self.release()
+    }
+
+    fn release(&mut self) -> Result<(), Error> {
+        let advice = format!("Release the lock with `terraform force-unlock {}`.", self.claim.id);
+        let released = self.with_hold("Unlocking", s3::Hold::release).map_err(|error| error.followed_by(&advice));
+        if self.hold.take().is_some() {
+            self.states.forget_all();
+        }
+        released
+    }
+
+    fn with_hold(&self, verb: &str, work: impl Fn(&s3::Hold, &s3::Object) -> Result<(), Error>) -> Result<(), Error> {
+        let Some(Hold::S3(hold)) = &self.hold else { return Ok(()) };
+        self.with_object(verb, |object| work(hold, object))
+    }
+
+    /// Finds the object anew for each request, since an apply can outlast its first credentials.
+    fn with_object<T>(&self, verb: &str, work: impl Fn(&s3::Object) -> Result<T, Error>) -> Result<T, Error> {
+        self.states.retrying(|| match self.states.locate("s3", self.config, self.workspace)? {
+            Some(Location::S3(object)) => work(&object).map_err(|error| error.during(verb, &object)),
+            _ => Err(Error::configuration("The backend is not s3.")),
+        })
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        _ = self.release();
+    }
+}
+
+/// What a lock says about its holder.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(crate) struct Claim {
+    #[serde(rename = "ID")]
+    pub id: String,
+    operation: String,
+    who: String,
+    created: String,
+}
+
+impl Claim {
+    fn new() -> Self {
+        let host = nix::unistd::gethostname().unwrap_or_default();
+        let who = format!("{}@{}", std::env::var("USER").unwrap_or_default(), Path::new(&host).display());
+        Self {
+            id: new_uuid(),
+            operation: "OperationTypeApply".into(),
+            who,
+            created: jiff::Timestamp::now().to_string(),
+        }
+    }
+
+    /// Whatever can be made of `json`.
+    pub fn parse(json: &[u8]) -> Self {
+        serde_json::from_slice(json).unwrap_or_default()
+    }
+
+    /// Byte for byte as Go encodes it, since OpenTofu's forced unlock compares the text with its own encoding.
+    pub fn json(&self, path: &str) -> String {
+        let fields = [
+            ("{\"ID\":", &*self.id),
+            (",\"Operation\":", &self.operation),
+            (",\"Info\":", "tfwave"),
+            (",\"Who\":", &self.who),
+            (",\"Version\":", tfwave_fetch::version::TERRAFORM),
+            (",\"Created\":", &self.created),
+            (",\"Path\":", path),
+        ];
+        let mut out = Vec::new();
+        for (label, text) in fields {
+            out.extend(label.bytes());
+            json::write_string(&mut out, text);
+        }
+        format!("{}}}", String::from_utf8_lossy(&out))
+    }
+
+    /// The error for anyone else.
+    pub fn refusal(&self) -> Error {
+        let [id, who, created, operation] = [&self.id, &self.who, &self.created, &self.operation].map(|it| Quoted(it));
+        let detail = match self.id.is_empty() {
+            true => "Another process holds its lock.".to_owned(),
+            false => format!("{who} has held its lock since {created}, for {operation}. The lock's ID is {id}."),
+        };
+        Error::new(ErrorKind::Locked, detail)
+    }
+}
+
+pub(crate) fn new_uuid() -> String {
+    let mut bytes = [0; 16];
+    if getrandom::fill(&mut bytes).is_err() {
+        fastrand::fill(&mut bytes);
+    }
+    [&bytes[..4], &bytes[4..6], &bytes[6..8], &bytes[8..10], &bytes[10..]].map(hex::encode).join("-")
+}

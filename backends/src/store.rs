@@ -1,0 +1,205 @@
+//! Fetches each state once a run, however many roots read it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use tfwave_core::arena::{Arena, Arenas};
+use tfwave_core::diagnostic::Fault;
+use tfwave_core::host::RemoteStates;
+use tfwave_core::state::State;
+use tfwave_core::value::Value;
+use tfwave_fetch::Fetcher;
+
+use crate::access::{Retrier, Site};
+use crate::arguments::Arguments;
+use crate::backend::{Backends, Location, named_workspace};
+use crate::error::Error;
+use crate::format::{self, Outputs};
+
+/// The states of one run.
+///
+/// A state's own root wants all of it, once; any number of other roots want its outputs. So the outputs stay for
+/// the whole run, and the rest is held only from another root's read until its own root takes it.
+pub struct Store {
+    fetcher: Arc<Fetcher>,
+    backends: Backends,
+    retrier: Retrier,
+    slots: Mutex<HashMap<Location, Arc<Mutex<Slot>>>>,
+}
+
+#[derive(Default)]
+enum Slot {
+    #[default]
+    Unread,
+    Absent,
+    Failed(Error),
+    Read {
+        outputs: Arc<Outputs>,
+        unclaimed: Option<Vec<u8>>,
+    },
+}
+
+impl Store {
+    /// `fetcher` knows the process's environment, and the tokens and services of Terraform's hosts.
+    pub fn new(fetcher: Arc<Fetcher>) -> Self {
+        Self { fetcher, backends: Backends::default(), retrier: Retrier::default(), slots: Mutex::default() }
+    }
+
+    /// The store as a root in `folder` sees it. `env` overrides the process's environment.
+    pub fn root<'s>(&'s self, folder: &'s Path, env: &'s [(String, String)]) -> RootStates<'s> {
+        RootStates { store: self, folder, env, time_limit: None, deadline: None }
+    }
+
+    fn slot(&self, location: &Location) -> Arc<Mutex<Slot>> {
+        Arc::clone(self.slots.lock().entry(location.clone()).or_default())
+    }
+
+    fn state<'a>(&self, arena: &Arena<'a>, location: &Location) -> Result<Option<State<'a>>, Error> {
+        let slot = self.slot(location);
+        let mut slot = slot.lock();
+        let held = match &mut *slot {
+            Slot::Unread => None,
+            Slot::Absent => return Ok(None),
+            Slot::Failed(error) => return Err(error.clone()),
+            Slot::Read { unclaimed, .. } => unclaimed.take(),
+        };
+        let fetched = held.map_or_else(|| location.fetch(), |bytes| Ok(Some(bytes)));
+        slot.fill(arena, fetched, false)
+    }
+
+    fn outputs(&self, location: &Location) -> Result<Option<Arc<Outputs>>, Error> {
+        let slot = self.slot(location);
+        let mut slot = slot.lock();
+        if matches!(*slot, Slot::Unread) {
+            // All of it is decoded, as Terraform takes no outputs from a damaged state either.
+            slot.fill(&Arenas::default().lend(), location.fetch(), true)?;
+        }
+        match &*slot {
+            Slot::Unread | Slot::Absent => Ok(None),
+            Slot::Failed(error) => Err(error.clone()),
+            Slot::Read { outputs, .. } => Ok(Some(Arc::clone(outputs))),
+        }
+    }
+}
+
+impl Slot {
+    /// Decodes what was fetched and remembers the outcome, unless that is a fault which may pass.
+    fn fill<'a>(
+        &mut self,
+        arena: &Arena<'a>,
+        fetched: Result<Option<Vec<u8>>, Error>,
+        hold: bool,
+    ) -> Result<Option<State<'a>>, Error> {
+        let decoded = fetched.and_then(|bytes| {
+            let Some(bytes) = bytes else { return Ok((Slot::Absent, None)) };
+            let (state, outputs) = format::decode(arena, &bytes)?;
+            Ok((Slot::Read { outputs: Arc::new(outputs), unclaimed: hold.then_some(bytes) }, Some(state)))
+        });
+        match decoded {
+            Ok((slot, state)) => {
+                *self = slot;
+                Ok(state)
+            }
+            Err(error) => {
+                if !error.is_transient() {
+                    *self = Slot::Failed(error.clone());
+                }
+                Err(error)
+            }
+        }
+    }
+}
+
+/// The [`Store`] as one root sees it: relative paths start at its folder, and its environment applies.
+#[derive(Clone, Copy)]
+pub struct RootStates<'s> {
+    store: &'s Store,
+    folder: &'s Path,
+    env: &'s [(String, String)],
+    time_limit: Option<Duration>,
+    /// When the read under way must end.
+    deadline: Option<Instant>,
+}
+
+impl RootStates<'_> {
+    /// Gives up on each read from a server after `time_limit`, retries included.
+    pub fn within(self, time_limit: Option<Duration>) -> Self {
+        Self { time_limit, ..self }
+    }
+
+    /// The root's own state, which is empty if none is stored. Blocks until it has been fetched.
+    ///
+    /// `backend` is the label of the `backend` block, or `cloud`. `config` is an object of its arguments, in which
+    /// a nested block is an object or a tuple of one.
+    pub fn read<'a>(
+        &self,
+        arena: &Arena<'a>,
+        backend: &str,
+        config: Value<'_>,
+        workspace: &str,
+    ) -> Result<State<'a>, Error> {
+        let found = self.with_retries(backend, config, workspace, |location| self.store.state(arena, location))?;
+        Ok(found.and_then(|(_, state)| state).unwrap_or_default())
+    }
+
+    /// The workspace to use when the user names none, if the backend's configuration selects one.
+    pub fn workspace(&self, backend: &str, config: Value<'_>) -> Option<String> {
+        let arguments = Arguments::new(backend, config).ok().filter(|_| backend == "cloud")?;
+        named_workspace(arguments).ok()?
+    }
+
+    /// Finds a state and reads it. Both can take requests, so both are repeated after a fault that may pass.
+    fn with_retries<T>(
+        &self,
+        backend: &str,
+        config: Value<'_>,
+        workspace: &str,
+        read: impl Fn(&Location) -> Result<T, Error>,
+    ) -> Result<Option<(Location, T)>, Error> {
+        let timed = Self { deadline: self.time_limit.map(|limit| Instant::now() + limit), ..*self };
+        self.store.retrier.run(timed.deadline, || {
+            let Some(location) = timed.locate(backend, config, workspace)? else { return Ok(None) };
+            let found = read(&location).map_err(|error| error.at(&location))?;
+            Ok(Some((location, found)))
+        })
+    }
+
+    pub(crate) fn retrying<T>(&self, work: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+        self.store.retrier.run(None, work)
+    }
+
+    /// Has every state fetched anew, since one has been written.
+    pub(crate) fn forget_all(&self) {
+        self.store.slots.lock().clear();
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder
+    }
+
+    pub(crate) fn locate(&self, backend: &str, config: Value<'_>, workspace: &str) -> Result<Option<Location>, Error> {
+        let site = || Site::new(&self.store.fetcher, self.folder, self.env, self.deadline);
+        self.store.backends.locate(backend, config, workspace, self.folder, site)
+    }
+}
+
+impl RemoteStates for RootStates<'_> {
+    fn outputs<'a>(
+        &self,
+        arena: &Arena<'a>,
+        backend: &str,
+        config: Value<'a>,
+        workspace: &str,
+    ) -> Result<Option<Value<'a>>, Fault> {
+        let found = self.with_retries(backend, config, workspace, |location| self.store.outputs(location))?;
+        let Some((location, outputs)) = found else { return Ok(None) };
+        let Some(outputs) = outputs else {
+            return Ok(location.is_created_on_reading().then_some(Value::EMPTY_OBJECT));
+        };
+        let mut entries: Vec<_> = outputs.decode(arena)?.iter().map(|output| (output.name, output.value)).collect();
+        Ok(Some(arena.object_from(&mut entries)))
+    }
+}

@@ -1,0 +1,11 @@
+//! Reads states from files and from servers on loopback that these tests start.
+
+mod azurerm;
+mod cloud;
+mod format;
+mod gcs;
+mod http;
+mod local;
+mod s3;
+mod server;
+mod support;

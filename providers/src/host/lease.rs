@@ -1,0 +1,96 @@
+//! Ephemeral resources, from their opening until their root is done.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use prost::Message;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::ledger::Use;
+use super::process::Process;
+use super::slot::Entered;
+use super::{Caller, Slot};
+use crate::wire::messages::{LeaseRequest, OpenReply, RenewReply, Timestamp};
+use crate::wire::{Failure, Method, parse};
+
+/// Keeps a provider that always asks for renewal at once from being called without pause.
+const MIN_RENEWAL_GAP: Duration = Duration::from_millis(100);
+
+pub(super) struct Lease {
+    close: CancellationToken,
+    keeper: JoinHandle<()>,
+}
+
+/// An open resource, which only the process that opened it knows.
+struct Open {
+    caller: Arc<Caller>,
+    slot: Arc<Slot>,
+    process: Arc<Process>,
+    request: LeaseRequest,
+    _entered: Entered,
+}
+
+impl Caller {
+    /// The reply is an [`OpenReply`].
+    pub async fn open(self: Arc<Self>, slot: Arc<Slot>, type_name: String, request: Vec<u8>) -> Result<Bytes, Failure> {
+        let entered = slot.enter(&self, Use::Lease);
+        let (reply, process) = slot.call_process(&self, Method::OPEN, &request).await?;
+        let OpenReply { diagnostics, renew_at, private, .. } = parse(reply.clone())?;
+        Failure::check(diagnostics)?;
+        let request = LeaseRequest { type_name, private };
+        let open = Open { caller: self.clone(), slot, process, request, _entered: entered };
+        let close = CancellationToken::new();
+        let keeper = self.host.chores.spawn(open.keep(renew_at, close.clone()));
+        match self.leases.lock().as_mut() {
+            Some(leases) => leases.push(Lease { close, keeper }),
+            None => close.cancel(),
+        }
+        Ok(reply)
+    }
+
+    /// Closes the root's resources, the latest first, since it may depend on the earlier ones.
+    pub async fn close_leases(self: Arc<Self>) {
+        let leases = self.leases.lock().take().unwrap_or_default();
+        for lease in leases.into_iter().rev() {
+            lease.close.cancel();
+            let _ = lease.keeper.await;
+        }
+    }
+}
+
+impl Open {
+    async fn keep(mut self, mut renew_at: Option<Timestamp>, close: CancellationToken) {
+        while let Some(moment) = renew_at.take() {
+            if close.run_until_cancelled(tokio::time::sleep(time_until(&moment))).await.is_none() {
+                break;
+            }
+            match self.renew().await {
+                Ok(next) => renew_at = next,
+                Err(failure) => drop(self.caller.wrecked.lock().insert(self.slot.key(), failure)),
+            }
+        }
+        close.cancelled().await;
+        // The root's result is final by now, so there is nowhere to report a failure.
+        let _ = self.call(Method::CLOSE).await;
+        // Opening may have made the root a holder again after it was done.
+        self.caller.host.release(&[self.caller.id]);
+    }
+
+    async fn renew(&mut self) -> Result<Option<Timestamp>, Failure> {
+        let reply: RenewReply = parse(self.call(Method::RENEW).await?)?;
+        Failure::check(reply.diagnostics)?;
+        self.request.private = reply.private;
+        Ok(reply.renew_at)
+    }
+
+    async fn call(&self, method: Method) -> Result<Bytes, Failure> {
+        Ok(self.process.call(&self.caller.host, self.slot.source(), method, &self.request.encode_to_vec()).await?)
+    }
+}
+
+fn time_until(moment: &Timestamp) -> Duration {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Duration::from_secs(moment.seconds.try_into().unwrap_or(0)).saturating_sub(now).max(MIN_RENEWAL_GAP)
+}

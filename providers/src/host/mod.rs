@@ -1,0 +1,183 @@
+//! The asynchronous side: processes, and the calls that go to them.
+
+mod clock;
+mod last_words;
+mod lease;
+mod ledger;
+mod package;
+mod process;
+mod slot;
+pub(crate) mod view;
+mod watchdog;
+
+use std::io;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, Semaphore};
+use tokio_util::task::TaskTracker;
+
+pub use self::clock::Clock;
+use self::lease::Lease;
+use self::ledger::Ledger;
+pub(crate) use self::ledger::RootId;
+pub(crate) use self::package::Package;
+use self::process::Process;
+pub(crate) use self::slot::Slot;
+pub use self::view::Mount;
+use self::watchdog::Watchdog;
+use crate::key::Key;
+use crate::schema::Shelf;
+use crate::wire::Failure;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The budget for the processes' resident memory, in bytes.
+    pub memory: u64,
+    /// A call that takes longer has hung.
+    pub call_time: Duration,
+    /// For each provider configuration.
+    pub calls_in_flight: NonZero<u32>,
+    /// Making changes can open files in ways that planning does not, so each process then runs in its root's own folder.
+    pub is_applying: bool,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            memory: 4 << 30,
+            call_time: Duration::from_secs(20 * 60),
+            is_applying: false,
+            calls_in_flight: const { NonZero::new(32).unwrap() },
+        }
+    }
+}
+
+/// What the pool has done so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counters {
+    pub launches: u64,
+    pub calls: u64,
+    /// Schemas that were not in the cache.
+    pub schemas_fetched: u64,
+    /// The most that was counted against the budget at once, in bytes.
+    pub peak_memory: u64,
+}
+
+/// How a process is started.
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub package: Arc<Package>,
+    /// Added to tfwave's own environment.
+    pub env: Arc<[(String, String)]>,
+    /// `None` for an empty folder, in which any root can use the process.
+    pub folder: Option<PathBuf>,
+    /// With any, the process runs in a view of `folder` that has these modules.
+    pub mounts: Vec<Mount>,
+}
+
+impl Site {
+    fn key(&self) -> Key {
+        let folder = self.folder.as_ref().map_or(&[][..], |folder| folder.as_os_str().as_encoded_bytes());
+        let env = Key::of(self.env.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
+        let mounts =
+            self.mounts.iter().flat_map(|(key, folder)| [key.as_bytes(), folder.as_os_str().as_encoded_bytes()]);
+        Key::of(
+            [self.package.digest.bytes(), self.package.source.as_bytes(), folder, env.bytes()]
+                .into_iter()
+                .chain(mounts),
+        )
+    }
+
+    /// This site with the `mounts` that `request` names, if its process might open files in them.
+    pub fn for_request(&self, mounts: &[Mount], request: &[u8]) -> Option<Self> {
+        self.folder.as_ref()?;
+        let mut all = [view::mentioned(mounts, request), self.mounts.clone()].concat();
+        all.sort();
+        all.dedup();
+        (all.len() > self.mounts.len()).then(|| Self { mounts: all, ..self.clone() })
+    }
+}
+
+/// One root, as its calls see it.
+pub(crate) struct Caller {
+    pub host: Arc<Host>,
+    pub id: RootId,
+    clock: Arc<Clock>,
+    /// The slots whose process this root brought down. Its other calls there fail without another try.
+    wrecked: Mutex<HashMap<Key, Failure>>,
+    /// In the order of opening. `None` once the root is done.
+    leases: Mutex<Option<Vec<Lease>>>,
+}
+
+impl Caller {
+    pub fn new(host: Arc<Host>, id: RootId, clock: Arc<Clock>) -> Self {
+        Self { host, id, clock, wrecked: Mutex::default(), leases: Mutex::new(Some(Vec::new())) }
+    }
+}
+
+pub(crate) struct Host {
+    pub limits: Limits,
+    shelf: Shelf,
+    digests: Mutex<HashMap<PathBuf, Arc<OnceCell<Key>>>>,
+    packages: Mutex<HashMap<(Key, String), Arc<Package>>>,
+    slots: Mutex<HashMap<Key, Arc<Slot>>>,
+    ledger: Mutex<Ledger<Arc<Process>>>,
+    /// Starting is all CPU, so more launches at once than cores would only make each one late.
+    launching: Semaphore,
+    counters: Mutex<Counters>,
+    /// The work that must not be cut short: opening and closing ephemeral resources.
+    pub chores: TaskTracker,
+    processes: TaskTracker,
+    watchdog: OnceLock<io::Result<Watchdog>>,
+}
+
+impl Host {
+    pub fn new(limits: Limits, shelf: Shelf) -> Self {
+        Self {
+            limits,
+            shelf,
+            digests: Mutex::default(),
+            packages: Mutex::default(),
+            slots: Mutex::default(),
+            ledger: Mutex::new(Ledger::new(limits.memory)),
+            launching: Semaphore::new(std::thread::available_parallelism().map_or(2, |cores| cores.get() + 1)),
+            counters: Mutex::default(),
+            chores: TaskTracker::new(),
+            processes: TaskTracker::new(),
+            watchdog: OnceLock::new(),
+        }
+    }
+
+    pub fn counters(&self) -> Counters {
+        let peak_memory = self.ledger.lock().peak_bytes;
+        Counters { peak_memory, ..*self.counters.lock() }
+    }
+
+    /// Lets the processes of `roots` be stopped to make room.
+    pub fn release(&self, roots: &[RootId]) {
+        self.ledger.lock().release(roots);
+    }
+
+    pub async fn shut_down(&self) {
+        const PATIENCE: Duration = Duration::from_secs(30);
+        self.chores.close();
+        let _ = tokio::time::timeout(PATIENCE, self.chores.wait()).await;
+        self.ledger.lock().clear();
+        self.processes.close();
+        let _ = tokio::time::timeout(PATIENCE, self.processes.wait()).await;
+    }
+
+    fn count(&self, add: impl FnOnce(&mut Counters)) {
+        add(&mut self.counters.lock());
+    }
+
+    fn watchdog(&self) -> io::Result<&Watchdog> {
+        let started = self.watchdog.get_or_init(Watchdog::start).as_ref();
+        started.map_err(|error| io::Error::other(format!("a temporary folder and /bin/sh are needed ({error})")))
+    }
+}

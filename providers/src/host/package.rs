@@ -1,0 +1,81 @@
+//! A provider's executable, and getting its schemas.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
+
+use super::ledger::Use;
+use super::process::CallError;
+use super::{Caller, Host, Site, Slot};
+use crate::key::Key;
+use crate::schema::Catalog;
+use crate::wire::messages::{IdentitySchemasReply, SchemaReply};
+use crate::wire::{Failure, Method, parse};
+
+/// Copies of one executable, such as those in each root's `.terraform`, are one package.
+pub struct Package {
+    pub source: String,
+    pub digest: Key,
+    pub(super) executable: PathBuf,
+    /// The resident size to expect of a process.
+    pub(super) estimate: u64,
+    pub(super) catalog: OnceCell<Result<Arc<Catalog>, Failure>>,
+}
+
+impl Host {
+    pub async fn package(&self, source: String, executable: PathBuf) -> Result<Arc<Package>, Failure> {
+        let unreadable = |error: io::Error| {
+            Failure::new("Provider cannot be read", format!("{} cannot be read: {error}.", executable.display()))
+        };
+        // The process starts in another folder.
+        let executable = executable.canonicalize().map_err(unreadable)?;
+        let size = executable.metadata().map_err(unreadable)?.len();
+        let cell = self.digests.lock().entry_ref(&executable).or_default().clone();
+        let (shelf, path) = (self.shelf.clone(), executable.clone());
+        let digest = cell.get_or_try_init(|| async { spawn_blocking(move || shelf.digest(&path)).await? });
+        let digest = *digest.await.map_err(unreadable)?;
+        // Measured: 18 MB for executables of 28 MB, and 331 MB for one of 1,330 MB.
+        let estimate = (24 << 20) + size / 4;
+        let package = Package { source: source.clone(), digest, executable, estimate, catalog: OnceCell::new() };
+        Ok(self.packages.lock().entry((digest, source)).or_insert_with(|| Arc::new(package)).clone())
+    }
+}
+
+impl Package {
+    /// Reads the schemas from the cache, or else asks a process for them and keeps them there.
+    pub async fn catalog(self: &Arc<Self>, caller: &Caller) -> Result<Arc<Catalog>, Failure> {
+        let host = &caller.host;
+        let slot = host.slot(
+            Site { package: self.clone(), env: Arc::default(), folder: None, mounts: Vec::new() },
+            None,
+            None,
+        );
+        // Every root that waits for the schemas enters the slot, so that the ledger sees it wait.
+        let _entered = slot.enter(caller, Use::Call);
+        let load = || async {
+            if let Some(catalog) = host.shelf.load(self.digest) {
+                return Ok(Arc::new(catalog));
+            }
+            let catalog = fetch(&slot, host).await?;
+            host.count(|counters| counters.schemas_fetched += 1);
+            host.shelf.store(self.digest, &catalog);
+            Ok(Arc::new(catalog))
+        };
+        self.catalog.get_or_init(load).await.clone()
+    }
+}
+
+async fn fetch(slot: &Slot, host: &Host) -> Result<Catalog, Failure> {
+    let (process, source) = (slot.process(host).await?, slot.source());
+    let mut schemas: SchemaReply = parse(process.call(host, source, Method::SCHEMA, &[]).await?)?;
+    let mut identities = match process.call(host, source, Method::IDENTITY_SCHEMAS, &[]).await {
+        Err(CallError::Unimplemented(_)) => IdentitySchemasReply::default(),
+        reply => parse(reply?)?,
+    };
+    Failure::check(std::mem::take(&mut schemas.diagnostics))?;
+    Failure::check(std::mem::take(&mut identities.diagnostics))?;
+    Ok(Catalog { schemas, identities, protocol: process.protocol as u32 })
+}

@@ -1,0 +1,212 @@
+//! One provider configuration, and whichever process serves it at the moment.
+
+use std::future::ready;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use prost::Message;
+use tokio::sync::{OnceCell, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use super::ledger::{Terms, Use};
+use super::process::{CallError, Process};
+use super::{Caller, Host, Mount, RootId, Site};
+use crate::key::Key;
+use crate::wire::messages::{
+    CAPABILITIES, ConfigureRequest, Diagnostic, Diagnostics, DynamicValue, ValidateProviderReply,
+    ValidateProviderRequest,
+};
+use crate::wire::{Failure, Method, parse};
+
+/// The release whose behaviour tfwave follows. Providers put it in their user agent, and some test it.
+const TERRAFORM_VERSION: &str = "1.15.0";
+
+/// A process is configured once in its life. If it crashes or is stopped to make room, the next call starts another.
+pub struct Slot {
+    site: Site,
+    /// `None` for the process that validates and runs functions before any configuration is known.
+    config: Option<DynamicValue>,
+    owner: Option<RootId>,
+    terms: Terms,
+    permits: Semaphore,
+    starting: tokio::sync::Mutex<()>,
+    /// Fires when the memory budget first has room for the process.
+    admitted: CancellationToken,
+    /// How the first start went: its warnings, or why there is no use in trying again.
+    first_start: OnceLock<Result<Vec<Diagnostic>, Failure>>,
+    /// Replies that depend on nothing but the request.
+    remembered: Mutex<HashMap<Key, Arc<OnceCell<Bytes>>>>,
+}
+
+/// Keeps a slot's process from being stopped.
+pub(super) struct Entered {
+    host: Arc<Host>,
+    key: Key,
+    kind: Use,
+}
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        self.host.ledger.lock().leave(self.key, self.kind);
+    }
+}
+
+impl Host {
+    /// Roots that ask for the same `site` and `config` get the same slot, unless the configuration has an `owner`.
+    pub fn slot(&self, site: Site, config: Option<DynamicValue>, owner: Option<RootId>) -> Arc<Slot> {
+        let (bare, owner_id) = (site.key(), owner.map(RootId::to_le_bytes));
+        let configured =
+            |config: &DynamicValue| Key::of([bare.bytes(), &config.msgpack, owner_id.as_slice().as_flattened()]);
+        let key = config.as_ref().map_or(bare, configured);
+        let terms = Terms {
+            key,
+            estimate: site.package.estimate,
+            donor: config.is_some().then_some(bare),
+            is_shared: site.folder.is_none() && owner.is_none(),
+        };
+        let make = || Slot {
+            site,
+            config,
+            owner,
+            terms,
+            permits: Semaphore::new(self.limits.calls_in_flight.get() as usize),
+            starting: tokio::sync::Mutex::default(),
+            admitted: CancellationToken::new(),
+            first_start: OnceLock::new(),
+            remembered: Mutex::default(),
+        };
+        self.slots.lock().entry(key).or_insert_with(|| Arc::new(make())).clone()
+    }
+}
+
+impl Slot {
+    pub fn key(&self) -> Key {
+        self.terms.key
+    }
+
+    /// This slot, or its twin that can see the fetched modules that `request` names.
+    pub fn for_request(self: Arc<Self>, host: &Host, mounts: &[Mount], request: &[u8]) -> Arc<Self> {
+        match self.site.for_request(mounts, request) {
+            Some(site) => host.slot(site, self.config.clone(), self.owner),
+            None => self,
+        }
+    }
+
+    pub(super) fn source(&self) -> &str {
+        &self.site.package.source
+    }
+
+    pub(super) fn enter(&self, caller: &Caller, kind: Use) -> Entered {
+        caller.host.ledger.lock().enter(self.terms, caller.id, kind);
+        Entered { host: caller.host.clone(), key: self.key(), kind }
+    }
+
+    /// Finds out whether the provider accepts the configuration. The reply is a [`Diagnostics`] of its warnings.
+    pub async fn configure(&self, caller: &Caller) -> Result<Bytes, Failure> {
+        let _entered = self.enter(caller, Use::Call);
+        if self.first_start.get().is_none() {
+            caller.clock.time(self.admitted.cancelled(), self.process(&caller.host)).await??;
+        }
+        let diagnostics = self.first_start.get().cloned().transpose()?.unwrap_or_default();
+        Ok(Diagnostics { diagnostics }.encode_to_vec().into())
+    }
+
+    pub async fn call(&self, caller: &Caller, method: Method, request: &[u8]) -> Result<Bytes, Failure> {
+        Ok(self.call_process(caller, method, request).await?.0)
+    }
+
+    /// Like [`Self::call`], but all roots share one reply to each `request`.
+    pub async fn call_once(&self, caller: &Caller, method: Method, request: &[u8]) -> Result<Bytes, Failure> {
+        let _entered = self.enter(caller, Use::Call);
+        let cell = self.remembered.lock().entry(Key::of([method.name().as_bytes(), request])).or_default().clone();
+        cell.get_or_try_init(|| self.call(caller, method, request)).await.cloned()
+    }
+
+    /// A crash takes down every call in flight. Each is then tried again alone, so only the culprit fails.
+    pub(super) async fn call_process(
+        &self,
+        caller: &Caller,
+        method: Method,
+        request: &[u8],
+    ) -> Result<(Bytes, Arc<Process>), Failure> {
+        let _entered = self.enter(caller, Use::Call);
+        let host = &caller.host;
+        let mut is_alone = false;
+        loop {
+            let _permits =
+                self.permits.acquire_many(if is_alone { host.limits.calls_in_flight.get() } else { 1 }).await;
+            if let Some(failure) = caller.wrecked.lock().get(&self.key()) {
+                return Err(failure.clone());
+            }
+            let process = self.process(host).await?;
+            match caller.clock.time(ready(()), process.call(host, self.source(), method, request)).await? {
+                Ok(reply) => return Ok((reply, process)),
+                Err(CallError::Crashed(mut failure)) if method == Method::APPLY => {
+                    let warning = "The change was not tried again. It may have been made, in whole or in part, with \
+                                   nothing in the state to show it.";
+                    failure.0.iter_mut().for_each(|said| said.detail = format!("{warning} {}", said.detail));
+                    return Err(failure);
+                }
+                Err(CallError::Crashed(_)) if !is_alone => is_alone = true,
+                Err(CallError::Crashed(failure) | CallError::Hung(failure)) => {
+                    caller.wrecked.lock().insert(self.key(), failure.clone());
+                    return Err(failure);
+                }
+                Err(other) => return Err(other.into()),
+            }
+        }
+    }
+
+    /// The live process, started if need be. The caller has entered the slot.
+    pub(super) async fn process(&self, host: &Host) -> Result<Arc<Process>, Failure> {
+        let _starting = self.starting.lock().await;
+        if let Some(Err(failure)) = self.first_start.get() {
+            return Err(failure.clone());
+        }
+        let running = host.ledger.lock().process(self.key()).filter(|process| process.is_alive()).cloned();
+        if let Some(process) = running {
+            return Ok(process);
+        }
+        let started = self.start(host).await;
+        self.first_start.get_or_init(|| started.clone().map(|(_, warnings)| warnings));
+        let (process, _) = started?;
+        host.ledger.lock().install(self.key(), process.clone());
+        Ok(process)
+    }
+
+    async fn start(&self, host: &Host) -> Result<(Arc<Process>, Vec<Diagnostic>), Failure> {
+        let granted = host.ledger.lock().request(self.key());
+        let donated = granted.await.map_err(|_| Failure::new("Provider did not start", "The run is over."))?;
+        self.admitted.cancel();
+        let process = match donated.filter(|process| process.is_alive()) {
+            Some(process) => process,
+            None => Arc::new(self.launch(host).await?),
+        };
+        let Some(config) = &self.config else { return Ok((process, Vec::new())) };
+        let mut warnings = Vec::new();
+        if self.first_start.get().is_none() {
+            let request = ValidateProviderRequest { config: Some(config.clone()) }.encode_to_vec();
+            let reply = process.call(host, self.source(), Method::VALIDATE_PROVIDER, &request).await?;
+            warnings = Failure::check(parse::<ValidateProviderReply>(reply)?.diagnostics)?;
+        }
+        let terraform_version = TERRAFORM_VERSION.into();
+        let request = ConfigureRequest { terraform_version, config: Some(config.clone()), capabilities: CAPABILITIES };
+        let reply = process.call(host, self.source(), Method::CONFIGURE, &request.encode_to_vec()).await?;
+        warnings.extend(Failure::check(parse::<Diagnostics>(reply)?.diagnostics)?);
+        Ok((process, warnings))
+    }
+
+    async fn launch(&self, host: &Host) -> Result<Process, Failure> {
+        let _turn = host.launching.acquire().await;
+        let process = Process::launch(host, &self.site).await?;
+        // Older plugins set themselves up when they are asked for their schemas.
+        if let Some(Ok(catalog)) = self.site.package.catalog.get()
+            && !catalog.capabilities().schema_optional
+        {
+            process.call(host, self.source(), Method::SCHEMA, &[]).await?;
+        }
+        Ok(process)
+    }
+}

@@ -1,0 +1,26 @@
+//! The provider plugin host for tfwave.
+//!
+//! A [`Pool`] runs the plugin processes of one run. Each root talks to it through a [`Root`], which implements the
+//! engine's `Plugins`, and the roots that the engine runs together form a [`Cohort`]. [`SchemaCache`] alone
+//! serves `expand`, which starts nothing.
+//!
+//! This crate is internal to the `tfwave` crate, and its items may change in any release.
+
+mod answers;
+mod described;
+mod host;
+mod key;
+mod plugin;
+mod pool;
+mod schema;
+mod sharing;
+mod stored;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+pub use described::CachedPlugins;
+pub use host::{Clock, Counters, Limits, Mount};
+pub use pool::{Cohort, Locate, Pool, Root, RootSettings};
+pub use schema::SchemaCache;
+pub use sharing::opens_files;

@@ -1,0 +1,206 @@
+//! The pool, its cohorts and their roots.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use elsa::sync::FrozenMap;
+use tfwave_core::arena::Arenas;
+use tfwave_core::provider::{Halt, Plugins, Provider, Reply};
+use tokio::runtime::{Builder, Runtime};
+use tokio_util::sync::CancellationToken;
+
+use crate::answers::{Answers, Promise, WaitingRoom};
+use crate::host::{Caller, Clock, Counters, Host, Limits, Mount, Package, view};
+use crate::key::Key;
+use crate::plugin::Plugin;
+use crate::schema::{Catalog, SchemaCache};
+use crate::wire::Failure;
+
+/// Gives the executable that one root uses for a source address, or says in full sentences why there is none.
+/// It may block while it downloads.
+pub type Locate = Arc<dyn Fn(&str) -> Result<PathBuf, String> + Send + Sync>;
+
+pub struct RootSettings {
+    /// Absolute.
+    pub folder: PathBuf,
+    /// Added to tfwave's own environment for the root's providers.
+    pub env: Arc<[(String, String)]>,
+    /// The fetched modules that are not really in the root's `.terraform/modules`.
+    pub mounts: Vec<Mount>,
+    pub locate: Locate,
+    pub clock: Arc<Clock>,
+}
+
+/// The provider processes of one run. It starts no thread or process until a root needs a plugin.
+pub struct Pool<'r> {
+    schemas: SchemaCache<'r>,
+    roots: AtomicU64,
+    runtime: OnceLock<io::Result<Runtime>>,
+    host: Arc<Host>,
+}
+
+impl<'r> Pool<'r> {
+    /// Schemas are decoded into `arenas`, and kept on disk under `cache`.
+    pub fn new(arenas: &'r Arenas, cache: Option<&Path>, limits: Limits) -> Self {
+        let schemas = SchemaCache::new(arenas, cache);
+        let host = Arc::new(Host::new(limits, schemas.shelf.clone()));
+        Self { schemas, roots: AtomicU64::new(0), runtime: OnceLock::new(), host }
+    }
+
+    pub fn cohort(&self) -> Cohort<'_, 'r> {
+        Cohort { pool: self, room: Arc::default() }
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.host.counters()
+    }
+
+    fn runtime(&self) -> &io::Result<Runtime> {
+        let build = || Builder::new_multi_thread().worker_threads(2).thread_name("providers").enable_all().build();
+        self.runtime.get_or_init(build)
+    }
+}
+
+impl Drop for Pool<'_> {
+    fn drop(&mut self) {
+        if let Some(Ok(runtime)) = self.runtime.take() {
+            runtime.block_on(self.host.shut_down());
+        }
+    }
+}
+
+/// The roots that one run of the engine plans together.
+pub struct Cohort<'p, 'r> {
+    pool: &'p Pool<'r>,
+    room: Arc<WaitingRoom>,
+}
+
+impl<'p, 'r> Cohort<'p, 'r> {
+    pub fn root(&self, settings: RootSettings) -> Root<'p, 'r> {
+        let id = self.pool.roots.fetch_add(1, Ordering::Relaxed);
+        let session = Session {
+            pool: self.pool,
+            caller: Arc::new(Caller::new(self.pool.host.clone(), id, settings.clock.clone())),
+            settings,
+            replies: Answers::new(id, self.room.clone()),
+            done: CancellationToken::new(),
+        };
+        let packages = Answers::new(id, self.room.clone());
+        Root { session: Arc::new(session), room: self.room.clone(), packages, plugins: FrozenMap::new() }
+    }
+
+    /// A hash of the content of a provider's `executable`. It is remembered for as long as the file stays as it is.
+    pub fn digest(&self, executable: &Path) -> io::Result<String> {
+        self.pool.schemas.shelf.digest(executable).map(|digest| digest.to_string())
+    }
+
+    /// Returns once any root has stopped waiting. Call it only when every unfinished root waits:
+    /// the processes of the others may then be stopped to make room.
+    pub fn wait(&self) {
+        self.room.wait(|done| self.pool.host.release(done));
+    }
+
+    /// Returns once any call has its answer or the [`Self::bell`] is rung, and at the latest after `patience`.
+    pub fn wait_for_any(&self, patience: Duration) {
+        self.room.wait_for_any(patience);
+    }
+
+    pub fn bell(&self) -> impl Fn() + Send + Sync + 'static {
+        let room = self.room.clone();
+        move || room.ring()
+    }
+}
+
+/// The plugins of one root. Dropping it cancels its calls and closes its ephemeral resources.
+pub struct Root<'p, 'r> {
+    session: Arc<Session<'p, 'r>>,
+    room: Arc<WaitingRoom>,
+    packages: Arc<Answers<(Arc<Package>, Arc<Catalog>)>>,
+    plugins: FrozenMap<String, Box<Plugin<'p, 'r>>>,
+}
+
+impl Root<'_, '_> {
+    /// The root's folder, once it holds each fetched module that one of `texts` names.
+    pub fn folder_for<'t>(&self, mut texts: impl Iterator<Item = &'t str>) -> io::Result<&Path> {
+        let RootSettings { folder, mounts, .. } = &self.session.settings;
+        texts.try_for_each(|text| view::install(folder, &view::mentioned(mounts, text.as_bytes())))?;
+        Ok(folder)
+    }
+}
+
+impl Plugins for Root<'_, '_> {
+    fn provider(&self, source: &str) -> Reply<'_, Option<&dyn Provider>> {
+        if let Some(plugin) = self.plugins.get(source) {
+            return Ok(Some(plugin));
+        }
+        let session = &self.session;
+        let start = |promise| {
+            let work = prepare(session.caller.clone(), session.settings.locate.clone(), source.to_owned());
+            session.spawn(promise, work);
+        };
+        let (package, catalog) =
+            self.packages.ask(Key::of([source.as_bytes()]), true, start).ok_or(Halt::Pending)??;
+        let schemas = session.pool.schemas.adopt(package.digest, &catalog);
+        Ok(Some(self.plugins.insert(source.to_owned(), Box::new(Plugin::new(session.clone(), package, schemas)))))
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.room.is_waiting(self.session.caller.id)
+    }
+}
+
+async fn prepare(caller: Arc<Caller>, locate: Locate, source: String) -> Result<(Arc<Package>, Arc<Catalog>), Failure> {
+    let address = source.clone();
+    let located =
+        tokio::task::spawn_blocking(move || locate(&address)).await.unwrap_or_else(|error| Err(error.to_string()));
+    let executable = located.map_err(|detail| Failure::new("Provider is not available", detail))?;
+    let package = caller.host.package(source, executable).await?;
+    let catalog = package.catalog(&caller).await?;
+    Ok((package, catalog))
+}
+
+/// What all the plugins of one root share.
+pub(crate) struct Session<'p, 'r> {
+    pool: &'p Pool<'r>,
+    pub caller: Arc<Caller>,
+    pub settings: RootSettings,
+    pub replies: Arc<Answers<Bytes>>,
+    done: CancellationToken,
+}
+
+impl Session<'_, '_> {
+    /// Runs `work` until it ends or the root is done.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        promise: Promise<T>,
+        work: impl Future<Output = Result<T, Failure>> + Send + 'static,
+    ) {
+        let runtime = match self.pool.runtime() {
+            Ok(runtime) => runtime,
+            Err(error) => return promise.keep(Err(Failure::new("Providers cannot be run", format!("{error}.")))),
+        };
+        let (done, caller) = (self.done.clone(), self.caller.clone());
+        runtime.spawn(async move {
+            if let Some(answer) = done.run_until_cancelled(work).await {
+                promise.keep(answer);
+            }
+            // The work may have taken a hold just as the root gave up its own.
+            if done.is_cancelled() {
+                caller.host.release(&[caller.id]);
+            }
+        });
+    }
+}
+
+impl Drop for Session<'_, '_> {
+    fn drop(&mut self) {
+        let Some(Ok(runtime)) = self.pool.runtime.get() else { return };
+        self.done.cancel();
+        self.pool.host.release(&[self.caller.id]);
+        self.pool.host.chores.spawn_on(self.caller.clone().close_leases(), runtime.handle());
+    }
+}

@@ -1,0 +1,107 @@
+//! A protocol 6 plugin. Its executable is a script that points at a server in the test's own process.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use h2::server::SendResponse;
+use parking_lot::Mutex;
+use prost::Message;
+use tempfile::TempDir;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::runtime::Runtime;
+use tokio_util::sync::CancellationToken;
+
+use crate::wire::messages::*;
+
+/// Every block has one attribute, `text`. A read echoes it, unless it is `crash` or `hang`.
+pub struct Mock {
+    pub folder: TempDir,
+    /// The methods called so far.
+    pub log: Arc<Mutex<Vec<String>>>,
+    _server: Runtime,
+}
+
+impl Mock {
+    pub fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().to_owned();
+        // Each process has a pipe of its own. A shared one could still be open from the last crash, and end it early.
+        let script = format!(
+            "#!/bin/sh\ncd {}; mkfifo $$; ln -f $$ words; echo \"1|6|unix|$PWD/socket|grpc|\"; exec cat $$ >&2",
+            path.display()
+        );
+        // Written by another process: a file that this one had open for writing could be busy in a sibling's fork.
+        let mut writer = std::process::Command::new("sh");
+        writer.args(["-c", r#"printf %s "$0" >plugin"#, &script]).current_dir(&path).status().unwrap();
+        std::fs::set_permissions(path.join("plugin"), PermissionsExt::from_mode(0o700)).unwrap();
+
+        let (server, log) = (Runtime::new().unwrap(), Arc::<Mutex<Vec<String>>>::default());
+        let listener = server.block_on(async { UnixListener::bind(path.join("socket")) }).unwrap();
+        let shared = log.clone();
+        server.spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                tokio::spawn(serve(stream, path.clone(), shared.clone()));
+            }
+        });
+        Self { folder, log, _server: server }
+    }
+
+    pub fn count(&self, method: &str) -> usize {
+        self.log.lock().iter().filter(|called| *called == method).count()
+    }
+}
+
+async fn serve(stream: UnixStream, folder: PathBuf, log: Arc<Mutex<Vec<String>>>) -> Option<()> {
+    let mut connection = h2::server::handshake(stream).await.ok()?;
+    let crashed = CancellationToken::new();
+    while let Some(accepted) = crashed.run_until_cancelled(connection.accept()).await {
+        let (request, respond) = accepted?.ok()?;
+        let method = request.uri().path().rsplit('/').next()?.to_owned();
+        log.lock().push(method.clone());
+        tokio::spawn(handle(method, request.into_body(), respond, crashed.clone()));
+    }
+    std::fs::write(folder.join("words"), "panic: out of luck\n").ok()
+}
+
+async fn handle(
+    method: String,
+    mut body: h2::RecvStream,
+    mut respond: SendResponse<Bytes>,
+    crashed: CancellationToken,
+) -> Option<()> {
+    let request = ConfigRequest::decode(body.data().await?.ok()?.slice(5..)).unwrap_or_default();
+    let says = |word: &str| request.config.as_ref().is_some_and(|config| config.msgpack.ends_with(word.as_bytes()));
+    if says("crash") {
+        crashed.cancel();
+    }
+    if says("crash") || says("hang") {
+        std::future::pending::<()>().await;
+    }
+    let reply = match method.as_str() {
+        "GetProviderSchema" => schemas().encode_to_vec(),
+        "ReadDataSource" => StateReply { state: request.config, diagnostics: Vec::new() }.encode_to_vec(),
+        "OpenEphemeralResource" => {
+            let renew_at = Some(Timestamp { seconds: 1 });
+            OpenReply { result: request.config, renew_at, ..OpenReply::default() }.encode_to_vec()
+        }
+        _ => Vec::new(),
+    };
+    let mut stream = respond.send_response(http::Response::new(()), false).ok()?;
+    stream.send_data([&[0], &(reply.len() as u32).to_be_bytes()[..], &reply].concat().into(), false).ok()?;
+    stream.send_trailers(http::HeaderMap::from_iter([("grpc-status".parse().ok()?, 0.into())])).ok()
+}
+
+fn schemas() -> SchemaReply {
+    let text = Attribute { name: "text".into(), ty: r#""string""#.into(), optional: true, ..Attribute::default() };
+    let block = Block { attributes: vec![text.encode_to_vec().into()], blocks: Vec::new() };
+    let schema = Bytes::from(Schema { version: 0, block: Some(block) }.encode_to_vec());
+    SchemaReply {
+        provider: schema.clone(),
+        data_sources: [("echo".into(), schema.clone())].into(),
+        ephemeral_resources: [("echo".into(), schema)].into(),
+        capabilities: Some(ServerCapabilities { schema_optional: true, ..ServerCapabilities::default() }),
+        ..SchemaReply::default()
+    }
+}
