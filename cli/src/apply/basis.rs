@@ -1,0 +1,280 @@
+//! What a root's plan rests on, and whether that has moved on since.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use tfwave_backends::Draft;
+use tfwave_core::apply::Pattern;
+use tfwave_core::arena::Arena;
+use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::host::Files;
+use tfwave_core::id::Table;
+use tfwave_core::ir::{ModuleTree, VariableId};
+use tfwave_core::job::{Given, Job};
+use tfwave_core::state::State;
+use tfwave_core::value::{Type, Value, json};
+
+use crate::saved::digest;
+
+type Variables<'a> = Table<'a, VariableId, Option<Given<'a>>>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Basis {
+    /// A digest of the text of every module.
+    modules: String,
+    /// What functions asked of the disk, each with a digest of the answer.
+    files: Vec<(Question, String)>,
+    /// Those that were given a value.
+    variables: BTreeMap<String, Variable>,
+    /// By source address.
+    pub providers: BTreeMap<String, Release>,
+    /// A digest of the settings that say where the state is.
+    backend: String,
+    lineage: String,
+    serial: u64,
+    /// A digest, since an edit by hand need not raise the serial.
+    state: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Variable {
+    /// JSON, with its type.
+    Value(String),
+    /// An input of a Terragrunt unit, which may come from another unit. So it is worked out again, and must agree.
+    Input(Pattern),
+    /// It is never saved, and must be given again.
+    Ephemeral,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Release {
+    pub version: String,
+    /// Of the executable.
+    pub digest: String,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Question {
+    Read(String),
+    Exists(String),
+    List(String, usize),
+}
+
+fn moved_on(what: &str, detail: String) -> Box<Diagnostic> {
+    Box::new(Diagnostic::error(
+        format!("{what} changed since the plan"),
+        format!("{detail} Nothing was changed. Plan again."),
+    ))
+}
+
+impl Basis {
+    /// `is_input` says of a variable's name whether a Terragrunt unit's own settings may have given it.
+    pub fn new<'a>(
+        arena: &Arena<'a>,
+        job: &Job<'a>,
+        backend: (&str, Value<'a>),
+        log: &FileLog,
+        providers: BTreeMap<String, Release>,
+        is_input: impl Fn(&str) -> bool,
+    ) -> Self {
+        let variables = job.tree.module.declared.variables.iter().filter_map(|(id, variable)| {
+            let Given { value, place } = job.variables[id]?;
+            let saved = match value {
+                _ if variable.ephemeral => Variable::Ephemeral,
+                _ if place.is_none() && is_input(variable.name) => Variable::Input(Pattern::of(value)),
+                _ => {
+                    let mut text = Vec::new();
+                    json::write_typed(&mut text, arena, value, &Type::Any);
+                    Variable::Value(String::from_utf8_lossy(&text).into_owned())
+                }
+            };
+            Some((variable.name.to_owned(), saved))
+        });
+        Self {
+            modules: digest_modules(job.tree),
+            files: log.0.lock().unwrap_or_else(PoisonError::into_inner).clone().into_iter().collect(),
+            variables: variables.collect(),
+            providers,
+            backend: digest_backend(backend),
+            lineage: job.state.lineage.to_owned(),
+            serial: job.state.serial,
+            state: digest_state(arena, job.state),
+        }
+    }
+
+    pub fn check_configuration(&self, tree: &ModuleTree<'_>) -> Result<(), Box<Diagnostic>> {
+        if digest_modules(tree) == self.modules {
+            return Ok(());
+        }
+        Err(moved_on(
+            "Configuration",
+            "A file of the root, or of a module that it calls, is no longer the same.".into(),
+        ))
+    }
+
+    pub fn check_backend(&self, backend: (&str, Value<'_>)) -> Result<(), Box<Diagnostic>> {
+        if digest_backend(backend) == self.backend {
+            return Ok(());
+        }
+        Err(moved_on("Backend", "Its settings now name another state.".into()))
+    }
+
+    pub fn check_files(&self, files: &dyn Files) -> Result<(), Box<Diagnostic>> {
+        let (log, mut asked) = (FileLog::default(), self.files.iter());
+        let watched = log.watch(files);
+        let changed = asked.find(|(question, answer)| {
+            match question {
+                Question::Read(path) => drop(watched.read(path)),
+                Question::Exists(path) => drop(watched.exists(path)),
+                Question::List(path, depth) => drop(watched.list(path, *depth)),
+            }
+            log.0.lock().unwrap_or_else(PoisonError::into_inner).get(question) != Some(answer)
+        });
+        let Some((Question::Read(path) | Question::Exists(path) | Question::List(path, _), _)) = changed else {
+            return Ok(());
+        };
+        Err(moved_on("Configuration", format!("A function read {path}, which is no longer the same.")))
+    }
+
+    pub fn check_providers(&self, now: &BTreeMap<String, Release>) -> Result<(), Box<Diagnostic>> {
+        let Some((source, then)) = self.providers.iter().find(|&(source, then)| now.get(source) != Some(then)) else {
+            return Ok(());
+        };
+        let found = now.get(source).map(|now| &now.version).filter(|&version| *version != then.version);
+        let found = found.map_or("another build of it".to_owned(), |version| format!("version {version}"));
+        Err(moved_on("Provider", format!("The plan used {source} {}, and the root now gets {found}.", then.version)))
+    }
+
+    pub fn check_state<'a>(&self, arena: &Arena<'a>, state: State<'a>) -> Result<(), Box<Diagnostic>> {
+        let detail = match (state.lineage, state.serial) {
+            ("", _) if !self.lineage.is_empty() => "The state that the plan was made from is gone.".to_owned(),
+            (lineage, _) if lineage != self.lineage && self.lineage.is_empty() => "There was none then.".to_owned(),
+            (lineage, _) if lineage != self.lineage => "It is another state, with another lineage.".to_owned(),
+            (_, serial) if serial != self.serial => format!("Its serial was {}, and is now {serial}.", self.serial),
+            _ if digest_state(arena, state) != self.state => "It was edited, though its serial is the same.".to_owned(),
+            _ => return Ok(()),
+        };
+        Err(moved_on("State", detail))
+    }
+
+    /// The root's variables as they were for the plan. Those in `now` supply what could not be saved.
+    pub fn restore_variables<'a>(&self, arena: &Arena<'a>, tree: &ModuleTree<'a>, now: Variables<'a>) -> Variables<'a> {
+        Table::new(arena.collect(tree.module.declared.variables.iter().map(|(id, variable)| {
+            match self.variables.get(variable.name) {
+                Some(Variable::Value(text)) => {
+                    json::decode(arena, text, &Type::Any).ok().map(|value| Given { value, place: None })
+                }
+                None if !variable.ephemeral => None,
+                _ => now[id],
+            }
+        })))
+    }
+
+    /// `is_flagged` says of a variable's name whether `apply` was given a `--var` for it.
+    pub fn check_variables<'a>(
+        &self,
+        arena: &Arena<'a>,
+        tree: &ModuleTree<'a>,
+        now: Variables<'a>,
+        is_flagged: impl Fn(&str) -> bool,
+    ) -> Result<(), Box<Diagnostic>> {
+        let restored = self.restore_variables(arena, tree, now);
+        for (id, variable) in tree.module.declared.variables.iter() {
+            let (name, given) = (variable.name, now[id].map(|given| given.value));
+            let fits = |pattern: &Pattern| given.is_some_and(|value| pattern.check(arena, value, None).is_ok());
+            let agrees = match self.variables.get(name) {
+                Some(Variable::Ephemeral) if given.is_none() => {
+                    let detail = format!(
+                        "var.{name} is ephemeral, so the plan does not hold it. Give it again, as for the plan."
+                    );
+                    return Err(Diagnostic::error("No value for variable", detail).into());
+                }
+                Some(Variable::Input(pattern)) => fits(pattern),
+                _ if variable.ephemeral || !is_flagged(name) => true,
+                _ => restored[id]
+                    .map(|then| then.value)
+                    .or(variable.default)
+                    .is_some_and(|then| fits(&Pattern::of(then))),
+            };
+            if !agrees {
+                return Err(moved_on("Variable", format!("var.{name} now has another value.")));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn digest_modules(root: &ModuleTree<'_>) -> String {
+    let (mut parts, mut unvisited) = (Vec::new(), vec![root]);
+    while let Some(tree) = unvisited.pop() {
+        parts.push(format!("{:x} {}", tree.module.fingerprint, tree.path));
+        unvisited.extend(tree.children.rows.iter().flatten());
+    }
+    digest(parts)
+}
+
+/// Credentials may change, and so may a local state's absolute path when another machine applies.
+fn digest_backend((backend, config): (&str, Value<'_>)) -> String {
+    let setting = |name| config.as_record()?.get(name)?.as_str();
+    digest(
+        [backend]
+            .into_iter()
+            .chain(["bucket", "key", "workspace_key_prefix"].map(|it| setting(it).unwrap_or_default())),
+    )
+}
+
+fn digest_state<'a>(arena: &Arena<'a>, state: State<'a>) -> String {
+    let mut draft = Draft::default();
+    draft.absorb(arena, state);
+    digest([draft.compact()])
+}
+
+/// The first answer to each question that one root's functions asked of the disk.
+#[derive(Default)]
+pub struct FileLog(Mutex<BTreeMap<Question, String>>);
+
+#[derive(Clone, Copy)]
+pub struct Watched<'w> {
+    files: &'w dyn Files,
+    log: &'w FileLog,
+}
+
+impl FileLog {
+    pub fn watch<'w>(&'w self, files: &'w dyn Files) -> Watched<'w> {
+        Watched { files, log: self }
+    }
+
+    fn note<T>(&self, question: Question, answer: io::Result<T>, digest_of: impl Fn(&T) -> String) -> io::Result<T> {
+        let mut log = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        log.entry(question).or_insert_with(|| answer.as_ref().map(digest_of).unwrap_or_default());
+        answer
+    }
+}
+
+impl Files for Watched<'_> {
+    fn folder(&self) -> &str {
+        self.files.folder()
+    }
+
+    fn home(&self) -> Option<&str> {
+        self.files.home()
+    }
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self.log.note(Question::Read(path.to_owned()), self.files.read(path), |bytes| digest([bytes]))
+    }
+
+    fn exists(&self, path: &str) -> io::Result<bool> {
+        self.log.note(Question::Exists(path.to_owned()), self.files.exists(path), bool::to_string)
+    }
+
+    fn list(&self, folder: &str, max_depth: usize) -> io::Result<Vec<String>> {
+        let mut listed = self.files.list(folder, max_depth);
+        listed.iter_mut().for_each(|names| names.sort_unstable());
+        self.log.note(Question::List(folder.to_owned(), max_depth), listed, |names| digest(names))
+    }
+}

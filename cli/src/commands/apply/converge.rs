@@ -1,0 +1,115 @@
+//! `--converge`: the roots that are still deferred are planned again, for as long as that gets anywhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use tfwave_core::address::Address;
+use tfwave_core::diagnostic::Diagnostic;
+use tfwave_loader::{Extent, Root};
+
+use super::Round;
+use crate::apply::{Applied, Ending, RootPlan};
+use crate::commands::sweep::parse_options;
+use crate::commands::{Failure, Session};
+use crate::report::Report;
+use crate::run::{Cascade, Progress, Sweep};
+use crate::saved::{self, RootKey};
+use crate::status::Status;
+use crate::summary::Summary;
+
+/// For each root, the lists of blocks that were deferred in the rounds that it was applied in.
+#[derive(Default)]
+pub struct History(BTreeMap<RootKey, BTreeSet<Vec<String>>>);
+
+impl History {
+    /// The round after `last`, unless no root is left to go on with. In it, a root that is stuck has an error.
+    pub(super) fn plan_again(
+        &mut self,
+        session: &mut Session<'_, '_>,
+        last: Round,
+        roots: &BTreeMap<RootKey, Root>,
+        results: &BTreeMap<RootKey, Applied>,
+    ) -> Result<Option<Round>, Failure> {
+        let is_deferred = |key: &RootKey| results.get(key).is_some_and(|root| root.ending == Ending::Deferred);
+        let unfinished: Vec<Root> =
+            roots.iter().filter(|(key, _)| is_deferred(key)).map(|(_, root)| root.clone()).collect();
+        if unfinished.is_empty() {
+            return Ok(None);
+        }
+        // A root that only waited for another has had no chance to get anywhere.
+        let has_waited = |key: &RootKey| results[key].has_waited;
+        for summary in last.report.summaries.iter().filter(|summary| !has_waited(&(*summary).into())) {
+            self.0.entry(summary.into()).or_default().insert(blocks(summary));
+        }
+        let mut next = last.plan_next(session, roots, &unfinished, results)?;
+        for (summary, plan) in next.report.summaries.iter_mut().zip(&mut next.plans) {
+            let key = RootKey::from(&*summary);
+            let is_repeat = summary.status == Status::Deferred
+                && self.0.get(&key).is_some_and(|seen| seen.contains(&blocks(summary)));
+            let is_new = |address: &String| results[&key].done.iter().all(|done| done.address != *address);
+            let mut changes = plan.iter().flat_map(|plan| &plan.blueprint.changes);
+            let may_yet_move = has_waited(&key) || changes.any(|change| is_new(&change.object.0));
+            if is_repeat && !may_yet_move {
+                summary.diagnostics.insert(0, stuck(summary));
+                (summary.status, *plan) = (Status::Error, None);
+                summary.entries.clear();
+            }
+        }
+        Ok(Some(next))
+    }
+}
+
+fn blocks(summary: &Summary) -> Vec<String> {
+    summary.deferred.iter().map(|block| block.address.clone()).collect()
+}
+
+fn stuck(summary: &Summary) -> Diagnostic {
+    let causes = summary.deferred.iter().filter(|block| block.argument.is_some() && !block.why.origins.is_empty());
+    let causes: String = causes
+        .take(3)
+        .map(|block| format!("\n{} waits for {}.", block.address, block.why.origins.join(", ")))
+        .collect();
+    let detail = format!(
+        "The last round left the same blocks deferred, since what they wait for is unknown in every plan.{causes}"
+    );
+    Diagnostic::error("No progress", detail)
+}
+
+impl Round {
+    /// Plans `unfinished` with the flags and the variables of this round.
+    fn plan_next(
+        self,
+        session: &mut Session<'_, '_>,
+        all: &BTreeMap<RootKey, Root>,
+        unfinished: &[Root],
+        results: &BTreeMap<RootKey, Applied>,
+    ) -> Result<Self, Failure> {
+        let (arenas, started, all) =
+            (session.repository.arenas(), saved::now(), all.values().cloned().collect::<Vec<_>>());
+        let (mut flags, keys) = (self.flags.clone(), || unfinished.iter().map(RootKey::of));
+        let is_new = |address: &str| keys().any(|key| results[&key].has_created(address));
+        flags
+            .replace
+            .retain(|address| Address::parse(&arenas.lend(), address).is_none_or(|it| !is_new(&it.to_string())));
+        let options = parse_options(&arenas.lend(), self.goal(), &flags, &started)?;
+        let inputs = session.inputs(&self.flags.backend_config);
+        let cascade =
+            self.flags.cascade.then(|| Cascade::new(session.graph(unfinished, inputs.clone(), Extent::Given)));
+        let earlier = self.report.summaries.iter().map(RootKey::from).zip(&self.plans);
+        let earlier = earlier.filter_map(|(key, plan)| Some((key, &plan.as_ref()?.basis))).collect();
+        let mut sweep =
+            Sweep::new(&arenas, session.repository, &all, inputs, options, session.common.provider_limits());
+        sweep.prepare_for_apply();
+        (sweep.roots, sweep.cascade, sweep.earlier) = (unfinished, cascade.as_ref(), earlier);
+        let progress = Progress::new(unfinished.len(), session.console.err_is_terminal);
+        let planned = sweep.run(&mut io::sink(), progress, &mut session.timings, |result, _| {
+            let mut summary = Summary::of(result, None);
+            let before = self.report.summaries.binary_search_by_key(&RootKey::of(result.root), RootKey::from);
+            summary.upstream = before.map(|at| self.report.summaries[at].upstream.clone()).unwrap_or_default();
+            Ok((summary, RootPlan::of(result, &flags)))
+        })?;
+        let (summaries, plans) = planned.into_iter().unzip();
+        let report = Report { summaries, started, seconds: None, baseline: None, gaps: Vec::new(), ..self.report };
+        Ok(Self { report, plans, flags, allows_deferred: true })
+    }
+}

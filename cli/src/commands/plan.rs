@@ -1,0 +1,32 @@
+//! `tfwave plan`.
+
+use clap::Args;
+
+use super::sweep::{Request, exit_for};
+use super::{Failure, Session};
+use crate::args::{Evaluation, Keeping, Planning, Selection};
+use crate::status::Exit;
+
+/// Make Terraform's plan, for every root at once
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    evaluation: Evaluation,
+    #[command(flatten)]
+    planning: Planning,
+    #[command(flatten)]
+    keeping: Keeping,
+    /// Exit with status 2 if there are changes
+    #[arg(long)]
+    detailed_exitcode: bool,
+}
+
+impl Plan {
+    pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
+        let chosen = session.select(&self.selection, &self.planning.backend_config)?;
+        let request = Request::new(self.planning.goal(), &self.planning, &self.evaluation).keeping(&self.keeping);
+        Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, self.detailed_exitcode))
+    }
+}

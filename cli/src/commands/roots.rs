@@ -1,0 +1,49 @@
+//! `tfwave roots`.
+
+use clap::Args;
+use rayon::prelude::*;
+use tfwave_loader::{Extent, Inputs, Link};
+
+use super::{Failure, Session};
+use crate::args::{Format, Selection, Variables};
+use crate::report::json;
+use crate::report::listing::{self, Listed};
+use crate::report::text::{self, Page};
+use crate::status::Exit;
+
+/// List the roots, say why each is one, and show the links between them
+#[derive(Args)]
+pub struct Roots {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    variables: Variables,
+    /// Add a setting to each root's backend, or a file of them
+    #[arg(long, value_name = "KEY=VALUE|FILE")]
+    backend_config: Vec<String>,
+}
+
+impl Roots {
+    pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
+        let wants_graph = session.common.format() == Format::Mermaid;
+        let wants_json = !wants_graph && session.wants_json()?;
+        let chosen = session.select(&self.selection, &self.backend_config)?;
+        let (roots, repository) = (chosen.roots(), session.repository);
+        // A list of roots needs no network, so only the modules that are at hand are searched for links.
+        let graph =
+            session.graph(roots, Inputs { offline: true, ..session.inputs(&self.backend_config) }, Extent::Upstream);
+        let list = |(position, root)| {
+            let links: &Vec<Link> = &graph.links[position];
+            let links = links.iter().map(|link| (link, &graph.roots[link.upstream])).collect();
+            Listed { root, is_guessed: repository.is_guessed(root), links }
+        };
+        let listed: Vec<_> = roots.par_iter().enumerate().map(list).collect();
+        let out = &mut *session.console.out;
+        match (wants_graph, wants_json) {
+            (true, _) => listing::write_mermaid(out, &listed)?,
+            (_, true) => json::write_roots(out, &listed)?,
+            _ => Page::print(out, session.style, |page| text::write_roots(page, &listed))?,
+        }
+        Ok(if roots.iter().any(|root| root.error.is_some()) { Exit::Failure } else { Exit::Success })
+    }
+}

@@ -1,0 +1,68 @@
+//! What every command has at hand.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use tfwave_loader::{Repository, Root, VariableFlag};
+
+use super::{Failure, refusal};
+use crate::args::{Common, Format};
+use crate::console::Console;
+use crate::report::text::{self, Page, Style};
+use crate::report::{Report, html, markdown};
+use crate::run::Timings;
+
+/// One command, on its thread pool.
+pub struct Session<'s, 'c> {
+    pub common: &'s Common,
+    pub variables: &'s [VariableFlag],
+    pub console: &'s mut Console<'c>,
+    pub style: Style,
+    pub repository: &'s Repository,
+    pub timings: Timings,
+}
+
+impl Session<'_, '_> {
+    /// For the commands that have only two formats.
+    pub(super) fn wants_json(&self) -> Result<bool, Failure> {
+        match self.common.format() {
+            Format::Text => Ok(false),
+            Format::Json => Ok(true),
+            Format::Markdown | Format::Html | Format::Mermaid => {
+                Err(refusal("Unsupported format", "This command prints text or JSON."))
+            }
+        }
+    }
+
+    /// Prints a sweep for people, so as text if the format is JSON.
+    pub(super) fn print(&mut self, report: &Report) -> io::Result<()> {
+        let out = &mut *self.console.out;
+        match self.common.format() {
+            Format::Markdown => markdown::write(out, report),
+            Format::Html => html::write(out, report, self.common.verbose),
+            Format::Text | Format::Json | Format::Mermaid => {
+                Page::print(out, self.style, |page| text::write_sweep(page, report))
+            }
+        }
+    }
+
+    pub(super) fn discover(&mut self, paths: &[PathBuf]) -> Result<Vec<Root>, Failure> {
+        let started = Instant::now();
+        let roots = self.repository.discover(paths, self.common.workspace.as_deref())?;
+        (self.timings.discover, self.timings.roots) = (started.elapsed(), roots.len());
+        if roots.is_empty() {
+            let detail = "No folder under the given paths is a Terraform root. A folder of .tf files is always one \
+                          when it is named on the command line.";
+            return Err(refusal("No roots found", detail));
+        }
+        Ok(roots)
+    }
+
+    /// Frees `memory`, unless the process is about to end.
+    pub fn release<T>(&self, memory: T) {
+        if self.console.ends_process {
+            std::mem::forget(memory);
+        }
+    }
+}

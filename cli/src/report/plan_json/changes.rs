@@ -1,0 +1,109 @@
+//! `resource_changes`, `resource_drift` and `output_changes`.
+
+use std::io;
+
+use tfwave_core::outcome::{Action, Change, ChangeDetails, OutputChange, Reason};
+use tfwave_core::provider::ImportKey;
+use tfwave_core::value::Value;
+
+use super::address::Addresses;
+use super::json::Json;
+use super::sink::Sink;
+
+pub(super) fn write_resources(
+    sink: &mut Sink<'_>,
+    name: &'static str,
+    changes: &[&Change<'_>],
+    shows_moves: bool,
+) -> io::Result<()> {
+    sink.optional_array(name, changes, |json, addresses, change| write_resource(json, addresses, change, shows_moves))
+}
+
+fn write_resource<'a>(json: &mut Json, addresses: &mut Addresses<'a>, change: &Change<'a>, shows_moves: bool) {
+    let Change { address, details, .. } = *change;
+    addresses.write_instance(json.raw(r#"{"address":"#), address);
+    if let Some(previous) = details.previous_address.filter(|_| shows_moves) {
+        addresses.write_instance(json.field("previous_address"), previous);
+    }
+    if !address.module.is_empty() {
+        addresses.write_module(json.raw(r#","module_address":"#), address.module);
+    }
+    addresses.write_parts(json, address, change.resource_type.provider);
+    json.optional_string("deposed", details.deposed).raw(r#","change":"#);
+    open_change(json, change.action, change.before, change.after, "{}");
+    json.raw(r#","before_sensitive":"#).sensitive_mask(change.before);
+    json.raw(r#","after_sensitive":"#).sensitive_mask(change.after);
+    write_details(json, details);
+    json.raw("}").optional_string("action_reason", change.reason.map(reason_name)).raw("}");
+}
+
+fn write_details(json: &mut Json, details: &ChangeDetails<'_>) {
+    json.optional_array("replace_paths", details.replace_paths, |json, path| _ = json.path(path));
+    if let Some(key) = details.importing {
+        json.field("importing").raw("{");
+        match key {
+            ImportKey::Id(id) => json.field("id").string(id),
+            ImportKey::Identity(identity) => json.field("identity").value(identity),
+        };
+        json.raw("}");
+    }
+    for (name, identity) in [("before_identity", details.before_identity), ("after_identity", details.after_identity)] {
+        if let Some(identity) = identity.filter(|identity| !identity.is_null()) {
+            json.field(name).value(identity);
+        }
+    }
+}
+
+pub(super) fn write_outputs(json: &mut Json, outputs: &[OutputChange<'_>]) {
+    json.optional_object("output_changes", outputs.iter().map(|output| (output.name, output)), |json, output| {
+        open_change(json, output.action, output.before, output.after, "false");
+        json.field("before_sensitive").bool(output.sensitive).field("after_sensitive").bool(output.sensitive).raw("}");
+    });
+}
+
+/// Writes a change as far as `after_unknown`, which is `all_known` if nothing is unknown.
+#[inline]
+fn open_change(json: &mut Json, action: Action, before: Value<'_>, after: Value<'_>, all_known: &str) {
+    json.raw(r#"{"actions":"#).raw(actions(action)).raw(r#","before":"#).value(before);
+    if after.is_known() {
+        json.raw(r#","after":"#).value(after);
+    }
+    json.raw(r#","after_unknown":"#);
+    if after.holds_unknown() {
+        json.unknown_mask(after);
+    } else {
+        json.raw(all_known);
+    }
+}
+
+fn actions(action: Action) -> &'static str {
+    match action {
+        Action::NoOp => r#"["no-op"]"#,
+        Action::Create => r#"["create"]"#,
+        Action::Read => r#"["read"]"#,
+        Action::Update => r#"["update"]"#,
+        Action::DeleteThenCreate => r#"["delete","create"]"#,
+        Action::CreateThenDelete => r#"["create","delete"]"#,
+        Action::Delete => r#"["delete"]"#,
+        Action::Forget => r#"["forget"]"#,
+    }
+}
+
+fn reason_name(reason: Reason) -> &'static str {
+    match reason {
+        Reason::ReplaceBecauseTainted => "replace_because_tainted",
+        Reason::ReplaceByRequest => "replace_by_request",
+        Reason::ReplaceByTriggers => "replace_by_triggers",
+        Reason::ReplaceBecauseCannotUpdate => "replace_because_cannot_update",
+        Reason::DeleteBecauseNoResourceConfig => "delete_because_no_resource_config",
+        Reason::DeleteBecauseWrongRepetition => "delete_because_wrong_repetition",
+        Reason::DeleteBecauseCountIndex => "delete_because_count_index",
+        Reason::DeleteBecauseEnabledFalse => "delete_because_enabled_false",
+        Reason::DeleteBecauseEachKey => "delete_because_each_key",
+        Reason::DeleteBecauseNoModule => "delete_because_no_module",
+        Reason::DeleteBecauseNoMoveTarget => "delete_because_no_move_target",
+        Reason::ReadBecauseConfigUnknown => "read_because_config_unknown",
+        Reason::ReadBecauseDependencyPending => "read_because_dependency_pending",
+        Reason::ReadBecauseCheckNested => "read_because_check_nested",
+    }
+}

@@ -1,0 +1,144 @@
+//! The lines that show how one value becomes another, with whatever is sensitive on either side left out.
+
+mod align;
+mod members;
+mod pair;
+mod secrets;
+mod writer;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use tfwave_core::arena::Arena;
+use tfwave_core::outcome::{Action, Change, OutputChange};
+use tfwave_core::value::{Marks, Value};
+
+pub(super) use align::{fingerprint, keys};
+use members::Shape;
+pub(super) use members::is_identifier;
+pub(super) use pair::Pair;
+pub(super) use secrets::Secrets;
+use writer::Writer;
+
+pub const AFTER_APPLY: &str = "(known after apply)";
+
+/// All the lines share one string, since a sweep can hold millions of them.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub struct Diff {
+    text: String,
+    rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Row {
+    length: u32,
+    depth: u16,
+    sign: Sign,
+    forces_replacement: bool,
+}
+
+pub struct Line<'a> {
+    pub sign: Sign,
+    pub depth: usize,
+    pub text: &'a str,
+    pub forces_replacement: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Sign {
+    #[serde(rename = " ")]
+    Same,
+    #[serde(rename = "+")]
+    Add,
+    #[serde(rename = "-")]
+    Remove,
+    #[serde(rename = "~")]
+    Change,
+    /// A remark, such as how many unchanged items were left out.
+    #[serde(rename = "#")]
+    Note,
+}
+
+impl Sign {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Sign::Same | Sign::Note => " ",
+            Sign::Add => "+",
+            Sign::Remove => "-",
+            Sign::Change => "~",
+        }
+    }
+}
+
+impl Diff {
+    /// The attributes and blocks of a resource instance.
+    pub(super) fn of_change<'a>(arena: &Arena<'a>, change: &Change<'a>) -> Self {
+        let mut writer = Writer::new(arena, AFTER_APPLY, change.details.replace_paths);
+        let pair = Pair { before: Some(change.before), after: Some(change.after) }.without_nulls();
+        if pair.both(|value| value.as_record().is_some()) {
+            writer.members(pair, Some(Shape::Object(&change.resource_type.schema.block)));
+        } else {
+            writer.value("", pair, "", None);
+        }
+        writer.diff
+    }
+
+    pub(super) fn of_output<'a>(arena: &Arena<'a>, label: &str, change: &OutputChange<'a>) -> Self {
+        let side = |value, absent_in| {
+            (change.action != absent_in).then(|| arena.mark(value, Marks::SENSITIVE.when(change.sensitive)))
+        };
+        let pair = Pair { before: side(change.before, Action::Create), after: side(change.after, Action::Delete) };
+        let mut writer = Writer::new(arena, AFTER_APPLY, &[]);
+        writer.value(&format!("{label} = "), pair, "", None);
+        // An output can change in its sensitivity alone.
+        if let Some(first @ Row { sign: Sign::Same, .. }) = writer.diff.rows.first_mut() {
+            first.sign = Sign::Change;
+        }
+        writer.diff
+    }
+
+    /// Parts of an object, each under its path.
+    pub(super) fn of_parts<'p, 'a>(arena: &Arena<'a>, parts: impl Iterator<Item = (&'p str, Pair<'a>)>) -> Self {
+        let mut writer = Writer::new(arena, AFTER_APPLY, &[]);
+        parts.for_each(|(path, pair)| writer.value(&format!("{path} = "), pair.without_nulls(), "", None));
+        writer.diff
+    }
+
+    /// The bytes of text in all the lines.
+    pub fn size(&self) -> usize {
+        self.text.len()
+    }
+
+    /// One value in full, with `unknown` in place of each part that is not known.
+    pub(super) fn of_value<'a>(arena: &Arena<'a>, label: &str, value: Value<'a>, unknown: &'static str) -> Self {
+        let mut writer = Writer::new(arena, unknown, &[]);
+        writer.value(&format!("{label} = "), Pair { before: None, after: Some(value) }, "", None);
+        writer.diff.rows.iter_mut().for_each(|row| row.sign = Sign::Same);
+        writer.diff
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        self.rows.iter().scan(self.text.as_str(), |rest, row| {
+            let text;
+            (text, *rest) = rest.split_at(row.length as usize);
+            Some(Line { sign: row.sign, depth: row.depth.into(), text, forces_replacement: row.forces_replacement })
+        })
+    }
+}
+
+/// A list of lines, each `[sign, depth, text, forces replacement]`.
+impl Serialize for Diff {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.lines().map(|line| (line.sign, line.depth, line.text, line.forces_replacement)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Diff {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut diff = Self::default();
+        for (sign, depth, text, forces_replacement) in Vec::<(_, _, String, _)>::deserialize(deserializer)? {
+            let length = text.len().try_into().map_err(serde::de::Error::custom)?;
+            diff.text.push_str(&text);
+            diff.rows.push(Row { length, depth, sign, forces_replacement });
+        }
+        Ok(diff)
+    }
+}

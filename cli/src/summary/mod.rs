@@ -1,0 +1,129 @@
+//! What people are told about one root: owned, so that it outlives its cohort, and with nothing sensitive in it.
+//!
+//! Its text is still the user's own, so each format must escape it.
+
+mod diff;
+mod drift;
+mod entries;
+mod redacted;
+mod totals;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::job::Goal;
+use tfwave_core::outcome::{Deferred, Explanation, Verdict};
+
+use crate::run::RootResult;
+use crate::saved::RootKey;
+use crate::status::Status;
+pub use diff::{Diff, Line, Sign};
+pub use drift::{Attribute, Baseline, Drift, Earlier, Finding, NextApply, Rules};
+pub use entries::{Entry, Subject};
+pub use redacted::Redacted;
+pub use totals::{Tally, Totals};
+
+/// Saved sweeps store it, so a change to it or its parts is a change to their format.
+#[derive(Serialize, Deserialize)]
+pub struct Summary {
+    pub root: String,
+    pub workspace: String,
+    pub status: Status,
+    /// See [`RootResult::time`].
+    pub milliseconds: u64,
+    pub diagnostics: Vec<Diagnostic>,
+    pub deferred: Vec<Deferred>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub affected: Vec<tfwave_loader::Affected>,
+    /// In a saved plan, the roots that this one is applied after.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upstream: Vec<RootKey>,
+    pub totals: Totals,
+    /// `drift` alone.
+    pub drift: Option<Drift>,
+    /// `plan`: drift, then changes to resources and outputs, then the checks that do not pass.
+    /// `drift`: the same, without the drift and the changes that only undo it.
+    pub entries: Vec<Entry>,
+    /// `expand`: the managed instances, and how many there are of each resource type.
+    #[serde(skip)]
+    pub instances: Vec<String>,
+    #[serde(skip)]
+    pub instance_types: Vec<(String, usize)>,
+    /// `explain`: each value that the address covers.
+    #[serde(skip)]
+    pub explained: Vec<Shown>,
+}
+
+pub struct Shown {
+    /// The address and its value.
+    pub value: Diff,
+    pub why: Option<Explanation>,
+}
+
+impl Summary {
+    /// With `drift_rules`, it is the summary for `drift`.
+    pub fn of(result: &RootResult<'_, '_>, drift_rules: Option<&Rules>) -> Self {
+        let RootResult { root, mut status, outcome, options, arenas, .. } = *result;
+        let arena = &arenas.lend();
+        let mut types = BTreeMap::new();
+        for instance in &outcome.instances {
+            *types.entry(instance.resource.type_name).or_default() += 1;
+        }
+        let unknown = if options.goal == Goal::Expand { "(unknown)" } else { diff::AFTER_APPLY };
+        let explained = outcome.explained.iter().flat_map(|explained| &explained.values).map(|explained| Shown {
+            value: Diff::of_value(arena, &explained.address, explained.value, unknown),
+            why: explained.why.clone(),
+        });
+        let plan = &outcome.plan;
+        let is_whole = outcome.verdict == Verdict::Complete && options.targets.is_empty();
+        let (drift, unapplied) = drift_rules.map(|rules| Drift::of(arena, plan, rules, is_whole)).unzip();
+        let changes = unapplied.as_ref().unwrap_or(&plan.changes);
+        // A refresh would store even a null that turned empty, so there it is worth telling.
+        let is_told =
+            |refresh: &_| drift.is_none() && (options.goal == Goal::RefreshOnly || drift::is_real(arena, refresh));
+        let refreshed: Vec<_> = plan.drift.iter().filter(|refresh| is_told(*refresh)).collect();
+        let mut totals = Totals::of(outcome, &refreshed, changes);
+        if let Some(drift) = &drift {
+            totals.set(Tally::Drift, drift.findings.len());
+            totals.set(Tally::Ignored, drift.ignored);
+            if !drift.findings.is_empty() {
+                status = status.min(Status::Drifted);
+            }
+        }
+        Self {
+            root: root.name.clone(),
+            workspace: root.workspace.clone(),
+            affected: root.affected.clone(),
+            upstream: Vec::new(),
+            status,
+            milliseconds: result.time.as_millis() as u64,
+            diagnostics: outcome.diagnostics.clone(),
+            deferred: outcome.deferred.clone(),
+            totals,
+            drift,
+            entries: if options.explain.is_none() { entries::of(arena, plan, &refreshed, changes) } else { Vec::new() },
+            instances: outcome.instances.iter().map(ToString::to_string).collect(),
+            instance_types: types.into_iter().map(|(name, count)| (name.to_owned(), count)).collect(),
+            explained: explained.collect(),
+        }
+    }
+
+    /// The root, and its workspace unless that is the default one.
+    pub fn name(&self) -> String {
+        root_name(&self.root, &self.workspace)
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        self.drift.as_ref().map_or(&[], |drift| &drift.findings)
+    }
+
+    /// Its status, and `Drifted` if a worse one covers that up.
+    pub fn statuses(&self) -> impl Iterator<Item = Status> + use<> {
+        [self.status].into_iter().chain((!self.findings().is_empty()).then_some(Status::Drifted))
+    }
+}
+
+pub fn root_name(root: &str, workspace: &str) -> String {
+    if workspace == "default" { root.to_owned() } else { format!("{root} ({workspace})") }
+}

@@ -1,0 +1,23 @@
+//! Tests that run the `tfwave` binary as a user would.
+
+mod affected;
+mod apply;
+mod arguments;
+mod cache;
+mod cascade;
+mod conformance;
+mod diff;
+mod fixture;
+mod json;
+mod limits;
+mod links;
+mod manual;
+mod nightly;
+mod odd_files;
+mod opentofu;
+mod redaction;
+mod reports;
+mod saved;
+mod sweep;
+mod terragrunt;
+mod text;

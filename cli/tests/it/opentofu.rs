@@ -1,0 +1,104 @@
+//! Which roots are OpenTofu's. Its answers are in `corpora/conformance`.
+
+use expect_test::expect;
+use serde_json::Value;
+
+use crate::fixture::{Repo, Run};
+
+const SHARED: &str = r#"
+#- modules/m/main.tf
+output "read" { value = "tf" }
+#- modules/m/main.tofu
+output "read" { value = "tofu" }
+"#;
+
+const CALLER: &str = "module \"m\" { source = \"../modules/m\" }\noutput \"read\" { value = module.m.read }";
+
+/// Each root's release and the file that it read, or else its first error.
+fn dialects(run: &Run) -> String {
+    let describe = |line: &Value| match &line["plan"] {
+        Value::Null => format!("{}: {}\n", line["root"], line["diagnostics"][0]["summary"]),
+        plan => {
+            format!("{}: {} {}\n", line["root"], plan["terraform_version"], plan["output_changes"]["read"]["after"])
+        }
+    };
+    run.lines().iter().map(describe).collect::<String>().replace('"', "")
+}
+
+#[test]
+fn roots_of_both_dialects_share_a_module_in_one_run() {
+    let repo = Repo::new(SHARED);
+    for path in ["broken/main.tf", "marked/main.tf", "own/main.tofu", "plain/main.tf", "told/main.tf"] {
+        repo.write(path, CALLER);
+    }
+    repo.write("broken/more.tofu", "locals {");
+    repo.write("marked/marker.tofu", "");
+    expect![[r#"
+        broken: Unclosed bracket
+        marked: 1.11.5 tofu
+        own: 1.11.5 tofu
+        plain: 1.15.5 tf
+        told: 1.15.5 tf
+    "#]]
+    .assert_eq(&dialects(&repo.run("plan --json")));
+
+    let entries = "[[roots]]\nmatch = \"told\"\n[[roots]]\nmatch = \"marked\"\nengine = \"terraform\"";
+    repo.write("tfwave.toml", format!("engine = \"tofu\"\n{entries}"));
+    assert_eq!(dialects(&repo.run("plan --json")), "marked: 1.15.5 tf\ntold: 1.11.5 tofu\n");
+}
+
+#[test]
+fn a_unit_has_the_dialect_of_the_program_that_terragrunt_is_told_to_run() {
+    let repo = Repo::new(SHARED);
+    let source = "terraform { source = \"../modules/m\" }";
+    repo.write("by-files/terragrunt.hcl", source);
+    repo.write("told/terragrunt.hcl", format!("{source}\nterraform_binary = \"/opt/tofu/bin/terraform\""));
+    assert_eq!(dialects(&repo.run("plan --json")), "by-files: 1.11.5 tofu\ntold: 1.15.5 tf\n");
+    let overruled = Run::of(repo.command("plan --json told").env("TG_TF_PATH", "tofu"));
+    assert_eq!(dialects(&overruled), "told: 1.11.5 tofu\n");
+}
+
+#[test]
+fn a_root_that_would_encrypt_its_state_is_expanded_but_not_planned() {
+    let repo = Repo::new("#- block/main.tofu\nterraform {\nencryption {}\n}\n#- plain/main.tofu");
+    assert_eq!(repo.run("expand --json").statuses(), ["block: complete", "plain: complete"]);
+    assert_eq!(repo.run("plan --json").statuses(), ["block: error", "plain: clean"]);
+    assert_eq!(Run::of(repo.command("plan --json plain").env("TF_ENCRYPTION", "x")).statuses(), ["plain: error"]);
+}
+
+#[test]
+fn a_module_comes_from_opentofus_registry_or_from_the_mirror_of_its_short_address() {
+    let repo = Repo::new("#- app/main.tofu\nmodule \"m\" { source = \"acme/queue/aws\" }");
+    let error = repo.run("plan --offline --json").lines()[0]["diagnostics"][0]["detail"].to_string();
+    assert!(error.contains("registry.opentofu.org"), "{error}");
+    let mirror = Repo::new("#- main.tf").commit();
+    mirror.git("tag v1.0.0");
+    repo.write("tfwave.toml", format!("[module_mirrors]\n\"acme/queue/aws\" = {:?}", mirror.path()));
+    assert_eq!(repo.run("plan --offline --json").statuses(), ["app: clean"]);
+}
+
+#[test]
+fn links_follow_enabled_blocks_and_backends_that_use_variables() {
+    let repo = Repo::new(
+        r#"
+#- one/main.tofu two/main.tofu
+variable "file" { default = "own.tfstate" }
+terraform {
+  backend "local" { path = var.file }
+}
+#- reader/main.tofu
+data "terraform_remote_state" "one" {
+  backend = "local"
+  config  = { path = "../one/own.tfstate" }
+  lifecycle { enabled = true }
+}
+data "terraform_remote_state" "two" {
+  backend = "local"
+  config  = { path = "../two/own.tfstate" }
+  lifecycle { enabled = false }
+}
+"#,
+    );
+    let links = repo.run("roots --json").lines()[1]["links"].as_array().unwrap().clone();
+    assert_eq!(links.iter().map(|link| &link["root"]).collect::<Vec<_>>(), ["one"]);
+}

@@ -1,0 +1,203 @@
+//! What tfwave adds to Terragrunt's answers, which are in `corpora/terragrunt`: finding units, `expand`, refusals.
+
+use expect_test::expect;
+
+use crate::fixture::{Repo, Run};
+
+const MODULE: &str = "variable \"size\" { default = 1 }\nresource \"terraform_data\" \"r\" { count = var.size }";
+
+/// Units with the given files, beside a module that each may use as it is or as `../modules/m`.
+fn units(files: &[(&str, &str)]) -> Repo {
+    let repo = Repo::new("");
+    repo.write("modules/m/main.tf", MODULE);
+    for (name, text) in files {
+        repo.write(&format!("{name}/terragrunt.hcl"), text);
+        repo.write(&format!("{name}/main.tf"), MODULE);
+    }
+    repo
+}
+
+/// Each root's status, instances, diagnostics and deferred blocks.
+fn digest(run: &Run) -> String {
+    let mut text = String::new();
+    for line in run.lines() {
+        let list = |field: &str| line[field].as_array().cloned().unwrap_or_default();
+        text += &format!("{}: {} {}\n", line["root"], line["status"], list("instances").len());
+        for said in list("diagnostics") {
+            let range = &said["range"];
+            text += &format!(
+                "  {}:{} {}. {}\n",
+                range["filename"], range["start"]["line"], said["summary"], said["detail"]
+            );
+        }
+        list("deferred")
+            .iter()
+            .for_each(|it| text += &format!("  {} {} {}\n", it["address"], it["cause"], it["origins"]));
+    }
+    text.replace("\\\"", "'").replace('"', "")
+}
+
+#[test]
+fn a_unit_is_a_root_and_neither_its_parent_nor_its_source_is() {
+    let repo = Repo::new(
+        r#"
+#- live/terragrunt.hcl
+inputs = {}
+#- live/variables.tf
+#- live/app/terragrunt.hcl
+include { path = find_in_parent_folders() }
+terraform { source = get_env("PINNED") == "" ? "../../stacks//app" : "git::https://example.com/stacks.git" }
+#- live/app/nested/terragrunt.hcl
+terraform { source = "../../../stacks//app" }
+#- stacks/app/main.tf
+terraform {
+  backend "s3" {}
+}
+#- stacks/unused/main.tf
+#- plain/main.tf
+#- json/terragrunt.hcl.json
+#- stack/terragrunt.stack.hcl
+"#,
+    );
+    repo.run("roots").check(expect![[r#"
+        Root             Workspace  Why
+        json             default    has a terragrunt.hcl
+        live/app         default    has a terragrunt.hcl
+        live/app/nested  default    has a terragrunt.hcl
+        plain            default    nothing calls it (guessed)
+        stack            default    has a terragrunt.hcl
+
+        error: Unsupported: terragrunt.hcl.json
+          tfwave cannot plan a Terragrunt unit that uses terragrunt.hcl.json.
+
+        error: Unsupported: terragrunt.stack.hcl
+          tfwave cannot plan a Terragrunt unit that uses terragrunt.stack.hcl.
+
+        5 roots; 1 guessed, with no backend or provider block.
+        [exit 1]
+    "#]]);
+}
+
+#[test]
+fn expand_takes_what_it_lacks_for_unknown() {
+    let generate =
+        "generate \"g\" {\npath = \"g.tf\"\nif_exists = \"error\"\ncontents = run_cmd(\"touch\", \"ran\")\n}";
+    let repo = units(&[
+        ("command", "inputs = { size = run_cmd(\"touch\", \"ran\") }"),
+        (
+            "dependency",
+            "dependency \"d\" {\nconfig_path = \"../known\"\nmock_outputs = { n = 5 }\n}\ninputs = { size = dependency.d.outputs.n + 1 }",
+        ),
+        ("environment", "inputs = merge({ size = 2 }, jsondecode(get_env(\"MORE\")))"),
+        ("generated", generate),
+        ("generated-alias", generate),
+        ("generated-variable", generate),
+        ("known", "inputs = { size = 2, other = get_env(\"OTHER\") }"),
+        ("secrets", "inputs = jsondecode(read_tfvars_file(\"secret.tfvars\"))"),
+        ("source", "terraform { source = \"../modules/${get_env(\"WHICH\")}\" }"),
+        ("unfetched", "terraform { source = \"tfr:///acme/thing/aws?version=1.0.0\" }"),
+    ]);
+    repo.write("generated-alias/more.tf", "resource \"aws_vpc\" \"v\" { provider = aws.west }");
+    repo.write("generated-variable/more.tf", "locals { x = var.generated }");
+    expect![[r#"
+        command: partial 0
+          terraform_data.r data [run_cmd()]
+        dependency: partial 0
+          terraform_data.r data [dependency.d.outputs]
+        environment: partial 0
+          terraform_data.r variable [get_env('MORE')]
+        generated: partial 1
+          generate.g.contents data [run_cmd()]
+        generated-alias: partial 2
+          generate.g.contents data [run_cmd()]
+        generated-variable: partial 0
+          generate.g.contents data [run_cmd()]
+        known: complete 2
+        secrets: partial 0
+          terraform_data.r variable [read_tfvars_file('secret.tfvars')]
+        source: partial 0
+          terraform.source variable [get_env('WHICH')]
+        unfetched: partial 0
+          terraform.source module [terraform.source]
+    "#]]
+    .assert_eq(&digest(&repo.run("expand --json --offline --allow-run-cmd")));
+    assert!(!repo.path().join("command/ran").exists());
+}
+
+#[test]
+fn what_is_not_supported_is_refused_by_name_and_mistakes_have_places() {
+    let arguments = "terraform {\nextra_arguments \"a\" {\ncommands = [\"plan\"]\narguments = [\"-target=x.y\"]\n}\n}";
+    let repo = units(&[
+        ("argument", "iam_role = \"r\""),
+        ("block", "feature \"f\" { default = true }"),
+        ("command", "locals { x = try(run_cmd(\"touch\", \"ran\"), 1) }"),
+        ("cycle-a", "dependencies { paths = [\"../cycle-b\"] }"),
+        ("cycle-b", "dependency \"a\" { config_path = \"../cycle-a\" }"),
+        ("environment", "inputs = { size = get_env(\"UNSET\") }"),
+        ("flag", arguments),
+        ("function", "locals { x = try(sops_decrypt_file(\"f\"), 1) }"),
+        ("include", "include { path = \"../nothing.hcl\" }"),
+        ("locals", "locals {\na = local.b\nb = local.a\n}"),
+        ("no-backend", "remote_state {\nbackend = \"local\"\nconfig = {}\n}"),
+        ("reads-itself", "locals { x = read_terragrunt_config(\".\") }"),
+        ("syntax", "inputs = {"),
+        ("upstream", "dependency \"d\" { config_path = \"../syntax\" }"),
+    ]);
+    expect![[r#"
+        argument: error 0
+          terragrunt.hcl:1 Unsupported: the argument `iam_role`. tfwave cannot plan a Terragrunt unit that uses the argument `iam_role`.
+        block: error 0
+          terragrunt.hcl:1 Unsupported: the block `feature`. tfwave cannot plan a Terragrunt unit that uses the block `feature`.
+        command: error 0
+          terragrunt.hcl:1 run_cmd is not allowed. It runs a program, so it needs --allow-run-cmd.
+        cycle-a: error 0
+          null:null Cycle of roots. None of these can be planned first, since each waits for another: cycle-a, cycle-b.
+        cycle-b: error 0
+          null:null Cycle of roots. None of these can be planned first, since each waits for another: cycle-a, cycle-b.
+        environment: error 0
+          terragrunt.hcl:1 Terragrunt function failed. The environment variable UNSET is not set.
+        flag: error 0
+          terragrunt.hcl:4 Unsupported: -target in `extra_arguments`. tfwave cannot plan a Terragrunt unit that uses -target in `extra_arguments`.
+        function: error 0
+          terragrunt.hcl:1 Unsupported: the function `sops_decrypt_file`. tfwave cannot plan a Terragrunt unit that uses the function `sops_decrypt_file`.
+        include: error 0
+          terragrunt.hcl:1 Invalid Terragrunt setting. include.path names ../nothing.hcl, which is not a file.
+        locals: error 0
+          terragrunt.hcl:3 Cycle in Terragrunt files. local.a depends on itself.
+        no-backend: error 0
+          terragrunt.hcl:2 Missing backend block. Without `generate`, remote_state needs a backend 'local' block.
+        reads-itself: error 0
+          terragrunt.hcl:1 Cycle in Terragrunt files. terragrunt.hcl depends on itself.
+        syntax: error 0
+          terragrunt.hcl:1 Syntax error. Expected an expression, but found the end of the text.
+        upstream: error 0
+          ../syntax/terragrunt.hcl:1 Syntax error. Expected an expression, but found the end of the text.
+    "#]].assert_eq(&digest(&repo.run("plan --json")));
+    assert!(!repo.path().join("command/ran").exists());
+}
+
+#[test]
+fn hooks_are_named_and_not_run_and_nothing_is_written() {
+    let hook = "terraform {\nsource = \"../modules/m\"\nbefore_hook \"h\" {\ncommands = [\"plan\"]\nexecute = [\"touch\", \"ran\"]\n}\n}";
+    let repo = units(&[("unit", &format!("\u{feff}{}", hook.replace('\n', "\r\n")))]);
+    expect![[r#"
+        unit: changes 0
+          terragrunt.hcl:3 Hooks are not run. tfwave runs no hook, and so skips before_hook.h. If one of them changes a file or a state, Terragrunt's plan may differ from this one.
+    "#]].assert_eq(&digest(&repo.run("plan --json")));
+    assert_eq!(std::fs::read_dir(repo.path().join("unit")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_local_state_is_found_where_terragrunt_runs_terraform() {
+    let repo = Repo::of_corpus("chain");
+    repo.write("unit/terragrunt.hcl", "terraform { source = \"..//network\" }\ninputs = { zones = [] }");
+    repo.write("unit/cwd.tf", "output \"cwd\" { value = path.cwd }");
+    let plan = || repo.run("plan --json unit").lines()[0]["plan"].clone();
+    assert!(plan()["prior_state"]["values"]["root_module"]["resources"].is_null());
+    let folder = plan()["output_changes"]["cwd"]["after"].as_str().unwrap().to_owned();
+    repo.write(
+        &format!("{folder}/terraform.tfstate"),
+        std::fs::read(repo.path().join("network/terraform.tfstate")).unwrap(),
+    );
+    assert_eq!(plan()["prior_state"]["values"]["root_module"]["resources"].as_array().unwrap().len(), 2);
+}

@@ -1,0 +1,38 @@
+//! The AWS provider, against moto.
+
+use serde_json::json;
+
+use crate::fixture::Repo;
+use crate::{change, counted, plan};
+
+const QUEUE: &str = r#"
+data "aws_caller_identity" "me" {}
+resource "aws_sqs_queue" "it" { name = "for-${data.aws_caller_identity.me.account_id}" }
+"#;
+
+const GONE: &str = r#"{"version": 4, "serial": 1, "lineage": "l", "terraform_version": "1.15.5", "resources": [{
+  "mode": "managed", "type": "aws_iam_role", "name": "gone", "provider": "provider[\"registry.terraform.io/hashicorp/aws\"]",
+  "instances": [{"schema_version": 0, "attributes": {"id": "gone", "name": "gone", "since_removed": 1}}]}]}"#;
+
+/// One test, since the provider takes seconds to describe itself.
+#[test]
+fn roots_with_equal_configurations_share_a_process() {
+    let repo = Repo::new("");
+    let regions = ["eu-west-1", "us-east-1", "eu-west-1", "us-east-1", "eu-west-1"];
+    for (index, region) in regions.iter().enumerate() {
+        repo.write(&format!("r{index}/main.tf"), format!("provider \"aws\" {{ region = \"{region}\" }}\n{QUEUE}"));
+    }
+    repo.write("r0/terraform.tfstate", GONE);
+    repo.write("r0/gone.tf", r#"resource "aws_iam_role" "gone" { assume_role_policy = "{}" }"#);
+    let run = plan(&repo, "--timings");
+
+    let lines = run.lines();
+    assert_eq!(lines.len(), regions.len());
+    for (line, region) in lines.iter().zip(regions) {
+        let after = &change(line, "aws_sqs_queue.it")["after"];
+        assert_eq!([&after["name"], &after["region"]], ["for-123456789012", region]);
+    }
+    assert_eq!(lines[0]["plan"]["resource_drift"][0]["change"]["actions"], json!(["delete"]));
+    // One for each region, and perhaps one that only validates.
+    assert!(counted(&run, "launches") <= 3, "{}", run.stderr);
+}

@@ -1,0 +1,119 @@
+//! `tfwave drift` on objects that really change.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::fixture::{Repo, Run};
+use crate::{change, plan};
+
+fn ssm(action: &str, body: Value) {
+    let moto = std::env::var("TFWAVE_TEST_AWS").unwrap().replace("http://", "");
+    let (mut stream, body, mut reply) = (TcpStream::connect(&moto).unwrap(), body.to_string(), String::new());
+    let head = [
+        format!("POST / HTTP/1.0\r\nHost: {moto}\r\nContent-Length: {}", body.len()),
+        format!("X-Amz-Target: AmazonSSM.{action}\r\nContent-Type: application/x-amz-json-1.1"),
+        "Authorization: AWS4-HMAC-SHA256 Credential=testing/20260101/eu-west-1/ssm/aws4_request, Signature=0".into(),
+    ];
+    stream.write_all(format!("{}\r\n\r\n{body}", head.join("\r\n")).as_bytes()).unwrap();
+    stream.read_to_string(&mut reply).unwrap();
+    assert!(reply.contains(" 200 "), "{reply}");
+}
+
+fn put(name: &str, value: &str) {
+    ssm(
+        "PutParameter",
+        json!({"Name": format!("/drift/{name}"), "Value": value, "Type": "SecureString", "Overwrite": true}),
+    );
+}
+
+fn tag(name: &str, key: &str) {
+    let tags = json!([{"Key": key, "Value": "by hand"}]);
+    ssm(
+        "AddTagsToResource",
+        json!({"ResourceType": "Parameter", "ResourceId": format!("/drift/{name}"), "Tags": tags}),
+    );
+}
+
+fn configure(repo: &Repo, name: &str, extra: &str) {
+    let arguments = format!("name = \"/drift/{name}\"\ntype = \"SecureString\"\nvalue = \"hunter1\"\n{extra}");
+    let import = format!("import {{\nto = aws_ssm_parameter.it\nid = \"/drift/{name}\"\n}}");
+    repo.write(
+        &format!("{name}/main.tf"),
+        format!("resource \"aws_ssm_parameter\" \"it\" {{\n{arguments}\n}}\n{import}\n"),
+    );
+}
+
+/// One root for each name, with a parameter that exists and a state that has null for its empty tags, as after apply.
+fn applied(names: &[&str]) -> Repo {
+    let repo = Repo::new("");
+    for name in names {
+        put(name, "hunter1");
+        configure(&repo, name, "");
+    }
+    for line in plan(&repo, "").lines() {
+        let mut attributes = change(&line, "aws_ssm_parameter.it")["after"].clone();
+        attributes["tags"] = Value::Null;
+        let resource = json!({
+            "mode": "managed", "type": "aws_ssm_parameter", "name": "it",
+            "provider": "provider[\"registry.terraform.io/hashicorp/aws\"]",
+            "instances": [{"schema_version": 0, "attributes": attributes}],
+        });
+        let state =
+            json!({"version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "l", "resources": [resource]});
+        repo.write(&format!("{}/terraform.tfstate", line["root"].as_str().unwrap()), state.to_string());
+    }
+    repo
+}
+
+#[test]
+fn drift_is_told_from_unapplied_changes_and_from_noise() {
+    let repo = applied(&["deleted", "edited", "ignored", "overwritten", "tagged", "untouched"]);
+    ssm("DeleteParameter", json!({"Name": "/drift/deleted"}));
+    configure(&repo, "edited", "description = \"new\"");
+    configure(&repo, "ignored", "lifecycle { ignore_changes = [tags, tags_all] }");
+    repo.write("tfwave.toml", "[[drift.ignore]]\naddress = \"*\"\npaths = [\"tags.Scanned\"]");
+    tag("ignored", "Scanned");
+    put("overwritten", "hunter2");
+    tag("tagged", "Owner");
+
+    let run = Run::of(&mut repo.command_with_providers("drift --json --out night"));
+    let told = run.lines().into_iter().map(|line| {
+        let findings =
+            line["drift"].as_array().unwrap().iter().map(|it| json!([it["action"], it["paths"], it["next_apply"]]));
+        json!([line["root"], line["status"], line["ignored"], findings.collect::<Value>()])
+    });
+    let expected = json!([
+        ["deleted", "drifted", 0, [["delete", [], "undo"]]],
+        ["edited", "changes", 0, []],
+        ["ignored", "clean", 1, []],
+        ["overwritten", "drifted", 0, [["update", ["value", "version"], "undo"]]],
+        ["tagged", "drifted", 0, [["update", ["tags.Owner", "tags_all.Owner"], "undo"]]],
+        ["untouched", "clean", 0, []],
+    ]);
+    assert_eq!((told.collect::<Value>(), run.status), (expected, 2));
+    assert_eq!(run.lines()[5]["plan"]["resource_drift"].as_array().unwrap().len(), 1, "Terraform's plan has the noise");
+    for format in ["text", "markdown", "html"] {
+        let report = repo.run(&format!("show night --format {format}")).stdout;
+        assert!(report.contains("by hand") && report.contains("1 to change") && !report.contains("hunter"), "{report}");
+    }
+}
+
+#[test]
+fn a_root_that_runs_out_of_time_fails_alone_and_after_the_others_are_saved() {
+    let repo = Repo::new(
+        "#- stuck/main.tf\ndata \"local_file\" \"pipe\" { filename = \"pipe\" }\n\
+         #- well/main.tf\ndata \"local_file\" \"own\" { filename = \"main.tf\" }",
+    );
+    assert!(Command::new("mkfifo").arg(repo.path().join("stuck/pipe")).status().unwrap().success());
+    let run = Run::of(&mut repo.command_with_providers("drift --json --root-timeout 4 --out night"));
+    assert_eq!(run.statuses(), ["stuck: error", "well: clean"]);
+    let error = &run.lines()[0]["diagnostics"][0];
+    assert_eq!([&error["summary"], &error["address"]], ["Time limit reached", "data.local_file.pipe"]);
+
+    let mut saved: Vec<_> = std::fs::read_dir(repo.path().join("night/summaries")).unwrap().flatten().collect();
+    saved.sort_by_key(|file| file.metadata().unwrap().modified().unwrap());
+    assert!(saved[0].file_name().to_string_lossy().starts_with("well-"));
+}

@@ -1,0 +1,3 @@
+services = {
+  web = { image = "web:5.2", replicas = 2 }
+}

@@ -1,0 +1,3 @@
+services = {
+  checkout = { image = "checkout:1.9", queues = ["orders"] }
+}

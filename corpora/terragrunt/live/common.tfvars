@@ -1,0 +1,3 @@
+from_required = "common"
+from_optional = "common"
+from_argument = "common"

@@ -1,0 +1,3 @@
+terraform { source = "../../modules/network" }
+
+inputs = { name = "n", zones = ["a"] }

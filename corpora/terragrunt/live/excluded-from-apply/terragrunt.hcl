@@ -1,0 +1,8 @@
+terraform { source = "../../modules//echo" }
+
+exclude {
+  if      = true
+  actions = ["apply"]
+}
+
+inputs = { value = [3] }

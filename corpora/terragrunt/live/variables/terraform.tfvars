@@ -1,0 +1,2 @@
+from_tfvars = "tfvars"
+nulled      = "tfvars"

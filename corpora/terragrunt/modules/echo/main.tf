@@ -1,0 +1,3 @@
+variable "value" { type = any }
+
+output "value" { value = var.value }

@@ -1,0 +1,1 @@
+output "kept" { value = "from the source" }

@@ -1,0 +1,1 @@
+output "removed" { value = "from the source" }

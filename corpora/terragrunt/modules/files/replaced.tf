@@ -1,0 +1,1 @@
+output "replaced" { value = "from the source" }

@@ -1,0 +1,3 @@
+variable "parts" { type = list(string) }
+
+output "text" { value = join("-", var.parts) }
