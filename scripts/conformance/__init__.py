@@ -1,0 +1,1 @@
+"""Recording Terraform's answers, and judging tfwave's against them."""

@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Compare tfwave with Terraform on seeded random configurations.
+
+Terraform's answers are kept in a cache, keyed by the configuration, so only `record` is slow.
+`record` needs `terraform`, which scripts/peers/setup.sh installs.
+"""
+
+import argparse
+import hashlib
+import shlex
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance import terraform
+from conformance.cases import BEFORE, EXPECTED, STATE, Archive, Case, write_tree
+from conformance.checking import answer_of, find_program, plan_cases, report
+from conformance.exact_json import Object, dumps, dumps_by_entry, loads
+from generator.scenarios import Configuration, Scenario, scenario
+
+DEFAULT_CACHE = Path(__file__).resolve().parents[1] / "target/fuzz-cache"
+
+
+@dataclass
+class Oracle:
+    """Terraform behind a cache. Unless it `may_run`, it knows only what is in the cache."""
+
+    cache: Path
+    may_run: bool = False
+
+    def case(self, chosen: Scenario, *, whole: bool = False) -> Case | None:
+        """Make a case of a scenario, if Terraform has an answer to it."""
+        applied = self._ask(chosen.before, {}, None, _apply) if chosen.before else {}
+        if applied is None:
+            return None
+        # An original that cannot be applied leaves its revisions to be planned from nothing.
+        state = {STATE: chosen.damage(applied["state"])} if applied else {}
+        reply = self._ask(chosen.after, state, chosen.args, lambda root: vars(terraform.plan(root, chosen.args)))
+        if not reply:
+            return None
+        expected = answer_of(terraform.Reply(**reply), whole=whole)
+        return Case(f"seed {chosen.seed}", chosen.after.files | state, tuple(chosen.args), expected)
+
+    def _ask(
+        self, configuration: Configuration, state: dict[str, str], args: list[str] | None, run: Callable[[Path], Object]
+    ) -> Object | None:
+        """Return what `run` gives in that root: empty if Terraform has no answer, and `None` if it was not asked."""
+        files = configuration.files | configuration.manifest | state
+        entry = self.cache / f"{hashlib.sha256(dumps([files, args]).encode()).hexdigest()[:32]}.json"
+        if not entry.exists() and self.may_run:
+            with tempfile.TemporaryDirectory() as root:
+                write_tree(Path(root), files)
+                try:
+                    answer = run(Path(root))
+                except terraform.NoAnswerError:
+                    answer = {}
+            self.cache.mkdir(parents=True, exist_ok=True)
+            entry.with_suffix(".part").write_text(dumps(answer), encoding="utf-8")
+            entry.with_suffix(".part").replace(entry)
+        return loads(entry.read_text(encoding="utf-8")) if entry.exists() else None
+
+
+def _apply(root: Path) -> Object:
+    return {"state": terraform.state_after(root, [["apply", "-auto-approve"]])}
+
+
+def record(oracle: Oracle, seeds: range) -> bool:
+    """Ask Terraform about each seed, and print how it answered."""
+    outcomes: Counter[str] = Counter()
+    for seed in seeds:
+        case = oracle.case(scenario(seed))
+        outcomes[case.expected["outcome"] if case else "no answer"] += 1
+        outcomes["with state"] += bool(case and STATE in case.files)
+        if (seed + 1) % 100 == 0 or seed == seeds[-1]:
+            print(f"to seed {seed}: {dict(outcomes)}", flush=True)
+    return True
+
+
+def check(oracle: Oracle, seeds: range, args: argparse.Namespace) -> bool:
+    """Judge tfwave on each of the seeds that has been recorded."""
+    cases = [case for seed in seeds if (case := oracle.case(scenario(seed), whole=args.whole))]
+    results = plan_cases(args.tfwave, cases, each=args.each)
+    judged = [(case, line) for case, line in results if not is_rescued_destroy(case, line)]
+    print(f"{len(seeds) - len(cases)} have no answer; {len(results) - len(judged)} destroys succeed in tfwave alone")
+    return report(judged, args.show)
+
+
+def is_rescued_destroy(case: Case, line: Object | None) -> bool:
+    """Say whether tfwave planned a destroy that Terraform refuses only because it cannot evaluate the configuration."""
+    summaries = set(case.expected.get("errors", {}).values())
+    is_refused = "-destroy" in case.args and bool(summaries) and "Instance cannot be destroyed" not in summaries
+    return is_refused and line is not None and line["status"] in {"clean", "changes"}
+
+
+def export(oracle: Oracle, seed: int, path: Path, *, whole: bool) -> bool:
+    """Write one seed as a conformance case."""
+    chosen = scenario(seed)
+    case = oracle.case(chosen, whole=whole)
+    if case is None:
+        print(f"Seed {seed} has no recorded answer.")
+        return False
+    header = [f"Generated from seed {seed}."]
+    header += [f"args: {shlex.join(case.args)}"] if case.args else []
+    header += ["compare: document"] if whole else []
+    before = chosen.before.files if chosen.before and STATE in case.files else {}
+    sections = {BEFORE + name: text for name, text in before.items()} | case.files
+    Archive("\n".join(header) + "\n", sections | {EXPECTED: dumps_by_entry(case.expected)}).write(path)
+    return True
+
+
+def parse_arguments() -> argparse.Namespace:
+    """Read the command line."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE, help="where Terraform's answers are kept")
+    verbs = parser.add_subparsers(dest="verb", required=True)
+    recording = verbs.add_parser("record", help="ask Terraform about the seeds that are not in the cache")
+    checking = verbs.add_parser("check", help="judge tfwave by the cache")
+    checking.add_argument("tfwave", type=find_program)
+    checking.add_argument("--each", action="store_true", help="one process a seed, not one for all")
+    checking.add_argument("--show", type=int, default=40, help="how many failures to print")
+    exporting = verbs.add_parser("export", help="write a recorded seed as a .txtar case")
+    exporting.add_argument("seed", type=int)
+    exporting.add_argument("path", type=Path)
+    for verb in (recording, checking):
+        verb.add_argument("--first", type=int, default=0, help="the first seed")
+        verb.add_argument("--count", type=int, default=2000, help="how many seeds")
+    for verb in (checking, exporting):
+        verb.add_argument("--whole", action="store_true", help="compare the whole JSON document")
+    return parser.parse_args()
+
+
+def main() -> bool:
+    """Run the chosen verb, and say whether all went well."""
+    args = parse_arguments()
+    oracle = Oracle(args.cache, may_run=args.verb == "record")
+    if args.verb == "export":
+        return export(oracle, args.seed, args.path, whole=args.whole)
+    seeds = range(args.first, args.first + args.count)
+    return record(oracle, seeds) if args.verb == "record" else check(oracle, seeds, args)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)

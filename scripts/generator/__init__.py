@@ -1,0 +1,1 @@
+"""Seeded random configurations, for comparing tfwave with Terraform."""
