@@ -58,7 +58,6 @@ impl<'a> Graph<'a> {
             stored: &[],
             moves: Moves::default(),
             doomed: Default::default(),
-            default_providers: Vec::new(),
             problems: Vec::new(),
         })
     }

@@ -15,6 +15,7 @@ use std::ops::Range;
 use hashbrown::{HashMap, HashSet};
 
 pub(crate) use providers::Binding;
+use providers::Origin;
 pub(crate) use stored::Leftover;
 pub(crate) use targets::covers;
 
@@ -41,6 +42,9 @@ pub(crate) struct Graph<'a> {
     pub leftovers: HashMap<NodeId, Leftover<'a>>,
     /// The stored objects of resource and leftover nodes, in address order.
     holdings: HashMap<NodeId, &'a [Stored<'a>]>,
+    /// The configuration that each [`Node::DefaultProvider`] stands for, and the way back.
+    default_origins: HashMap<NodeId, Origin<'a>>,
+    default_providers: HashMap<Origin<'a>, NodeId>,
     /// For each distinct module, by its address, the batch key of its first node.
     batch_keys: HashMap<usize, u32>,
     next_batch_key: u32,
@@ -58,8 +62,6 @@ pub(crate) struct Root<'a> {
     pub moves: Moves<'a>,
     /// The instances that a targeted destroy takes.
     pub doomed: HashSet<InstanceAddress<'a>>,
-    /// Each [`Node::DefaultProvider`], with the configuration that it stands for.
-    default_providers: Vec<(NodeId, providers::Origin<'a>)>,
     /// What was found before the waves.
     pub problems: Vec<Problem<'a>>,
 }

@@ -30,7 +30,7 @@ impl<'a> Binding<'a> {
 }
 
 /// What the state knows a provider configuration by.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Origin<'a> {
     pub site: SiteId,
     pub source: &'a str,
@@ -104,13 +104,13 @@ impl<'a> Graph<'a> {
     }
 
     fn default_provider(&mut self, origin: Origin<'a>) -> NodeId {
-        let root = self.sites[origin.site].root;
-        let known = self.roots[root].default_providers.iter().find(|known| known.1 == origin);
-        known.map(|known| known.0).unwrap_or_else(|| {
-            let node = self.add_extra(root, Node::DefaultProvider);
-            self.roots[root].default_providers.push((node, origin));
-            node
-        })
+        if let Some(&node) = self.default_providers.get(&origin) {
+            return node;
+        }
+        let node = self.add_extra(self.sites[origin.site].root, Node::DefaultProvider);
+        self.default_providers.insert(origin, node);
+        self.default_origins.insert(node, origin);
+        node
     }
 
     /// `None` if `node` configures no provider.
@@ -121,7 +121,7 @@ impl<'a> Graph<'a> {
                 let ProviderName { source, alias, .. } = site.declared().providers[block].name;
                 Some(Origin { site: self.nodes[node].site, source, alias })
             }
-            _ => self.roots[site.root].default_providers.iter().find(|known| known.0 == node).map(|known| known.1),
+            _ => self.default_origins.get(&node).copied(),
         }
     }
 
