@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use tfwave_core::address::Quoted;
+use tfwave_core::ir::Dialect;
 use tfwave_core::value::{Value, json};
 
 use crate::RootStates;
@@ -138,7 +139,7 @@ impl Claim {
             (",\"Operation\":", &self.operation),
             (",\"Info\":", "tfwave"),
             (",\"Who\":", &self.who),
-            (",\"Version\":", tfwave_fetch::version::TERRAFORM),
+            (",\"Version\":", Dialect::Terraform.version()),
             (",\"Created\":", &self.created),
             (",\"Path\":", path),
         ];
@@ -166,5 +167,5 @@ pub(crate) fn new_uuid() -> String {
     if getrandom::fill(&mut bytes).is_err() {
         fastrand::fill(&mut bytes);
     }
-    [&bytes[..4], &bytes[4..6], &bytes[6..8], &bytes[8..10], &bytes[10..]].map(hex::encode).join("-")
+    tfwave_core::apply::format_uuid(bytes)
 }

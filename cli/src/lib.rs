@@ -1,6 +1,6 @@
 //! Plans a whole Terraform monorepo in one process.
 //!
-//! The library is the command line: [`run`] takes the arguments of the `tfwave` binary and writes what it prints.
+//! The library is the command line: [`run()`] takes the arguments of the `tfwave` binary and writes what it prints.
 //!
 //! ```no_run
 //! let mut lines = Vec::new();

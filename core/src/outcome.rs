@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::address::{Address, InstanceAddress};
+use crate::address::{Address, InstanceAddress, Key, Mode, ModulePath, ResourceName};
 use crate::diagnostic::{Diagnostic, Place};
+use crate::ir::OutputId;
 use crate::provider::{ImportKey, ResourceSchema};
 use crate::value::{Cause, Path, Value};
 
@@ -52,9 +53,9 @@ pub struct Plan<'a> {
     pub prior_outputs: Vec<(&'a str, Value<'a>, bool)>,
     pub checks: Vec<CheckResult<'a>>,
     /// Each output of a child module instance that is not null. Terraform counts these as changes.
-    pub module_outputs: Vec<(crate::address::ModulePath<'a>, crate::ir::OutputId)>,
+    pub module_outputs: Vec<(ModulePath<'a>, OutputId)>,
     /// For each resource type in the configuration: its provider's source address, mode, name and schema. Sorted.
-    pub schemas: Vec<(&'a str, crate::address::Mode, &'a str, &'a ResourceSchema<'a>)>,
+    pub schemas: Vec<(&'a str, Mode, &'a str, &'a ResourceSchema<'a>)>,
     /// From an engine that saves: what applying needs, and the objects and outputs that planning brought up to date.
     pub saved: Option<(crate::apply::Blueprint, crate::state::State<'a>)>,
 }
@@ -174,7 +175,7 @@ pub enum CheckStatus {
 /// What a condition is attached to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Checked<'a> {
-    Resource(crate::address::ResourceName<'a>),
+    Resource(ResourceName<'a>),
     Output(&'a str),
     Check(&'a str),
     Variable(&'a str),
@@ -184,7 +185,7 @@ pub enum Checked<'a> {
 #[derive(Debug)]
 pub struct CheckResult<'a> {
     /// Without instance keys.
-    pub module: crate::address::ModulePath<'a>,
+    pub module: ModulePath<'a>,
     pub subject: Checked<'a>,
     pub status: CheckStatus,
     pub instances: Vec<CheckedInstance<'a>>,
@@ -192,8 +193,8 @@ pub struct CheckResult<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub struct CheckedInstance<'a> {
-    pub module: crate::address::ModulePath<'a>,
-    pub key: crate::address::Key<'a>,
+    pub module: ModulePath<'a>,
+    pub key: Key<'a>,
     pub status: CheckStatus,
     /// The error messages of the conditions that failed.
     pub problems: &'a [&'a str],

@@ -7,12 +7,6 @@ use std::str::FromStr;
 
 use crate::Error;
 
-/// The release of Terraform whose answers tfwave gives, which is what `required_version` is checked against.
-pub const TERRAFORM: &str = "1.15.5";
-
-/// The same for a root in OpenTofu's dialect.
-pub const OPENTOFU: &str = "1.11.5";
-
 /// A version such as `1.2.3-beta.1+build`. Missing numbers are zero, and build metadata does not affect order.
 #[derive(Clone, Debug)]
 pub struct Version {

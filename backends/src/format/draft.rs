@@ -169,7 +169,7 @@ impl<'a> Draft<'a> {
         let resources = written(|out| {
             write_each(out, b"[]", resources, |out, ((module, name), resource)| resource.write(out, module, name));
         });
-        let (version, serial) = (string(tfwave_fetch::version::TERRAFORM), encode::number(self.serial));
+        let (version, serial) = (string(Dialect::Terraform.version()), encode::number(self.serial));
         let supplied = [
             ("version", Some(&b"4"[..])),
             ("terraform_version", Some(&version)),

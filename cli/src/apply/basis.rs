@@ -209,12 +209,7 @@ impl Basis {
 }
 
 fn digest_modules(root: &ModuleTree<'_>) -> String {
-    let (mut parts, mut unvisited) = (Vec::new(), vec![root]);
-    while let Some(tree) = unvisited.pop() {
-        parts.push(format!("{:x} {}", tree.module.fingerprint, tree.path));
-        unvisited.extend(tree.children.rows.iter().flatten());
-    }
-    digest(parts)
+    digest(root.walk().map(|tree| format!("{:x} {}", tree.module.fingerprint, tree.path)))
 }
 
 /// Credentials may change, and so may a local state's absolute path when another machine applies.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::hash::Hash;
+use std::path::Path;
 
 use hashbrown::HashMap;
 use tfwave_core::diagnostic::Place;
@@ -65,16 +66,5 @@ pub fn place_key(place: &Place) -> impl Hash + Eq + use<'_> {
 
 /// The path from the current folder of a file that is named from `root`.
 pub fn path_from_here(root: &str, filename: &str) -> String {
-    if filename.starts_with('/') {
-        return filename.to_owned();
-    }
-    let mut parts = Vec::new();
-    for part in root.split('/').chain(filename.split('/')) {
-        match part {
-            "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
+    path_clean::clean(Path::new(root).join(filename)).display().to_string()
 }

@@ -134,9 +134,7 @@ fn dice() -> Result<Dice, Box<Diagnostic>> {
 }
 
 fn refuse_other_provisioners(root: &ModuleTree<'_>) -> Result<(), Box<Diagnostic>> {
-    let mut unvisited = vec![root];
-    while let Some(tree) = unvisited.pop() {
-        unvisited.extend(tree.children.rows.iter().flatten());
+    for tree in root.walk() {
         let declared = &tree.module.declared;
         let of_removals = declared.removals.iter().flat_map(|removal| removal.provisioners);
         let mut provisioners =

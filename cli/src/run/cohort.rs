@@ -160,7 +160,7 @@ impl Sweep<'_> {
         });
         delivered?;
         timings.cohorts += 1;
-        timings.add_waves(statistics);
+        timings.waves.absorb(&statistics);
         timings.evaluate += lap();
 
         held.into_iter().enumerate().try_for_each(|(at, outcome)| outcome.map_or(Ok(()), |it| deliver(at, it)))?;

@@ -99,19 +99,7 @@ impl Timings {
         self.load += other.load;
         self.evaluate += other.evaluate;
         self.report += other.report;
-        self.add_waves(other.waves);
-    }
-
-    fn add_waves(&mut self, more: Statistics) {
-        let waves = &mut self.waves;
-        waves.nodes += more.nodes;
-        waves.waves += more.waves;
-        waves.batches += more.batches;
-        waves.lanes += more.lanes;
-        waves.shared_batches += more.shared_batches;
-        waves.shared_lanes += more.shared_lanes;
-        waves.shared_roots += more.shared_roots;
-        waves.widest_batch = waves.widest_batch.max(more.widest_batch);
+        self.waves.absorb(&other.waves);
     }
 }
 

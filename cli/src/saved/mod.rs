@@ -9,7 +9,7 @@ mod reading;
 mod writing;
 
 use std::collections::BTreeMap;
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -125,10 +125,7 @@ pub fn digest(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
         hasher.update((text.as_ref().len() as u64).to_le_bytes());
         hasher.update(text);
     }
-    hasher.finalize().iter().fold(String::new(), |mut hex, byte| {
-        _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex::encode(hasher.finalize())
 }
 
 /// The time now, as manifests and `plantimestamp()` have it.

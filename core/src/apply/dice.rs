@@ -44,8 +44,8 @@ pub struct Moment<'a> {
     pub(crate) provider_keys: &'a BTreeMap<String, String>,
 }
 
-/// Like Terraform's, all of its bits are random.
-pub(crate) fn uuid(bits: [u8; 16]) -> String {
+/// Sets no version or variant, since all the bits of Terraform's random ones are random.
+pub fn format_uuid(bits: [u8; 16]) -> String {
     let hex = format!("{:032x}", u128::from_be_bytes(bits));
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }

@@ -9,8 +9,8 @@ mod pattern;
 use std::task::Poll;
 
 pub use blueprint::{Blueprint, ObjectId, PlannedChange, Shape};
-pub use dice::Dice;
-pub(crate) use dice::{Moment, uuid};
+pub(crate) use dice::Moment;
+pub use dice::{Dice, format_uuid};
 pub use pattern::Pattern;
 
 use crate::address::InstanceAddress;

@@ -30,7 +30,7 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
             Op::Each(part) => self.each_lane(scratch, |lane| self.lanes[lane].each[part as usize]),
             Op::This => own().unwrap_or(Lanes::Same(Value::DYNAMIC)),
             // Without files, a module's verdict serves every folder that it is called from.
-            Op::Path(_) if self.cohort.validating && !self.module.nodes.reads_files => {
+            Op::Path(_) if self.cohort.validating && !self.module.nodes.reads_surroundings => {
                 Lanes::Same(self.arena.unknown(&Type::String))
             }
             Op::Path(PathKind::Module) => self.each_site(scratch, |lane| self.site(lane).tree.path),

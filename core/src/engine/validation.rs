@@ -40,7 +40,7 @@ impl Verdicts {
             .rows
             .iter()
             .for_each(|child| child.ok().map(|tree| tree.module.fingerprint).hash(&mut hasher));
-        if module.nodes.reads_files {
+        if module.nodes.reads_surroundings {
             (job.files.folder(), site.tree.path).hash(&mut hasher);
         }
         (module.fingerprint, hasher.finish())

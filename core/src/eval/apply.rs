@@ -17,7 +17,7 @@ const UNKNOWN_STRING: Value<'static> = Value::Unknown(&Unknown::of(&Type::String
 /// Whether equal operands give `op` an equal result, whichever root the lane belongs to.
 pub(super) fn is_pure(op: Op) -> bool {
     match op {
-        Op::Call { function, .. } => !functions::reads_files(function),
+        Op::Call { function, .. } => !functions::reads_surroundings(function),
         Op::KeyedOutput { .. } | Op::ProviderCall { .. } => false,
         _ => true,
     }

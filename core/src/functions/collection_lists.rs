@@ -4,12 +4,10 @@ use std::iter::repeat_n;
 
 use smallvec::SmallVec;
 
-use super::{Answer, Call, Function, Param, any, bad_argument, failure, number};
+use super::{Answer, Call, Function, Param, STRINGS, any, bad_argument, failure, number};
 use crate::diagnostic::Fault;
 use crate::ops::are_equal;
 use crate::value::{Distinct, Marks, Number, Type, Value};
-
-const STRINGS: &Type<'_> = &Type::List(&Type::String);
 
 const fn list(name: &'static str) -> Param {
     Param::new(name, &Type::List(&Type::Any))

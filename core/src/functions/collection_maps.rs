@@ -2,12 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::{Answer, Call, Function, Param, any, bad_argument, failure, string};
+use super::{Answer, Call, Function, Param, STRINGS, any, bad_argument, failure, string};
 use crate::address::Quoted;
 use crate::diagnostic::Fault;
 use crate::value::{Marks, Record, Type, Value};
 
-const STRINGS: &Type<'_> = &Type::List(&Type::String);
 const LISTS_BY_KEY: &Type<'_> = &Type::Map(STRINGS);
 const MAP: Param = any("map").allow_marked();
 

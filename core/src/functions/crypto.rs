@@ -4,13 +4,16 @@ use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 use sha1::{Digest, Sha1};
 
-use super::hash::push_hex;
 use super::{Answer, Call, Function, bad_argument, failure, number, string};
+use crate::apply::format_uuid;
 use crate::value::Type;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("bcrypt", &[string("str")], &Type::String, bcrypt).variadic(number("cost")).not_null().reads_files(),
-    Function::new("uuid", &[], &Type::String, uuid).not_null().reads_files(),
+    Function::new("bcrypt", &[string("str")], &Type::String, bcrypt)
+        .variadic(number("cost"))
+        .not_null()
+        .reads_surroundings(),
+    Function::new("uuid", &[], &Type::String, uuid).not_null().reads_surroundings(),
     Function::new("uuidv5", &[string("namespace"), string("name")], &Type::String, uuidv5).not_null(),
 ];
 
@@ -21,7 +24,7 @@ pub(super) fn unpredictable<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 
 fn uuid<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     let Some(moment) = call.around.moment() else { return unpredictable(call) };
-    Ok(call.arena.string(&crate::apply::uuid(moment.dice.roll())))
+    Ok(call.arena.string(&format_uuid(moment.dice.roll())))
 }
 
 fn bcrypt<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
@@ -46,9 +49,6 @@ fn bcrypt<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     Ok(call.arena.string(&format!("$2a${cost:02}${}{hash}", encode(&salt))))
 }
 
-/// Where each group of a UUID's 16 bytes starts and ends.
-const UUID_GROUPS: [(usize, usize); 5] = [(0, 4), (4, 6), (6, 8), (8, 10), (10, 16)];
-
 fn uuidv5<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     let namespace = match call.str(0) {
         "dns" => 0x6ba7b810_9dad_11d1_80b4_00c04fd430c8,
@@ -61,13 +61,7 @@ fn uuidv5<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     // The version and the variant: RFC 9562, section 5.5.
     digest[6] = digest[6] & 0x0f | 0x50;
     digest[8] = digest[8] & 0x3f | 0x80;
-    call.build(|out| {
-        for (start, end) in UUID_GROUPS {
-            out.push(if start == 0 { "" } else { "-" });
-            push_hex(out, &digest[start..end]);
-        }
-        Ok(())
-    })
+    Ok(call.arena.string(&format_uuid(std::array::from_fn(|index| digest[index]))))
 }
 
 /// Terraform takes the usual form, alone, as a URN or between any two characters; and 32 bare digits.
@@ -77,7 +71,7 @@ fn parse_uuid(text: &str) -> Option<u128> {
         45 => text.split_at_checked(9).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("urn:uuid:"))?.1,
         _ => text,
     };
-    let grouped = text.split('-').map(str::len).eq(UUID_GROUPS.map(|(start, end)| 2 * (end - start)));
+    let grouped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
     let digits = if grouped { text.replace('-', "") } else { text.to_owned() };
     u128::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 32 && !digits.starts_with('+'))
 }

@@ -7,6 +7,8 @@ use crate::value::Type;
 pub(super) type Body = for<'c, 'a> fn(&Call<'c, 'a>) -> Answer<'a>;
 pub(super) type TypeFunction = for<'c, 'a> fn(&Call<'c, 'a>) -> Result<&'a Type<'a>, Fault>;
 
+pub(super) const STRINGS: &Type<'_> = &Type::List(&Type::String);
+
 pub(super) struct Function {
     pub name: &'static str,
     pub params: &'static [Param],
@@ -14,7 +16,7 @@ pub(super) struct Function {
     pub rest: Option<Param>,
     pub returns: Returns,
     pub not_null: bool,
-    pub reads_files: bool,
+    pub reads_surroundings: bool,
     pub body: Body,
 }
 
@@ -26,7 +28,7 @@ pub(super) enum Returns {
 
 impl Function {
     pub const fn new(name: &'static str, params: &'static [Param], ty: &'static Type<'static>, body: Body) -> Self {
-        Self { name, params, rest: None, returns: Returns::Fixed(ty), not_null: false, reads_files: false, body }
+        Self { name, params, rest: None, returns: Returns::Fixed(ty), not_null: false, reads_surroundings: false, body }
     }
 
     /// A function whose result's type depends on its arguments.
@@ -46,8 +48,8 @@ impl Function {
         Self { not_null: true, ..self }
     }
 
-    pub const fn reads_files(self) -> Self {
-        Self { reads_files: true, ..self }
+    pub const fn reads_surroundings(self) -> Self {
+        Self { reads_surroundings: true, ..self }
     }
 
     #[inline]

@@ -14,12 +14,14 @@ const PATH: Param = string("path");
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("file", &[PATH], &Type::String, |call| Ok(call.arena.string(&call.text_file()?)))
         .not_null()
-        .reads_files(),
+        .reads_surroundings(),
     Function::new("filebase64", &[PATH], &Type::String, |call| call.base64(&call.embedded_file()?))
         .not_null()
-        .reads_files(),
-    Function::new("fileexists", &[PATH], &Type::Bool, fileexists).not_null().reads_files(),
-    Function::new("fileset", &[PATH, string("pattern")], &Type::Set(&Type::String), fileset).not_null().reads_files(),
+        .reads_surroundings(),
+    Function::new("fileexists", &[PATH], &Type::Bool, fileexists).not_null().reads_surroundings(),
+    Function::new("fileset", &[PATH, string("pattern")], &Type::Set(&Type::String), fileset)
+        .not_null()
+        .reads_surroundings(),
 ];
 
 impl<'a> Call<'_, 'a> {

@@ -1,7 +1,7 @@
 //! `format` and `formatlist`.
 
 use super::text::Text;
-use super::{Answer, Call, Function, Param, any, bad_argument, failure, grapheme, json, string};
+use super::{Answer, Call, Function, Param, STRINGS, any, bad_argument, failure, grapheme, json, string};
 use crate::arena::Arena;
 use crate::diagnostic::Fault;
 use crate::limits::Limit;
@@ -9,7 +9,6 @@ use crate::value::{Notation, Number, Type, Unknown, Value};
 
 const FORMAT: &[Param] = &[string("format")];
 const ARGS: Param = any("args").allow_null().allow_unknown().allow_dynamic();
-const STRINGS: &Type = &Type::List(&Type::String);
 const UNKNOWN_STRING: Value = Value::Unknown(&Unknown::of(&Type::String).not_null());
 
 pub(super) const FUNCTIONS: &[Function] = &[

@@ -28,7 +28,7 @@ const fn of_string(name: &'static str, body: Body) -> Function {
 }
 
 const fn of_file(name: &'static str, body: Body) -> Function {
-    Function::new(name, const { &[string("path")] }, &Type::String, body).not_null().reads_files()
+    Function::new(name, const { &[string("path")] }, &Type::String, body).not_null().reads_surroundings()
 }
 
 fn hex<'a>(call: &Call<'_, 'a>, digest: &[u8]) -> Answer<'a> {

@@ -54,7 +54,7 @@ mod yaml;
 use std::sync::LazyLock;
 
 use self::call::{Answer, Call, bad_argument, failure};
-use self::declaration::{Function, Param, any, number, string};
+use self::declaration::{Function, Param, STRINGS, any, number, string};
 pub(crate) use self::path::clean as clean_path;
 use crate::apply::Moment;
 use crate::arena::Arena;
@@ -137,8 +137,8 @@ pub fn name(function: u16) -> &'static str {
 }
 
 /// Whether the result depends on the [`Surroundings`], so that equal arguments may give another answer in another root.
-pub(crate) fn reads_files(function: u16) -> bool {
-    TABLE[usize::from(function)].reads_files
+pub(crate) fn reads_surroundings(function: u16) -> bool {
+    TABLE[usize::from(function)].reads_surroundings
 }
 
 /// Checks and converts `arguments`, then calls the function. A fault's operand is the argument to blame.

@@ -8,12 +8,12 @@ use crate::value::Type;
 const PATH: &[Param] = &[string("path")];
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("abspath", PATH, &Type::String, abspath).not_null().reads_files(),
+    Function::new("abspath", PATH, &Type::String, abspath).not_null().reads_surroundings(),
     Function::new("basename", PATH, &Type::String, basename).not_null(),
     Function::new("dirname", PATH, &Type::String, dirname).not_null(),
     Function::new("pathexpand", PATH, &Type::String, |call| Ok(call.arena.string(&call.expanded_path()?)))
         .not_null()
-        .reads_files(),
+        .reads_surroundings(),
 ];
 
 impl<'a> Call<'_, 'a> {

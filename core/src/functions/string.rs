@@ -1,11 +1,10 @@
 //! Functions on strings.
 
-use super::{Answer, Call, Function, Param, bad_argument, failure, grapheme, number, regex, string};
+use super::{Answer, Call, Function, Param, STRINGS, bad_argument, failure, grapheme, number, regex, string};
 use crate::limits::Limit;
 use crate::value::{Refinement, Type, Value};
 
 const STR: Param = string("str");
-const STRINGS: &Type = &Type::List(&Type::String);
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("chomp", &[STR], &Type::String, chomp).not_null(),

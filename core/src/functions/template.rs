@@ -10,8 +10,10 @@ use crate::value::{Type, Value};
 const TEMPLATE: Param = any("template").allow_null().allow_unknown().allow_dynamic().allow_marked();
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("templatefile", &[string("path"), any("vars")], &Type::Any, templatefile).reads_files(),
-    Function::new("templatestring", &[TEMPLATE, any("vars")], &Type::String, templatestring).not_null().reads_files(),
+    Function::new("templatefile", &[string("path"), any("vars")], &Type::Any, templatefile).reads_surroundings(),
+    Function::new("templatestring", &[TEMPLATE, any("vars")], &Type::String, templatestring)
+        .not_null()
+        .reads_surroundings(),
 ];
 
 thread_local! {

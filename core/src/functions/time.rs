@@ -10,7 +10,7 @@ use crate::value::{Type, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("formatdate", &[string("format"), string("time")], &Type::String, formatdate).not_null(),
-    Function::new("plantimestamp", &[], &Type::String, plantimestamp).reads_files(),
+    Function::new("plantimestamp", &[], &Type::String, plantimestamp).reads_surroundings(),
     Function::new("timeadd", &[string("timestamp"), string("duration")], &Type::String, timeadd),
     Function::new("timecmp", &[string("timestamp_a"), string("timestamp_b")], &Type::Number, timecmp).not_null(),
     Function::new("timestamp", &[], &Type::String, timestamp).not_null(),

@@ -11,7 +11,8 @@ use crate::value::Type;
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("base64gunzip", &[string("str")], &Type::String, base64gunzip).not_null(),
     Function::new("cidrcontains", &[string("prefix"), string("address")], &Type::Bool, cidr::cidrcontains),
-    Function::new("templatestring", &[string("template"), any("vars")], &Type::Any, templatestring).reads_files(),
+    Function::new("templatestring", &[string("template"), any("vars")], &Type::Any, templatestring)
+        .reads_surroundings(),
     Function::new("urldecode", &[string("str")], &Type::String, urldecode).not_null(),
 ];
 

@@ -26,6 +26,14 @@ impl Dialect {
         }
     }
 
+    /// The release whose answers tfwave gives. `required_version` is checked against it, and providers are told it.
+    pub fn version(self) -> &'static str {
+        match self {
+            Dialect::Terraform => "1.15.5",
+            Dialect::Tofu => "1.11.5",
+        }
+    }
+
     /// The host of a provider or module whose address has none.
     pub fn registry(self) -> &'static str {
         match self {

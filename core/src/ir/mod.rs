@@ -75,6 +75,16 @@ pub struct ModuleTree<'a> {
 }
 
 impl ModuleTree<'_> {
+    /// This module and each one under it, a caller before its callees. Saved plans hold a digest in this order.
+    pub fn walk(&self) -> impl Iterator<Item = &Self> {
+        let mut unvisited = vec![self];
+        std::iter::from_fn(move || {
+            let tree = unvisited.pop()?;
+            unvisited.extend(tree.children.rows.iter().flatten());
+            Some(tree)
+        })
+    }
+
     pub fn place(&self, span: Span) -> Place {
         Place::new(self.path, &self.module.files[span.file], span)
     }

@@ -57,7 +57,8 @@ pub(crate) struct Nodes<'a> {
     /// For each resource, whether an expression may read its value.
     pub read: &'a [bool],
     pub output_shape: Shape<'a>,
-    pub reads_files: bool,
+    /// Whether it calls a function that may answer differently in another root, as `file` does.
+    pub reads_surroundings: bool,
 }
 
 impl<'a> Nodes<'a> {
@@ -90,13 +91,13 @@ impl<'a> Nodes<'a> {
         );
         let joined = arena.collect(declared.calls.iter().map(|_| false));
         let read = arena.collect(declared.resources.iter().map(|_| false));
-        let (mut reads_files, mut reads_self) = (false, false);
+        let (mut reads_surroundings, mut reads_self) = (false, false);
         for op in code.ops.rows {
             match *op {
                 Op::Module(call) => joined[call.index()] = true,
                 Op::Resource(id) => read[id.index()] = true,
                 Op::This => reads_self = true,
-                Op::Call { function, .. } => reads_files |= functions::reads_files(function),
+                Op::Call { function, .. } => reads_surroundings |= functions::reads_surroundings(function),
                 _ => {}
             }
         }
@@ -111,7 +112,7 @@ impl<'a> Nodes<'a> {
             joined,
             read,
             output_shape,
-            reads_files,
+            reads_surroundings,
             ..Self::default()
         };
         nodes.with_needs(arena, code, declared)

@@ -176,9 +176,7 @@ impl<'a> Remote<'_, 'a> {
             return Err(self.provider_bug("It planned no object at all."));
         }
         if !planned.legacy_type_system {
-            schema
-                .check_plan(arena, prior.value, config, planned.object.value)
-                .map_err(|why| self.provider_bug(&why))?;
+            schema.check_plan(prior.value, config, planned.object.value).map_err(|why| self.provider_bug(&why))?;
         }
         Ok(planned)
     }

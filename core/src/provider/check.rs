@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use super::propose::{child, counterpart, equivalent};
 use super::{BlockSchema, Field, FieldKind, Nested, Nesting};
-use crate::arena::Arena;
 use crate::value::{PathStep, Value};
 
 /// A broken rule. Its path is innermost first, and names no map key, which might be a secret.
@@ -30,13 +29,7 @@ impl<'a> BlockSchema<'a> {
     /// Checks that `planned` keeps each configured value, or its prior one, and invents only computed ones.
     ///
     /// The error is a sentence that quotes no value.
-    pub(crate) fn check_plan(
-        &self,
-        _arena: &Arena<'a>,
-        prior: Value<'a>,
-        config: Value<'a>,
-        planned: Value<'a>,
-    ) -> Result<(), String> {
+    pub(crate) fn check_plan(&self, prior: Value<'a>, config: Value<'a>, planned: Value<'a>) -> Result<(), String> {
         self.check_object(prior, config, planned).map_err(|breach| {
             let mut place = String::new();
             for step in breach.path.iter().rev() {

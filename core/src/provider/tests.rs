@@ -34,7 +34,7 @@ fn check_proposal(nesting: Nesting, flags: Option<FieldFlags>, prior: &str, conf
     let [prior, config, expected] = [prior, config, expected].map(|text| value(&arena, &schema, text));
     let proposed = schema.propose(&arena, prior, config);
     assert!(proposed.raw_equals(expected), "{proposed:?}");
-    assert_eq!(schema.check_plan(&arena, prior, config, proposed), Ok(()));
+    assert_eq!(schema.check_plan(prior, config, proposed), Ok(()));
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_plan_that_departs_from_the_configuration_is_refused() {
     let schema = rules(&arena, Nesting::List, OPTIONAL, None);
     let check = |config, planned| {
         let [prior, config, planned] = [r#"[{"name":"A"}]"#, config, planned].map(|text| value(&arena, &schema, text));
-        schema.check_plan(&arena, prior, config, planned).err().unwrap_or_default()
+        schema.check_plan(prior, config, planned).err().unwrap_or_default()
     };
     assert_eq!(check(r#"[{"name":"a"}]"#, r#"[{"id":"1","name":"A"}]"#), "");
     assert_eq!(

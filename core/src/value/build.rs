@@ -85,7 +85,7 @@ impl<'a> Arena<'a> {
         }
     }
 
-    /// Rebuilds the unmarked collection `value` with each child mapped, as [`Self::with_children`] does.
+    /// Rebuilds the unmarked collection `value` with each child mapped, as `with_children` does.
     pub fn map_children(&self, value: Value<'a>, map: impl FnMut(Value<'a>) -> Value<'a>) -> Value<'a> {
         self.with_children(value, self.collect(value.children().iter().copied().map(map)))
     }

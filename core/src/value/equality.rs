@@ -1,4 +1,4 @@
-//! Equality of values as they stand. Terraform's `==`, which may be unknown, is [`crate::ops::equals`].
+//! Equality of values as they stand. Terraform's `==`, which may be unknown, is [`crate::ops::are_equal`].
 
 use std::hash::{Hash, Hasher};
 

@@ -113,7 +113,8 @@ impl<'s, 'a> Scope<'s, 'a> {
             return Ok(value);
         }
         // Read ahead, or `try` would take what cannot be known yet for an error and go on to its fallback.
-        code.ops_of(expr).iter().filter(|op| reads_outside(op)).try_for_each(|&op| self.read(op).map(drop))?;
+        let mut reads = code.ops_of(expr).iter().filter(|op| op.is_read() || matches!(op, Op::ProviderCall { .. }));
+        reads.try_for_each(|&op| self.read(op).map(drop))?;
         let evaluated = match self.tofu {
             None => eval::evaluate(self.arena, code, expr, true, &|op| self.read(op)),
             Some(around) => hosted::evaluate_for(&Host(self, around), self.arena, code, expr, &[]),
@@ -191,10 +192,4 @@ impl<'a> hosted::Host<'a> for Host<'_, 'a> {
     fn disk(&self) -> (&'a dyn Files, &'a dyn Syntax) {
         (self.1.files, self.1.syntax)
     }
-}
-
-fn reads_outside(op: &Op) -> bool {
-    use Op::*;
-    matches!(op, Variable(_) | Local(_) | Resource(_) | Module(_) | Output { .. } | KeyedOutput { .. } | Each(_))
-        || matches!(op, This | Path(_) | Workspace | Applying | ProviderCall { .. })
 }

@@ -18,7 +18,7 @@ use crate::syntax::{self, Block, Expr, Kind, Parsed, Problem, Source};
 
 pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
 
-const BUILT_IN: &str = "terraform.io/builtin/";
+const BUILT_IN_NAMESPACE: &str = "terraform.io/builtin/";
 
 /// One provider, with the constraints of every module in the tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,14 +44,11 @@ impl Loaded<'_> {
         let in_state: Vec<_> = in_state.into_iter().map(|source| self.tree.provider_of_stored(source)).collect();
         let mut constraints: BTreeMap<&str, Constraints> =
             in_state.iter().map(|source| (&**source, Constraints::default())).collect();
-        let (mut seen, mut unvisited) = (HashSet::new(), vec![self.tree]);
-        while let Some(tree) = unvisited.pop() {
-            unvisited.extend(tree.children.rows.iter().flatten());
-            if seen.insert(tree.module.fingerprint) {
-                add_requirements(tree, &mut constraints)?;
-            }
+        let mut seen = HashSet::new();
+        for tree in self.tree.walk().filter(|tree| seen.insert(tree.module.fingerprint)) {
+            add_requirements(tree, &mut constraints)?;
         }
-        constraints.retain(|source, _| !source.starts_with(BUILT_IN));
+        constraints.retain(|source, _| !source.starts_with(BUILT_IN_NAMESPACE));
         let locks = self.lock_folder.map(read_locks).transpose()?.unwrap_or_default();
         // OpenTofu keeps to the version that Terraform chose, but builds its own packages, which have other hashes.
         let inherited = |source: &str| {

@@ -113,13 +113,12 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         root: &Root,
         watch: Option<&'a Watch>,
     ) -> Checked<Unit<'a>> {
-        let keep = |path: &Path| Path::new(reading.arena.str(&path.to_string_lossy()));
         let origin = config.origin()?;
-        let (path, (source, depth)) = (keep(&config.working_folder(&origin)?), self.fetch(&origin)?);
+        let (path, (source, depth)) = (reading.keep(&config.working_folder(&origin)?), self.fetch(&origin)?);
         let mut workdir = Workdir {
             path,
-            unit: keep(&root.folder),
-            source: keep(&source),
+            unit: reading.keep(&root.folder),
+            source: reading.keep(&source),
             depth,
             generated: &[],
             watch,
@@ -198,15 +197,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
     fn load_nothing(&self, gaps: Vec<Deferred>) -> Result<Loaded<'a>, Vec<Diagnostic>> {
         let (folder, setting) = (&self.root.folder, self.setting);
         let unit = Unit {
-            workdir: Workdir {
-                path: folder,
-                unit: folder,
-                source: folder,
-                depth: 0,
-                generated: &[],
-                watch: None,
-                limits: &self.loader.repository.config.limits,
-            },
+            workdir: Workdir::unsourced(folder, folder, &self.loader.repository.config.limits),
             listing: Folder::unlisted(folder.clone()),
             inputs: UnitInputs::NONE,
             arguments: Arguments::default(),
@@ -227,19 +218,11 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         let mut unit = match config.remote_state()?.filter(|state| state.stands_alone) {
             None => self.unit(reading, config, root, None)?,
             remote_state => {
-                let keep = |path: &Path| Path::new(reading.arena.str(&path.to_string_lossy()));
-                let (path, folder) = (keep(&config.working_folder(&config.origin()?)?), keep(&root.folder));
+                let (path, folder) =
+                    (reading.keep(&config.working_folder(&config.origin()?)?), reading.keep(&root.folder));
                 let backend = remote_state.as_ref().map(|state| reading.arena.str(&state.block()));
                 let generated = reading.arena.slice(&[(STAND_IN, backend)]);
-                let workdir = Workdir {
-                    path,
-                    unit: folder,
-                    source: folder,
-                    depth: 0,
-                    generated,
-                    watch: None,
-                    limits: reading.arena.limits(),
-                };
+                let workdir = Workdir { generated, ..Workdir::unsourced(path, folder, reading.arena.limits()) };
                 let listing = workdir.generated_listing();
                 let (inputs, arguments) = (UnitInputs::NONE, config.arguments(&workdir)?);
                 Unit { workdir, listing, inputs, arguments, remote_state, gaps: Vec::new() }

@@ -5,7 +5,7 @@ use tfwave_core::ir::{self, Lifecycle, Op, Part, ResourceId, Span, Trigger};
 use tfwave_core::value::{Path, PathStep};
 
 use super::lowerer::{Lowerer, Scope};
-use super::reference::{Cursor, is_keyword, reads_outside};
+use super::reference::{Cursor, is_keyword};
 use crate::syntax::{Block, Expr, Kind, Parsed, Problem, Step, StepKind};
 
 impl<'a, 's> Lowerer<'a, 's> {
@@ -97,7 +97,7 @@ impl<'a, 's> Lowerer<'a, 's> {
 
     fn trigger_key(&mut self, key: &Expr<'s>) -> Parsed<ir::Expr> {
         let lowered = self.expr(key);
-        let is_allowed = |op: &Op| *op == Op::Each(Part::Key) || !reads_outside(op);
+        let is_allowed = |op: &Op| *op == Op::Each(Part::Key) || !op.is_read();
         if self.code.ops_of(lowered).iter().all(is_allowed) { Ok(lowered) } else { Err(invalid_trigger(key.span)) }
     }
 }

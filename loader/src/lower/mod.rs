@@ -34,7 +34,6 @@ use tfwave_core::id::{Id, Table};
 use tfwave_core::ir::{Declarations, Dialect, FileId, Module, Snippet, SourceFile, Span};
 use tfwave_core::limits::Limits;
 use tfwave_core::value::Value;
-use tfwave_fetch::version::{OPENTOFU, TERRAFORM};
 
 use crate::syntax::{self, Body, Kind, Parsed, Problem, Source, json};
 use gather::Gathered;
@@ -48,14 +47,6 @@ const LARGEST_KEPT_ARENA: usize = 8 << 20;
 pub struct Lowered<'a> {
     pub module: &'a Module<'a>,
     pub warnings: Vec<Diagnostic>,
-}
-
-/// The release whose answers a root in `dialect` gets.
-pub fn release(dialect: Dialect) -> &'static str {
-    match dialect {
-        Dialect::Terraform => TERRAFORM,
-        Dialect::Tofu => OPENTOFU,
-    }
 }
 
 /// Like `module_in`, for Terraform.

@@ -1,6 +1,7 @@
 //! Providers: their requirements, their blocks, and the names that refer to them.
 
 use tfwave_core::ir::{ProviderBlock, ProviderName, Requirement, Span};
+use tfwave_core::provider::BUILT_IN;
 use tfwave_core::value::Value;
 use tfwave_fetch::version::Constraints;
 
@@ -10,7 +11,6 @@ use super::gather::Named;
 use super::lowerer::{Lowerer, Scope};
 use crate::syntax::{Attribute, Block, Expr, Kind, Name};
 
-const BUILT_IN: &str = "terraform.io/builtin/terraform";
 const RESERVED_ARGUMENTS: [&str; 4] = ["for_each", "count", "depends_on", "source"];
 const META: Meta = Meta { arguments: &["alias", "version", "for_each"], blocks: &["lifecycle", "locals"] };
 

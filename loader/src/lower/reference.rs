@@ -68,12 +68,6 @@ pub fn is_keyword(root: &str) -> bool {
     matches!(root, "var" | "local" | "module" | "count" | "each" | "self" | "path" | "terraform")
 }
 
-/// Whether `op` stands for a reference.
-pub fn reads_outside(op: &Op) -> bool {
-    matches!(op, Op::Variable(_) | Op::Local(_) | Op::Resource(_) | Op::Module(_) | Op::Each(_) | Op::This)
-        || matches!(op, Op::Output { .. } | Op::KeyedOutput { .. } | Op::Path(_) | Op::Workspace | Op::Applying)
-}
-
 fn is_repeated(block: &Block<'_>) -> bool {
     block.body.attribute("count").is_some() || block.body.attribute("for_each").is_some()
 }

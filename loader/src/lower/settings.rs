@@ -3,7 +3,6 @@
 use tfwave_fetch::version::Constraints;
 
 use super::lowerer::Lowerer;
-use super::release;
 use crate::syntax::{Attribute, Block, Kind};
 
 impl<'s> Lowerer<'_, 's> {
@@ -18,7 +17,7 @@ impl<'s> Lowerer<'_, 's> {
             return;
         }
         let Some(text) = self.text(value) else { return };
-        let (tool, version) = (self.dialect.name(), release(self.dialect));
+        let (tool, version) = (self.dialect.name(), self.dialect.version());
         match Constraints::parse(text) {
             Ok(constraints) if constraints.allows_release(version) => {}
             Ok(_) => {
@@ -31,7 +30,7 @@ impl<'s> Lowerer<'_, 's> {
 
     fn check_language(&mut self, settings: &Block<'s>) {
         if let Some(experiments) = settings.body.attribute("experiments") {
-            let (tool, version) = (self.dialect.name(), release(self.dialect));
+            let (tool, version) = (self.dialect.name(), self.dialect.version());
             let detail = format!("{tool} {version} has no experiments. Those that succeeded need no setting.");
             self.report.error(experiments.name.span, "Experiments are not available", detail);
         }

@@ -6,7 +6,6 @@ use tfwave_core::value::{Type, Value};
 use super::call;
 use super::gather::Named;
 use super::lowerer::{Lowerer, Scope};
-use super::reference::reads_outside;
 use crate::syntax::{Attribute, Block};
 
 impl<'a, 's> Lowerer<'a, 's> {
@@ -96,8 +95,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let blocks = self.report.unlabelled(outer, name);
         self.each(blocks, |this, block| {
             let condition = this.within(scope, |this| this.condition(block))?;
-            if !this.code.ops_of(condition.test).iter().any(|op| reads_outside(op) || matches!(op, Op::Invalid { .. }))
-            {
+            if !this.code.ops_of(condition.test).iter().any(|op| op.is_read() || matches!(op, Op::Invalid { .. })) {
                 let detail = "The condition refers to nothing, so it would always give the same answer.";
                 this.report.error(block.body.value("condition")?.span, "Invalid condition", detail);
             }

@@ -98,6 +98,10 @@ impl<'r, 'a> Reading<'r, 'a> {
         }
     }
 
+    pub fn keep(&self, path: &Path) -> &'a Path {
+        Path::new(self.arena.str(&path.to_string_lossy()))
+    }
+
     pub(super) fn document(&self, path: &Path) -> Checked<&'a Document<'a>> {
         self.note(path);
         self.documents.get(path).map_err(|mut stop| {

@@ -36,6 +36,11 @@ enum Found<'a> {
 }
 
 impl<'a> Workdir<'a> {
+    /// One at `path` with only the unit's own files.
+    pub fn unsourced(path: &'a Path, unit: &'a Path, limits: &'a Limits) -> Self {
+        Self { path, unit, source: unit, depth: 0, generated: &[], watch: None, limits }
+    }
+
     /// `path` from the working folder, if it lies in the package.
     pub fn relative(&self, path: &Path) -> Option<PathBuf> {
         let path = self.path.join(path).clean();

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use prost::Message;
+use tfwave_core::ir::Dialect;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
@@ -19,9 +20,6 @@ use crate::wire::messages::{
     ValidateProviderRequest,
 };
 use crate::wire::{Failure, Method, parse};
-
-/// The release whose behaviour tfwave follows. Providers put it in their user agent, and some test it.
-const TERRAFORM_VERSION: &str = "1.15.0";
 
 /// A process is configured once in its life. If it crashes or is stopped to make room, the next call starts another.
 pub struct Slot {
@@ -191,7 +189,7 @@ impl Slot {
             let reply = process.call(host, self.source(), Method::VALIDATE_PROVIDER, &request).await?;
             warnings = Failure::check(parse::<ValidateProviderReply>(reply)?.diagnostics)?;
         }
-        let terraform_version = TERRAFORM_VERSION.into();
+        let terraform_version = Dialect::Terraform.version().into();
         let request = ConfigureRequest { terraform_version, config: Some(config.clone()), capabilities: CAPABILITIES };
         let reply = process.call(host, self.source(), Method::CONFIGURE, &request.encode_to_vec()).await?;
         warnings.extend(Failure::check(parse::<Diagnostics>(reply)?.diagnostics)?);

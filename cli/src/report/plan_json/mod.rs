@@ -19,11 +19,11 @@ use std::io;
 use tfwave_core::arena::Arenas;
 use tfwave_core::job::{Goal, Job, Options};
 use tfwave_core::outcome::{Action, Change, Outcome, Plan, Verdict};
-use tfwave_loader::lower::release;
 
 use self::json::Json;
 use self::modules::{Cache, Modules};
 use self::sink::Sink;
+use crate::status::has_effect;
 
 /// Writes the plans of one cohort, rendering each module that they share only once.
 pub struct PlanWriter<'a> {
@@ -40,7 +40,7 @@ impl<'a> PlanWriter<'a> {
     pub fn write(&self, out: &mut dyn io::Write, job: &Job<'a>, outcome: &Outcome<'a>) -> io::Result<()> {
         let plan = &outcome.plan;
         let scratch = Arenas::default();
-        let (mut sink, version) = (Sink::new(out), release(job.tree.dialect()));
+        let (mut sink, version) = (Sink::new(out), job.tree.dialect().version());
         sink.json.raw(r#"{"format_version":"1.2""#).field("terraform_version").string(version);
         sink.json.optional_object("variables", plan.variables.iter().copied(), |json, value| {
             json.raw(r#"{"value":"#).value(value).raw("}");
@@ -68,15 +68,10 @@ impl<'a> PlanWriter<'a> {
 
     fn write_summary(&self, json: &mut Json, outcome: &Outcome<'a>) {
         let plan = &outcome.plan;
-        let does_something = |change: &&Change<'_>| {
-            change.action != Action::NoOp
-                || change.details.previous_address.is_some()
-                || change.details.importing.is_some()
-        };
         let has_work = plan.outputs.iter().any(|output| output.action != Action::NoOp)
             || match self.options.goal {
                 Goal::RefreshOnly => !plan.drift.is_empty(),
-                _ => plan.changes.iter().any(does_something),
+                _ => plan.changes.iter().copied().any(has_effect),
             };
         let errored = outcome.verdict != Verdict::Complete;
         json.field("timestamp").string(self.options.timestamp);

@@ -34,9 +34,7 @@ impl<'a> Modules<'a> {
             found.ok().map(|index| plan.schemas[index].3)
         };
         let mut modules = HashMap::new();
-        let mut pending = vec![root];
-        while let Some(&ModuleTree { module, children, .. }) = pending.pop() {
-            pending.extend(children.rows.iter().flatten());
+        for &ModuleTree { module, .. } in root.walk() {
             modules.entry(module.fingerprint).or_insert_with(|| {
                 prepare(cache, scratch, module, module.declared.resources.rows.iter().map(schema_of).collect())
             });

@@ -59,7 +59,7 @@ pub(super) fn plan<'a>(arena: &Arena<'a>, prior: Value<'a>, proposed: Value<'a>)
 
 pub(super) fn apply<'a>(arena: &Arena<'a>, planned: Value<'a>, chance: [u8; 16]) -> Value<'a> {
     let [id, input, output, triggers] = *planned.children() else { return planned };
-    let id = if id.is_known() { id } else { arena.string(&crate::apply::uuid(chance)) };
+    let id = if id.is_known() { id } else { arena.string(&crate::apply::format_uuid(chance)) };
     assemble(arena, [id, input, if output.is_known() { output } else { input }, triggers])
 }
 

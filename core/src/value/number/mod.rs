@@ -22,7 +22,7 @@ use crate::arena::Arena;
 use crate::diagnostic::Fault;
 use crate::limits::Limit;
 
-/// A number outside any arena. `==` and `<` compare exactly; [`Number::equals`] is Terraform's `==`.
+/// A number outside any arena. `==` and `<` compare exactly; `equals` is Terraform's `==`.
 ///
 /// Arithmetic yields `None` where there is no answer (as for `0 / 0`), or where it is absurdly large or small.
 #[derive(Clone, Copy, Debug)]
