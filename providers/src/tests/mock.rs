@@ -15,6 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::wire::messages::*;
 
+const MOST_LAUNCHES: usize = 32;
+
 /// Every block has one attribute, `text`. A read echoes it, unless it is `crash` or `hang`.
 pub struct Mock {
     pub folder: TempDir,
@@ -27,9 +29,10 @@ impl Mock {
     pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().to_owned();
-        // Each process has a pipe of its own. A shared one could still be open from the last crash, and end it early.
+        // Each process claims a number, so that a crash on its socket ends it and no other.
         let script = format!(
-            "#!/bin/sh\ncd {}; mkfifo $$; ln -f $$ words; echo \"1|6|unix|$PWD/socket|grpc|\"; exec cat $$ >&2",
+            "#!/bin/sh\ncd {}; n=0; until mkfifo $n.words 2>/dev/null; do n=$((n + 1)); done\n\
+             echo \"1|6|unix|$PWD/$n.socket|grpc|\"; exec cat $n.words >&2",
             path.display()
         );
         // Written by another process: a file that this one had open for writing could be busy in a sibling's fork.
@@ -38,13 +41,12 @@ impl Mock {
         std::fs::set_permissions(path.join("plugin"), PermissionsExt::from_mode(0o700)).unwrap();
 
         let (server, log) = (Runtime::new().unwrap(), Arc::<Mutex<Vec<String>>>::default());
-        let listener = server.block_on(async { UnixListener::bind(path.join("socket")) }).unwrap();
-        let shared = log.clone();
-        server.spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(serve(stream, path.clone(), shared.clone()));
-            }
-        });
+        for number in 0..MOST_LAUNCHES {
+            let listener =
+                server.block_on(async { UnixListener::bind(path.join(format!("{number}.socket"))) }).unwrap();
+            let (words, log) = (path.join(format!("{number}.words")), log.clone());
+            server.spawn(async move { serve(listener.accept().await.ok()?.0, words, log).await });
+        }
         Self { folder, log, _server: server }
     }
 
@@ -53,7 +55,7 @@ impl Mock {
     }
 }
 
-async fn serve(stream: UnixStream, folder: PathBuf, log: Arc<Mutex<Vec<String>>>) -> Option<()> {
+async fn serve(stream: UnixStream, words: PathBuf, log: Arc<Mutex<Vec<String>>>) -> Option<()> {
     let mut connection = h2::server::handshake(stream).await.ok()?;
     let crashed = CancellationToken::new();
     while let Some(accepted) = crashed.run_until_cancelled(connection.accept()).await {
@@ -62,7 +64,7 @@ async fn serve(stream: UnixStream, folder: PathBuf, log: Arc<Mutex<Vec<String>>>
         log.lock().push(method.clone());
         tokio::spawn(handle(method, request.into_body(), respond, crashed.clone()));
     }
-    std::fs::write(folder.join("words"), "panic: out of luck\n").ok()
+    std::fs::write(words, "panic: out of luck\n").ok()
 }
 
 async fn handle(

@@ -64,9 +64,11 @@ fn run(mock: &Mock, limits: Limits, reads: &[(&str, &str)]) -> (Vec<String>, Cou
 #[test]
 fn equal_configurations_share_a_process_that_is_configured_once() {
     let mock = Mock::start();
+    let (_, counters) = run(&mock, Limits::default(), &[("north", "a")]);
+    assert_eq!(counters.launches, 1, "the process that gave the schemas is taken over");
     let (results, counters) = run(&mock, Limits::default(), &[("east", "a"), ("west", "b"), ("east", "c")]);
     assert_eq!(results, ["a", "b", "c"]);
-    assert_eq!((counters.launches, mock.count("ConfigureProvider")), (2, 2));
+    assert_eq!((counters.launches, mock.count("ConfigureProvider")), (2, 3));
 }
 
 #[test]
