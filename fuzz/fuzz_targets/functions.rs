@@ -32,6 +32,14 @@ impl<'a> Surroundings<'a> for Nothing {
     }
 }
 
+/// As in Terraform, an accent combines with the last letter of an escape before it, and so spoils the JSON.
+fn escapes_are_intact(json: &str) -> bool {
+    json.replace(r"\\", "").split('\\').skip(1).all(|rest| {
+        let length = if rest.starts_with('u') { 5 } else { 1 };
+        rest.bytes().take(length).all(|byte| byte.is_ascii())
+    })
+}
+
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let mut text = input.chars();
     let Some(name) = text.next().map(|first| FUNCTIONS[first as usize % FUNCTIONS.len()]) else { return };
@@ -42,10 +50,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let Ok(value) = call(name, &arguments) else { return };
 
     _ = call("yamlencode", &[value]);
-    // As in Terraform, an accent combines with the letter of an escape before it, and so spoils the JSON.
-    let is_intact = |json: &str| json.is_ascii() || !json.contains('\\');
     if let Ok(json) = call("jsonencode", &[value])
-        && json.as_str().is_some_and(is_intact)
+        && json.as_str().is_some_and(escapes_are_intact)
     {
         let again = call("jsondecode", &[json]).and_then(|decoded| call("jsonencode", &[decoded]));
         assert!(again.is_ok(), "{json:?} does not decode: {again:?}");

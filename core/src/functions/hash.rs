@@ -38,7 +38,7 @@ fn hex<'a>(call: &Call<'_, 'a>, digest: &[u8]) -> Answer<'a> {
     })
 }
 
-pub(super) fn push_hex(out: &mut Text, bytes: &[u8]) {
+fn push_hex(out: &mut Text, bytes: &[u8]) {
     let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
     out.bytes.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
 }
