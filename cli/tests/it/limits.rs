@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use expect_test::expect;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tfwave_core::limits::DEFINITIONS;
 
 use crate::fixture::{Repo, Run};
@@ -228,6 +228,36 @@ resource "terraform_data" "b" {
 }"#,
     );
     assert_eq!(repo.run("expand --json").lines()[0]["instances"].as_array().unwrap().len(), 100_000);
+}
+
+#[test]
+fn ten_thousand_instances_can_each_be_moved_or_removed() {
+    let many = 0..10_000;
+    let blocks = many.clone().map(|n| {
+        let moved = format!("moved {{\n  from = terraform_data.a[{n}]\n  to = terraform_data.a[\"k{n}\"]\n}}\n");
+        format!("{moved}removed {{\n  from = terraform_data.b{n}\n  lifecycle {{ destroy = false }}\n}}\n")
+    });
+    let resource = |name: String, instances: Vec<Value>| {
+        let provider = r#"provider["terraform.io/builtin/terraform"]"#;
+        json!({"mode": "managed", "type": "terraform_data", "name": name, "provider": provider, "instances": instances})
+    };
+    let counted = many.clone().map(|n| json!({"index_key": n, "attributes": {"id": "a"}}));
+    let single = many.map(|n| resource(format!("b{n}"), vec![json!({"attributes": {"id": "b"}})]));
+    let resources: Vec<_> = single.chain([resource("a".into(), counted.collect())]).collect();
+    let run = plan_capped(&Repo::new(&format!(
+        r#"#- main.tf
+resource "terraform_data" "a" {{
+  for_each = toset(flatten([for a in range(100) : [for b in range(100) : "k${{a * 100 + b}}"]]))
+}}
+{}#- terraform.tfstate
+{}"#,
+        blocks.collect::<String>(),
+        json!({"version": 4, "resources": resources})
+    )));
+    let lines = run.lines();
+    let changes = lines[0]["plan"]["resource_changes"].as_array().unwrap();
+    let count = |action: &str| changes.iter().filter(|change| change["change"]["actions"] == json!([action])).count();
+    assert_eq!([changes.len(), count("no-op"), count("forget")], [20_000, 10_000, 10_000]);
 }
 
 #[test]

@@ -17,7 +17,6 @@ use hashbrown::{HashMap, HashSet};
 pub(crate) use providers::Binding;
 use providers::Origin;
 pub(crate) use stored::Leftover;
-pub(crate) use targets::covers;
 
 use crate::address::{InstanceAddress, ModulePath};
 use crate::id::{Id, IdVec, Table, define_id};

@@ -1,10 +1,12 @@
 //! Gives each stored object to the node that plans it.
 
+use hashbrown::HashSet;
+
 use super::providers::Undeclared;
 use super::{Binding, Graph, NodeId, RootId, SiteId};
 use crate::address::{Address, Key, Mode, ModuleStep};
 use crate::arena::Arena;
-use crate::ir::{Node, Removal, ResourceId};
+use crate::ir::{Node, ResourceId};
 use crate::job::{Goal, Options};
 use crate::plan::{Moves, Stored};
 use crate::problem::{At, Problem};
@@ -25,7 +27,7 @@ impl<'a> Graph<'a> {
     pub(super) fn place_stored(&mut self, arena: &Arena<'a>, root: RootId, options: &Options<'a>) {
         let (moves, mut problems) = Moves::collect(self, root);
         let mut stored = moves.apply(arena, self, root, &mut problems);
-        let removals = self.removals(arena, root, &mut problems);
+        let forgotten = self.forgotten(arena, root, &mut problems);
         fn resource_of<'a>(stored: &Stored<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
             stored.object.address.module.iter().map(|step| step.name)
         }
@@ -46,8 +48,8 @@ impl<'a> Graph<'a> {
                 self.holdings.insert(self.sites[site].node(Node::Resource(id)), objects);
             }
             if address.resource.mode == Mode::Managed && (declaration.is_none() || options.goal == Goal::Destroy) {
-                let forget =
-                    removals.iter().any(|&(removed, removal)| !removal.destroy && super::covers(removed, resource));
+                let callers = (1..=module.len()).map(|depth| Address { module: &module[..depth], resource: None });
+                let forget = callers.chain([resource]).any(|address| forgotten.contains(&address));
                 let binding = match declaration {
                     Some((site, id)) => self.sites[site].bindings[id],
                     None => self.stored_binding(arena, root, &objects[0]),
@@ -93,14 +95,9 @@ impl<'a> Graph<'a> {
         Binding { source: provider.source, configuration, typed: None }
     }
 
-    /// The root's `removed` blocks, each with the whole address of what it removes.
-    fn removals(
-        &self,
-        arena: &Arena<'a>,
-        root: RootId,
-        problems: &mut Vec<Problem<'a>>,
-    ) -> Vec<(Address<'a>, &'a Removal<'a>)> {
-        let mut removals = Vec::new();
+    /// Checks the root's `removed` blocks, and gives the whole addresses of what they ask to leave in place.
+    fn forgotten(&self, arena: &Arena<'a>, root: RootId, problems: &mut Vec<Problem<'a>>) -> HashSet<Address<'a>> {
+        let mut forgotten = HashSet::new();
         for id in self.roots[root].site_ids() {
             let site = &self.sites[id];
             for removal in site.declared().removals {
@@ -117,9 +114,11 @@ impl<'a> Graph<'a> {
                     let detail = format!("A removed block names {address}. Delete either that block or this one.");
                     problems.push(Problem::error(at, "Removed object is still declared", detail));
                 }
-                removals.push((address, removal));
+                if !removal.destroy {
+                    forgotten.insert(address);
+                }
             }
         }
-        removals
+        forgotten
     }
 }

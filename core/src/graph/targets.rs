@@ -13,7 +13,7 @@ use crate::problem::{At, Problem};
 /// Whether `target` names `address`, or something that contains it.
 ///
 /// A missing key on the target's last step means every instance. A missing key in `address` is taken literally.
-pub(crate) fn covers(target: Address<'_>, address: Address<'_>) -> bool {
+fn covers(target: Address<'_>, address: Address<'_>) -> bool {
     let fits = |wanted: Key<'_>, key: Key<'_>| wanted == Key::None || wanted == key;
     match (target.resource, target.module.split_last()) {
         (Some((name, wanted)), _) => {

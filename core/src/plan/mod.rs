@@ -6,6 +6,7 @@ mod function;
 mod ignore;
 mod moves;
 mod path_order;
+mod patterns;
 mod remote;
 mod stored;
 mod traversal;

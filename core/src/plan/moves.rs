@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
-
 use super::Stored;
-use crate::address::{Address, InstanceAddress, Key, ModulePath, ModuleStep, ResourceName};
+use super::patterns::{Name, Pattern, PatternIndex, coincides, is_resource, is_whole, lies_within};
+use crate::address::{Address, InstanceAddress, Key, ModulePath, ModuleStep};
 use crate::arena::Arena;
 use crate::graph::{Graph, RootId, SiteId};
 use crate::ir::{Dialect, Move, Repeat};
@@ -14,15 +13,6 @@ use crate::problem::{At, Problem};
 
 /// One name of an address, with its key.
 type Step<'a> = (Name<'a>, Key<'a>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Name<'a> {
-    Module(&'a str),
-    Resource(ResourceName<'a>),
-}
-
-/// One end of a move, from the root down. A key of `None` matches every instance.
-type Pattern<'a> = Vec<(Name<'a>, Option<Key<'a>>)>;
 
 struct Statement<'a> {
     site: SiteId,
@@ -33,32 +23,17 @@ struct Statement<'a> {
     to: Pattern<'a>,
 }
 
-/// A root's `moved` blocks, in the order in which they apply.
+/// A root's `moved` blocks.
 #[derive(Default)]
-pub(crate) struct Moves<'a>(Vec<Statement<'a>>);
+pub(crate) struct Moves<'a> {
+    /// In the order in which they apply.
+    statements: Vec<Statement<'a>>,
+    ends: PatternIndex<'a>,
+}
 
 fn steps(address: Address<'_>) -> Vec<Step<'_>> {
     let modules = address.module.iter().map(|step| (Name::Module(step.name), step.key));
     modules.chain(address.resource.map(|(name, key)| (Name::Resource(name), key))).collect()
-}
-
-/// Whether the steps that both patterns have could name the same thing.
-fn overlaps(a: &Pattern<'_>, b: &Pattern<'_>) -> bool {
-    a.iter().zip(b).all(|(a, b)| a.0 == b.0 && (a.1.is_none() || b.1.is_none() || a.1 == b.1))
-}
-
-fn is_whole(pattern: &Pattern<'_>) -> bool {
-    pattern.last().is_some_and(|last| last.1.is_none())
-}
-
-fn lies_within(inner: &Pattern<'_>, outer: &Pattern<'_>) -> bool {
-    overlaps(inner, outer)
-        && (inner.len() > outer.len()
-            || inner.len() == outer.len() && is_whole(outer) && !is_whole(inner) && is_resource(outer))
-}
-
-fn is_resource(pattern: &Pattern<'_>) -> bool {
-    matches!(pattern.last(), Some((Name::Resource(_), _)))
 }
 
 impl<'a> Statement<'a> {
@@ -77,8 +52,7 @@ impl<'a> Statement<'a> {
     }
 
     fn follows(&self, other: &Self) -> bool {
-        let continues = self.from.len() == other.to.len()
-            && overlaps(&self.from, &other.to)
+        let continues = coincides(&self.from, &other.to)
             && (!is_resource(&self.from) || is_whole(&self.from) == is_whole(&other.to));
         let nests = [&self.from, &self.to].iter().any(|own| lies_within(own, &other.to))
             || [&other.from, &other.to].iter().any(|theirs| lies_within(theirs, &self.from));
@@ -140,21 +114,20 @@ impl<'a> Moves<'a> {
         let statements: Vec<_> = sites
             .flat_map(|(id, site)| site.declared().moves.iter().map(move |moved| Statement::new(id, site.path, moved)))
             .collect();
-        // Only statements that start with the same name can bear on each other.
-        let mut by_first_name: HashMap<Name<'a>, Vec<usize>> = HashMap::new();
-        let first_names = |statement: &Statement<'a>| [statement.from[0].0, statement.to[0].0];
-        for (index, statement) in statements.iter().enumerate() {
-            first_names(statement).into_iter().for_each(|name| by_first_name.entry(name).or_default().push(index));
-        }
-        let (all, by_first_name) = (&statements, &by_first_name);
+        let ends =
+            statements.iter().zip(0..).flat_map(|(own, index)| [(own.from.clone(), index), (own.to.clone(), index)]);
+        let ends = PatternIndex::new(ends.collect());
+        // Only statements whose ends overlap can bear on each other.
         let earlier = |index: usize| {
-            let related = first_names(&all[index]).into_iter().flat_map(|name| &by_first_name[&name]);
-            related.copied().filter(move |&other| other != index && all[index].follows(&all[other]))
+            let (all, own) = (&statements, &statements[index]);
+            let related = ends.overlapping(&own.from).chain(ends.overlapping(&own.to)).map(|end| end.1);
+            related.filter(move |&other| other != index && own.follows(&all[other]))
         };
         match dependencies_first(statements.len(), earlier) {
             Ok(order) => {
                 let mut statements: Vec<_> = statements.into_iter().map(Some).collect();
-                (Self(order.into_iter().filter_map(|index| statements[index].take()).collect()), Vec::new())
+                let statements = order.into_iter().filter_map(|index| statements[index].take()).collect();
+                (Self { statements, ends }, Vec::new())
             }
             Err(cycle) => {
                 let sources: Vec<_> = cycle.iter().map(|&index| statements[index].declared.from.to_string()).collect();
@@ -166,7 +139,7 @@ impl<'a> Moves<'a> {
 
     /// Each `moved` block, with the site that declares it.
     pub fn declared(&self) -> impl Iterator<Item = (SiteId, &'a Move<'a>)> {
-        self.0.iter().map(|statement| (statement.site, statement.declared))
+        self.statements.iter().map(|statement| (statement.site, statement.declared))
     }
 
     /// The root's stored objects, each at its new address.
@@ -183,7 +156,7 @@ impl<'a> Moves<'a> {
             Dialect::Terraform => 0,
             Dialect::Tofu => stored.clone().map(|stored| stored.object.address.module.len()).max().unwrap_or(0),
         };
-        if self.0.is_empty()
+        if self.statements.is_empty()
             && module_depth == 0
             && stored.clone().all(|stored| implied(stored.object.address).is_none())
         {
@@ -212,7 +185,7 @@ impl<'a> Moves<'a> {
             let moving = moving.collect();
             relocate(arena, &mut objects, moving);
         }
-        for statement in &self.0 {
+        for statement in &self.statements {
             let fixed: Vec<_> = statement.from.iter().map_while(|&(name, key)| Some((name, key?))).collect();
             let prefix: Vec<_> =
                 fixed.iter().copied().chain(statement.from.get(fixed.len()).map(|next| (next.0, Key::None))).collect();
@@ -271,8 +244,7 @@ impl<'a> Moves<'a> {
     fn names(&self, address: &[Step<'a>]) -> bool {
         let mut whole: Pattern<'a> = address.iter().map(|&(name, key)| (name, Some(key))).collect();
         whole.last_mut().into_iter().for_each(|last| last.1 = None);
-        let mut ends = self.0.iter().flat_map(|statement| [&statement.from, &statement.to]);
-        ends.any(|end| end.len() == whole.len() && overlaps(end, &whole))
+        self.ends.overlapping(&whole).any(|(end, _)| end.len() == whole.len())
     }
 }
 
