@@ -110,7 +110,8 @@ pub struct Place {
     pub filename: String,
     pub start: Position,
     pub end: Position,
-    /// The whole line on which the range starts. Empty for text that may hold secrets, such as a variables file.
+    /// The whole line on which the range starts. Empty for text that may hold secrets, such as a variables file,
+    /// and for a very long line.
     pub line_text: String,
 }
 
@@ -122,21 +123,85 @@ pub struct Position {
     pub byte: u32,
 }
 
+/// Each place copies its line, and minified JSON can put thousands of places on one.
+const LONGEST_QUOTED_LINE: usize = 32 * 1024;
+const BYTES_BETWEEN_MILESTONES: usize = 8 * 1024;
+
+impl Position {
+    const START: Self = Self { line: 1, column: 1, byte: 0 };
+
+    /// Evenly spaced positions in `text`, from which any other is quick to find.
+    pub(crate) fn milestones(text: &str) -> impl ExactSizeIterator<Item = Self> {
+        let mut last = Self::START;
+        (BYTES_BETWEEN_MILESTONES..text.len()).step_by(BYTES_BETWEEN_MILESTONES).map(move |byte| {
+            last = last.advance(text, text.floor_char_boundary(byte) as u32);
+            last
+        })
+    }
+
+    fn advance(self, text: &str, byte: u32) -> Self {
+        let passed = &text[self.byte as usize..text.floor_char_boundary(byte as usize)];
+        let line = self.line + memchr::memchr_iter(b'\n', passed.as_bytes()).count() as u32;
+        let (column, rest) = passed.rsplit_once('\n').map_or((self.column, passed), |(_, last_line)| (1, last_line));
+        Self { line, column: column + rest.chars().count() as u32, byte }
+    }
+}
+
 impl Place {
     /// Resolves `span` in `file`, which lies in `folder` as seen from the root (`.` for the root itself).
     pub fn new(folder: &str, file: &SourceFile<'_>, span: Span) -> Self {
-        let locate = |byte: u32| {
-            let before = &file.text[..file.text.floor_char_boundary(byte as usize)];
-            let line_start = memchr::memrchr(b'\n', before.as_bytes()).map_or(0, |newline| newline + 1);
-            let line = memchr::memchr_iter(b'\n', before.as_bytes()).count() as u32 + 1;
-            (line_start, Position { line, column: before[line_start..].chars().count() as u32 + 1, byte })
-        };
-        let (line_start, start) = locate(span.start);
+        Self::by_milestones(folder, file, &[], span)
+    }
+
+    pub(crate) fn by_milestones(folder: &str, file: &SourceFile<'_>, milestones: &[Position], span: Span) -> Self {
+        let [start, end] = [span.start, span.end].map(|byte| {
+            let passed = &milestones[..milestones.partition_point(|milestone| milestone.byte <= byte)];
+            passed.last().unwrap_or(&Position::START).advance(file.text, byte)
+        });
         Self {
             filename: if folder == "." { file.name.to_owned() } else { format!("{folder}/{}", file.name) },
             start,
-            end: locate(span.end).1,
-            line_text: file.text[line_start..].lines().next().unwrap_or_default().to_owned(),
+            end,
+            line_text: quotable_line(file.text, span.start as usize).unwrap_or_default().to_owned(),
+        }
+    }
+}
+
+fn quotable_line(text: &str, byte: usize) -> Option<&str> {
+    let (before, after) = text.split_at(text.floor_char_boundary(byte));
+    // A line that runs past either window is too long.
+    let near_before = &before[before.floor_char_boundary(before.len().saturating_sub(LONGEST_QUOTED_LINE))..];
+    let near_after = &after[..after.ceil_char_boundary(LONGEST_QUOTED_LINE)];
+    let [left, right] = [near_before.rsplit('\n').next()?, near_after.split('\n').next()?].map(str::len);
+    (left + right < LONGEST_QUOTED_LINE).then(|| text[before.len() - left..].lines().next())?
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::id::Id;
+    use crate::ir::FileId;
+
+    #[test]
+    fn a_place_has_the_line_and_column_that_counting_gives() {
+        let mut rng = Rng::with_seed(1);
+        let mut line = |length| (0..length).map(|_| ["a", "é", "🌊"][rng.usize(..3)]).collect::<String>();
+        let lines = [0, 5, 9_000, 0, 40, 14_000, 30_000, 1, 70].map(&mut line);
+        let file = SourceFile { name: "main.tf", text: &lines.join("\r\n") };
+        let milestones: Vec<_> = Position::milestones(file.text).collect();
+        let mut line_start = 0;
+        for (line, text) in (1..).zip(&lines) {
+            let quoted = if text.len() + 1 < LONGEST_QUOTED_LINE { text } else { "" };
+            for (column, (offset, _)) in (1..).zip(text.char_indices()).step_by(37) {
+                let byte = (line_start + offset) as u32;
+                let span = Span { file: FileId::new(0), start: byte, end: byte };
+                let place = Place::by_milestones(".", &file, &milestones, span);
+                assert_eq!((place.start, place.line_text.as_str()), (Position { line, column, byte }, quoted));
+                assert_eq!(place, Place::new(".", &file, span));
+            }
+            line_start += text.len() + 2;
         }
     }
 }

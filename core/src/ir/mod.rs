@@ -19,7 +19,7 @@ pub(crate) use nodes::{Need, Node};
 pub use references::Reference;
 
 use crate::arena::Arena;
-use crate::diagnostic::Place;
+use crate::diagnostic::{Place, Position};
 use crate::id::{Table, define_id};
 
 define_id!(pub FileId, "f");
@@ -47,6 +47,7 @@ pub struct Module<'a> {
     pub code: Code<'a>,
     pub declared: Declarations<'a>,
     pub(crate) nodes: nodes::Nodes<'a>,
+    milestones: Table<'a, FileId, &'a [Position]>,
 }
 
 impl<'a> Module<'a> {
@@ -57,7 +58,16 @@ impl<'a> Module<'a> {
         code: Code<'a>,
         declared: Declarations<'a>,
     ) -> &'a Self {
-        arena.alloc(Self { fingerprint, files, code, declared, nodes: nodes::Nodes::new(arena, &code, &declared) })
+        let nodes = nodes::Nodes::new(arena, &code, &declared);
+        let milestones = files.rows.iter().map(|file| &*arena.collect(Position::milestones(file.text)));
+        arena.alloc(Self {
+            fingerprint,
+            files,
+            code,
+            declared,
+            nodes,
+            milestones: Table::new(arena.collect(milestones)),
+        })
     }
 }
 
@@ -86,6 +96,6 @@ impl ModuleTree<'_> {
     }
 
     pub fn place(&self, span: Span) -> Place {
-        Place::new(self.path, &self.module.files[span.file], span)
+        Place::by_milestones(self.path, &self.module.files[span.file], self.module.milestones[span.file], span)
     }
 }
