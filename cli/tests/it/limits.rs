@@ -231,6 +231,21 @@ resource "terraform_data" "b" {
 }
 
 #[test]
+fn each_of_twenty_thousand_outputs_of_a_module_can_be_read() {
+    let outputs: String = (0..20_000).map(|n| format!("output \"o{n}\" {{ value = {n} }}\n")).collect();
+    let reads: String = (0..20_000).map(|n| format!("module.m.o{n},\n")).collect();
+    let main = format!("module \"m\" {{ source = \"./m\" }}\n{}", output(&format!("sum([{reads}])")));
+    check_value(&format!("#- main.tf\n{main}#- m/main.tf\n{outputs}"), 19_999 * 10_000);
+}
+
+#[test]
+fn ten_thousand_errors_can_share_a_line() {
+    let outputs: serde_json::Map<_, _> = (0..10_000).map(|n| (format!("o{n}"), json!({"value": "${[][0]}"}))).collect();
+    let repo = Repo::new(&format!("{HEALTHY}#- odd/main.tf.json\n{}", json!({"output": outputs})));
+    check_refused(&repo, "");
+}
+
+#[test]
 fn ten_thousand_instances_can_each_be_moved_or_removed() {
     let many = 0..10_000;
     let blocks = many.clone().map(|n| {

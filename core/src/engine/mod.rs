@@ -15,9 +15,11 @@ use std::borrow::Cow;
 use std::sync::Mutex;
 
 use bumpalo::Bump;
+use hashbrown::HashMap;
 
 pub(crate) use results::*;
 
+use crate::address::InstanceAddress;
 use crate::apply::Moment;
 use crate::arena::Arenas;
 use crate::eval::Ledger;
@@ -60,6 +62,8 @@ pub(crate) struct Cohort<'a> {
     pub graph: Graph<'a>,
     pub results: IdVec<crate::graph::NodeId, NodeResult<'a>>,
     pub instances: IdVec<SiteId, &'a [ModuleInstance<'a>]>,
+    /// What the `import` blocks that have run ask for.
+    imports: HashMap<(RootId, InstanceAddress<'a>), &'a ImportRequest<'a>>,
     pub findings: IdVec<RootId, Vec<Note<'a>>>,
     pub ledger: Ledger,
     batching: Batching,
@@ -190,6 +194,7 @@ impl Engine {
                 .ids()
                 .map(|site| if is_outermost(site) { ModuleInstance::ROOT } else { &[] })
                 .collect(),
+            imports: HashMap::new(),
             ledger: Ledger::new(graph.roots.len()),
             findings: graph.roots.ids().map(|_| Vec::new()).collect(),
             graph,

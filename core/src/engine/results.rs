@@ -61,7 +61,6 @@ pub(crate) enum Detail<'a> {
     Provider(Connection),
     /// The instances of a provider block that has `for_each`, in key order.
     Providers(&'a [(&'a str, Connection)]),
-    /// In address order.
     Imports(&'a [ImportRequest<'a>]),
 }
 

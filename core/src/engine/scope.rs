@@ -9,11 +9,11 @@ use crate::diagnostic::Fault;
 use crate::eval::{Lanes, Scope, World};
 use crate::graph::NodeId;
 use crate::id::Id;
-use crate::ir::{CallId, ModuleTree, Node, Op, OutputId, PathKind, Repeat};
+use crate::ir::{CallId, ModuleTree, Node, Op, Output, OutputId, PathKind, Repeat};
 use crate::job::Goal;
+use crate::plan;
 use crate::provider::Halt;
 use crate::value::{Cause, Marks, Type, Value};
-use crate::{ops, plan};
 
 impl<'a> Scope<'a> for Chunk<'_, 'a> {
     fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
@@ -143,8 +143,10 @@ impl<'a> Chunk<'_, 'a> {
     /// A call that does not repeat has one instance for each of its caller's, so their numbers agree.
     fn gather_output<'s>(&self, call: CallId, name: &'a str, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
         if self.cohort.validating {
-            let whole = self.unknown_module(self.site(0).tree, call);
-            return ops::attribute(self.arena, whole, name).map(Lanes::Same).map_err(|_| self.no_output(call, name));
+            let Ok(child) = &self.site(0).tree.children[call] else { return Ok(Lanes::Same(Value::DYNAMIC)) };
+            let outputs = &child.module.declared.outputs;
+            let id = outputs.find(name, |output| output.name).ok_or_else(|| self.no_output(call, name))?;
+            return Ok(Lanes::Same(self.arena.unknown(self.output_type(&outputs[id]))));
         }
         let mut found = (self.lanes[0].site, self.find_output(0, call, name)?);
         Ok(self.each_lane(scratch, |lane| {
@@ -190,8 +192,11 @@ impl<'a> Chunk<'_, 'a> {
         let (Ok(child), Repeat::Once) = (&caller.children[call], self.module.declared.calls[call].repeat) else {
             return Value::DYNAMIC;
         };
-        let outputs = child.module.declared.outputs.rows.iter();
-        let types = outputs.map(|output| output.constraint.map_or(&Type::Any, |ty| self.arena.without_optional(ty)));
+        let types = child.module.declared.outputs.rows.iter().map(|output| self.output_type(output));
         self.arena.unknown(self.arena.object_type(child.module.nodes.output_shape, self.arena.collect(types)))
+    }
+
+    fn output_type(&self, output: &Output<'a>) -> &'a Type<'a> {
+        output.constraint.map_or(&Type::Any, |ty| self.arena.without_optional(ty))
     }
 }

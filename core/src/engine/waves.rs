@@ -149,6 +149,9 @@ impl<'a> Cohort<'a> {
             {
                 self.instances[child] = expanded.all;
                 self.give_defaults(child);
+            } else if let Detail::Imports(requests) = *detail {
+                let root = self.graph.site_of(node).root;
+                self.imports.extend(requests.iter().map(|request| ((root, request.to), request)));
             }
         }
         for note in output.notes.drain(..).filter(|note| pending.binary_search(&note.node).is_err()) {

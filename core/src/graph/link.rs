@@ -26,6 +26,7 @@ impl<'a> Graph<'a> {
         if let Some(order) = self.assign_levels(root).filter(|_| !self.roots[root].has_failed()) {
             let wanted = self.wanted(root, &order, options);
             self.schedule(root, order, &wanted);
+            self.index_readers(root);
             // With no object to replace, it would change nothing in a plan.
             if !(self.roots[root].stored.is_empty() && job.tree.module.declared.imports.is_empty()) {
                 self.spread_create_before_destroy(self.roots[root].schedule.clone());

@@ -41,6 +41,8 @@ pub(crate) struct Graph<'a> {
     pub leftovers: HashMap<NodeId, Leftover<'a>>,
     /// The stored objects of resource and leftover nodes, in address order.
     holdings: HashMap<NodeId, &'a [Stored<'a>]>,
+    /// For each provider configuration, the scheduled nodes whose stored objects it reads.
+    readers: HashMap<NodeId, Vec<NodeId>>,
     /// The configuration that each [`Node::DefaultProvider`] stands for, and the way back.
     default_origins: HashMap<NodeId, Origin<'a>>,
     default_providers: HashMap<Origin<'a>, NodeId>,

@@ -61,6 +61,23 @@ impl<'a> Graph<'a> {
         }
     }
 
+    pub(super) fn index_readers(&mut self, root: RootId) {
+        if self.roots[root].stored.is_empty() {
+            return;
+        }
+        for &node in self.roots[root].schedule.iter().filter(|&node| self.holdings.contains_key(node)) {
+            let is_forgotten = self.leftovers.get(&node).is_some_and(|leftover| leftover.forget);
+            if let Some(configuration) = self.binding(node).filter(|_| !is_forgotten).and_then(|it| it.configuration) {
+                self.readers.entry(configuration).or_default().push(node);
+            }
+        }
+    }
+
+    /// The scheduled nodes whose stored objects `configuration` reads.
+    pub fn readers(&self, configuration: NodeId) -> impl Iterator<Item = (NodeId, &Binding<'a>)> {
+        self.readers.get(&configuration).into_iter().flatten().filter_map(|&node| Some((node, self.binding(node)?)))
+    }
+
     /// Where the resource at `address` is declared. Instance keys are ignored.
     pub fn declaration(&self, root: RootId, address: Address<'_>) -> Option<(SiteId, ResourceId)> {
         let site = self.descend(self.roots[root].site(), address.module.iter().map(|step| step.name))?;

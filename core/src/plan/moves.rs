@@ -108,6 +108,20 @@ fn under<'o, 'a>(
     })
 }
 
+/// The instances that hold objects, of the module that `calls` lead to.
+fn module_instances<'a>(objects: &Objects<'a>, calls: impl Iterator<Item = Name<'a>>) -> Vec<Vec<Step<'a>>> {
+    calls.fold(vec![Vec::new()], |callers, call| {
+        let instances = callers.iter().flat_map(|caller| {
+            let first_from = move |start: &[Step<'a>], name| {
+                let found = objects.range([start, &[(name, Key::None)]].concat()..).next()?.0.get(..=caller.len())?;
+                (found.starts_with(caller) && found[caller.len()].0 == call).then(|| found.to_vec())
+            };
+            std::iter::successors(first_from(caller, call), move |previous| first_from(previous, Name::End))
+        });
+        instances.collect()
+    })
+}
+
 impl<'a> Moves<'a> {
     pub fn collect(graph: &Graph<'a>, root: RootId) -> (Self, Vec<Problem<'a>>) {
         let sites = graph.roots[root].site_ids().map(|id| (id, &graph.sites[id]));
@@ -186,10 +200,12 @@ impl<'a> Moves<'a> {
             relocate(arena, &mut objects, moving);
         }
         for statement in &self.statements {
-            let fixed: Vec<_> = statement.from.iter().map_while(|&(name, key)| Some((name, key?))).collect();
-            let prefix: Vec<_> =
-                fixed.iter().copied().chain(statement.from.get(fixed.len()).map(|next| (next.0, Key::None))).collect();
-            let candidates = under(&objects, &prefix, prefix.len() == fixed.len());
+            let (calls, own) = statement.from.split_at(statement.depth);
+            let candidates =
+                module_instances(&objects, calls.iter().map(|call| call.0)).into_iter().flat_map(|mut prefix| {
+                    prefix.extend(own.iter().map(|&(name, key)| (name, key.unwrap_or_default())));
+                    under(&objects, &prefix, !is_whole(&statement.from))
+                });
             let mut moving = Vec::new();
             for (from, (to, claimed)) in candidates.filter_map(|from| Some((from, statement.destination(from)?))) {
                 let is_taken =

@@ -6,6 +6,8 @@ use crate::address::{Key, ResourceName};
 pub(super) enum Name<'a> {
     Module(&'a str),
     Resource(ResourceName<'a>),
+    /// Comes after every name, so that a search can skip all that lies under an address.
+    End,
 }
 
 /// One end of a move, from the root down. A key of `None` matches every instance.

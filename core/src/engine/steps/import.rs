@@ -12,12 +12,11 @@ use crate::value::{Cause, Type, Value};
 
 impl<'a> Chunk<'_, 'a> {
     pub(super) fn import(&self, import: &'a Import<'a>) -> Detail<'a> {
-        let mut requests: Vec<_> = self
+        let requests: Vec<_> = self
             .import_items(import)
             .into_iter()
             .filter_map(|each| Chunk { lanes: &[Lane { each, ..self.lanes[0] }], ..*self }.import_request(import))
             .collect();
-        requests.sort_by_key(|request| request.to);
         Detail::Imports(self.arena.slice(&requests))
     }
 

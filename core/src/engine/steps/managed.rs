@@ -3,7 +3,7 @@
 use crate::address::{InstanceAddress, Key};
 use crate::diagnostic::Fault;
 use crate::engine::chunk::Chunk;
-use crate::engine::{Detail, Finding, ImportRequest, Instance};
+use crate::engine::{Finding, ImportRequest, Instance};
 use crate::id::Id;
 use crate::ir::{Node, ResourceId, Span, Trigger};
 use crate::job::Goal;
@@ -82,13 +82,7 @@ impl<'a> Chunk<'_, 'a> {
     }
 
     pub(super) fn import_for(&self, lane: usize, address: InstanceAddress<'a>) -> Option<&'a ImportRequest<'a>> {
-        let graph = &self.cohort.graph;
-        // Linking puts a resource's imports last among its dependencies.
-        let imports = graph.dependencies(self.lanes[lane].node).iter().rev();
-        imports.take_while(|&&node| matches!(graph.nodes[node].node, Node::Import(_))).find_map(|&node| {
-            let Detail::Imports(requests) = *self.cohort.results[node].detail else { return None };
-            requests.binary_search_by_key(&address, |request| request.to).ok().map(|found| &requests[found])
-        })
+        self.cohort.imports.get(&(self.site(lane).root, address)).copied()
     }
 
     /// Whether an entry of `replace_triggered_by` asks for the lane's instance to be replaced.

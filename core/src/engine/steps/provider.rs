@@ -77,12 +77,7 @@ impl<'a> Chunk<'_, 'a> {
     /// Whatever goes wrong here is left for the node that claims the answer to report.
     fn prefetch(&self, configuration: NodeId, connection: Connection) {
         let graph = &self.cohort.graph;
-        let is_forgotten = |node| graph.leftovers.get(&node).is_some_and(|leftover| leftover.forget);
-        let binding_of = |node| graph.binding(node).filter(|_| !is_forgotten(node));
-        for &node in &graph.roots[self.site(0).root].schedule {
-            let Some(binding) = binding_of(node).filter(|binding| binding.configuration == Some(configuration)) else {
-                continue;
-            };
+        for (node, binding) in graph.readers(configuration) {
             // The request must equal the later one, so it carries the `provider_meta` of the resource's own module.
             let at_resource = Chunk { module: graph.site_of(node).tree.module, ..*self };
             let own =
