@@ -55,6 +55,15 @@ fn modules(calls: &str, depth: usize, last: &str) -> String {
     (1..=depth).map(level).collect::<String>().replacen("../../modules/m1\"", "../modules/m1\"", 2) + last
 }
 
+fn stored(name: &str, instances: Vec<Value>) -> Value {
+    let provider = r#"provider["terraform.io/builtin/terraform"]"#;
+    json!({"mode": "managed", "type": "terraform_data", "name": name, "provider": provider, "instances": instances})
+}
+
+fn state(root: &str, resources: Vec<Value>) -> String {
+    format!("#- {root}/terraform.tfstate\n{}\n", json!({"version": 4, "resources": resources}))
+}
+
 fn nest(open: &str, inner: &str, close: &str, depth: usize) -> String {
     format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
 }
@@ -239,6 +248,31 @@ fn each_of_twenty_thousand_outputs_of_a_module_can_be_read() {
 }
 
 #[test]
+fn a_stored_map_can_have_twenty_thousand_sensitive_entries() {
+    let keys = || (0..20_000).map(|n| format!("k{n}"));
+    let step = |key| json!({"type": "index", "value": {"value": key, "type": "string"}});
+    let paths: Vec<_> = keys().skip(1).map(|key| json!([{"type": "get_attr", "value": "input"}, step(key)])).collect();
+    let input = json!({"value": Value::from_iter(keys().map(|key| (key, "x"))), "type": ["map", "string"]});
+    let object = json!({"attributes": {"id": "a", "input": input}, "sensitive_attributes": paths});
+    let lines =
+        plan_capped(&Repo::new(&format!("#- main.tf\n{}", state(".", vec![stored("a", vec![object])])))).lines();
+    let marked = &lines[0]["plan"]["resource_changes"][0]["change"]["before_sensitive"]["input"];
+    assert_eq!(*marked, Value::from_iter(keys().skip(1).map(|key| (key, true))));
+}
+
+#[test]
+fn the_dependencies_of_a_chain_of_stored_resources_count_as_memory() {
+    let link = |n| format!("resource \"terraform_data\" \"a{}\" {{ depends_on = [terraform_data.a{n}] }}\n", n + 1);
+    let objects = (0..=300).map(|n| stored(&format!("a{n}"), vec![json!({"attributes": {"id": "a"}})]));
+    let (links, state) = ((0..300).map(link).collect::<String>(), state("odd", objects.collect()));
+    let main = format!("resource \"terraform_data\" \"a0\" {{}}\n{links}{state}");
+    assert_eq!(plan_capped(&beside_healthy(&main)).statuses(), ["healthy: changes", "odd: clean"]);
+    let run = plan_capped(&beside_healthy(&format!("{main}#- tfwave.toml\nlimits.memory = \"1 MB\"")));
+    assert_eq!(run.statuses(), ["healthy: changes", "odd: error"]);
+    assert!(run.stdout.contains("limits.memory "), "{run:?}");
+}
+
+#[test]
 fn ten_thousand_errors_can_share_a_line() {
     let outputs: serde_json::Map<_, _> = (0..10_000).map(|n| (format!("o{n}"), json!({"value": "${[][0]}"}))).collect();
     let repo = Repo::new(&format!("{HEALTHY}#- odd/main.tf.json\n{}", json!({"output": outputs})));
@@ -252,22 +286,17 @@ fn ten_thousand_instances_can_each_be_moved_or_removed() {
         let moved = format!("moved {{\n  from = terraform_data.a[{n}]\n  to = terraform_data.a[\"k{n}\"]\n}}\n");
         format!("{moved}removed {{\n  from = terraform_data.b{n}\n  lifecycle {{ destroy = false }}\n}}\n")
     });
-    let resource = |name: String, instances: Vec<Value>| {
-        let provider = r#"provider["terraform.io/builtin/terraform"]"#;
-        json!({"mode": "managed", "type": "terraform_data", "name": name, "provider": provider, "instances": instances})
-    };
     let counted = many.clone().map(|n| json!({"index_key": n, "attributes": {"id": "a"}}));
-    let single = many.map(|n| resource(format!("b{n}"), vec![json!({"attributes": {"id": "b"}})]));
-    let resources: Vec<_> = single.chain([resource("a".into(), counted.collect())]).collect();
+    let single = many.map(|n| stored(&format!("b{n}"), vec![json!({"attributes": {"id": "b"}})]));
+    let resources: Vec<_> = single.chain([stored("a", counted.collect())]).collect();
     let run = plan_capped(&Repo::new(&format!(
         r#"#- main.tf
 resource "terraform_data" "a" {{
   for_each = toset(flatten([for a in range(100) : [for b in range(100) : "k${{a * 100 + b}}"]]))
 }}
-{}#- terraform.tfstate
-{}"#,
+{}{}"#,
         blocks.collect::<String>(),
-        json!({"version": 4, "resources": resources})
+        state(".", resources)
     )));
     let lines = run.lines();
     let changes = lines[0]["plan"]["resource_changes"].as_array().unwrap();

@@ -4,7 +4,7 @@ use crate::address::InstanceAddress;
 use crate::arena::Arena;
 use crate::provider::{Object, ResourceSchema};
 use crate::state::{StoredAttributes, StoredObject};
-use crate::value::{Marks, Value, json};
+use crate::value::{Value, json};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stored<'a> {
@@ -34,7 +34,6 @@ impl<'a> Stored<'a> {
 
     /// Marks what the state or the schema calls sensitive.
     pub fn with_marks(&self, arena: &Arena<'a>, schema: &ResourceSchema<'a>, value: Value<'a>) -> Value<'a> {
-        let mark_path = |value, path: &&[_]| arena.update(value, path, &|part| arena.mark(part, Marks::SENSITIVE));
-        schema.block.mark_sensitive(arena, self.object.sensitive.iter().fold(value, mark_path))
+        schema.block.mark_sensitive(arena, arena.mark_paths(value, self.object.sensitive.to_vec()))
     }
 }

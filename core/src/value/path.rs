@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Value;
+use super::{Marks, Value};
 use crate::address::Quoted;
 use crate::arena::Arena;
 
@@ -65,6 +65,24 @@ impl<'a> Arena<'a> {
         let Some(position) = collection.position_of(step) else { return value };
         let children = self.slice(collection.children());
         children[position] = self.update(children[position], rest, change);
+        self.mark(self.with_children(collection, children), marks)
+    }
+
+    /// `value` with the part at each of `paths` marked sensitive. A collection is copied once, however many lead into it.
+    pub(crate) fn mark_paths(&self, value: Value<'a>, mut paths: Vec<&[PathStep<'_>]>) -> Value<'a> {
+        paths.sort_unstable();
+        let (here, deeper) = paths.split_at(paths.partition_point(|path| path.is_empty()));
+        let value = self.mark(value, Marks::SENSITIVE.when(!here.is_empty()));
+        if deeper.is_empty() {
+            return value;
+        }
+        let (collection, marks) = value.unmark();
+        let children = self.slice(collection.children());
+        for same_child in deeper.chunk_by(|a, b| a[0] == b[0]) {
+            if let Some(child) = collection.position_of(same_child[0][0]).map(|position| &mut children[position]) {
+                *child = self.mark_paths(*child, same_child.iter().map(|path| &path[1..]).collect());
+            }
+        }
         self.mark(self.with_children(collection, children), marks)
     }
 }

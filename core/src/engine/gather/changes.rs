@@ -4,10 +4,12 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::address::{Address, InstanceAddress, Mode, ModulePath};
 use crate::arena::Arena;
+use crate::diagnostic::Fault;
 use crate::engine::{Cohort, Finding, Instance, Note};
 use crate::graph::{NodeId, RootId};
 use crate::ir::{Node, Resource};
 use crate::job::Goal;
+use crate::limits::Limit;
 use crate::outcome::{Action, Change, PriorObject};
 
 impl<'a> Cohort<'a> {
@@ -73,8 +75,13 @@ impl<'a> Cohort<'a> {
         changes
     }
 
-    pub(super) fn prior_objects(&self, arena: &Arena<'a>, root: RootId, notes: &[&Note<'a>]) -> Vec<PriorObject<'a>> {
-        let mut configured: HashMap<NodeId, Vec<Address<'a>>> = HashMap::new();
+    pub(super) fn prior_objects(
+        &self,
+        arena: &Arena<'a>,
+        root: RootId,
+        notes: &[&Note<'a>],
+    ) -> Result<Vec<PriorObject<'a>>, Fault> {
+        let (mut configured, mut configured_bytes) = (HashMap::new(), 0);
         let mut objects = Vec::new();
         for note in notes {
             let Finding::Prior(&object) = note.finding else { continue };
@@ -90,19 +97,25 @@ impl<'a> Cohort<'a> {
             let dependencies = planned.map_or(object.dependencies, |planned| {
                 let is_settled = planned.change.is_some_and(|change| change.action == Action::NoOp);
                 let is_imported = planned.change.is_some_and(|change| change.details.importing.is_some());
-                let now = configured.entry(note.node).or_insert_with(|| self.resources_behind(note.node));
-                let mut all = if is_settled || self.options.refresh && !is_imported { now.clone() } else { Vec::new() };
-                all.extend(object.dependencies.iter().filter(|_| !is_settled));
-                all.sort_by_cached_key(Address::to_string);
-                all.dedup();
-                arena.slice(&all)
+                let now = *configured.entry(note.node).or_insert_with(|| {
+                    let now = in_written_order(arena, self.resources_behind(note.node));
+                    configured_bytes += size_of_val(now);
+                    now
+                });
+                let added = if self.options.refresh && !is_imported { now } else { &[] };
+                match object.dependencies {
+                    stored if is_settled || stored == now => now,
+                    stored => in_written_order(arena, [added, stored].concat()),
+                }
             });
+            // Each lists all that lies behind it, so a chain of resources grows with the square of its length.
+            arena.limits().check(Limit::Memory, configured_bytes)?;
             objects.push(PriorObject { dependencies, ..object });
         }
         self.push_untouched(arena, root, &mut objects);
         objects.retain(|object| !object.value.is_null());
         objects.sort_by_key(|object| (object.address, object.deposed));
-        objects
+        Ok(objects)
     }
 
     pub(in crate::engine) fn resources_behind(&self, node: NodeId) -> Vec<Address<'a>> {
@@ -143,4 +156,10 @@ impl<'a> Cohort<'a> {
             }
         }
     }
+}
+
+fn in_written_order<'a>(arena: &Arena<'a>, mut addresses: Vec<Address<'a>>) -> &'a [Address<'a>] {
+    addresses.sort_by_cached_key(Address::to_string);
+    addresses.dedup();
+    arena.slice(&addresses)
 }

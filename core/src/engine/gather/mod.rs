@@ -7,11 +7,11 @@ mod outputs;
 mod refactoring;
 
 use super::{Cohort, Finding, Note};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Fault};
 use crate::graph::RootId;
 use crate::job::Goal;
 use crate::outcome::{Deferred, Outcome, Plan, Verdict};
-use crate::problem::Problem;
+use crate::problem::{At, Problem};
 use crate::value::Cause;
 
 /// A block that fails in a thousand instances is reported for this many.
@@ -47,7 +47,8 @@ impl<'a> Cohort<'a> {
             self.deferred_blocks(&notes)
         };
         let is_planned = self.options.goal != Goal::Expand && !problems.iter().any(Problem::is_error);
-        let plan = if is_planned { self.plan(&arena, root, &notes) } else { Plan::default() };
+        let plan = if is_planned { self.plan(&arena, root, &notes) } else { Ok(Plan::default()) };
+        let plan = plan.map_err(|fault| problems.push(Problem::of_fault(At::Nowhere, &fault))).unwrap_or_default();
         if is_planned && deferred.is_empty() {
             problems.extend(self.check_change_order(root, &notes, &plan.prior_objects));
         }
@@ -85,7 +86,7 @@ impl<'a> Cohort<'a> {
         self.graph.leftover_nodes(root).any(|node| self.results[node].waits_for.is_some())
     }
 
-    fn plan(&self, arena: &crate::arena::Arena<'a>, root: RootId, notes: &[&Note<'a>]) -> Plan<'a> {
+    fn plan(&self, arena: &crate::arena::Arena<'a>, root: RootId, notes: &[&Note<'a>]) -> Result<Plan<'a>, Fault> {
         let (job, site) = (&self.graph.roots[root].job, &self.graph.sites[self.graph.roots[root].site()]);
         let variables = site.declared().variables.iter().filter_map(|(id, variable)| {
             let given = job.variables[id].filter(|_| !variable.ephemeral);
@@ -111,14 +112,14 @@ impl<'a> Cohort<'a> {
             changes: self.changes(root, notes),
             drift,
             outputs,
-            prior_objects: self.prior_objects(arena, root, notes),
+            prior_objects: self.prior_objects(arena, root, notes)?,
             prior_outputs,
             checks: self.checks(arena, root, notes),
             module_outputs: self.module_outputs(root),
             schemas,
             saved: None,
         };
-        Plan { saved: self.saves.then(|| self.blueprint(arena, root, notes, &plan)), ..plan }
+        Ok(Plan { saved: self.saves.then(|| self.blueprint(arena, root, notes, &plan)), ..plan })
     }
 }
 
