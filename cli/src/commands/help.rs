@@ -17,7 +17,7 @@ pub struct Completions {
 /// Writes a man page for tfwave and for each command.
 #[derive(Args)]
 pub struct Man {
-    /// A folder that exists, such as /usr/local/share/man/man1.
+    /// Such as /usr/local/share/man/man1. It is made if it is missing.
     folder: PathBuf,
 }
 
@@ -32,6 +32,7 @@ impl Completions {
 
 impl Man {
     pub(super) fn run(&self) -> io::Result<()> {
+        std::fs::create_dir_all(&self.folder)?;
         clap_mangen::generate_to(Arguments::command(), &self.folder)
     }
 }

@@ -150,3 +150,12 @@ fn the_library_writes_what_the_binary_prints() {
     assert_eq!((exit, err.as_slice()), (tfwave::Exit::Changes, &[][..]));
     assert!(String::from_utf8(out).unwrap().contains("+ terraform_data.a will be created"));
 }
+
+#[test]
+fn man_makes_its_folder_and_a_page_for_each_command() {
+    let repo = Repo::new("");
+    assert_eq!(repo.run("man share/man1").status, 0);
+    for page in ["tfwave.1", "tfwave-plan.1", "tfwave-drift.1"] {
+        assert!(std::fs::read_to_string(repo.path().join("share/man1").join(page)).unwrap().contains(".SH SYNOPSIS"));
+    }
+}
