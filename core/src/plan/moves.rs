@@ -61,18 +61,9 @@ impl<'a> Statement<'a> {
         continues || nests && !(only_renumbers && self.depth < other.depth)
     }
 
-    /// Where the statement takes the object at `address`, and how many steps of that must be free for it to.
+    /// Where the statement takes an `address` that `from` matches, and how many steps of that must be free for it to.
     fn destination(&self, address: &[Step<'a>]) -> Option<(Vec<Step<'a>>, usize)> {
-        let matched = address.get(..self.from.len())?;
-        if !self
-            .from
-            .iter()
-            .zip(matched)
-            .all(|(wanted, step)| wanted.0 == step.0 && wanted.1.is_none_or(|key| key == step.1))
-        {
-            return None;
-        }
-        let own_key = matched.last()?.1;
+        let own_key = address.get(..self.from.len())?.last()?.1;
         let moved = self.to[self.depth..].iter().map(|&(name, key)| (name, key.unwrap_or(own_key)));
         Some((
             address[..self.depth]
