@@ -107,6 +107,13 @@ impl<'a> From<InstanceAddress<'a>> for Address<'a> {
 }
 
 impl<'a> Address<'a> {
+    /// The distinct `addresses`, in the order in which a state lists an object's dependencies.
+    pub(crate) fn in_written_order(arena: &Arena<'a>, mut addresses: Vec<Self>) -> &'a [Self] {
+        addresses.sort_by_cached_key(Self::to_string);
+        addresses.dedup();
+        arena.slice(&addresses)
+    }
+
     /// Parses an address as flags and state files write it.
     pub fn parse(arena: &Arena<'a>, text: &str) -> Option<Self> {
         Self::from_parts(arena, &parse_parts(arena, text)?)

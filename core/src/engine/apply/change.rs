@@ -253,11 +253,7 @@ impl<'a> Applier<'_, 'a> {
     }
 
     fn put(&mut self, work: Work<'a>, object: Object<'a>, tainted: bool) {
-        let behind = || {
-            let mut resources = self.cohort.resources_behind(work.node);
-            resources.sort_by_cached_key(Address::to_string);
-            &*self.arena.slice(&resources)
-        };
+        let behind = || Address::in_written_order(&self.arena, self.cohort.resources_behind(work.node));
         let dependencies =
             self.opened.get_mut(&work.node).map(|opened| *opened.dependencies.get_or_insert_with(behind));
         let (graph, dependencies) = (&self.cohort.graph, dependencies.unwrap_or_default());

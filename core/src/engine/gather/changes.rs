@@ -98,14 +98,14 @@ impl<'a> Cohort<'a> {
                 let is_settled = planned.change.is_some_and(|change| change.action == Action::NoOp);
                 let is_imported = planned.change.is_some_and(|change| change.details.importing.is_some());
                 let now = *configured.entry(note.node).or_insert_with(|| {
-                    let now = in_written_order(arena, self.resources_behind(note.node));
+                    let now = Address::in_written_order(arena, self.resources_behind(note.node));
                     configured_bytes += size_of_val(now);
                     now
                 });
                 let added = if self.options.refresh && !is_imported { now } else { &[] };
                 match object.dependencies {
                     stored if is_settled || stored == now => now,
-                    stored => in_written_order(arena, [added, stored].concat()),
+                    stored => Address::in_written_order(arena, [added, stored].concat()),
                 }
             });
             // Each lists all that lies behind it, so a chain of resources grows with the square of its length.
@@ -156,10 +156,4 @@ impl<'a> Cohort<'a> {
             }
         }
     }
-}
-
-fn in_written_order<'a>(arena: &Arena<'a>, mut addresses: Vec<Address<'a>>) -> &'a [Address<'a>] {
-    addresses.sort_by_cached_key(Address::to_string);
-    addresses.dedup();
-    arena.slice(&addresses)
 }
