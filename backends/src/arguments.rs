@@ -23,6 +23,11 @@ impl<'a> Arguments<'a> {
         Ok(Self { owner, value })
     }
 
+    /// For settings that may be unknown. Asking for an unknown one is an error.
+    pub fn partial(owner: &'a str, value: Value<'a>) -> Self {
+        Self { owner, value: value.bare() }
+    }
+
     /// Refuses any argument that is not among the space-separated `names`.
     pub fn expect(&self, names: &str) -> Result<(), Error> {
         let mut keys = self.value.as_record().into_iter().flat_map(|record| record.keys);
@@ -33,7 +38,10 @@ impl<'a> Arguments<'a> {
     }
 
     fn get(&self, name: &str) -> Option<Value<'a>> {
-        self.value.as_record()?.get(name).map(Value::bare).filter(|value| !value.is_null())
+        match self.value {
+            Value::Unknown(_) => Some(Value::DYNAMIC),
+            known => known.as_record()?.get(name).map(Value::bare).filter(|value| !value.is_null()),
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -94,7 +102,10 @@ impl<'a> Arguments<'a> {
     /// The object or single block `name`, whose arguments must be among `names`. If it is absent, all are unset.
     pub fn nested(&self, name: &'a str, names: &str) -> Result<Self, Error> {
         let value = self.get(name).unwrap_or(Value::NULL);
-        let nested = Self::new(name, if let Some(&[block]) = value.as_items() { block } else { value })?;
+        let nested = Self::partial(name, if let Some(&[block]) = value.as_items() { block } else { value });
+        if nested.value.as_record().is_none() && !nested.value.is_null() {
+            return Err(self.invalid(name, "must be an object"));
+        }
         nested.expect(names)?;
         Ok(nested)
     }

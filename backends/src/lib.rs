@@ -5,6 +5,7 @@
 //! [`Locked`].
 
 mod access;
+mod address;
 mod arguments;
 mod backend;
 mod error;
@@ -12,6 +13,7 @@ mod format;
 mod lock;
 mod store;
 
+pub use address::{Locator, StateAddress};
 pub use error::{Error, ErrorKind};
 pub use format::Draft;
 pub use lock::{Locked, check_writable};

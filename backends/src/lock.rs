@@ -9,7 +9,7 @@ use tfwave_core::value::{Value, json};
 
 use crate::RootStates;
 use crate::arguments::Arguments;
-use crate::backend::{Location, local, s3};
+use crate::backend::{Location, Workspace, local, s3};
 use crate::error::{Error, ErrorKind};
 
 /// Dropping it unlocks too, but only [`Self::unlock`] tells how that went.
@@ -43,7 +43,8 @@ impl<'s> RootStates<'s> {
         let mut locked = Locked { states: self, config, workspace, claim: Claim::new(), hold: None };
         locked.hold = Some(match backend {
             "local" => {
-                let path = local::path(Arguments::new(backend, config)?, workspace, self.folder())?;
+                let path =
+                    local::path(Arguments::new(backend, config)?, Workspace::new(Some(workspace)), self.folder())?;
                 let hold = local::Hold::take(&path, &locked.claim);
                 Hold::Local(hold.map_err(|error| error.during("Locking", &path.display()))?)
             }

@@ -13,9 +13,11 @@ use tfwave_core::state::State;
 use tfwave_core::value::Value;
 use tfwave_fetch::Fetcher;
 
-use crate::access::{Retrier, Site};
+use crate::access::Retrier;
+use crate::address::{Locator, StateAddress};
 use crate::arguments::Arguments;
-use crate::backend::{Backends, Location, named_workspace};
+use crate::backend::cloud::named_workspace;
+use crate::backend::{Backends, Location};
 use crate::error::Error;
 use crate::format::{self, Outputs};
 
@@ -24,7 +26,7 @@ use crate::format::{self, Outputs};
 /// A state's own root wants all of it, once; any number of other roots want its outputs. So the outputs stay for
 /// the whole run, and the rest is held only from another root's read until its own root takes it.
 pub struct Store {
-    fetcher: Arc<Fetcher>,
+    locator: Locator,
     backends: Backends,
     retrier: Retrier,
     slots: Mutex<HashMap<Location, Arc<Mutex<Slot>>>>,
@@ -45,7 +47,8 @@ enum Slot {
 impl Store {
     /// `fetcher` knows the process's environment, and the tokens and services of Terraform's hosts.
     pub fn new(fetcher: Arc<Fetcher>) -> Self {
-        Self { fetcher, backends: Backends::default(), retrier: Retrier::default(), slots: Mutex::default() }
+        let locator = Locator::new(fetcher.environment().clone());
+        Self { locator, backends: Backends::new(fetcher), retrier: Retrier::default(), slots: Mutex::default() }
     }
 
     /// The store as a root in `folder` sees it. `env` overrides the process's environment.
@@ -130,7 +133,7 @@ impl RootStates<'_> {
         Self { time_limit, ..self }
     }
 
-    /// The root's own state, which is empty if none is stored. Blocks until it has been fetched.
+    /// The root's own state, or `None` if it is missing or has no bytes. Blocks until it has been fetched.
     ///
     /// `backend` is the label of the `backend` block, or `cloud`. `config` is an object of its arguments, in which
     /// a nested block is an object or a tuple of one.
@@ -140,9 +143,14 @@ impl RootStates<'_> {
         backend: &str,
         config: Value<'_>,
         workspace: &str,
-    ) -> Result<State<'a>, Error> {
+    ) -> Result<Option<State<'a>>, Error> {
         let found = self.with_retries(backend, config, workspace, |location| self.store.state(arena, location))?;
-        Ok(found.and_then(|(_, state)| state).unwrap_or_default())
+        Ok(found.and_then(|(_, state)| state))
+    }
+
+    /// Where [`Self::read`] looks.
+    pub fn address(&self, backend: &str, config: Value<'_>, workspace: &str) -> StateAddress {
+        self.store.locator.address(self.folder, self.env, backend, config, Some(workspace))
     }
 
     /// The workspace to use when the user names none, if the backend's configuration selects one.
@@ -181,7 +189,7 @@ impl RootStates<'_> {
     }
 
     pub(crate) fn locate(&self, backend: &str, config: Value<'_>, workspace: &str) -> Result<Option<Location>, Error> {
-        let site = || Site::new(&self.store.fetcher, self.folder, self.env, self.deadline);
+        let site = || self.store.locator.site(self.folder, self.env).until(self.deadline);
         self.store.backends.locate(backend, config, workspace, self.folder, site)
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hashbrown::HashMap;
+use tfwave_backends::Locator;
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_fetch::Environment;
@@ -18,6 +19,8 @@ use crate::terragrunt::Commands;
 pub struct Repository {
     pub environment: Environment,
     pub config: Config,
+    /// Tells where a backend keeps a state.
+    pub locator: Locator,
     pub(crate) links: Links,
     /// `None` unless Terragrunt's `run_cmd` may run programs.
     pub(crate) commands: Option<Commands>,
@@ -29,7 +32,8 @@ impl Repository {
     /// Reads `config_file`, or else the nearest `tfwave.toml`.
     pub fn open(environment: Environment, config_file: Option<&Path>) -> Result<Self, Box<Diagnostic>> {
         let config = Config::find(&environment.current_folder, config_file)?;
-        Ok(Self { environment, config, links: Links::default(), commands: None, modules: Mutex::default() })
+        let locator = Locator::new(environment.clone());
+        Ok(Self { environment, config, locator, links: Links::default(), commands: None, modules: Mutex::default() })
     }
 
     /// Arenas that hold what is made in them to the limits of `tfwave.toml`.

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use tfwave_fetch::Fetcher;
+use tfwave_fetch::Environment;
 
 use crate::error::Error;
 
 #[derive(Clone)]
 pub(crate) struct Site {
-    pub fetcher: Arc<Fetcher>,
+    environment: Arc<Environment>,
     pub folder: PathBuf,
     /// The root's own variables. Of equal names, the last wins.
     pub overrides: Vec<(String, String)>,
@@ -23,26 +23,25 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    pub fn new(
-        fetcher: &Arc<Fetcher>,
-        folder: &Path,
-        overrides: &[(String, String)],
-        deadline: Option<Instant>,
-    ) -> Self {
+    pub fn new(environment: &Arc<Environment>, folder: &Path, overrides: &[(String, String)]) -> Self {
         Self {
-            fetcher: Arc::clone(fetcher),
+            environment: Arc::clone(environment),
             folder: folder.to_owned(),
             overrides: overrides.to_vec(),
-            deadline,
+            deadline: None,
             folder_used: Arc::default(),
         }
+    }
+
+    pub fn until(self, deadline: Option<Instant>) -> Self {
+        Self { deadline, ..self }
     }
 
     /// The first of the space-separated variables `names` that is set and not empty.
     pub fn var(&self, names: &str) -> Option<String> {
         let value = |name| match self.overrides.iter().rfind(|(own, _)| own == name) {
             Some((_, value)) => Some(value.as_str()).filter(|value| !value.is_empty()),
-            None => self.fetcher.environment().get(name),
+            None => self.environment.get(name),
         };
         names.split_whitespace().find_map(value).map(str::to_owned)
     }
@@ -53,7 +52,7 @@ impl Site {
 
     /// Every variable. Of equal names, the last wins.
     pub fn vars(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.fetcher.environment().variables.iter().chain(self.overrides.iter().map(|(name, value)| (name, value)))
+        self.environment.variables.iter().chain(self.overrides.iter().map(|(name, value)| (name, value)))
     }
 
     pub fn path(&self, path: &str) -> PathBuf {

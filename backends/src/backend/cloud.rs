@@ -3,15 +3,16 @@
 use std::fmt;
 
 use serde_json::Value as Json;
+use tfwave_fetch::Fetcher;
 use url::Url;
 
-use super::{Backends, DEFAULT_WORKSPACE};
+use super::{Backends, Kind, Parts, Workspace, or_unknown};
 use crate::access::{Client, Reply, Request, Site, Transport, escape};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Workspace {
+pub(crate) struct Hosted {
     client: Client,
     /// Ends with `/`.
     api: Url,
@@ -25,24 +26,20 @@ pub(crate) fn named_workspace(arguments: Arguments<'_>) -> Result<Option<String>
     arguments.nested("workspaces", "name tags project")?.text("name")
 }
 
-impl Workspace {
+impl Hosted {
     pub fn locate(
         backends: &Backends,
-        backend: &str,
+        kind: Kind,
         arguments: Arguments<'_>,
-        workspace: &str,
+        workspace: Workspace<'_>,
         site: &Site,
     ) -> Result<Self, Error> {
         arguments.expect("hostname organization token workspaces")?;
-        let (host, organization, name) = if backend == "cloud" {
-            let organization = arguments.required_or("organization", site, "TF_CLOUD_ORGANIZATION")?;
-            (arguments.text_or("hostname", site, "TF_CLOUD_HOSTNAME")?, organization, cloud_name(arguments, workspace)?)
-        } else {
-            (arguments.text("hostname")?, arguments.required("organization")?, remote_name(arguments, workspace)?)
-        };
-        let host = host.as_deref().unwrap_or("app.terraform.io");
-        let token = arguments.text("token")?.map_or_else(|| stored_token(site, host), Ok)?;
-        let api = site.fetcher.service(host, "tfe.v2", Some(&token));
+        let organization = organization(kind, arguments, site)?;
+        let name = name(kind, arguments, workspace, site)?;
+        let host = &host(kind, arguments, site)?;
+        let token = arguments.text("token")?.map_or_else(|| stored_token(&backends.fetcher, site, host), Ok)?;
+        let api = backends.fetcher.service(host, "tfe.v2", Some(&token));
         let api = api.map_err(|error| Error::new(ErrorKind::Unreadable, error.to_string()))?;
         let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(site) })?;
         Ok(Self { client, api, token, organization, name })
@@ -81,22 +78,52 @@ impl Workspace {
     }
 }
 
-fn cloud_name(arguments: Arguments<'_>, workspace: &str) -> Result<String, Error> {
-    match named_workspace(arguments)? {
-        Some(name) if workspace == name || workspace == DEFAULT_WORKSPACE => Ok(name),
-        Some(name) => Err(unusable(format!("The cloud block has only the workspace `{name}`."))),
-        None if workspace == DEFAULT_WORKSPACE => Err(unusable("The cloud block names no workspace, so choose one.")),
-        None => Ok(workspace.to_owned()),
+pub fn parts(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {
+    let server = host(kind, arguments, site).ok();
+    let container = organization(kind, arguments, site).ok();
+    let name = name(kind, arguments, workspace, site).ok();
+    let shown = format!("the workspace {}/{} on {}", or_unknown(&container), or_unknown(&name), or_unknown(&server));
+    // The server takes no notice of case in names.
+    let [server, container, name] = [server, container, name].map(|part| Some(part?.to_lowercase()));
+    Parts { server, container, name, shown: Some(shown) }
+}
+
+fn host(kind: Kind, arguments: Arguments<'_>, site: &Site) -> Result<String, Error> {
+    let given = arguments.text_or("hostname", site, if kind == Kind::Cloud { "TF_CLOUD_HOSTNAME" } else { "" })?;
+    Ok(given.as_deref().map_or("app.terraform.io", |host| host.trim_end_matches(":443")).to_owned())
+}
+
+fn organization(kind: Kind, arguments: Arguments<'_>, site: &Site) -> Result<String, Error> {
+    arguments.required_or("organization", site, if kind == Kind::Cloud { "TF_CLOUD_ORGANIZATION" } else { "" })
+}
+
+/// The workspace's name on the server.
+fn name(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Result<String, Error> {
+    if kind == Kind::Cloud { cloud_name(arguments, workspace, site) } else { remote_name(arguments, workspace) }
+}
+
+fn cloud_name(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Result<String, Error> {
+    match (named_workspace(arguments)?, workspace) {
+        (Some(name), Workspace::Named(other)) if other != name => {
+            Err(unusable(format!("The cloud block has only the workspace `{name}`.")))
+        }
+        (Some(name), _) => Ok(name),
+        (None, _) => (workspace.name()?.map(str::to_owned).or_else(|| site.var("TF_WORKSPACE")))
+            .ok_or_else(|| unusable("The cloud block names no workspace, so choose one.")),
     }
 }
 
-fn remote_name(arguments: Arguments<'_>, workspace: &str) -> Result<String, Error> {
+fn remote_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<String, Error> {
     let mapping = arguments.nested("workspaces", "name prefix")?;
-    match (mapping.text("name")?, mapping.text("prefix")?, workspace == DEFAULT_WORKSPACE) {
-        (Some(name), None, true) => Ok(name),
-        (Some(_), None, false) => Err(unusable("With `name`, the remote backend has only the workspace `default`.")),
-        (None, Some(_), true) => Err(unusable("With `prefix`, the remote backend has no workspace `default`.")),
-        (None, Some(prefix), false) => Ok(format!("{prefix}{}", workspace.strip_prefix(&prefix).unwrap_or(workspace))),
+    match (mapping.text("name")?, mapping.text("prefix")?) {
+        (Some(_), None) if matches!(workspace, Workspace::Named(_)) => {
+            Err(unusable("With `name`, the remote backend has only the workspace `default`."))
+        }
+        (Some(name), None) => Ok(name),
+        (None, Some(prefix)) => match workspace.name()? {
+            Some(name) => Ok(format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(name))),
+            None => Err(unusable("With `prefix`, the remote backend has no workspace `default`.")),
+        },
         _ => Err(arguments.invalid("workspaces", "must have either `name` or `prefix`")),
     }
 }
@@ -106,18 +133,18 @@ fn unusable(detail: impl Into<String>) -> Error {
 }
 
 /// The token for `host` from the root's own variables, or else from wherever the Terraform CLI would find one.
-fn stored_token(site: &Site, host: &str) -> Result<String, Error> {
+fn stored_token(fetcher: &Fetcher, site: &Site, host: &str) -> Result<String, Error> {
     let names_host = |suffix: &str| suffix.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host);
     if let Some((_, token)) =
         site.overrides.iter().rfind(|(name, _)| name.strip_prefix("TF_TOKEN_").is_some_and(names_host))
     {
         return Ok(token.clone());
     }
-    let token = site.fetcher.token(host).map_err(|error| Error::credentials(error.to_string()))?;
+    let token = fetcher.token(host).map_err(|error| Error::credentials(error.to_string()))?;
     token.ok_or_else(|| Error::credentials(format!("There is no token for {host}. Run `terraform login {host}`.")))
 }
 
-impl fmt::Display for Workspace {
+impl fmt::Display for Hosted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the workspace {}/{} on {}", self.organization, self.name, self.api.host_str().unwrap_or_default())
     }

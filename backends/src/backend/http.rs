@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use super::{Backends, DEFAULT_WORKSPACE, server_url};
+use super::{Backends, Parts, Workspace, authority, server_url};
 use crate::access::{Client, Request, Site, Transport};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
@@ -24,13 +24,18 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn locate(backends: &Backends, arguments: Arguments<'_>, workspace: &str, site: &Site) -> Result<Self, Error> {
+    pub fn locate(
+        backends: &Backends,
+        arguments: Arguments<'_>,
+        workspace: Workspace<'_>,
+        site: &Site,
+    ) -> Result<Self, Error> {
         arguments.expect(ARGUMENTS)?;
-        if workspace != DEFAULT_WORKSPACE {
+        if workspace != Workspace::Default {
             return Err(Error::new(ErrorKind::Workspace, "The http backend has only the workspace `default`."));
         }
         let setting = |name: &str| arguments.text_or(name, site, &format!("TF_HTTP_{}", name.to_uppercase()));
-        let url = server_url("`address`", &setting("address")?.ok_or_else(|| arguments.missing("address"))?)?;
+        let url = address(arguments, site)?;
         let login = match setting("username")? {
             Some(user) => Some(format!("{user}:{}", setting("password")?.unwrap_or_default())),
             None if url.username().is_empty() => None,
@@ -69,9 +74,23 @@ impl Endpoint {
     }
 }
 
+fn address(arguments: Arguments<'_>, site: &Site) -> Result<Url, Error> {
+    server_url("`address`", &arguments.required_or("address", site, "TF_HTTP_ADDRESS")?)
+}
+
+pub fn parts(arguments: Arguments<'_>, site: &Site) -> Parts {
+    let Ok(url) = address(arguments, site) else { return Parts::default() };
+    let name = percent_decode_str(&url[Position::BeforePath..Position::AfterQuery]).decode_utf8_lossy().into_owned();
+    Parts { server: Some(authority(&url)), container: Some(String::new()), name: Some(name), shown: Some(show(&url)) }
+}
+
 /// Leaves out the login and the query, which may be secret.
+fn show(url: &Url) -> String {
+    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+}
+
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}", self.url.scheme(), &self.url[Position::BeforeHost..Position::AfterPath])
+        f.write_str(&show(&self.url))
     }
 }

@@ -1,30 +1,105 @@
 //! Where each kind of backend keeps a state, and how to get it.
 //!
-//! Each backend turns its arguments into a handle on one state, credentials included, and fetches through that.
+//! Each backend names the [`Parts`] of a state's address. With the same functions it makes a handle on that state,
+//! credentials included, and fetches through that.
 
-mod azurerm;
-mod cloud;
-mod gcs;
-mod http;
+pub(crate) mod azurerm;
+pub(crate) mod cloud;
+pub(crate) mod gcs;
+pub(crate) mod http;
 pub(crate) mod local;
 pub(crate) mod s3;
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use tfwave_core::address::Quoted;
 use tfwave_core::value::Value;
+use tfwave_fetch::Fetcher;
 
-pub(crate) use self::cloud::named_workspace;
 use crate::access::{Agents, Site};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
 const DEFAULT_WORKSPACE: &str = "default";
 
-/// The connections and credentials that all the roots of a run share.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Local,
+    S3,
+    Gcs,
+    Azure,
+    Http,
+    Cloud,
+    Remote,
+}
+
+impl Kind {
+    pub fn of(backend: &str) -> Result<Self, Error> {
+        Ok(match backend {
+            "local" => Self::Local,
+            "s3" => Self::S3,
+            "gcs" => Self::Gcs,
+            "azurerm" => Self::Azure,
+            "http" => Self::Http,
+            "cloud" => Self::Cloud,
+            "remote" => Self::Remote,
+            _ => {
+                let supported = "It reads local, s3, gcs, azurerm, http, cloud and remote.";
+                let detail = format!("tfwave cannot read state from the backend {}. {supported}", Quoted(backend));
+                return Err(Error::new(ErrorKind::UnsupportedBackend, detail));
+            }
+        })
+    }
+}
+
+/// The workspace that a root has selected.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Workspace<'w> {
+    Default,
+    Named(&'w str),
+    Unknown,
+}
+
+impl<'w> Workspace<'w> {
+    pub fn new(name: Option<&'w str>) -> Self {
+        match name {
+            Some("" | DEFAULT_WORKSPACE) => Self::Default,
+            Some(name) => Self::Named(name),
+            None => Self::Unknown,
+        }
+    }
+
+    /// `None` for the default workspace.
+    fn name(self) -> Result<Option<&'w str>, Error> {
+        match self {
+            Self::Default => Ok(None),
+            Self::Named(name) => Ok(Some(name)),
+            Self::Unknown => Err(Error::new(ErrorKind::Workspace, "The workspace is unknown.")),
+        }
+    }
+}
+
+/// What can be told of a state's address, with one spelling for each place. A part that a backend lacks is empty.
 #[derive(Default)]
+pub(crate) struct Parts {
+    /// The servers among which a container's name is unique.
+    pub server: Option<String>,
+    /// The bucket, or its like.
+    pub container: Option<String>,
+    pub name: Option<String>,
+    /// The whole, for people.
+    pub shown: Option<String>,
+}
+
+fn or_unknown(part: &Option<String>) -> &str {
+    part.as_deref().unwrap_or("?")
+}
+
+/// The connections and credentials that all the roots of a run share.
 pub(crate) struct Backends {
+    fetcher: Arc<Fetcher>,
     agents: Agents,
     aws: s3::Keyrings,
     google: gcs::Keyrings,
@@ -32,6 +107,16 @@ pub(crate) struct Backends {
 }
 
 impl Backends {
+    pub fn new(fetcher: Arc<Fetcher>) -> Self {
+        Self {
+            fetcher,
+            agents: Agents::default(),
+            aws: Default::default(),
+            google: Default::default(),
+            azure: Default::default(),
+        }
+    }
+
     /// `None` if it is plain, without fetching anything, that no state is there.
     pub fn locate(
         &self,
@@ -42,20 +127,15 @@ impl Backends {
         site: impl Fn() -> Site,
     ) -> Result<Option<Location>, Error> {
         let arguments = Arguments::new(backend, config)?;
-        let workspace = if workspace.is_empty() { DEFAULT_WORKSPACE } else { workspace };
-        Ok(Some(match backend {
-            "local" => return Ok(local::File::locate(arguments, workspace, folder)?.map(Location::Local)),
-            "s3" => Location::S3(Box::new(s3::Object::locate(self, arguments, workspace, site())?)),
-            "gcs" => Location::Gcs(gcs::Object::locate(self, arguments, workspace, site())?),
-            "azurerm" => Location::Azure(azurerm::Blob::locate(self, arguments, workspace, site())?),
-            "http" => Location::Http(http::Endpoint::locate(self, arguments, workspace, &site())?),
-            "cloud" | "remote" => {
-                Location::Cloud(cloud::Workspace::locate(self, backend, arguments, workspace, &site())?)
-            }
-            _ => {
-                let supported = "It reads local, s3, gcs, azurerm, http, cloud and remote.";
-                let detail = format!("tfwave cannot read state from the backend {}. {supported}", Quoted(backend));
-                return Err(Error::new(ErrorKind::UnsupportedBackend, detail));
+        let workspace = Workspace::new(Some(workspace));
+        Ok(Some(match Kind::of(backend)? {
+            Kind::Local => return Ok(local::File::locate(arguments, workspace, folder)?.map(Location::Local)),
+            Kind::S3 => Location::S3(Box::new(s3::Object::locate(self, arguments, workspace, site())?)),
+            Kind::Gcs => Location::Gcs(gcs::Object::locate(self, arguments, workspace, site())?),
+            Kind::Azure => Location::Azure(azurerm::Blob::locate(self, arguments, workspace, site())?),
+            Kind::Http => Location::Http(http::Endpoint::locate(self, arguments, workspace, &site())?),
+            kind @ (Kind::Cloud | Kind::Remote) => {
+                Location::Cloud(cloud::Hosted::locate(self, kind, arguments, workspace, &site())?)
             }
         }))
     }
@@ -69,7 +149,7 @@ pub(crate) enum Location {
     Gcs(gcs::Object),
     Azure(azurerm::Blob),
     Http(http::Endpoint),
-    Cloud(cloud::Workspace),
+    Cloud(cloud::Hosted),
 }
 
 impl Location {
@@ -128,4 +208,13 @@ fn server_url(setting: &str, address: &str) -> Result<url::Url, Error> {
     let url =
         url::Url::parse(&format!("{scheme}{address}")).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| Error::configuration(format!("The address given as {setting} is not an HTTP or HTTPS URL.")))
+}
+
+/// One spelling for a URL's host and port. It leaves out the scheme, since one server often answers to both.
+fn authority(url: &url::Url) -> String {
+    let host = match url.host_str().unwrap_or_default().trim_end_matches('.') {
+        "127.0.0.1" | "[::1]" => "localhost",
+        host => host,
+    };
+    url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
 }

@@ -1,5 +1,6 @@
 //! Reads states from files and from servers on loopback that these tests start.
 
+mod address;
 mod azurerm;
 mod cloud;
 mod format;

@@ -117,7 +117,11 @@ impl Root {
         let arenas = Arenas::default();
         let arena = arenas.lend();
         let config = decode_implied(&arena, &config.to_string()).unwrap();
-        self.run.0.root(self.folder.path(), &self.env).read(&arena, backend, config, workspace).map(inspect)
+        self.run
+            .0
+            .root(self.folder.path(), &self.env)
+            .read(&arena, backend, config, workspace)
+            .map(|state| inspect(state.unwrap_or_default()))
     }
 
     /// Runs `work` while the default workspace's state is locked.

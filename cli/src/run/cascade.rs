@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
 use tempfile::SpooledTempFile;
+use tfwave_backends::StateAddress;
 use tfwave_core::arena::Arena;
 use tfwave_core::cascade::Exports;
 use tfwave_core::diagnostic::Fault;
@@ -137,15 +138,8 @@ impl<'c> Reader<'c> {
         self.cascade.graph.unit(folder, self.root).map(|unit| self.outputs(arena, unit)).transpose()
     }
 
-    pub fn state_outputs(
-        self,
-        arena: &Arena<'c>,
-        folder: &Path,
-        backend: &str,
-        config: Value<'_>,
-        workspace: &str,
-    ) -> Result<Option<Value<'c>>, Fault> {
-        match self.cascade.graph.owners(folder, backend, config, workspace)[..] {
+    pub fn state_outputs(self, arena: &Arena<'c>, state: &StateAddress) -> Result<Option<Value<'c>>, Fault> {
+        match self.cascade.graph.owners_of(state)[..] {
             [] => Ok(None),
             // A root that reads its own state means the stored one.
             [owner] => (owner != self.root).then(|| self.outputs(arena, owner)).transpose(),

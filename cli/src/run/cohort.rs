@@ -11,7 +11,6 @@ use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::host::RemoteStates;
 use tfwave_core::job::{Goal, Job};
 use tfwave_core::outcome::{Deferred, Outcome, Plan, Verdict};
-use tfwave_core::state::State;
 use tfwave_core::value::Value;
 use tfwave_loader::{Cohort, Reason, Root};
 use tfwave_providers::Clock;
@@ -196,17 +195,18 @@ impl Sweep<'_> {
         let started = Instant::now();
         let states = arena.alloc(self.store.root(loaded.folder, &root.env).within(self.root_time));
         let remote_states: &dyn RemoteStates = match reader {
-            Some(reader) => arena.alloc(CascadingStates { stored: *states, reader, folder: loaded.folder }),
+            Some(reader) => arena.alloc(CascadingStates { stored: *states, reader }),
             None => states,
         };
         let (backend, config) = loaded.backend.unwrap_or(LOCAL_BACKEND);
         let workspace = states.workspace(backend, config).map_or(&*root.workspace, |name| arena.str(&name));
         let state = match self.options.goal {
-            Goal::Expand => Ok(State::default()),
+            Goal::Expand => Ok(None),
             _ => states.read(&arena, backend, config, workspace),
         };
         let clock = Arc::new(Clock::new(started.elapsed(), self.root_time));
         let ready = state
+            .map(Option::unwrap_or_default)
             .map_err(Diagnostic::from)
             .map_err(Box::new)
             .and_then(|state| Ok((state, plugins.root(root, &loaded, state, &clock, &handle.providers)?)));

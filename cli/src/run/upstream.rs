@@ -48,8 +48,6 @@ impl Dependencies for UnitOutputs<'_> {
 pub struct CascadingStates<'s> {
     pub stored: RootStates<'s>,
     pub reader: Reader<'s>,
-    /// Where the paths of local states start.
-    pub folder: &'s Path,
 }
 
 impl RemoteStates for CascadingStates<'_> {
@@ -80,6 +78,6 @@ impl host::Cascade for CascadingStates<'_> {
         config: Value<'a>,
         workspace: &str,
     ) -> Result<Option<Value<'a>>, Fault> {
-        self.reader.state_outputs(arena, self.folder, backend, config, workspace)
+        self.reader.state_outputs(arena, &self.stored.address(backend, config, workspace))
     }
 }

@@ -108,7 +108,7 @@ impl Tracer<'_> {
         }
         // A local state that no root owns may be that of a root which the change took away.
         let orphans = survey.remote_states.iter().filter(|(_, state)| self.graph.owners_of(state).is_empty());
-        for folder in orphans.filter_map(|(_, state)| state.file.as_ref()?.parent()) {
+        for folder in orphans.filter_map(|(_, state)| state.file()?.parent()) {
             found.extend(self.in_tree(folder, 1).into_iter().map(|(_, changed)| (Route::Link, changed)));
         }
         let mut read = |route, file: &Path| found.extend(self.on_the_way(file).into_iter().map(|path| (route, path)));

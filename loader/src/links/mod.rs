@@ -5,7 +5,6 @@ mod changes;
 mod cycle;
 mod instance;
 mod reads;
-mod state;
 mod survey;
 
 use std::path::{Path, PathBuf};
@@ -16,9 +15,8 @@ pub use cycle::Cycle;
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::Serialize;
-use state::StateName;
 use survey::Survey;
-use tfwave_core::value::Value;
+use tfwave_backends::StateAddress;
 
 use crate::{Inputs, Loader, Reason, Repository, Root};
 
@@ -96,7 +94,7 @@ impl<'r> Graph<'r> {
     fn add(&mut self, roots: Vec<Root>, survey: &(dyn Fn(&Root) -> Survey + Sync)) {
         let surveys: Vec<_> = roots.par_iter().map(survey).collect();
         for (root, survey) in roots.into_iter().zip(surveys) {
-            self.by_state.entry(survey.state.name.clone()).or_default().push(self.roots.len());
+            self.by_state.entry(survey.state.name().map(str::to_owned)).or_default().push(self.roots.len());
             self.by_folder.entry(self.real(&root.folder)).or_default().push(self.roots.len());
             self.roots.push(root);
             self.surveys.push(survey);
@@ -107,21 +105,15 @@ impl<'r> Graph<'r> {
         self.repository.links.real(path).unwrap_or_else(|_| path.to_owned())
     }
 
-    /// The roots that keep the state which a `terraform_remote_state` in `folder` names. More than one is a mistake.
-    pub fn owners(&self, folder: &Path, backend: &str, config: Value<'_>, workspace: &str) -> Vec<usize> {
-        self.owners_of(&StateName::new(self.repository, folder, backend, config, Some(workspace)))
-    }
-
-    fn owners_of(&self, state: &StateName) -> Vec<usize> {
-        let namesakes = self.by_state.get(&state.name).filter(|_| state.name.is_some()).into_iter().flatten();
+    /// The roots that keep `state`. More than one is a mistake.
+    pub fn owners_of(&self, state: &StateAddress) -> Vec<usize> {
+        let namesakes = state.name().and_then(|name| self.by_state.get(&Some(name.to_owned()))).into_iter().flatten();
         let owners: Vec<_> = namesakes.copied().filter(|&root| self.surveys[root].state.may_be(state)).collect();
         // A root whose backend cannot be read is taken to own a local state in its folder.
-        let beside = state
-            .file
-            .as_ref()
-            .filter(|_| owners.is_empty())
-            .and_then(|file| self.by_folder.get(&self.real(file.parent()?)));
-        let unreadable = beside.into_iter().flatten().copied().filter(|&root| self.surveys[root].state.name.is_none());
+        let beside =
+            state.file().filter(|_| owners.is_empty()).and_then(|file| self.by_folder.get(&self.real(file.parent()?)));
+        let unreadable =
+            beside.into_iter().flatten().copied().filter(|&root| self.surveys[root].state.name().is_none());
         owners.iter().copied().chain(unreadable.filter(|&root| self.surveys[root].state.may_be(state))).collect()
     }
 
@@ -151,7 +143,7 @@ impl<'r> Graph<'r> {
             let mut owners = self.owners_of(state);
             let is_certain = owners.len() == 1;
             if owners.is_empty() {
-                let candidates = self.by_state.iter().filter(|(name, _)| name.is_none() || state.name.is_none());
+                let candidates = self.by_state.iter().filter(|(name, _)| name.is_none() || state.name().is_none());
                 owners.extend(
                     candidates.flat_map(|(_, roots)| roots).filter(|&&it| self.surveys[it].state.may_be(state)),
                 );

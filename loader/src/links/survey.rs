@@ -4,6 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
+use tfwave_backends::StateAddress;
 use tfwave_core::address::{Key, Mode};
 use tfwave_core::ir::{Expr, ModuleTree, Op, Resource};
 use tfwave_core::provider::BUILT_IN;
@@ -11,16 +12,15 @@ use tfwave_core::value::{Type, Value};
 
 use super::instance::{ANY, Each, Ground, Instance};
 use super::reads::{self, Kind, Read};
-use super::state::StateName;
 use crate::disk::{Watch, Watched};
 use crate::load::Setting;
 use crate::{Cohort, Loader, Repository, Root};
 
 #[derive(Default)]
 pub(super) struct Survey {
-    pub state: StateName,
+    pub state: StateAddress,
     /// Each `terraform_remote_state`, by its address.
-    pub remote_states: Vec<(String, StateName)>,
+    pub remote_states: Vec<(String, StateAddress)>,
     pub watched: Watched,
     /// Whether it uses a provider that is a program, which may open the files beside its modules.
     pub has_plugins: bool,
@@ -34,7 +34,7 @@ impl Survey {
         watch.module(&root.folder);
         let name = |folder: &Path, backend: Option<(&str, Value<'_>)>| {
             let (backend, config) = backend.unwrap_or(("local", Value::EMPTY_OBJECT));
-            StateName::new(repository, folder, backend, config, Some(&root.workspace))
+            repository.locator.address(folder, &root.env, backend, config, Some(&root.workspace))
         };
         match loader.load_in(&cohort, root, Setting { dependencies: None, watch: Some(&watch) }) {
             Ok(loaded) => {
@@ -46,7 +46,7 @@ impl Survey {
                 let ground = Ground::new(&arena, &loaded, &root.workspace);
                 let (reads, has_work) = Default::default();
                 let mut surveyor =
-                    Surveyor { repository, watch: &watch, with_files, survey: &mut survey, reads, has_work };
+                    Surveyor { repository, root, watch: &watch, with_files, survey: &mut survey, reads, has_work };
                 if surveyor.has_work(loaded.tree) {
                     surveyor.visit(&Instance::root(&ground), "");
                 }
@@ -60,7 +60,7 @@ impl Survey {
             }
         }
         let states = survey.remote_states.iter().map(|(_, state)| state).chain([&survey.state]);
-        states.filter_map(|state| state.file.as_ref()).for_each(|file| watch.file(file));
+        states.filter_map(|state| state.file()).for_each(|file| watch.file(file));
         root.settings.markers.iter().for_each(|marker| watch.file(marker));
         Self { watched: watch.take(), ..survey }
     }
@@ -68,6 +68,7 @@ impl Survey {
 
 struct Surveyor<'s, 'a> {
     repository: &'s Repository,
+    root: &'s Root,
     watch: &'s Watch,
     with_files: bool,
     survey: &'s mut Survey,
@@ -132,16 +133,22 @@ impl<'a> Surveyor<'_, 'a> {
     }
 
     /// `None` if its arguments have an error, so that it reads nothing.
-    fn remote_state(&self, instance: &Instance<'_, 'a>, resource: &Resource<'a>, each: Each<'a>) -> Option<StateName> {
+    fn remote_state(
+        &self,
+        instance: &Instance<'_, 'a>,
+        resource: &Resource<'a>,
+        each: Each<'a>,
+    ) -> Option<StateAddress> {
         let argument = |name, default| {
             resource.body.attribute(name).map_or(Ok(default), |it| instance.evaluate(it.value, each, &[]))
         };
         let (backend, config) = (argument("backend", Value::NULL).ok()?.bare(), argument("config", Value::NULL).ok()?);
         let workspace = argument("workspace", Value::NULL).ok()?.bare();
         let workspace = if workspace.is_null() { Some("default") } else { workspace.as_str() };
-        let name = |backend| StateName::new(self.repository, instance.ground.loaded.folder, backend, config, workspace);
+        let folder = instance.ground.loaded.folder;
+        let name = |backend| self.repository.locator.address(folder, &self.root.env, backend, config, workspace);
         let state = backend.as_str().map(name).unwrap_or_default();
-        if state.file.is_none() && backend.as_str().is_none_or(|backend| backend == "local") {
+        if state.file().is_none() && backend.as_str().is_none_or(|backend| backend == "local") {
             self.watch.doubt(format!("the state that {} reads is unknown", resource.name));
         }
         Some(state)

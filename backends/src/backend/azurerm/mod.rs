@@ -11,7 +11,7 @@ use reqsign_azure_storage::{Credential, RequestSigner};
 use self::cloud::Cloud;
 use self::identity::{Identity, Token};
 use self::management::Account;
-use super::{Backends, DEFAULT_WORKSPACE};
+use super::{Backends, Parts, Workspace, authority, or_unknown, server_url};
 use crate::access::{Bridge, Client, Expiring, Keyring, Request, Site, Transport, escape, escape_path};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
@@ -49,16 +49,18 @@ enum Access {
 }
 
 impl Blob {
-    pub fn locate(backends: &Backends, arguments: Arguments<'_>, workspace: &str, site: Site) -> Result<Self, Error> {
+    pub fn locate(
+        backends: &Backends,
+        arguments: Arguments<'_>,
+        workspace: Workspace<'_>,
+        site: Site,
+    ) -> Result<Self, Error> {
         arguments.expect(ARGUMENTS)?;
         let (account, container) = (arguments.required("storage_account_name")?, arguments.required("container_name")?);
         if !account.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err(arguments.invalid("storage_account_name", "can hold only letters and digits"));
         }
-        let mut name = arguments.required("key")?;
-        if workspace != DEFAULT_WORKSPACE {
-            name = format!("{name}env:{workspace}");
-        }
+        let name = blob_name(arguments, workspace)?;
         let bridge = Bridge { client: backends.agents.client(Transport::of(&site))?, site };
         let (endpoint, access) = backends.azure.reach(arguments, &bridge, &account)?;
         let url = format!("{}/{}/{}", endpoint.trim_end_matches('/'), escape(&container), escape_path(&name));
@@ -82,11 +84,39 @@ impl Blob {
     }
 }
 
+pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {
+    let account = arguments.required("storage_account_name").ok().map(|name| name.to_lowercase());
+    let container = arguments.required("container_name").ok();
+    let name = blob_name(arguments, workspace).ok();
+    let shown =
+        format!("{}/{} in the storage account {}", or_unknown(&container), or_unknown(&name), or_unknown(&account));
+    let container = account.zip(container).map(|(account, container)| format!("{account}/{container}"));
+    Parts { server: cloud_host(arguments, site).ok(), container, name, shown: Some(shown) }
+}
+
+fn blob_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<String, Error> {
+    let key = arguments.required("key")?;
+    Ok(workspace.name()?.map(|name| format!("{key}env:{name}")).unwrap_or(key))
+}
+
+fn metadata_host(arguments: Arguments<'_>, site: &Site) -> Result<Option<String>, Error> {
+    arguments.text_or("metadata_host", site, "ARM_METADATA_HOSTNAME ARM_METADATA_HOST")
+}
+
+/// A cloud goes by its management host, which also serves its metadata.
+fn cloud_host(arguments: Arguments<'_>, site: &Site) -> Result<String, Error> {
+    let host = match metadata_host(arguments, site)? {
+        Some(host) => host,
+        None => Cloud::named(arguments, site)?.management,
+    };
+    Ok(authority(&server_url("`metadata_host`", &host)?))
+}
+
 impl Keyrings {
     /// The account's blob endpoint, and what lets us in there.
     fn reach(&self, arguments: Arguments<'_>, bridge: &Bridge, name: &str) -> Result<(String, Access), Error> {
         let (site, client) = (&bridge.site, &bridge.client);
-        let cloud = match arguments.text_or("metadata_host", site, "ARM_METADATA_HOSTNAME ARM_METADATA_HOST")? {
+        let cloud = match metadata_host(arguments, site)? {
             Some(host) => {
                 self.clouds.get(site, host.clone(), || Cloud::discover(client, &host).map(Expiring::never))?
             }

@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 pub(super) use self::credentials::Keyrings;
-use super::{Backends, join_name, server_url};
+use super::{Backends, DEFAULT_WORKSPACE, Parts, Workspace, authority, join_name, or_unknown, server_url};
 use crate::access::{Bridge, Client, Request, Site, Transport, escape};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
@@ -28,19 +28,20 @@ pub(crate) struct Object {
 }
 
 impl Object {
-    pub fn locate(backends: &Backends, arguments: Arguments<'_>, workspace: &str, site: Site) -> Result<Self, Error> {
+    pub fn locate(
+        backends: &Backends,
+        arguments: Arguments<'_>,
+        workspace: Workspace<'_>,
+        site: Site,
+    ) -> Result<Self, Error> {
         arguments.expect(ARGUMENTS)?;
         let bucket = arguments.required("bucket")?;
-        let name = join_name(&[&arguments.text("prefix")?.unwrap_or_default(), &format!("{workspace}.tfstate")]);
+        let name = object_name(arguments, workspace)?;
         let customer_key = customer_key(arguments, &site)?;
-        let emulator = site.var("STORAGE_EMULATOR_HOST");
-        let emulator = emulator.map(|host| if host.contains("://") { host } else { format!("http://{host}") });
-        let variables = "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT GOOGLE_STORAGE_CUSTOM_ENDPOINT";
-        let endpoint = arguments.text_or("storage_custom_endpoint", &site, variables)?.or(emulator.clone());
-        let endpoint = server_url("the storage endpoint", endpoint.as_deref().unwrap_or("storage.googleapis.com"))?;
+        let endpoint = endpoint(arguments, &site)?;
         let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(&site) })?;
         let bridge = Bridge { site, client };
-        let token = emulator.is_none().then(|| backends.google.token(arguments, &bridge)).transpose()?;
+        let token = emulator(&bridge.site).is_none().then(|| backends.google.token(arguments, &bridge)).transpose()?;
         let origin = endpoint.origin().ascii_serialization();
         Ok(Self { client: bridge.client, origin, token, bucket, name, customer_key })
     }
@@ -75,6 +76,35 @@ impl Object {
         let request = Request::get(&format!("{}/storage/v1/b/{}/o{rest}", self.origin, escape(&self.bucket)));
         self.token.iter().fold(request, |request, token| request.bearer(token))
     }
+}
+
+pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {
+    let container = arguments.required("bucket").ok();
+    // Without a bucket either, the prefix is surely given elsewhere too.
+    let name = object_name(arguments, workspace).ok().filter(|_| container.is_some() || arguments.has("prefix"));
+    let mut shown = format!("gs://{}/{}", or_unknown(&container), or_unknown(&name));
+    let mut server = endpoint(arguments, site).ok().map(|url| authority(&url));
+    match &mut server {
+        Some(host) if host.ends_with(".googleapis.com") => host.clear(),
+        Some(host) => shown += &format!(" at {host}"),
+        None => {}
+    }
+    Parts { server, container, name, shown: Some(shown) }
+}
+
+fn object_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<String, Error> {
+    let file = format!("{}.tfstate", workspace.name()?.unwrap_or(DEFAULT_WORKSPACE));
+    Ok(join_name(&[&arguments.text("prefix")?.unwrap_or_default(), &file]))
+}
+
+fn emulator(site: &Site) -> Option<String> {
+    site.var("STORAGE_EMULATOR_HOST").map(|host| if host.contains("://") { host } else { format!("http://{host}") })
+}
+
+fn endpoint(arguments: Arguments<'_>, site: &Site) -> Result<url::Url, Error> {
+    let variables = "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT GOOGLE_STORAGE_CUSTOM_ENDPOINT";
+    let given = arguments.text_or("storage_custom_endpoint", site, variables)?.or_else(|| emulator(site));
+    server_url("the storage endpoint", given.as_deref().unwrap_or("storage.googleapis.com"))
 }
 
 fn customer_key(arguments: Arguments<'_>, site: &Site) -> Result<Option<Vec<u8>>, Error> {

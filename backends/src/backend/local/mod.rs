@@ -2,15 +2,18 @@
 
 mod hold;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs, io};
 
+use tfwave_fetch::Memo;
+
 pub(crate) use self::hold::Hold;
-use super::DEFAULT_WORKSPACE;
+use super::{Parts, Workspace};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
 const FILE_NAME: &str = "terraform.tfstate";
+const MOST_LINKS: u32 = 40;
 
 /// A state file that exists, by its real path, so that all the ways to name it are equal.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -18,7 +21,7 @@ pub(crate) struct File(PathBuf);
 
 impl File {
     /// `None` if there is no such file, which takes one system call to learn.
-    pub fn locate(arguments: Arguments<'_>, workspace: &str, folder: &Path) -> Result<Option<Self>, Error> {
+    pub fn locate(arguments: Arguments<'_>, workspace: Workspace<'_>, folder: &Path) -> Result<Option<Self>, Error> {
         let path = path(arguments, workspace, folder)?;
         let found = match fs::metadata(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -34,14 +37,50 @@ impl File {
     }
 }
 
-pub fn path(arguments: Arguments<'_>, workspace: &str, folder: &Path) -> Result<PathBuf, Error> {
+pub fn path(arguments: Arguments<'_>, workspace: Workspace<'_>, folder: &Path) -> Result<PathBuf, Error> {
     arguments.expect("path workspace_dir")?;
     let setting = |name, default: &str| match arguments.exact_text(name)? {
         Some(text) if text.is_empty() => Err(arguments.invalid(name, "cannot be empty")),
         text => Ok(folder.join(text.as_deref().unwrap_or(default))),
     };
-    let (path, workspaces) = (setting("path", FILE_NAME)?, setting("workspace_dir", "terraform.tfstate.d")?);
-    Ok(if workspace == DEFAULT_WORKSPACE { path } else { workspaces.join(workspace).join(FILE_NAME) })
+    match workspace.name()? {
+        None => setting("path", FILE_NAME),
+        Some(name) => Ok(setting("workspace_dir", "terraform.tfstate.d")?.join(name).join(FILE_NAME)),
+    }
+}
+
+pub fn parts(real_path: Option<PathBuf>) -> Parts {
+    let name = real_path.map(|path| path.to_string_lossy().into_owned());
+    Parts { server: Some(String::new()), container: Some(String::new()), shown: name.clone(), name }
+}
+
+/// Resolves symbolic links, also on the way to a file that is yet to be written.
+#[derive(Default)]
+pub(crate) struct RealPaths {
+    targets: Memo<PathBuf, Option<PathBuf>>,
+}
+
+impl RealPaths {
+    /// `None` if the links lead round in a loop.
+    pub fn get(&self, path: &Path) -> Option<PathBuf> {
+        self.follow(PathBuf::new(), path, &mut { MOST_LINKS })
+    }
+
+    fn follow(&self, mut real: PathBuf, path: &Path, links_left: &mut u32) -> Option<PathBuf> {
+        for component in path.components().filter(|component| *component != Component::CurDir) {
+            if component == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            real.push(component);
+            if let Some(target) = self.targets.get(&real, || fs::read_link(&real).ok()) {
+                *links_left = links_left.checked_sub(1)?;
+                real.pop();
+                real = self.follow(real, &target, links_left)?;
+            }
+        }
+        Some(real)
+    }
 }
 
 fn failure(error: &io::Error, otherwise: ErrorKind) -> Error {

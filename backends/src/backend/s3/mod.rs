@@ -16,8 +16,9 @@ pub(super) use self::credentials::Keyrings;
 pub(crate) use self::hold::Hold;
 use self::hold::Writing;
 use self::profiles::Profiles;
-use self::service::{Keys, Service, Services, xml_text};
-use super::{Backends, DEFAULT_WORKSPACE, join_name};
+pub(crate) use self::profiles::SharedFiles;
+use self::service::{Endpoints, Keys, Service, Services, xml_text};
+use super::{Backends, Parts, Workspace, join_name, or_unknown};
 use crate::access::{Bridge, Reply, Request, Site, Transport, escape_path};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
@@ -49,9 +50,15 @@ pub(crate) struct Object {
 }
 
 impl Object {
-    pub fn locate(backends: &Backends, arguments: Arguments<'_>, workspace: &str, site: Site) -> Result<Self, Error> {
+    pub fn locate(
+        backends: &Backends,
+        arguments: Arguments<'_>,
+        workspace: Workspace<'_>,
+        site: Site,
+    ) -> Result<Self, Error> {
         arguments.expect(ARGUMENTS)?;
         let (bucket, name) = (arguments.required("bucket")?, object_name(arguments, workspace)?);
+        workspace_prefix(arguments)?;
         if bucket.starts_with("arn:") || bucket.ends_with("--x-s3") {
             return Err(
                 arguments.invalid("bucket", "is an access point or a directory bucket, which tfwave cannot read")
@@ -60,13 +67,13 @@ impl Object {
         let customer_key = customer_key(arguments, &site)?;
         let profiles = Profiles::load(arguments, &site)?;
         let client = backends.agents.client(transport(arguments, &site, &profiles)?)?;
-        let services = Services::new(arguments, &site, &profiles, &client)?;
+        let services = Services::new(Endpoints { arguments, site: &site, profiles: &profiles }, &client)?;
         let path_style = arguments.flag("use_path_style")?.or(arguments.flag("force_path_style")?);
         let s3 = services.s3.for_bucket(&bucket, path_style.unwrap_or_default());
         let keys = backends.aws.resolve(arguments, &Bridge { site, client }, &profiles, &services)?;
         let table = arguments.text("dynamodb_table")?.map(|table| (services.dynamodb, table));
         let writing = Writing::new(arguments, customer_key.is_some())?;
-        let in_named_workspace = workspace != DEFAULT_WORKSPACE;
+        let in_named_workspace = workspace != Workspace::Default;
         Ok(Self { s3, keys, bucket, name, customer_key, table, writing, in_named_workspace })
     }
 
@@ -128,15 +135,39 @@ impl Object {
     }
 }
 
-fn object_name(arguments: Arguments<'_>, workspace: &str) -> Result<String, Error> {
-    let key = arguments.required("key")?;
-    let prefix = arguments.exact_text("workspace_key_prefix")?.unwrap_or_else(|| "env:".to_owned());
-    for (name, path) in [("key", &key), ("workspace_key_prefix", &prefix)] {
-        if path.starts_with('/') || path.ends_with('/') {
-            return Err(arguments.invalid(name, "cannot start or end with a slash"));
+pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site, files: &SharedFiles) -> Parts {
+    let container = arguments.required("bucket").ok();
+    let name = object_name(arguments, workspace).ok();
+    let mut shown = format!("s3://{}/{}", or_unknown(&container), or_unknown(&name));
+    let server = files.profiles(arguments, site).and_then(|profiles| {
+        let endpoints = Endpoints { arguments, site, profiles: &profiles };
+        match endpoints.third_party_s3()? {
+            Some(server) => {
+                shown += &format!(" at {server}");
+                Ok(server)
+            }
+            None => Ok(service::partition(&endpoints.region()?).name.to_owned()),
         }
+    });
+    Parts { server: server.ok(), container, name, shown: Some(shown) }
+}
+
+fn object_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<String, Error> {
+    let key = without_outer_slash(arguments, "key", arguments.required("key")?)?;
+    let Some(name) = workspace.name()? else { return Ok(key) };
+    Ok(join_name(&[&workspace_prefix(arguments)?, name, &key]))
+}
+
+fn workspace_prefix(arguments: Arguments<'_>) -> Result<String, Error> {
+    let prefix = arguments.exact_text("workspace_key_prefix")?.unwrap_or_else(|| "env:".to_owned());
+    without_outer_slash(arguments, "workspace_key_prefix", prefix)
+}
+
+fn without_outer_slash(arguments: Arguments<'_>, name: &str, path: String) -> Result<String, Error> {
+    if path.starts_with('/') || path.ends_with('/') {
+        return Err(arguments.invalid(name, "cannot start or end with a slash"));
     }
-    Ok(if workspace == DEFAULT_WORKSPACE { key } else { join_name(&[&prefix, workspace, &key]) })
+    Ok(path)
 }
 
 /// Terraform uses the key only together with `encrypt`.

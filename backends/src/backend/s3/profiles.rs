@@ -1,10 +1,12 @@
 //! AWS's shared configuration and credentials files.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use ini::{Ini, ParseOption};
+use tfwave_fetch::Memo;
 
 use crate::access::Site;
 use crate::arguments::Arguments;
@@ -33,33 +35,63 @@ impl Section {
     }
 }
 
-impl Profiles {
-    pub fn load(arguments: Arguments<'_>, site: &Site) -> Result<Self, Error> {
+/// Which files to read, and which profile to take from them.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Choice {
+    config_files: Vec<PathBuf>,
+    credentials_files: Vec<PathBuf>,
+    profile: Option<String>,
+}
+
+impl Choice {
+    fn new(arguments: Arguments<'_>, site: &Site) -> Result<Self, Error> {
         let paths = |given: Vec<String>, variables, usual: &str| {
             let fallback = || vec![site.var(variables).unwrap_or_else(|| usual.to_owned())];
-            if given.is_empty() { fallback() } else { given }.into_iter().map(|path| site.path(&path))
+            if given.is_empty() { fallback() } else { given }.iter().map(|path| site.path(path)).collect()
         };
+        let config_files = arguments.list("shared_config_files")?;
         let mut credentials_files = arguments.list("shared_credentials_files")?;
         credentials_files.extend(arguments.text("shared_credentials_file")?);
-        let named = arguments.text_or("profile", site, "AWS_PROFILE AWS_DEFAULT_PROFILE")?;
-        let selected_name = named.clone().unwrap_or_else(|| "default".to_owned());
-        let mut profiles = Self { sections: BTreeMap::new(), selected_name };
-        let config_variables = "AWS_SHARED_CONFIG_FILE AWS_CONFIG_FILE";
-        for path in paths(arguments.list("shared_config_files")?, config_variables, "~/.aws/config") {
-            profiles.merge(path, true)?;
-        }
-        for path in paths(credentials_files, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials") {
-            profiles.merge(path, false)?;
-        }
-        if let Some(name) = named {
-            profiles.get(&name)?;
+        Ok(Self {
+            config_files: paths(config_files, "AWS_SHARED_CONFIG_FILE AWS_CONFIG_FILE", "~/.aws/config"),
+            credentials_files: paths(credentials_files, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
+            profile: arguments.text_or("profile", site, "AWS_PROFILE AWS_DEFAULT_PROFILE")?,
+        })
+    }
+
+    fn read(&self) -> Result<Profiles, Error> {
+        let selected_name = self.profile.clone().unwrap_or_else(|| "default".to_owned());
+        let mut profiles = Profiles { sections: BTreeMap::new(), selected_name };
+        self.config_files.iter().try_for_each(|path| profiles.merge(path, true))?;
+        self.credentials_files.iter().try_for_each(|path| profiles.merge(path, false))?;
+        Ok(profiles)
+    }
+}
+
+/// The files as they were first read. That will do for endpoints, but not for keys, which other programs renew.
+#[derive(Default)]
+pub(crate) struct SharedFiles(Memo<Choice, Result<Arc<Profiles>, Error>>);
+
+impl SharedFiles {
+    pub(super) fn profiles(&self, arguments: Arguments<'_>, site: &Site) -> Result<Arc<Profiles>, Error> {
+        let choice = Choice::new(arguments, site)?;
+        self.0.get(&choice, || choice.read().map(Arc::new))
+    }
+}
+
+impl Profiles {
+    pub fn load(arguments: Arguments<'_>, site: &Site) -> Result<Self, Error> {
+        let choice = Choice::new(arguments, site)?;
+        let profiles = choice.read()?;
+        if let Some(name) = &choice.profile {
+            profiles.get(name)?;
         }
         Ok(profiles)
     }
 
-    fn merge(&mut self, path: PathBuf, is_config: bool) -> Result<(), Error> {
+    fn merge(&mut self, path: &Path, is_config: bool) -> Result<(), Error> {
         let unreadable = |reason: String| Error::credentials(format!("{} cannot be read: {reason}.", path.display()));
-        let text = match fs::read_to_string(&path) {
+        let text = match fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             read => read.map_err(|error| unreadable(error.to_string()))?,
         };
@@ -72,7 +104,7 @@ impl Profiles {
             let section = self.sections.entry(title).or_default();
             section.settings.extend(settings.iter().map(|(name, value)| (name.to_lowercase(), value.to_owned())));
             if is_config {
-                section.config_file = Some(path.clone());
+                section.config_file = Some(path.to_owned());
             }
         }
         Ok(())

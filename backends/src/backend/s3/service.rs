@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::profiles::Profiles;
 use crate::access::{Client, Reply, Request, Site, escape};
 use crate::arguments::Arguments;
-use crate::backend::server_url;
+use crate::backend::{authority, server_url};
 use crate::error::Error;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -61,17 +61,10 @@ pub(super) struct Services {
 }
 
 impl Services {
-    pub fn new(arguments: Arguments<'_>, site: &Site, profiles: &Profiles, client: &Client) -> Result<Self, Error> {
-        let endpoints = arguments.nested("endpoints", "s3 dynamodb sts sso iam")?;
-        let custom_url = |name: &str, old_argument: &str| {
-            let upper = name.to_uppercase();
-            let given = endpoints.text(name)?.or(arguments.text(old_argument)?);
-            let url =
-                given.or_else(|| site.var(&format!("AWS_ENDPOINT_URL_{upper} AWS_{upper}_ENDPOINT"))).or_else(|| {
-                    let general = site.var("AWS_ENDPOINT_URL").or_else(|| profiles.endpoint(name).map(str::to_owned));
-                    general.filter(|_| !site.is_true("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"))
-                });
-            let url = url.map(|url| server_url(&format!("the {name} endpoint"), &url)).transpose()?;
+    pub fn new(endpoints: Endpoints<'_>, client: &Client) -> Result<Self, Error> {
+        let Endpoints { arguments, site, profiles } = endpoints;
+        let custom_url = |name, old_argument| {
+            let url = endpoints.custom(name, old_argument)?;
             Ok::<_, Error>(url.map(|url| url.as_str().trim_end_matches('/').to_owned()))
         };
         let variant = |name: &str| {
@@ -86,7 +79,7 @@ impl Services {
             let url = custom_url(name, old_argument)?.unwrap_or_else(|| usual_url(name, region, fips, dual_stack));
             Ok(Service { client: client.clone(), name, region: region.to_owned(), url })
         };
-        let region = arguments.required_or("region", site, "AWS_REGION AWS_DEFAULT_REGION")?;
+        let region = endpoints.region()?;
         Ok(Self {
             s3: service("s3", "endpoint", &region)?,
             dynamodb: service("dynamodb", "dynamodb_endpoint", &region)?,
@@ -96,14 +89,66 @@ impl Services {
     }
 }
 
-fn usual_url(service: &str, region: &str, fips: bool, dual_stack: bool) -> String {
-    let (domain, dual_stack_domain) = match region.split('-').collect::<Vec<_>>()[..] {
-        ["cn", ..] => ("amazonaws.com.cn", "api.amazonwebservices.com.cn"),
-        ["eusc", ..] => ("amazonaws.eu", "api.amazonwebservices.eu"),
-        ["us", "iso", ..] => ("c2s.ic.gov", "api.aws.ic.gov"),
-        ["us", "isob", ..] => ("sc2s.sgov.gov", "api.aws.scloud"),
-        _ => ("amazonaws.com", "api.aws"),
+/// All that has a say in where the services are.
+#[derive(Clone, Copy)]
+pub(super) struct Endpoints<'e> {
+    pub arguments: Arguments<'e>,
+    pub site: &'e Site,
+    pub profiles: &'e Profiles,
+}
+
+impl Endpoints<'_> {
+    pub fn region(self) -> Result<String, Error> {
+        self.arguments.required_or("region", self.site, "AWS_REGION AWS_DEFAULT_REGION")
+    }
+
+    fn custom(self, service: &str, old_argument: &str) -> Result<Option<url::Url>, Error> {
+        let Self { arguments, site, profiles } = self;
+        let upper = service.to_uppercase();
+        let given = arguments.nested("endpoints", "s3 dynamodb sts sso iam")?.text(service)?;
+        let url = (given.or(arguments.text(old_argument)?))
+            .or_else(|| site.var(&format!("AWS_ENDPOINT_URL_{upper} AWS_{upper}_ENDPOINT")))
+            .or_else(|| {
+                let general = site.var("AWS_ENDPOINT_URL").or_else(|| profiles.endpoint(service).map(str::to_owned));
+                general.filter(|_| !site.is_true("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"))
+            });
+        url.map(|url| server_url(&format!("the {service} endpoint"), &url)).transpose()
+    }
+
+    /// The S3 server, unless it is one of AWS's own, which all lead to the same buckets.
+    pub fn third_party_s3(self) -> Result<Option<String>, Error> {
+        let Some(url) = self.custom("s3", "endpoint")? else { return Ok(None) };
+        let host = authority(&url);
+        let Partition { domain, dual_stack_domain, .. } = partition(&self.region().unwrap_or_default());
+        let is_in = |domain| host.strip_suffix(domain).is_some_and(|rest| rest.ends_with('.'));
+        // The names of load balancers and instances are in AWS's domains too.
+        let is_s3 = host.split('.').any(|label| label == "s3" || label.starts_with("s3-"));
+        let is_own = is_s3 && (is_in(domain) || is_in(dual_stack_domain));
+        Ok((!is_own).then(|| format!("{host}{}", url.path().trim_end_matches('/'))))
+    }
+}
+
+/// A set of regions with accounts and buckets of its own.
+pub(super) struct Partition {
+    pub name: &'static str,
+    domain: &'static str,
+    dual_stack_domain: &'static str,
+}
+
+pub(super) fn partition(region: &str) -> Partition {
+    let (name, domain, dual_stack_domain) = match region.split('-').collect::<Vec<_>>()[..] {
+        ["cn", ..] => ("aws-cn", "amazonaws.com.cn", "api.amazonwebservices.com.cn"),
+        ["eusc", ..] => ("aws-eusc", "amazonaws.eu", "api.amazonwebservices.eu"),
+        ["us", "iso", ..] => ("aws-iso", "c2s.ic.gov", "api.aws.ic.gov"),
+        ["us", "isob", ..] => ("aws-iso-b", "sc2s.sgov.gov", "api.aws.scloud"),
+        ["us", "gov", ..] => ("aws-us-gov", "amazonaws.com", "api.aws"),
+        _ => ("aws", "amazonaws.com", "api.aws"),
     };
+    Partition { name, domain, dual_stack_domain }
+}
+
+fn usual_url(service: &str, region: &str, fips: bool, dual_stack: bool) -> String {
+    let Partition { domain, dual_stack_domain, .. } = partition(region);
     // In GovCloud the plain endpoints of the other services are the FIPS ones.
     let fips = if fips && (service == "s3" || dual_stack || !region.starts_with("us-gov-")) { "-fips" } else { "" };
     match (service, dual_stack) {
