@@ -19,6 +19,7 @@ use std::sync::{Arc, OnceLock};
 use cache::Cache;
 pub use environment::Environment;
 pub use error::{Error, Result};
+pub use git::WorkTree;
 pub use memo::Memo;
 use module::Mirrors;
 pub use provider::{Install, InstalledProvider, Locked, ProviderRequest, platform};

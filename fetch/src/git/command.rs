@@ -1,82 +1,100 @@
-//! Running the user's own git, so that their credentials and `insteadOf` rules hold.
+//! Fetching with the user's own git, so that their credentials and `insteadOf` rules hold.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
+use super::guard::{self, Configuration};
+use super::local::{self, Local};
 use super::refs::is_full_id;
 use crate::module::source::{Remote, scrub, without_secrets};
 use crate::{Environment, Error, Result};
-
-/// Set by git for its hooks, from which tfwave may be run. They would point our commands at the user's repository.
-const REPOSITORY_VARIABLES: [&str; 7] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-];
-
-/// Nobody is there to answer a prompt, and a stalled transfer must end. The user's own settings win.
-const UNATTENDED: [(&str, &str); 6] = [
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("GCM_INTERACTIVE", "never"),
-    ("SSH_ASKPASS", "false"),
-    ("SSH_ASKPASS_REQUIRE", "force"),
-    ("GIT_HTTP_LOW_SPEED_LIMIT", "1"),
-    ("GIT_HTTP_LOW_SPEED_TIME", "120"),
-];
 
 /// Commands about one repository. Of a user's text, only its URL reaches them, and never where an option could be.
 pub(super) struct Git<'a> {
     environment: &'a Environment,
     url: &'a str,
+    place: Place,
     ssh_key: Option<NamedTempFile>,
     offline: bool,
 }
 
+/// Where git is sent for the repository.
+enum Place {
+    Url,
+    Clone(PathBuf),
+    StandIn(TempDir),
+}
+
 impl<'a> Git<'a> {
     pub fn new(environment: &'a Environment, remote: &'a Remote, offline: bool) -> Result<Self> {
-        Ok(Self {
-            environment,
-            url: &remote.url,
-            ssh_key: remote.ssh_key.as_deref().map(key_file).transpose()?,
-            offline,
-        })
+        let place = match remote.local().transpose()? {
+            None => Place::Url,
+            Some(Local::Clone(folder)) => Place::Clone(folder),
+            Some(Local::Bare(bare)) => Place::StandIn(local::stand_in(&bare).map_err(Error::of_io("read", &bare))?),
+        };
+        let ssh_key = remote.ssh_key.as_deref().map(key_file).transpose()?;
+        Ok(Self { environment, url: &remote.url, place, ssh_key, offline })
     }
 
     pub fn list_refs(&self) -> Result<String> {
-        self.run(Path::new("/"), &["ls-remote", "--", self.url, "HEAD", "refs/heads/*", "refs/tags/*"])
+        let mut command = self.command(Path::new("/"));
+        command.args(["ls-remote", "--"]).arg(self.address()).args(["HEAD", "refs/heads/*", "refs/tags/*"]);
+        Ok(String::from_utf8_lossy(&self.run(&mut command)?).into_owned())
     }
 
     /// Fills the empty `folder` with the files of the object `id`, which is in hexadecimal and may be abbreviated.
     pub fn check_out(&self, id: &str, folder: &Path) -> Result<()> {
         let format = if id.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-        self.run(folder, &["init", "--quiet", "--template=", format])?;
+        self.run(self.command(folder).args(["init", "--quiet", "--template=", format]))?;
+        let fetch = |extent: &str, wanted: &str| {
+            self.run(self.command(folder).args(["fetch", "--quiet", extent, "--"]).arg(self.address()).arg(wanted))
+        };
         // Some servers give out neither a single commit nor a shallow history.
-        if !is_full_id(id) || self.run(folder, &["fetch", "--quiet", "--depth=1", "--", self.url, id]).is_err() {
-            self.run(folder, &["fetch", "--quiet", "--tags", "--", self.url, "+refs/heads/*:refs/remotes/origin/*"])?;
+        if !is_full_id(id) || fetch("--depth=1", id).is_err() {
+            fetch("--tags", "+refs/heads/*:refs/remotes/origin/*")?;
         }
-        self.run(folder, &["checkout", "--quiet", "--detach", id, "--"])?;
+        let listing = self.run(self.command(folder).args(Configuration::LISTING))?;
+        let configuration = Configuration::parse(&listing).map_err(Error::new)?;
+        self.run(self.writer(folder, &configuration).args(["checkout", "--quiet", "--detach", id, "--"]))?;
         if folder.join(".gitmodules").exists() {
-            let origin = format!("remote.origin.url={}", self.url);
-            self.run(folder, &["-c", &origin, "submodule", "--quiet", "update", "--init", "--recursive"])?;
+            let mut command = self.writer(folder, &configuration);
+            // Allowing `file` alone must not lift git's own ban on submodules that lie on this machine.
+            if self.offline && configuration.get("protocol.file.allow") != Some("always") {
+                command.env("GIT_ALLOW_PROTOCOL", "");
+            }
+            self.run(command.args(["submodule", "--quiet", "update", "--init", "--recursive"]))?;
         }
         fs::remove_dir_all(folder.join(".git")).map_err(Error::of_io("tidy", folder))
     }
 
-    fn run(&self, folder: &Path, arguments: &[&str]) -> Result<String> {
-        let mut command = Command::new("git");
-        command.current_dir(folder).stdin(Stdio::null()).env_clear().envs(UNATTENDED);
+    fn address(&self) -> &OsStr {
+        match &self.place {
+            Place::Url => self.url.as_ref(),
+            Place::Clone(folder) => folder.as_os_str(),
+            Place::StandIn(folder) => folder.path().as_os_str(),
+        }
+    }
+
+    /// For a command that writes a commit's files. It fails if their attributes ask for any filter but Git LFS.
+    fn writer(&self, folder: &Path, configuration: &Configuration) -> Command {
+        let mut command = self.command(folder);
+        for filter in configuration.filters(&["smudge", "process"]).filter(|&name| name != "lfs") {
+            guard::disable_filter(&mut command, filter, true);
+        }
+        command.arg("-c").arg(format!("remote.origin.url={}", self.url));
         command
-            .envs(self.environment.variables.iter().filter(|(name, _)| !REPOSITORY_VARIABLES.contains(&name.as_str())));
+    }
+
+    fn command(&self, folder: &Path) -> Command {
+        let mut command = guard::command(self.environment, folder);
+        command.env("GIT_NO_LAZY_FETCH", "1");
         if self.offline {
             command.env("GIT_ALLOW_PROTOCOL", "file");
         }
@@ -84,12 +102,15 @@ impl<'a> Git<'a> {
             let ssh = self.environment.get("GIT_SSH_COMMAND").unwrap_or("ssh");
             command.env("TFWAVE_SSH_KEY", key.path()).env("GIT_SSH_COMMAND", format!("{ssh} -i \"$TFWAVE_SSH_KEY\""));
         }
-        command.args(["-c", "core.hooksPath=/dev/null", "-c", "maintenance.auto=false"]).args(arguments);
+        command
+    }
+
+    fn run(&self, command: &mut Command) -> Result<Vec<u8>> {
         let output = command
             .output()
             .map_err(|error| Error::new(format!("Cannot run git, which git sources need: {error}.")))?;
         if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+            return Ok(output.stdout);
         }
         let complaint = scrub(&String::from_utf8_lossy(&output.stderr));
         Err(Error::new(format!("git could not fetch {}: {complaint}", without_secrets(self.url))))

@@ -1,13 +1,17 @@
 //! Modules in git repositories. The cache holds the files of each commit, and each repository's last list of refs.
 
 mod command;
+mod guard;
+mod local;
 mod refs;
+mod work_tree;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use command::Git;
+use local::Local;
 use refs::{Refs, is_full_id, is_id};
+pub use work_tree::WorkTree;
 
 use crate::module::Fetched;
 use crate::module::source::{Remote, without_secrets};
@@ -22,8 +26,12 @@ pub(crate) struct KnownRefs {
 }
 
 impl Remote {
-    pub(crate) fn local_folder(&self) -> Option<&Path> {
-        self.url.strip_prefix("file://").map(Path::new)
+    pub(crate) fn is_local(&self) -> bool {
+        self.url.starts_with("file://")
+    }
+
+    fn local(&self) -> Option<Result<Local>> {
+        self.is_local().then(|| Local::at(&self.url))
     }
 
     fn cache_entry(&self, name: &str) -> String {
@@ -76,7 +84,7 @@ impl Fetcher {
     }
 
     fn list_refs(&self, remote: &Remote) -> Result<Refs> {
-        if let Some(refs) = remote.local_folder().and_then(Refs::of_folder) {
+        if let Some(refs) = remote.local().transpose()?.and_then(|local| Refs::of_folder(local.git_folder())) {
             return Ok(refs);
         }
         let text = self.git(remote)?.list_refs()?;
@@ -89,7 +97,7 @@ impl Fetcher {
     }
 
     fn git<'a>(&'a self, remote: &'a Remote) -> Result<Git<'a>> {
-        if remote.local_folder().is_none() {
+        if !remote.is_local() {
             self.require_online(&remote.url)?;
         }
         Git::new(&self.environment, remote, self.offline)

@@ -27,10 +27,8 @@ impl Refs {
     }
 
     /// Reads a repository on this machine with no process, unless it is laid out in a way that only git should read.
-    pub(super) fn of_folder(repository: &Path) -> Option<Self> {
-        let (folder, head) = [repository.join(".git"), repository.to_owned()]
-            .into_iter()
-            .find_map(|folder| fs::read_to_string(folder.join("HEAD")).ok().map(|head| (folder, head)))?;
+    pub(super) fn of_folder(folder: &Path) -> Option<Self> {
+        let head = fs::read_to_string(folder.join("HEAD")).ok()?;
         if folder.join("reftable").exists() {
             return None;
         }

@@ -73,7 +73,7 @@ impl Fetcher {
         let source =
             if is_relative { Source::parse(http::resolve(base, location)?.as_str()) } else { Source::parse(location) }?;
         let is_allowed = match &source.package {
-            Package::Git { remote, .. } => remote.local_folder().is_none(),
+            Package::Git { remote, .. } => !remote.is_local(),
             Package::Web(_) | Package::Unsupported { .. } => hops < MAX_HOPS,
             Package::Registry { .. } | Package::Folder(_) => false,
         };

@@ -6,7 +6,7 @@ use crate::machine::{Machine, assert_says};
 /// The user's git settings send this address to the folder `origin`.
 const REMOTE: &str = "git::https://git.invalid/origin";
 
-fn git(machine: &Machine, arguments: &str) -> String {
+pub fn git(machine: &Machine, arguments: &str) -> String {
     let mut command = Command::new("git");
     command.env_clear().envs(&machine.environment.variables).current_dir(machine.path("origin"));
     let output = command.args(arguments.split(' ')).output().unwrap();
@@ -14,14 +14,14 @@ fn git(machine: &Machine, arguments: &str) -> String {
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
 
-fn commit(machine: &Machine, text: &str) -> String {
+pub fn commit(machine: &Machine, text: &str) -> String {
     machine.write("origin/main.tf", text);
     git(machine, "add .");
     git(machine, "commit -qm change");
     git(machine, "rev-parse HEAD")
 }
 
-fn machine_with_origin() -> Machine {
+pub fn machine_with_origin() -> Machine {
     let machine = Machine::new();
     let home = machine.home.path().display();
     machine.write(

@@ -4,3 +4,4 @@ mod machine;
 mod modules;
 mod providers;
 mod server;
+mod tracked_files;
