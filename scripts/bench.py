@@ -3,12 +3,14 @@
 
 A WORKLOAD is SHAPE:SIZE, such as monorepo:1000 (scripts/generate.py --help lists the shapes), or the top folder of a
 repository. A repository is copied first, since `init` writes in it, and is planned with your own credentials.
+The shapes that use a cloud provider run only under scripts/peers/with-moto.
 """
 
 import argparse
 import os
 import platform
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -17,7 +19,7 @@ from random import Random
 
 from benchmark import reports
 from benchmark.timing import BenchmarkError, Settings, Timing, measure
-from benchmark.workloads import SHAPES
+from benchmark.workloads import CLOUD_SHAPES, SHAPES
 from conformance.checking import find_program
 from conformance.terraform import NoAnswerError
 
@@ -62,6 +64,17 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def require_isolation(names: list[str]) -> None:
+    """Refuse a generated workload with a cloud provider, unless all that it can reach is a mock on loopback."""
+    clouded = [name for name in names if not Path(name).is_dir() and name.partition(":")[0] in CLOUD_SHAPES]
+    if not clouded:
+        return
+    is_mocked = os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://127.0.0.1:")
+    if not is_mocked or [name for _, name in socket.if_nameindex()] != ["lo"]:
+        message = f"{clouded[0]} starts a cloud provider, so run it under scripts/peers/with-moto"
+        raise BenchmarkError(message)
+
+
 def run_workload(name: str, settings: Settings) -> list[Timing]:
     """Copy or generate a workload, and measure it."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -88,6 +101,7 @@ def main() -> None:
     peers = [peer for peer in args.peers.split(",") if peer]
     settings = Settings(args.tfwave, peers, args.runs, args.peer_runs, args.parallel, args.sample)
     try:
+        require_isolation(args.workloads)
         versions = [version_of(program) for program in (args.tfwave, *peers)]
         results = [run_workload(name, settings) for name in args.workloads]
     except (BenchmarkError, NoAnswerError) as error:

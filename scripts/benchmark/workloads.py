@@ -128,6 +128,7 @@ def aws_tags(out: Path, size: int, rng: Random) -> None:
     aws(out, size, rng, own_tags=True)
 
 
+CLOUD_SHAPES = {aws.__name__, aws_tags.__name__}
 SHAPES: dict[str, Callable[[Path, int, Random], None]] = {
     shape.__name__: shape for shape in (monorepo, fanout, crossref, calls, chain, aws, aws_tags)
 }
