@@ -11,6 +11,7 @@ pub mod lower;
 mod repository;
 mod root;
 pub mod syntax;
+mod terraform_flags;
 mod terragrunt;
 
 pub use config::{Config, DriftIgnore};
@@ -18,5 +19,6 @@ pub use links::{Affected, Changes, Cycle, Extent, Graph, Link, LinkKind, Route};
 pub use load::{Cohort, Dependencies, Inputs, Loaded, Loader, Needed, VariableFlag};
 pub use repository::Repository;
 pub use root::{Reason, Root};
+pub use terraform_flags::{PlanningFlags, TerraformCommand, TerraformFlags};
 pub use terragrunt::Stage;
 pub use tfwave_fetch::Environment;

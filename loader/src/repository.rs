@@ -1,5 +1,6 @@
 //! What discovery and loading share.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use tfwave_fetch::Environment;
 use crate::config::Config;
 use crate::disk::{Folder, Links, show};
 use crate::terragrunt::Commands;
+use crate::{Root, TerraformCommand, TerraformFlags};
 
 /// The user's files and `tfwave.toml`, as one run sees them.
 pub struct Repository {
@@ -21,6 +23,10 @@ pub struct Repository {
     pub config: Config,
     /// Tells where a backend keeps a state.
     pub locator: Locator,
+    /// What the process's `TF_CLI_ARGS` variables say to `terraform_commands`.
+    pub cli_args: TerraformFlags,
+    /// The Terraform commands that this run stands for.
+    terraform_commands: &'static [TerraformCommand],
     pub(crate) links: Links,
     /// `None` unless Terragrunt's `run_cmd` may run programs.
     pub(crate) commands: Option<Commands>,
@@ -32,8 +38,39 @@ impl Repository {
     /// Reads `config_file`, or else the nearest `tfwave.toml`.
     pub fn open(environment: Environment, config_file: Option<&Path>) -> Result<Self, Box<Diagnostic>> {
         let config = Config::find(&environment.current_folder, config_file)?;
-        let locator = Locator::new(environment.clone());
-        Ok(Self { environment, config, locator, links: Links::default(), commands: None, modules: Mutex::default() })
+        Ok(Self {
+            locator: Locator::new(environment.clone()),
+            environment,
+            config,
+            cli_args: TerraformFlags::default(),
+            terraform_commands: &[],
+            links: Links::default(),
+            commands: None,
+            modules: Mutex::default(),
+        })
+    }
+
+    /// Takes the flags that `TF_CLI_ARGS` and its kin give to `commands`.
+    pub fn obey_cli_args(&mut self, commands: &'static [TerraformCommand]) -> Result<(), Box<Diagnostic>> {
+        self.terraform_commands = commands;
+        self.cli_args = TerraformFlags::of_environment(commands, |name| self.environment.get(name)).map_err(refused)?;
+        Ok(())
+    }
+
+    /// Like [`Self::cli_args`], with the root's own environment.
+    pub(crate) fn cli_args_of(&self, root: &Root) -> Result<Cow<'_, TerraformFlags>, Box<Diagnostic>> {
+        if !root.env.iter().any(|(name, _)| TerraformFlags::is_variable(name)) {
+            return Ok(Cow::Borrowed(&self.cli_args));
+        }
+        let own = |name: &str| root.env.iter().rfind(|(own, _)| own == name).map(|(_, text)| text.as_str());
+        let variable = |name: &str| own(name).or_else(|| self.environment.get(name));
+        let flags = TerraformFlags::of_environment(self.terraform_commands, variable).map_err(refused)?;
+        match flags.planning.differences(&self.cli_args.planning).next() {
+            Some(flag) => Err(refused(format!(
+                "This root's own TF_CLI_ARGS variables change {flag}, which tfwave takes only for a whole run."
+            ))),
+            None => Ok(Cow::Owned(flags)),
+        }
     }
 
     /// Arenas that hold what is made in them to the limits of `tfwave.toml`.
@@ -73,4 +110,8 @@ impl Repository {
     pub(crate) fn data_folder(&self, folder: &Folder) -> Option<PathBuf> {
         self.environment.get("TF_DATA_DIR").or(folder.has(".terraform").then_some(".terraform")).map(PathBuf::from)
     }
+}
+
+fn refused(detail: String) -> Box<Diagnostic> {
+    Diagnostic::error("Unsupported Terraform flags", detail).into()
 }

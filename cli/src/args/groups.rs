@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args};
+use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::job::Goal;
-use tfwave_loader::VariableFlag;
+use tfwave_loader::{PlanningFlags, VariableFlag};
 
 use crate::shard::Shard;
 
@@ -102,6 +103,32 @@ impl Planning {
     /// An ordinary plan, which refreshes.
     pub fn ordinary(target: Vec<String>, backend_config: Vec<String>, root_timeout: Option<NonZero<u32>>) -> Self {
         Self { target, backend_config, root_timeout, ..Self::default() }
+    }
+
+    /// These flags, after those of `TF_CLI_ARGS`. `cascades` is whether `--cascade` is given.
+    pub fn after(&self, earlier: &PlanningFlags, cascades: bool) -> Result<Self, Box<Diagnostic>> {
+        let all = Self {
+            target: [&earlier.target[..], &self.target].concat(),
+            replace: [&earlier.replace[..], &self.replace].concat(),
+            destroy: earlier.destroy || self.destroy,
+            refresh: self.refresh.or(Some(!earlier.skip_refresh)),
+            refresh_only: earlier.refresh_only || self.refresh_only,
+            backend_config: self.backend_config.clone(),
+            root_timeout: self.root_timeout,
+        };
+        let conflicts = [
+            (all.destroy && all.refresh_only, "-destroy and -refresh-only"),
+            (all.destroy && cascades, "-destroy and --cascade"),
+            (all.goal() != Goal::Plan && !all.replace.is_empty(), "-replace and another kind of plan"),
+            (all.refresh_only && !all.refreshes(), "-refresh-only and -refresh=false"),
+        ];
+        match conflicts.into_iter().find(|(conflicts, _)| *conflicts) {
+            Some((_, flags)) => {
+                let detail = format!("With the flags of TF_CLI_ARGS, this run has {flags}, which do not go together.");
+                Err(Diagnostic::error("Conflicting flags", detail).into())
+            }
+            None => Ok(all),
+        }
     }
 
     pub fn goal(&self) -> Goal {

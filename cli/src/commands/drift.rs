@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tfwave_core::job::Goal;
+use tfwave_loader::PlanningFlags;
 
 use super::saving::open_baseline;
 use super::sweep::{Request, exit_for};
-use super::{Failure, Session};
+use super::{Failure, Session, refusal};
 use crate::args::{Evaluation, Keeping, Planning, Selection};
 use crate::status::Exit;
 use crate::summary::Rules;
@@ -41,12 +42,23 @@ pub struct Drift {
 
 impl Drift {
     pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
+        let planning = self.planning(&session.repository.cli_args.planning)?;
         let rules = Rules::new(&session.repository.config.drift_ignores)?;
         let baseline = open_baseline(&self.baseline, self.keeping.out.as_deref())?;
         let chosen = session.select(&self.selection, &self.backend_config)?;
-        let planning = Planning::ordinary(self.target.clone(), self.backend_config.clone(), self.root_timeout);
         let plan = Request::new(Goal::Plan, &planning, &self.evaluation).keeping(&self.keeping);
         let request = Request { drift_rules: Some(&rules), baseline: baseline.as_ref(), ..plan };
         Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, false))
+    }
+
+    /// Of the flags in `TF_CLI_ARGS`, only `-target` leaves a plan fit to find drift.
+    fn planning(&self, earlier: &PlanningFlags) -> Result<Planning, Failure> {
+        let usable = PlanningFlags { target: earlier.target.clone(), ..PlanningFlags::default() };
+        if let Some(flag) = earlier.differences(&usable).next() {
+            let detail = format!("TF_CLI_ARGS or TF_CLI_ARGS_plan has {flag}, but `drift` needs an ordinary plan.");
+            return Err(refusal("Unsupported Terraform flags", detail));
+        }
+        let own = Planning::ordinary(self.target.clone(), self.backend_config.clone(), self.root_timeout);
+        Ok(own.after(&usable, self.selection.cascade)?)
     }
 }

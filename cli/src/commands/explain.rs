@@ -37,8 +37,10 @@ impl Explain {
         let (roots, inputs) = (self.workspaces(session)?, session.inputs(&self.planning.backend_config));
         let cascade = self.cascade.then(|| Cascade::new(session.graph(&roots, inputs, Extent::Upstream)));
         let chosen = Chosen::whole(roots, cascade);
-        let goal = if self.expand { Goal::Expand } else { self.planning.goal() };
-        let request = Request { explain: Some(&self.address), ..Request::new(goal, &self.planning, &self.evaluation) };
+        let earlier = if self.expand { &Default::default() } else { &session.repository.cli_args.planning };
+        let planning = self.planning.after(earlier, self.cascade)?;
+        let goal = if self.expand { Goal::Expand } else { planning.goal() };
+        let request = Request { explain: Some(&self.address), ..Request::new(goal, &planning, &self.evaluation) };
         Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, false))
     }
 

@@ -20,7 +20,7 @@ use std::time::Instant;
 
 use clap::Subcommand;
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_loader::{Environment, Repository};
+use tfwave_loader::{Environment, Repository, TerraformCommand};
 
 use crate::args::{Arguments, Format};
 use crate::console::Console;
@@ -48,6 +48,15 @@ pub enum Command {
 impl Command {
     fn only_expands(&self) -> bool {
         matches!(self, Command::Expand(_) | Command::Explain(explain::Explain { expand: true, .. }))
+    }
+
+    /// The Terraform commands that it stands for, whose `TF_CLI_ARGS` it therefore obeys.
+    fn stands_for(&self) -> Option<&'static [TerraformCommand]> {
+        match self {
+            Command::Show(_) | Command::Completions(_) | Command::Man(_) => None,
+            Command::Apply(_) => Some(&[TerraformCommand::Init, TerraformCommand::Plan, TerraformCommand::Apply]),
+            _ => Some(&[TerraformCommand::Init, TerraformCommand::Plan]),
+        }
     }
 
     fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
@@ -127,6 +136,9 @@ fn dispatch(arguments: &Arguments, console: &mut Console<'_>, color: bool, start
     let mut repository = Repository::open(environment, common.config.as_deref())?;
     if common.allow_run_cmd && !command.only_expands() {
         repository.allow_commands();
+    }
+    if let Some(commands) = command.stands_for() {
+        repository.obey_cli_args(commands)?;
     }
     let timings = Timings::default();
     let mut session = Session { common, variables, console, style, repository: &repository, timings };

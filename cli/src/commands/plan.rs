@@ -25,8 +25,11 @@ pub struct Plan {
 
 impl Plan {
     pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
-        let chosen = session.select(&self.selection, &self.planning.backend_config)?;
-        let request = Request::new(self.planning.goal(), &self.planning, &self.evaluation).keeping(&self.keeping);
-        Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, self.detailed_exitcode))
+        let cli_args = &session.repository.cli_args;
+        let planning = self.planning.after(&cli_args.planning, self.selection.cascade)?;
+        let detailed_exitcode = self.detailed_exitcode || cli_args.detailed_exitcode;
+        let chosen = session.select(&self.selection, &planning.backend_config)?;
+        let request = Request::new(planning.goal(), &planning, &self.evaluation).keeping(&self.keeping);
+        Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, detailed_exitcode))
     }
 }

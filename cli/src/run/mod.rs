@@ -137,7 +137,8 @@ impl<'run> Sweep<'run> {
         options: Options<'run>,
         limits: Limits,
     ) -> Self {
-        let flagged = inputs.variables.iter().filter_map(|flag| match flag {
+        let flags = repository.cli_args.variables.iter().chain(&inputs.variables);
+        let flagged = flags.filter_map(|flag| match flag {
             VariableFlag::Value { name, .. } => Some(name.clone()),
             VariableFlag::File(_) => None,
         });

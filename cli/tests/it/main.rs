@@ -5,6 +5,7 @@ mod apply;
 mod arguments;
 mod cache;
 mod cascade;
+mod cli_args;
 mod conformance;
 mod diff;
 mod fixture;

@@ -22,6 +22,15 @@ impl<'a> Arena<'a> {
     }
 }
 
+impl Value<'_> {
+    /// The number by which Terraform files a value in a set. It also records this of a `backend` block.
+    pub fn set_hash(self) -> u32 {
+        let mut text = String::new();
+        write_sort_key(&mut text, self);
+        crc32fast::hash(text.as_bytes())
+    }
+}
+
 /// Known items come first, then unknowns, then null.
 fn rank(item: Value<'_>) -> u8 {
     u8::from(!item.is_known()) + 2 * u8::from(item.is_null())

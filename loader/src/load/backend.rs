@@ -9,12 +9,13 @@ use tfwave_core::diagnostic::{Diagnostic, Fault};
 use tfwave_core::eval;
 use tfwave_core::id::Id;
 use tfwave_core::ir::{Body, Dialect, FileId, ModuleTree, SourceFile};
-use tfwave_core::value::{Type, Value, json};
+use tfwave_core::value::Value;
 
 use super::constants::{Scope, Variables};
+use super::recorded_backend::RecordedBackend;
 use super::{Cohort, Loader, Loading};
 use crate::config::to_value;
-use crate::disk::{private_place, read_text};
+use crate::disk::private_place;
 use crate::syntax::{self, Source};
 use crate::{Reason, Root, lower};
 
@@ -80,14 +81,14 @@ impl<'a> Loading<'_, '_, 'a> {
     }
 
     fn backend_entries(&mut self, tree: &ModuleTree<'a>, scope: &Scope<'_, 'a>) -> Option<(&'a str, Entries<'a>)> {
-        let (settings, flags) = (&self.root.settings, &self.loader.inputs.backend_config);
+        let (settings, flags) = (&self.root.settings, self.backend_flags());
         let is_completed = !(settings.backend.is_empty() && settings.backend_files.is_empty() && flags.is_empty());
         let Some((kind, body)) = &tree.module.declared.backend else {
             if is_completed {
                 let detail = "Backend settings are given, but this root has no backend block, so its state is local.";
                 self.diagnostics.push(Diagnostic::warning("Backend settings are not used", detail));
             }
-            return None;
+            return if self.unit.is_some() { None } else { self.reconcile(tree, None) };
         };
         if *kind == "cloud" && !flags.is_empty() {
             let error = Diagnostic::error("Invalid flag", "--backend-config does not apply to a cloud block.");
@@ -95,12 +96,10 @@ impl<'a> Loading<'_, '_, 'a> {
         }
         let mut entries = self.block_entries(tree, scope, body);
         entries.extend(self.unit.iter().flat_map(|unit| &unit.remote_state).flat_map(|state| &state.settings));
-        let rest = if is_completed || self.unit.is_some() {
-            self.given_entries()
-        } else {
-            self.initialized_entries(kind, &entries).unwrap_or_default()
-        };
-        entries.extend(rest);
+        if !is_completed && self.unit.is_none() {
+            return self.reconcile(tree, Some((kind, entries)));
+        }
+        entries.extend(self.given_entries(&flags));
         Some((kind, entries))
     }
 
@@ -132,13 +131,18 @@ impl<'a> Loading<'_, '_, 'a> {
         entries
     }
 
-    /// From `tfwave.toml`, then from flags.
-    fn given_entries(&mut self) -> Entries<'a> {
+    /// Each `-backend-config`, from the weakest source to the strongest.
+    fn backend_flags(&mut self) -> Vec<String> {
+        let extra = self.unit.map_or(&[][..], |unit| &unit.arguments.backend_config);
+        [&self.cli_args().backend_config, extra, &self.loader.inputs.backend_config].concat()
+    }
+
+    /// From `tfwave.toml`, then from `flags`.
+    fn given_entries(&mut self, flags: &[String]) -> Entries<'a> {
         let (arena, settings) = (self.arena, &self.root.settings);
         let mut entries: Entries<'a> = settings.backend_files.iter().flat_map(|path| self.file_entries(path)).collect();
         entries.extend(settings.backend.iter().map(|(name, value)| (arena.normalized(name), to_value(arena, value))));
-        let extra = self.unit.into_iter().flat_map(|unit| &unit.arguments.backend_config);
-        for flag in extra.chain(&self.loader.inputs.backend_config).filter(|flag| !flag.is_empty()) {
+        for flag in flags.iter().filter(|flag| !flag.is_empty()) {
             match flag.split_once('=').map(|(name, text)| (arena.normalized(name.trim()), text)) {
                 None => entries.extend(self.file_entries(flag)),
                 Some((name, text)) if STRUCTURED.contains(&name) => {
@@ -167,18 +171,66 @@ impl<'a> Loading<'_, '_, 'a> {
         entries.map_err(|error| self.diagnostics.push(*error)).unwrap_or_default()
     }
 
-    /// What `terraform init -backend-config` was given, unless the block has changed since.
-    fn initialized_entries(&self, kind: &str, written: &Entries<'a>) -> Option<Entries<'a>> {
-        let data_folder = self.root.folder.join(self.loader.repository.data_folder(&self.root.listing)?);
-        let text = read_text(&data_folder.join("terraform.tfstate"), "terraform.tfstate").ok()?;
-        let stored = json::decode_implied(self.arena, &text).ok()?.as_record()?.get("backend")?.as_record()?;
-        let config = stored.get("config")?.as_record()?;
-        let as_text = |value| self.arena.convert(value, &Type::String).ok().and_then(Value::as_str);
-        let is_unchanged = stored.get("type")?.as_str()? == kind
-            && written.iter().all(|&(name, value)| config.get(name).is_some_and(|old| as_text(old) == as_text(value)));
-        let rest =
-            config.entries().filter(|(name, value)| !value.is_null() && written.iter().all(|(own, _)| own != name));
-        is_unchanged.then(|| rest.collect())
+    /// What `terraform init` recorded, unless `-reconfigure` sets that aside.
+    fn recorded_backend(&mut self) -> Option<RecordedBackend<'a>> {
+        let data_folder = match self.unit {
+            Some(unit) => unit.workdir.path.join(".terraform"),
+            None => self.root.folder.join(self.loader.repository.data_folder(&self.root.listing)?),
+        };
+        RecordedBackend::read(self.arena, &data_folder).filter(|_| !self.has_init_flag(|flags| flags.reconfigure))
+    }
+
+    /// The settings of a root that has only its block. They must agree with what `terraform init` recorded.
+    fn reconcile(
+        &mut self,
+        tree: &ModuleTree<'a>,
+        block: Option<(&'a str, Entries<'a>)>,
+    ) -> Option<(&'a str, Entries<'a>)> {
+        let Some(recorded) = self.recorded_backend() else { return block };
+        let change = match &block {
+            None => format!("It was initialized with the {:?} backend, and now has no backend block.", recorded.kind),
+            Some((kind, _)) if *kind != recorded.kind => {
+                format!("It was initialized with the {:?} backend, and now has {kind:?}.", recorded.kind)
+            }
+            // Nothing is added to a cloud block, and nothing is moved when one changes.
+            Some(("cloud", _)) => return block,
+            Some((kind, entries)) => match self.arena.object_from(&mut entries.clone()) {
+                settings if recorded.was_made_from(self.arena, settings) => {
+                    return Some((kind, recorded.entries().collect()));
+                }
+                settings if recorded.has_settings(self.arena, settings) => return block,
+                _ => "Its backend block no longer agrees with the settings that it was initialized with.".to_owned(),
+            },
+        };
+        let detail = format!(
+            "This root's state may not be where its configuration says. {change} Move the state with `terraform init \
+             -migrate-state`. If it needs no moving, run `terraform init -reconfigure`, or delete .terraform."
+        );
+        let place = tree.module.declared.backend.as_ref().map(|(_, body)| tree.place(body.span));
+        self.diagnostics.push(Diagnostic { place, ..Diagnostic::error("Backend changed since init", detail) });
+        block
+    }
+
+    /// Where the root's state may have been left, if `backend` has none.
+    pub(super) fn former_backends(&mut self, tree: &ModuleTree<'a>, backend: Backend<'a>) -> Vec<(&'a str, Value<'a>)> {
+        let Some((kind, settings)) = backend else { return Vec::new() };
+        let local = |mut entries: Entries<'a>| {
+            if let Some(unit) = self.unit {
+                unit.anchor(self.arena, &mut entries);
+            }
+            ("local", self.arena.object_from(&mut entries))
+        };
+        let has_local_files = ["terraform.tfstate", "terraform.tfstate.d"].iter().any(|it| self.root.listing.has(it));
+        let implied = (tree.module.declared.backend.is_some() && (has_local_files || self.unit.is_some()))
+            .then(|| local(Vec::new()));
+        match self.recorded_backend() {
+            None => Vec::from_iter(implied),
+            Some(recorded) if recorded.kind == kind && recorded.has_settings(self.arena, settings) => Vec::new(),
+            Some(recorded) if recorded.kind == "cloud" && kind == "cloud" => Vec::new(),
+            Some(recorded) => {
+                vec![(recorded.kind, self.arena.object_from(&mut recorded.entries().collect::<Vec<_>>()))]
+            }
+        }
     }
 }
 

@@ -5,12 +5,14 @@ mod constants;
 mod files;
 mod installed;
 mod library;
+mod recorded_backend;
 mod requirements;
 mod templates;
 mod tree;
 mod unit;
 mod variables;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -34,7 +36,7 @@ use unit::{Unit, UnitLoading};
 
 use crate::disk::{Folder, Watch, read_source};
 use crate::terragrunt::{Documents, Stage, UnitFiles, Workdir};
-use crate::{Reason, Repository, Root};
+use crate::{Reason, Repository, Root, TerraformFlags};
 
 /// What the command line says about loading.
 #[derive(Clone, Default)]
@@ -82,6 +84,8 @@ pub struct Loaded<'a> {
     pub variables: Table<'a, VariableId, Option<Given<'a>>>,
     /// The type (`cloud` for a `cloud` block) and an object of settings. `None` without a block, and for `expand`.
     pub backend: Option<(&'a str, Value<'a>)>,
+    /// The backends that the root had before. If one holds objects and `backend` holds none, they were left behind.
+    pub former_backends: Vec<(&'a str, Value<'a>)>,
     pub files: &'a dyn Files,
     pub syntax: &'a dyn Syntax,
     /// Each `KEY` for which `.terraform/modules/KEY` stands for a folder elsewhere, and that folder. Sorted.
@@ -131,6 +135,17 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
         }
     }
 
+    /// What the root's `TF_CLI_ARGS` variables say. Nothing if they have an error, which is reported.
+    fn cli_args(&mut self) -> Cow<'a, TerraformFlags> {
+        let flags = self.loader.repository.cli_args_of(self.root);
+        flags.map_err(|error| self.diagnostics.push(*error)).unwrap_or_default()
+    }
+
+    /// Whether `TF_CLI_ARGS` or a unit's `extra_arguments` give `init` a flag.
+    fn has_init_flag(&mut self, is_given: fn(&TerraformFlags) -> bool) -> bool {
+        is_given(&self.cli_args()) || self.unit.is_some_and(|unit| is_given(&unit.arguments))
+    }
+
     fn listing(&self) -> &'l Folder {
         self.unit.map_or(&self.root.listing, |unit| &unit.listing)
     }
@@ -173,7 +188,8 @@ impl<'run> Loader<'run> {
             sources.files_in(dialect).ok().is_none_or(|files| files.iter().any(mentions))
                 && cohort.modules.lower(dialect, sources).module.is_none_or(|module| declares(module, name))
         };
-        let undeclared = self.inputs.variables.iter().filter_map(|flag| match flag {
+        let flags = self.repository.cli_args.variables.iter().chain(&self.inputs.variables);
+        let undeclared = flags.filter_map(|flag| match flag {
             VariableFlag::Value { name, .. } if !roots.iter().any(|root| may_declare(root, name)) => Some(name),
             _ => None,
         });
@@ -222,6 +238,7 @@ impl<'run> Loader<'run> {
         let variables = loading.variables(module);
         let (tree, mounts) = loading.tree(module, variables);
         let backend = if self.inputs.expand && watch.is_none() { None } else { loading.backend(tree, variables) };
+        let former_backends = loading.former_backends(tree, backend);
         let workdir = unit.map(|unit| unit.workdir);
         let folder = workdir.map_or(&*root.folder, |workdir| workdir.path);
         let files = loading.files(folder, mounts);
@@ -229,6 +246,7 @@ impl<'run> Loader<'run> {
             loading.refuse_encryption();
         }
 
+        let upgrades = loading.has_init_flag(|flags| flags.upgrade);
         let mut diagnostics = loading.diagnostics;
         diagnostics.sort();
         diagnostics.dedup();
@@ -236,7 +254,21 @@ impl<'run> Loader<'run> {
             return Err(diagnostics);
         }
         let lock_folder = workdir.map_or(root.listing.has(LOCK_FILE).then_some(folder), |it| it.lock_folder());
+        let lock_folder = lock_folder.filter(|_| !upgrades);
         let (syntax, warnings, gaps) = (self.library.templates(tree.dialect()), diagnostics, Vec::new());
-        Ok(Loaded { tree, variables, backend, files, syntax, mounts, warnings, folder, gaps, lock_folder, workdir })
+        Ok(Loaded {
+            tree,
+            variables,
+            backend,
+            former_backends,
+            files,
+            syntax,
+            mounts,
+            warnings,
+            folder,
+            gaps,
+            lock_folder,
+            workdir,
+        })
     }
 }

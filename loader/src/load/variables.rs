@@ -56,6 +56,7 @@ impl<'a> Loading<'_, '_, 'a> {
     /// Goes from the weakest source to the strongest.
     pub(super) fn variables(&mut self, module: &'a Module<'a>) -> Table<'a, VariableId, Option<Given<'a>>> {
         let (loader, root, declared) = (self.loader, self.root, module.declared.variables);
+        let cli_args = self.cli_args();
         let mut offers = Offers { declared, latest: vec![None; declared.len()] };
         let (unit, listing) = (self.unit, self.listing());
         let inputs = unit
@@ -64,10 +65,7 @@ impl<'a> Loading<'_, '_, 'a> {
         for (name, input) in inputs.clone() {
             offers.add(name, input.as_str().map_or(Offer::Input(input), Offer::Text));
         }
-        let exported = unit
-            .iter()
-            .flat_map(|_| &root.env)
-            .filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?, &**text)));
+        let exported = root.env.iter().filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?, &**text)));
         for (name, text) in loader.repository.environment.with_prefix("TF_VAR_").chain(exported) {
             offers.add(name, Offer::Text(text));
         }
@@ -85,7 +83,8 @@ impl<'a> Loading<'_, '_, 'a> {
         for (name, value) in &root.settings.vars {
             offers.add(name, Offer::Toml(value));
         }
-        for flag in unit.iter().flat_map(|unit| &unit.arguments.variables).chain(&loader.inputs.variables) {
+        let extra = unit.iter().flat_map(|unit| &unit.arguments.variables);
+        for flag in cli_args.variables.iter().chain(extra).chain(&loader.inputs.variables) {
             match flag {
                 VariableFlag::Value { name, text } => drop(offers.add(name, Offer::Text(text))),
                 VariableFlag::File(path) => self.offer_file(&mut offers, path),

@@ -8,19 +8,12 @@ use tfwave_core::value::Type;
 use super::block::Block;
 use super::schema::HOOKS;
 use super::{Checked, Config, Stop, Workdir};
-use crate::VariableFlag;
-
-/// Flags that leave a plan as it is.
-const HARMLESS: &str = "compact-warnings concise detailed-exitcode input json lock lock-timeout no-color out parallelism reconfigure upgrade";
+use crate::{TerraformCommand, TerraformFlags, VariableFlag};
 
 /// The commands whose hooks Terragrunt runs on the way to a plan.
 const HOOKED: [&str; 4] = ["plan", "init", "init-from-module", "terragrunt-read-config"];
 
-#[derive(Default)]
-pub(crate) struct Arguments {
-    pub variables: Vec<VariableFlag>,
-    pub backend_config: Vec<String>,
-}
+pub(crate) type Arguments = TerraformFlags;
 
 impl<'a> Config<'_, 'a> {
     /// The `extra_arguments` blocks for `command`.
@@ -39,7 +32,7 @@ impl<'a> Config<'_, 'a> {
         for block in self.extra_arguments(command)? {
             let given = block.known("env_vars", &Type::Map(&Type::String))?.and_then(|map| map.as_record());
             for (name, value) in given.into_iter().flat_map(|record| record.entries()) {
-                if name.starts_with("TF_CLI_ARGS") || name == "TF_WORKSPACE" {
+                if name == "TF_WORKSPACE" {
                     return Err(Stop::unsupported(&format!("{name} in `env_vars`")).at(block.place("env_vars")));
                 }
                 variables.extend(value.as_str().map(|value| (name.to_owned(), value.to_owned())));
@@ -51,21 +44,13 @@ impl<'a> Config<'_, 'a> {
     pub fn arguments(&self, workdir: &Workdir<'_>) -> Checked<Arguments> {
         let mut arguments = Arguments::default();
         for block in self.extra_arguments("plan")? {
-            for (flag, value) in flags(&block, &["var", "var-file"])? {
-                arguments.variables.push(match value.split_once('=') {
-                    _ if flag == "var-file" => VariableFlag::File(value.into()),
-                    Some((name, text)) => VariableFlag::Value { name: name.to_owned(), text: text.to_owned() },
-                    None => return Err(block.invalid("arguments", "has a -var that is not NAME=VALUE")),
-                });
-            }
+            read_flags(&block, TerraformCommand::Plan, &mut arguments)?;
             let optional = block.texts("optional_var_files")?.into_iter().filter(|path| workdir.has(Path::new(path)));
             let files = block.texts("required_var_files")?.into_iter().chain(optional);
             arguments.variables.extend(files.map(|path| VariableFlag::File(path.into())));
         }
         for block in self.extra_arguments("init")? {
-            let settings = flags(&block, &["backend-config", "var", "var-file"])?.into_iter();
-            let settings = settings.filter(|(flag, _)| *flag == "backend-config");
-            arguments.backend_config.extend(settings.map(|(_, value)| value.to_owned()));
+            read_flags(&block, TerraformCommand::Init, &mut arguments)?;
         }
         Ok(arguments)
     }
@@ -88,20 +73,11 @@ impl<'a> Config<'_, 'a> {
     }
 }
 
-/// The `wanted` flags among the block's `arguments`, each with its value. Refuses any other that would matter.
-fn flags<'a>(block: &Block<'_, 'a>, wanted: &[&str]) -> Checked<Vec<(&'a str, &'a str)>> {
-    let (mut found, mut words) = (Vec::new(), block.texts("arguments")?.into_iter().peekable());
-    while let Some(word) = words.next() {
-        let word = word.trim_start_matches('-');
-        let (flag, value) = match word.split_once('=') {
-            Some(pair) => pair,
-            None => (word, words.next_if(|next| !next.starts_with('-')).unwrap_or_default()),
-        };
-        if wanted.contains(&flag) {
-            found.push((flag, value));
-        } else if !HARMLESS.split(' ').any(|harmless| harmless == flag) && (flag, value) != ("refresh", "true") {
-            return Err(Stop::unsupported(&format!("-{flag} in `extra_arguments`")).at(block.place("arguments")));
-        }
+/// Adds the block's `arguments`. Refuses those that would give one unit another kind of plan than the rest.
+fn read_flags(block: &Block<'_, '_>, command: TerraformCommand, flags: &mut TerraformFlags) -> Checked<()> {
+    flags.read(&[command], block.texts("arguments")?).map_err(|problem| block.invalid("arguments", &problem))?;
+    match flags.planning.differences(&Default::default()).next() {
+        Some(flag) => Err(Stop::unsupported(&format!("{flag} in `extra_arguments`")).at(block.place("arguments"))),
+        None => Ok(()),
     }
-    Ok(found)
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tfwave_core::job::Goal;
-use tfwave_loader::Root;
+use tfwave_loader::{PlanningFlags, Root};
 
 use self::converge::History;
 use super::{Failure, Session, refusal};
@@ -20,6 +20,8 @@ use crate::report::text::{self, Page, Style};
 use crate::report::{Kind, Report, json};
 use crate::saved::{Merged, RootKey};
 use crate::status::{Exit, Status};
+
+const USUAL_PARALLELISM: usize = 10;
 
 /// Carry out a saved plan, exactly
 #[derive(Args)]
@@ -33,9 +35,9 @@ pub struct Apply {
     /// Plan and apply again until nothing is deferred
     #[arg(long)]
     converge: bool,
-    /// Change at most N objects of a root at once
-    #[arg(long, value_name = "N", default_value = "10")]
-    parallelism: NonZero<usize>,
+    /// Change at most N objects of a root at once [default: 10]
+    #[arg(long, value_name = "N")]
+    parallelism: Option<NonZero<usize>>,
     #[command(flatten)]
     variables: Variables,
 }
@@ -54,6 +56,9 @@ impl Apply {
     pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
         let wants_json = session.wants_json()?;
         let mut round = self.open()?;
+        let cli_args = &session.repository.cli_args;
+        round.check_flags(&cli_args.planning)?;
+        let parallelism = self.parallelism.or(cli_args.parallelism).map_or(USUAL_PARALLELISM, NonZero::get);
         let roots = find_roots(session, &round)?;
         let interrupt = &Interrupt::new(session.console.ends_process)?;
         let (mut results, mut history) = (BTreeMap::<RootKey, Applied>::new(), History::default());
@@ -64,7 +69,7 @@ impl Apply {
                 }
                 break;
             }
-            let applied = interrupt.guard(|| round.apply(session, &roots, interrupt, self.parallelism.get()))?;
+            let applied = interrupt.guard(|| round.apply(session, &roots, interrupt, parallelism))?;
             for (summary, mut now) in round.report.summaries.iter().zip(applied) {
                 if let Some(earlier) = results.remove(&summary.into()) {
                     now.done.splice(..0, earlier.done);
@@ -111,14 +116,15 @@ impl Apply {
 
     /// Shows the round's plans and, if they change anything, asks.
     fn approve(&self, session: &mut Session<'_, '_>, round: &Round, wants_json: bool) -> Result<bool, Failure> {
+        let auto_approve = self.auto_approve || session.repository.cli_args.auto_approve;
         let show = |page: &mut Page<'_>| text::write_sweep(page, &round.report);
         match wants_json {
             false => Page::print(session.console.out, session.style, show)?,
-            true if self.auto_approve => {}
+            true if auto_approve => {}
             true => Page::print(session.console.err, Style { color: false, ..session.style }, show)?,
         }
         let has_changes = |status| status == Status::Changes || status == Status::Deferred && round.allows_deferred;
-        if self.auto_approve || !round.report.summaries.iter().any(|summary| has_changes(summary.status)) {
+        if auto_approve || !round.report.summaries.iter().any(|summary| has_changes(summary.status)) {
             return Ok(true);
         }
         session.console.out.flush()?;
@@ -129,6 +135,23 @@ impl Apply {
 }
 
 impl Round {
+    /// Refuses a plan that was not made with the flags which `TF_CLI_ARGS` now asks for.
+    fn check_flags(&self, asked: &PlanningFlags) -> Result<(), Failure> {
+        let among = |asked: &[String], used: &[String]| asked.iter().filter(|it| used.contains(it)).cloned().collect();
+        let met = PlanningFlags {
+            target: among(&asked.target, &self.flags.target),
+            replace: among(&asked.replace, &self.flags.replace),
+            destroy: asked.destroy && self.goal() == Goal::Destroy,
+            refresh_only: asked.refresh_only && self.goal() == Goal::RefreshOnly,
+            // Applying a plan refreshes nothing anyway.
+            skip_refresh: asked.skip_refresh,
+        };
+        asked.differences(&met).next().map_or(Ok(()), |flag| {
+            let detail = format!("A TF_CLI_ARGS variable has a {flag} that this plan was not made with. Plan again.");
+            Err(refusal("Unsupported Terraform flags", detail))
+        })
+    }
+
     fn goal(&self) -> Goal {
         match self.report.kind {
             Kind::Destroy => Goal::Destroy,
