@@ -87,6 +87,12 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    pub fn count_or(&self, name: &str, site: &Site, variables: &str) -> Result<Option<u32>, Error> {
+        let parse =
+            |text: String| text.parse().map_err(|_| self.invalid(name, "must be a whole number, and not negative"));
+        self.text_or(name, site, variables)?.map(parse).transpose()
+    }
+
     pub fn list(&self, name: &str) -> Result<Vec<String>, Error> {
         let Some(value) = self.get(name) else { return Ok(Vec::new()) };
         let items = value.as_items().and_then(|items| items.iter().copied().map(text_of).collect());

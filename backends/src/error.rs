@@ -32,6 +32,8 @@ pub enum ErrorKind {
     Unreadable,
     /// Another process holds the lock.
     Locked,
+    /// The lock was forced open while it was held.
+    LockLost,
     Unwritable,
     Damaged,
     Encrypted,
@@ -56,6 +58,12 @@ impl Error {
     pub(crate) fn while_signing_in(self, step: &str) -> Self {
         let kind = if self.is_transient() { self.kind } else { ErrorKind::Credentials };
         Self { kind, detail: format!("{step} {}", self.detail), ..self }
+    }
+
+    /// What has worked before may work again.
+    pub(crate) fn while_renewing(self) -> Self {
+        let detail = format!("The credentials have expired, and renewing them failed. {}", self.detail);
+        Self { kind: ErrorKind::Unavailable, detail, ..self }
     }
 
     /// Says what was being read.
@@ -105,6 +113,7 @@ impl Error {
             ErrorKind::Unavailable => "Backend unavailable",
             ErrorKind::Unreadable => "Cannot read the state",
             ErrorKind::Locked => "State is locked",
+            ErrorKind::LockLost => "State lock was lost",
             ErrorKind::Unwritable => "Cannot write the state",
             ErrorKind::Damaged => "Damaged state",
             ErrorKind::Encrypted => "Encrypted state",

@@ -14,6 +14,7 @@ mod lock;
 mod store;
 
 pub use address::{Locator, StateAddress};
+pub use backend::cloud::{VariableCategory, WorkspaceVariable};
 pub use error::{Error, ErrorKind};
 pub use format::Draft;
 pub use lock::{Locked, check_writable};

@@ -13,11 +13,11 @@ use tfwave_core::state::State;
 use tfwave_core::value::Value;
 use tfwave_fetch::Fetcher;
 
-use crate::access::Retrier;
+use crate::access::{Retrier, Site};
 use crate::address::{Locator, StateAddress};
 use crate::arguments::Arguments;
-use crate::backend::cloud::named_workspace;
-use crate::backend::{Backends, Location};
+use crate::backend::cloud::{WorkspaceVariable, named_workspace};
+use crate::backend::{Backends, Kind, Location};
 use crate::error::Error;
 use crate::format::{self, Outputs};
 
@@ -53,7 +53,7 @@ impl Store {
 
     /// The store as a root in `folder` sees it. `env` overrides the process's environment.
     pub fn root<'s>(&'s self, folder: &'s Path, env: &'s [(String, String)]) -> RootStates<'s> {
-        RootStates { store: self, folder, env, time_limit: None, deadline: None }
+        RootStates { store: self, folder, env, time_limit: None, deadline: None, wants_fresh_credentials: false }
     }
 
     fn slot(&self, location: &Location) -> Arc<Mutex<Slot>> {
@@ -125,6 +125,7 @@ pub struct RootStates<'s> {
     time_limit: Option<Duration>,
     /// When the read under way must end.
     deadline: Option<Instant>,
+    wants_fresh_credentials: bool,
 }
 
 impl RootStates<'_> {
@@ -159,6 +160,28 @@ impl RootStates<'_> {
         named_workspace(arguments).ok()?
     }
 
+    /// The variables that a `cloud` or `remote` workspace gives its runs: of each kind and name, the one that prevails.
+    ///
+    /// `None` for any other backend, and if runs are local, since those take none.
+    pub fn variables(
+        &self,
+        backend: &str,
+        config: Value<'_>,
+        workspace: &str,
+    ) -> Result<Option<Vec<WorkspaceVariable>>, Error> {
+        if !matches!(Kind::of(backend)?, Kind::Cloud | Kind::Remote) {
+            return Ok(None);
+        }
+        if self.site().var("TF_FORCE_LOCAL_BACKEND").is_some() {
+            return Ok(None);
+        }
+        let found = self.with_retries(backend, config, workspace, |location| match location {
+            Location::Cloud(hosted) => hosted.variables(&self.store.backends, &self.site()),
+            _ => Ok(None),
+        })?;
+        Ok(found.and_then(|(_, variables)| variables))
+    }
+
     /// Finds a state and reads it. Both can take requests, so both are repeated after a fault that may pass.
     fn with_retries<T>(
         &self,
@@ -168,15 +191,36 @@ impl RootStates<'_> {
         read: impl Fn(&Location) -> Result<T, Error>,
     ) -> Result<Option<(Location, T)>, Error> {
         let timed = Self { deadline: self.time_limit.map(|limit| Instant::now() + limit), ..*self };
-        self.store.retrier.run(timed.deadline, || {
+        self.store.retrier.run(timed.deadline, self.retries(backend, config)?, || {
             let Some(location) = timed.locate(backend, config, workspace)? else { return Ok(None) };
             let found = read(&location).map_err(|error| error.at(&location))?;
             Ok(Some((location, found)))
         })
     }
 
-    pub(crate) fn retrying<T>(&self, work: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
-        self.store.retrier.run(None, work)
+    /// How often the backend's settings say to repeat a request.
+    pub(crate) fn retries(&self, backend: &str, config: Value<'_>) -> Result<Option<u32>, Error> {
+        let (name, variable) = match Kind::of(backend)? {
+            Kind::S3 => ("max_retries", ""),
+            Kind::Http => ("retry_max", "TF_HTTP_RETRY_MAX"),
+            _ => return Ok(None),
+        };
+        Arguments::new(backend, config)?.count_or(name, &self.site(), variable)
+    }
+
+    pub(crate) fn retrying<T>(&self, retries: Option<u32>, work: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+        self.store.retrier.run(None, retries, work)
+    }
+
+    pub(crate) fn with_fresh_credentials(self, wants_fresh_credentials: bool) -> Self {
+        Self { wants_fresh_credentials, ..self }
+    }
+
+    fn site(&self) -> Site {
+        let mut site = self.store.locator.site(self.folder, self.env);
+        site.deadline = self.deadline;
+        site.wants_fresh_credentials = self.wants_fresh_credentials;
+        site
     }
 
     /// Has every state fetched anew, since one has been written.
@@ -189,8 +233,7 @@ impl RootStates<'_> {
     }
 
     pub(crate) fn locate(&self, backend: &str, config: Value<'_>, workspace: &str) -> Result<Option<Location>, Error> {
-        let site = || self.store.locator.site(self.folder, self.env).until(self.deadline);
-        self.store.backends.locate(backend, config, workspace, self.folder, site)
+        self.store.backends.locate(backend, config, workspace, self.folder, || self.site())
     }
 }
 

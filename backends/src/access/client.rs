@@ -4,6 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -18,7 +19,12 @@ use super::Site;
 use crate::error::{Error, ErrorKind};
 
 const LARGEST_REPLY: u64 = 1 << 30;
-const LONGEST_REQUEST: Duration = Duration::from_secs(600);
+
+/// A request fails when nothing has moved for this long. One that keeps moving may take as long as it needs.
+const LONGEST_SILENCE: Duration = Duration::from_secs(20);
+
+/// How many times longer a silence may be once a server has been slow to begin a reply, which may be its way.
+const SLOW_SERVER_ALLOWANCE: u32 = 3;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Transport {
@@ -69,8 +75,7 @@ impl Transport {
             .max_redirects(if self.follow_redirects { 10 } else { 0 })
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .max_idle_connections(64)
-            .max_idle_connections_per_host(32)
-            .timeout_recv_response(Some(Duration::from_secs(60)));
+            .max_idle_connections_per_host(32);
         Ok(config.build().new_agent())
     }
 
@@ -114,7 +119,17 @@ impl Agents {
     pub fn client(&self, mut transport: Transport) -> Result<Client, Error> {
         // Connections are shared whatever the deadline.
         let deadline = transport.deadline.take();
-        let new = || Ok(Client { agent: transport.agent()?, transport: Arc::new(transport.clone()), deadline: None });
+        let new = || {
+            let agent = transport.agent()?;
+            let transport = Arc::new(transport.clone());
+            Ok(Client {
+                agent,
+                transport,
+                deadline: None,
+                longest_silence: LONGEST_SILENCE,
+                has_met_slow_server: Arc::default(),
+            })
+        };
         Ok(Client { deadline, ..self.0.get(&transport, new)? })
     }
 }
@@ -125,6 +140,8 @@ pub(crate) struct Client {
     agent: Agent,
     transport: Arc<Transport>,
     deadline: Option<Instant>,
+    longest_silence: Duration,
+    has_met_slow_server: Arc<AtomicBool>,
 }
 
 impl PartialEq for Client {
@@ -154,15 +171,23 @@ impl Client {
         let is_bare = matches!(parts.method, Method::GET | Method::DELETE);
         let request = self.agent.configure_request(http::Request::from_parts(parts, body));
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let whole = left.into_iter().fold(LONGEST_REQUEST, Duration::min);
-        let request = request.proxy(proxy).timeout_connect(Some(patience)).timeout_global(Some(whole)).build();
+        let silence =
+            self.longest_silence * if self.has_met_slow_server.load(Relaxed) { SLOW_SERVER_ALLOWANCE } else { 1 };
+        let request = request.proxy(proxy).timeout_connect(Some(patience)).timeout_global(left);
+        let request = request.timeout_per_read(Some(silence)).timeout_per_write(Some(silence)).build();
         let unanswered = |error| match error {
-            ureq::Error::Timeout(Timeout::Global) if whole < LONGEST_REQUEST => {
+            ureq::Error::Timeout(Timeout::PerRead | Timeout::PerWrite) => {
+                Error::new(ErrorKind::Unavailable, format!("{host} fell silent for {} seconds.", silence.as_secs()))
+            }
+            ureq::Error::Timeout(Timeout::Global) => {
                 Error::new(ErrorKind::Unavailable, format!("{host} had not answered when --root-timeout was reached."))
             }
             other => unanswered(&host, other),
         };
         let response = if is_bare { self.agent.run(request.map(|_| ())) } else { self.agent.run(request) };
+        if matches!(response, Err(ureq::Error::Timeout(Timeout::PerRead))) {
+            self.has_met_slow_server.store(true, Relaxed);
+        }
         let (parts, body) = response.map_err(unanswered)?.into_parts();
         let body = body.into_with_config().limit(LARGEST_REPLY).read_to_vec();
         let body = body.map_err(unanswered)?;
@@ -263,7 +288,9 @@ impl Reply {
     pub fn failure(&self, code: Option<&str>) -> Error {
         let code = code.filter(|code| code.len() <= 64 && code.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_'));
         let kind = match (self.status, code) {
-            (408 | 429 | 500 | 502..=504, _) | (_, Some("Throttling" | "RequestTimeout")) => ErrorKind::Unavailable,
+            (408 | 429 | 500 | 502..=504, _) | (_, Some("Throttling" | "RequestTimeout" | "OperationAborted")) => {
+                ErrorKind::Unavailable
+            }
             (401 | 403, _) | (_, Some("ExpiredToken" | "InvalidToken")) => ErrorKind::Denied,
             _ => ErrorKind::Unreadable,
         };
@@ -287,7 +314,27 @@ pub(crate) fn escape_path(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
     use super::*;
+
+    #[test]
+    fn a_reply_that_stalls_in_its_body_is_a_fault_that_may_pass() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let request = Request::get(&format!("http://{}/", listener.local_addr().unwrap()));
+        // The connection stays open for as long as the thread's result is held.
+        let server = std::thread::spawn(move || {
+            let (mut socket, _) = listener.accept().unwrap();
+            BufReader::new(&socket).lines().map_while(Result::ok).find(String::is_empty);
+            _ = socket.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\n{");
+            socket
+        });
+        let client = Agents::default().client(Transport::default()).unwrap();
+        let error = Client { longest_silence: Duration::from_millis(100), ..client }.send(request).err().unwrap();
+        assert!(error.is_transient() && error.to_string().contains("fell silent"), "{error}");
+        server.join().unwrap();
+    }
 
     #[test]
     fn a_proxy_serves_its_scheme_but_for_exempt_and_near_hosts() {

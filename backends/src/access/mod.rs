@@ -10,5 +10,5 @@ mod site;
 pub(crate) use bridge::Bridge;
 pub(crate) use client::{Agents, Client, Reply, Request, Transport, escape, escape_path};
 pub(crate) use keyring::{Expiring, Keyring};
-pub(crate) use retry::Retrier;
+pub(crate) use retry::{Patience, Retrier, WRITE_RETRIES};
 pub(crate) use site::Site;

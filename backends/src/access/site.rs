@@ -18,6 +18,8 @@ pub(crate) struct Site {
     pub overrides: Vec<(String, String)>,
     /// When requests must be over.
     pub deadline: Option<Instant>,
+    /// Set once a server has turned down the credentials that were kept.
+    pub wants_fresh_credentials: bool,
     /// Set when a relative path is followed, as what came of it then holds for this folder alone.
     folder_used: Arc<AtomicBool>,
 }
@@ -29,12 +31,9 @@ impl Site {
             folder: folder.to_owned(),
             overrides: overrides.to_vec(),
             deadline: None,
+            wants_fresh_credentials: false,
             folder_used: Arc::default(),
         }
-    }
-
-    pub fn until(self, deadline: Option<Instant>) -> Self {
-        Self { deadline, ..self }
     }
 
     /// The first of the space-separated variables `names` that is set and not empty.
@@ -75,8 +74,10 @@ impl Site {
         self.folder_used.store(true, Ordering::Relaxed);
     }
 
-    /// Whether the folder has been used since the last call.
-    pub fn take_folder_used(&self) -> bool {
-        self.folder_used.swap(false, Ordering::Relaxed)
+    /// The result of `work`, and whether it used the folder. Calls can be nested.
+    pub fn watching_folder<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
+        let was_used = self.folder_used.swap(false, Ordering::Relaxed);
+        let result = work();
+        (result, self.folder_used.fetch_or(was_used, Ordering::Relaxed))
     }
 }

@@ -104,6 +104,7 @@ pub(crate) struct Backends {
     aws: s3::Keyrings,
     google: gcs::Keyrings,
     azure: azurerm::Keyrings,
+    cloud: cloud::Answers,
 }
 
 impl Backends {
@@ -114,6 +115,7 @@ impl Backends {
             aws: Default::default(),
             google: Default::default(),
             azure: Default::default(),
+            cloud: Default::default(),
         }
     }
 

@@ -1,5 +1,5 @@
 use serde_json::{Value as Json, json};
-use tfwave_backends::ErrorKind;
+use tfwave_backends::{Error, ErrorKind};
 
 use crate::server::{Answer, Server};
 use crate::support::{Root, merged, state_named};
@@ -90,4 +90,77 @@ fn not_found_is_no_state_only_if_the_workspace_says_that_it_has_none() {
     let new = json!({"data": {"id": "ws-2", "relationships": {"current-state-version": {"data": null}}}});
     server.on("GET /api/v2/organizations/acme/workspaces/new", 200, new);
     assert_eq!(root_at(&server, "").name("remote", &named("new"), "default"), "none");
+}
+
+fn variable(name: &str, value: &str) -> Json {
+    json!({"attributes": {"key": name, "value": value, "category": "terraform"}})
+}
+
+fn set_execution_mode(server: &Server, mode: &str) {
+    let relationships = json!({"project": {"data": {"id": "prj-1"}}});
+    let workspace = json!({"id": "ws-1", "attributes": {"execution-mode": mode}, "relationships": relationships});
+    server.on("GET /api/v2/organizations/acme/workspaces/app-prod", 200, json!({"data": workspace}));
+}
+
+/// Serves `items` one to a page.
+fn serve_pages(server: &Server, path: &str, items: Vec<Json>) {
+    server.route(&format!("GET /api/v2/{path}?"), move |seen| {
+        let page = seen.line.split_once("number%5D=").map_or(1, |(_, number)| number.parse().unwrap());
+        let pagination = json!({"next-page": (page < items.len()).then_some(page + 1)});
+        Answer::new(200, json!({"data": Vec::from_iter(items.get(page - 1)), "meta": {"pagination": pagination}}))
+    });
+}
+
+fn values(root: &Root) -> Result<Option<Vec<String>>, Error> {
+    let config = config(json!({"name": "app-prod"}));
+    let variables = root.with_states(&config, |states, config| states.variables("cloud", config, "default"))?;
+    Ok(variables.map(|all| all.into_iter().map(|it| it.value.unwrap_or_else(|| "withheld".into())).collect()))
+}
+
+#[test]
+fn variables_prevail_in_the_documented_order() {
+    // From the strongest: the name, the priority, the owner and the scope.
+    let sources = [
+        ("l", true, "organizations", "global"),
+        ("k", true, "organizations", "projects"),
+        ("j", true, "organizations", "workspaces"),
+        ("i", true, "projects", "projects"),
+        ("h", true, "projects", "workspaces"),
+        ("own", false, "", ""),
+        ("g", false, "projects", "workspaces"),
+        ("f", false, "projects", "projects"),
+        ("Z", false, "organizations", "workspaces"),
+        ("e", false, "organizations", "workspaces"),
+        ("d", false, "organizations", "projects"),
+        ("c", false, "organizations", "global"),
+    ];
+    let server = terraform_enterprise();
+    set_execution_mode(&server, "agent");
+    let mut sets = Vec::new();
+    for (rank, (name, priority, owner, scope)) in sources.into_iter().enumerate().rev() {
+        // Each source sets the variables of all the stronger ones, and one more.
+        let variables = (0..=rank).map(|number| variable(&format!("v{number}"), name)).collect();
+        if name == "own" {
+            serve_pages(&server, "workspaces/ws-1/vars", variables);
+            continue;
+        }
+        serve_pages(&server, &format!("varsets/{name}/relationships/vars"), variables);
+        sets.push(json!({
+            "id": name,
+            "attributes": {"name": name, "priority": priority, "global": scope == "global"},
+            "relationships": {"parent": {"data": {"type": owner}}, scope: {"data": [{"id": "ws-1"}, {"id": "prj-1"}]}},
+        }));
+    }
+    serve_pages(&server, "workspaces/ws-1/varsets", sets);
+    assert_eq!(values(&root_at(&server, "")).unwrap().unwrap(), sources.map(|(name, ..)| name));
+}
+
+#[test]
+fn variables_are_needed_unless_runs_are_local() {
+    let server = terraform_enterprise();
+    set_execution_mode(&server, "remote");
+    assert_eq!(values(&root_at(&server, "")).unwrap_err().kind(), ErrorKind::Denied);
+    assert_eq!(values(&root_at(&server, "").env("TF_FORCE_LOCAL_BACKEND", "1")), Ok(None));
+    set_execution_mode(&server, "local");
+    assert_eq!(values(&root_at(&server, "")), Ok(None));
 }

@@ -59,3 +59,13 @@ fn a_lock_keeps_out_another_and_leaves_nothing_behind() {
     assert_eq!(root.folder.path().read_dir().unwrap().count(), 0);
     root.check_locking("local", &json!({"path": "new/folder/state"}));
 }
+
+#[test]
+fn a_backup_that_cannot_be_written_spares_the_state_and_the_last_backup() {
+    let root = Root::new();
+    root.write("state", state_named("old")).write("state.backup", "older").write(".state.partial/in-the-way", "");
+    let config = json!({"path": "state"});
+    root.with_lock("local", &config, |locked| locked.write(b"{}").unwrap_err()).unwrap();
+    assert_eq!(root.name("local", &config, "default"), "old");
+    assert_eq!(fs::read(root.folder.path().join("state.backup")).unwrap(), b"older");
+}

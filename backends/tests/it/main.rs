@@ -8,5 +8,6 @@ mod gcs;
 mod http;
 mod local;
 mod s3;
+mod s3_writing;
 mod server;
 mod support;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
-use tfwave_backends::{Error, ErrorKind, Locked, Store};
+use tfwave_backends::{Error, ErrorKind, Locked, RootStates, Store};
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Fault;
 use tfwave_core::host::RemoteStates;
@@ -122,6 +122,13 @@ impl Root {
             .root(self.folder.path(), &self.env)
             .read(&arena, backend, config, workspace)
             .map(|state| inspect(state.unwrap_or_default()))
+    }
+
+    /// Runs `work` on the root's view of the store, and on `config` as a value.
+    pub fn with_states<T>(&self, config: &Json, work: impl FnOnce(RootStates<'_>, Value<'_>) -> T) -> T {
+        let arenas = Arenas::default();
+        let config = decode_implied(&arenas.lend(), &config.to_string()).unwrap();
+        work(self.run.0.root(self.folder.path(), &self.env), config)
     }
 
     /// Runs `work` while the default workspace's state is locked.

@@ -53,37 +53,70 @@ impl Hold {
         &self.first_content
     }
 
+    /// Whatever fails, the file is left whole: as it was, or with `bytes`.
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.rewrite(bytes).map_err(|error| failure(&error, ErrorKind::Unwritable))
+        let next = beside(&self.path, "", ".next");
+        let length = self.prepare(bytes, &next).map_err(|error| failure(&error, ErrorKind::Unwritable))?;
+        let Err(error) = self.overwrite(bytes, length) else {
+            return fs::remove_file(next).map_err(|error| failure(&error, ErrorKind::Unwritable));
+        };
+        // A file system that copies on write needs new space even to overwrite, but not to rename.
+        let advice = match fs::canonicalize(&self.path).and_then(|real| fs::rename(&next, real)) {
+            Ok(()) => "A whole copy has taken its place.".to_owned(),
+            Err(_) => format!("It may be damaged. Replace it with the whole copy in {}.", next.display()),
+        };
+        Err(failure(&error, ErrorKind::Unwritable).followed_by(&advice))
     }
 
-    fn rewrite(&mut self, bytes: &[u8]) -> io::Result<()> {
+    /// Does all that takes space, and nothing that could harm the state. Returns the file's length.
+    fn prepare(&mut self, bytes: &[u8], next: &Path) -> io::Result<usize> {
         let (own, named) = (self.file.metadata()?, fs::metadata(&self.path)?);
         if (own.dev(), own.ino()) != (named.dev(), named.ino()) {
             return Err(io::Error::other("another file has taken its place"));
         }
         if !self.is_backed_up && !self.first_content.is_empty() {
-            write_private(&beside(&self.path, "", ".backup"), &self.first_content)?;
+            self.write_whole(&beside(&self.path, "", ".backup"), &self.first_content)?;
         }
         self.is_backed_up = true;
         // A whole copy exists for as long as the file itself might be torn.
-        let (partial, next) = (beside(&self.path, ".", ".partial"), beside(&self.path, "", ".next"));
-        write_private(&partial, bytes)?.sync_data()?;
-        fs::rename(partial, &next)?;
-        // Spaces cover the end of a longer old state, so that the file is valid before it is cut to length.
+        self.write_whole(next, bytes)?;
+        let old_length = own.len() as usize;
+        self.grow(old_length, bytes.len()).inspect_err(|_| {
+            _ = self.file.set_len(own.len());
+            _ = fs::remove_file(next);
+        })?;
+        Ok(old_length.max(bytes.len()))
+    }
+
+    /// Spaces at its end leave a state valid. Some file systems tell of a full disk only on syncing.
+    fn grow(&self, from: usize, to: usize) -> io::Result<()> {
+        if to <= from {
+            return Ok(());
+        }
+        self.file.write_all_at(&vec![b' '; to - from], from as u64)?;
+        self.file.sync_data()
+    }
+
+    /// Spaces cover the end of a longer old state, so that the file is valid before it is cut to length.
+    fn overwrite(&self, bytes: &[u8], length: usize) -> io::Result<()> {
         let mut padded = bytes.to_vec();
-        padded.resize(bytes.len().max(own.len() as usize), b' ');
+        padded.resize(length, b' ');
         self.file.write_all_at(&padded, 0)?;
         self.file.set_len(bytes.len() as u64)?;
-        self.file.sync_data()?;
-        fs::remove_file(next)
+        self.file.sync_data()
+    }
+
+    /// Replaces the file at `path` with all of `bytes`, or leaves it alone.
+    fn write_whole(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let partial = beside(&self.path, ".", ".partial");
+        let written = write_private(&partial, bytes).and_then(|file| file.sync_data());
+        written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| _ = fs::remove_file(&partial))
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
         _ = fs::remove_file(beside(&self.path, ".", ".lock.info"));
-        _ = fs::remove_file(beside(&self.path, ".", ".partial"));
         if self.was_missing && fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() == 0) {
             _ = fs::remove_file(&self.path);
         }
@@ -119,4 +152,31 @@ fn write_private(path: &Path, bytes: &[u8]) -> io::Result<File> {
 
 fn beside(path: &Path, prefix: &str, suffix: &str) -> PathBuf {
     path.with_file_name(OsString::from_iter([prefix.as_ref(), path.file_name().unwrap_or_default(), suffix.as_ref()]))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::os::fd::AsRawFd;
+
+    use nix::fcntl::{FcntlArg, SealFlag, fcntl};
+    use nix::sys::memfd::{MFdFlags, memfd_create};
+
+    use super::*;
+
+    /// A file that is sealed against growing stands in for one on a full disk.
+    #[test]
+    fn a_state_that_cannot_grow_is_left_as_it_was() {
+        let (old, new) = (vec![b'1'; 1 << 22], vec![b'2'; 1 << 23]);
+        let mut file = File::from(memfd_create("state", MFdFlags::MFD_ALLOW_SEALING).unwrap());
+        file.write_all(&old).unwrap();
+        fcntl(&file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_GROW)).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state");
+        std::os::unix::fs::symlink(format!("/proc/self/fd/{}", file.as_raw_fd()), &path).unwrap();
+        let mut hold = Hold { file, path, was_missing: false, first_content: old.clone(), is_backed_up: false };
+
+        hold.write(&new).unwrap_err();
+        assert!(["state", "state.backup"].iter().all(|name| fs::read(folder.path().join(name)).unwrap() == old));
+        assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+    }
 }

@@ -16,9 +16,15 @@ use crate::error::{Error, ErrorKind};
 
 #[derive(Default)]
 pub(crate) struct Keyrings {
-    sources: Keyring<Source, Keys>,
-    roles: Keyring<(Service, Keys, Role), Keys>,
-    accounts: Keyring<(Service, Keys), String>,
+    keys: Keyring<Chain, Keys>,
+    accounts: Keyring<Chain, String>,
+}
+
+/// The way to some keys. It stays the same when they are renewed.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Chain {
+    Source(Source),
+    Role(Box<Chain>, Service, Role),
 }
 
 /// Where the first keys of a chain of roles come from.
@@ -44,21 +50,26 @@ impl Keyrings {
         let (site, sts) = (&bridge.site, &services.sts);
         let mut search = Search { arguments, bridge, profiles, services, visited: Vec::new(), roles: Vec::new() };
         search.roles.extend(assumed_role(arguments)?);
-        let source = search.source()?;
-        let mut keys = self.sources.get(site, source.clone(), || source.keys(bridge))?;
-        for role in search.roles.iter().rev() {
-            keys = self.roles.get(site, (sts.clone(), keys.clone(), role.clone()), || role.assume(sts, &keys))?;
-        }
+        let source = Chain::Source(search.source()?);
+        let chain = search.roles.into_iter().rfold(source, |base, role| Chain::Role(Box::new(base), sts.clone(), role));
+        let keys = self.keys(bridge, &chain)?;
         let (allowed, forbidden) = (arguments.list("allowed_account_ids")?, arguments.list("forbidden_account_ids")?);
         if !allowed.is_empty() || !forbidden.is_empty() {
-            let ask = || sts::account_id(sts, &keys).map(Expiring::never);
-            let account = self.accounts.get(site, (sts.clone(), keys.clone()), ask)?;
+            let ask = || sts::account_id(sts, &self.keys(bridge, &chain)?).map(Expiring::never);
+            let account = self.accounts.get(site, chain.clone(), ask)?;
             if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
                 let detail = format!("The credentials are for the AWS account {account}, which the backend rules out.");
                 return Err(Error::new(ErrorKind::Denied, detail));
             }
         }
         Ok(keys)
+    }
+
+    fn keys(&self, bridge: &Bridge, chain: &Chain) -> Result<Keys, Error> {
+        self.keys.get(&bridge.site, chain.clone(), || match chain {
+            Chain::Source(source) => source.keys(bridge),
+            Chain::Role(base, sts, role) => role.assume(sts, &self.keys(bridge, base)?),
+        })
     }
 }
 

@@ -47,6 +47,9 @@ pub(crate) struct Hold {
     id: String,
     /// The digest of the last write, once the table's has been removed.
     unrecorded: Cell<Option<Written>>,
+    /// Set on asking for a lock to be deleted. From then on it is no surprise if it is gone, or another's.
+    gave_up_file: Cell<bool>,
+    gave_up_item: Cell<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,13 +62,18 @@ enum Written {
 impl Hold {
     /// Safe to repeat after a reply was lost: a lock that already has this claim's ID is taken.
     pub fn take(object: &Object, claim: &Claim) -> Result<Self, Error> {
-        let hold = Self { id: claim.id.clone(), unrecorded: Cell::new(None) };
+        let hold = Self {
+            id: claim.id.clone(),
+            unrecorded: Cell::new(None),
+            gave_up_file: Cell::new(false),
+            gave_up_item: Cell::new(false),
+        };
         let info = claim.json(&object.lock_id());
         if object.writing.uses_lock_file {
             let reply = object.send(object.upload(LOCK_SUFFIX, info.as_bytes()).header("if-none-match", "*"))?;
             match reply.status {
                 200 => {}
-                409 | 412 => hold.recognize(object.download(LOCK_SUFFIX).unwrap_or_default())?,
+                409 | 412 => hold.recognize(object.download(LOCK_SUFFIX))?,
                 _ => return Err(object.failure(&reply)),
             }
         }
@@ -73,15 +81,18 @@ impl Hold {
         let taken = match object
             .ask_table("PutItem", json!({"Item": item, "ConditionExpression": "attribute_not_exists(LockID)"}))
         {
-            Err(error) if error.kind() == ErrorKind::Locked => hold.recognize(object.lock_item().unwrap_or_default()),
+            Err(error) if error.kind() == ErrorKind::Locked => hold.recognize(object.lock_item()),
             other => other.map(drop),
         };
         taken.inspect_err(|_| _ = hold.release_file(object))?;
         Ok(hold)
     }
 
-    fn recognize(&self, info: Option<Vec<u8>>) -> Result<(), Error> {
-        let holder = Claim::parse(&info.unwrap_or_default());
+    fn recognize(&self, info: Result<Option<Vec<u8>>, Error>) -> Result<(), Error> {
+        let holder = match info {
+            Err(error) if error.is_transient() => return Err(error),
+            info => Claim::parse(&info.unwrap_or_default().unwrap_or_default()),
+        };
         let advice = "If its holder is gone, release it with `terraform force-unlock` and that ID.";
         if holder.id == self.id { Ok(()) } else { Err(holder.refusal().followed_by(advice)) }
     }
@@ -98,30 +109,39 @@ impl Hold {
         Ok(())
     }
 
-    /// Leaves alone a lock that was forced open and now belongs to another.
+    /// A lock that was forced open is an error, and is left alone if it is now another's. Safe to repeat.
     pub fn release(&self, object: &Object) -> Result<(), Error> {
-        let released_item = object.lock_item().and_then(|info| {
-            if !self.is_own(info) {
-                return Ok(());
-            }
-            if let Some(Written::Whole(digest)) = self.unrecorded.get() {
-                let item = json!({"LockID": {"S": object.digest_id()}, "Digest": {"S": hex::encode(digest)}});
-                object.ask_table("PutItem", json!({"Item": item}))?;
-            }
-            object.ask_table("DeleteItem", json!({"Key": {"LockID": {"S": object.lock_id()}}})).map(drop)
-        });
-        self.release_file(object).and(released_item)
+        match (self.release_item(object), self.release_file(object)) {
+            // A lock that is still held matters more.
+            (Err(lost), Err(other)) if lost.kind() == ErrorKind::LockLost => Err(other),
+            (item, file) => item.and(file),
+        }
+    }
+
+    fn release_item(&self, object: &Object) -> Result<(), Error> {
+        if object.table.is_none() || !self.still_holds(object.lock_item()?, &self.gave_up_item)? {
+            return Ok(());
+        }
+        if let Some(Written::Whole(digest)) = self.unrecorded.get() {
+            let item = json!({"LockID": {"S": object.digest_id()}, "Digest": {"S": hex::encode(digest)}});
+            object.ask_table("PutItem", json!({"Item": item}))?;
+        }
+        self.gave_up_item.set(true);
+        object.ask_table("DeleteItem", json!({"Key": {"LockID": {"S": object.lock_id()}}})).map(drop)
     }
 
     fn release_file(&self, object: &Object) -> Result<(), Error> {
-        if object.writing.uses_lock_file && self.is_own(object.download(LOCK_SUFFIX)?) {
-            object.expect_success(Request::delete(&object.url(LOCK_SUFFIX)))?;
+        if !object.writing.uses_lock_file || !self.still_holds(object.download(LOCK_SUFFIX)?, &self.gave_up_file)? {
+            return Ok(());
         }
-        Ok(())
+        self.gave_up_file.set(true);
+        object.expect_success(Request::delete(&object.url(LOCK_SUFFIX)))
     }
 
-    fn is_own(&self, info: Option<Vec<u8>>) -> bool {
-        info.is_some_and(|info| Claim::parse(&info).id == self.id)
+    fn still_holds(&self, info: Option<Vec<u8>>, gave_up: &Cell<bool>) -> Result<bool, Error> {
+        let holder = Claim::parse(&info.unwrap_or_default());
+        let is_own = holder.id == self.id;
+        if is_own || gave_up.get() { Ok(is_own) } else { Err(holder.usurpation()) }
     }
 }
 

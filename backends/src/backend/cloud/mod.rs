@@ -1,24 +1,61 @@
 //! The `cloud` block and the `remote` backend: a workspace of HCP Terraform or Terraform Enterprise.
 
+mod api;
+mod variables;
+
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 use tfwave_fetch::Fetcher;
-use url::Url;
 
+use self::api::Api;
+pub use self::variables::{VariableCategory, WorkspaceVariable};
 use super::{Backends, Kind, Parts, Workspace, or_unknown};
-use crate::access::{Client, Reply, Request, Site, Transport, escape};
+use crate::access::{Expiring, Keyring, Site, Transport, escape};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
+/// The API's answers, by path. It limits the rate of requests, so none is made twice.
+#[derive(Default)]
+pub(crate) struct Answers {
+    records: Keyring<(Api, String), Record>,
+    lists: Keyring<(Api, String), Arc<Vec<Json>>>,
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Hosted {
-    client: Client,
-    /// Ends with `/`.
-    api: Url,
-    token: String,
-    organization: String,
-    name: String,
+    api: Api,
+    record: Record,
+    shown: String,
+}
+
+/// What the server says of a workspace.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Record {
+    id: String,
+    project: Option<String>,
+    has_state: bool,
+    runs_locally: bool,
+}
+
+impl Record {
+    fn fetch(api: &Api, path: &str) -> Result<Self, Error> {
+        // The API answers 404 both for what is missing and for what the token may not see.
+        let reply = api.get(path)?;
+        if reply.status == 404 {
+            return Err(Error::new(ErrorKind::NoStore, "The workspace does not exist, or the token may not see it."));
+        }
+        let workspace = &reply.json::<Json>()?["data"];
+        let (attributes, relationships) = (&workspace["attributes"], &workspace["relationships"]);
+        Ok(Self {
+            id: workspace["id"].as_str().ok_or_else(|| reply.malformed())?.to_owned(),
+            project: relationships["project"]["data"]["id"].as_str().map(str::to_owned),
+            has_state: relationships["current-state-version"]["data"].is_object(),
+            // Older servers have only `operations`.
+            runs_locally: attributes["execution-mode"] == "local" || attributes["operations"] == false,
+        })
+    }
 }
 
 /// The workspace that a `cloud` block names, if it names just one.
@@ -37,52 +74,47 @@ impl Hosted {
         arguments.expect("hostname organization token workspaces")?;
         let organization = organization(kind, arguments, site)?;
         let name = name(kind, arguments, workspace, site)?;
-        let host = &host(kind, arguments, site)?;
-        let token = arguments.text("token")?.map_or_else(|| stored_token(&backends.fetcher, site, host), Ok)?;
-        let api = backends.fetcher.service(host, "tfe.v2", Some(&token));
-        let api = api.map_err(|error| Error::new(ErrorKind::Unreadable, error.to_string()))?;
-        let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(site) })?;
-        Ok(Self { client, api, token, organization, name })
+        let host = host(kind, arguments, site)?;
+        let api = connect(backends, arguments, site, &host)?;
+        let shown = show(&organization, &name, &host);
+        let path = format!("organizations/{}/workspaces/{}", escape(&organization), escape(&name));
+        let ask = || Record::fetch(&api, &path).map(Expiring::never);
+        let record = backends.cloud.records.get(site, (api.clone(), path.clone()), ask);
+        Ok(Self { record: record.map_err(|error| error.at(&shown))?, api, shown })
     }
 
     pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
-        // The API answers 404 both for what is missing and for what the token may not see.
-        let reply =
-            self.get(&format!("organizations/{}/workspaces/{}", escape(&self.organization), escape(&self.name)))?;
+        let reply = self.api.get(&format!("workspaces/{}/current-state-version", escape(&self.record.id)))?;
         if reply.status == 404 {
-            return Err(Error::new(ErrorKind::NoStore, "The workspace does not exist, or the token may not see it."));
-        }
-        let workspace = reply.json::<Json>()?["data"].take();
-        let id = workspace["id"].as_str().ok_or_else(|| reply.malformed())?;
-        let reply = self.get(&format!("workspaces/{}/current-state-version", escape(id)))?;
-        if reply.status == 404 {
-            let has_state = workspace["relationships"]["current-state-version"]["data"].is_object();
             let denied = Error::new(ErrorKind::Denied, "The workspace has a state, but the token may not read it.");
-            return if has_state { Err(denied) } else { Ok(None) };
+            return if self.record.has_state { Err(denied) } else { Ok(None) };
         }
         let version = reply.json::<Json>()?;
         let Some(download) = version["data"]["attributes"]["hosted-state-download-url"].as_str() else {
             return Err(Error::new(ErrorKind::Unavailable, "The newest state is not ready to be downloaded."));
         };
-        let reply = self.get(download)?;
+        let reply = self.api.get(download)?;
         if reply.status == 200 { Ok(Some(reply.body)) } else { Err(reply.failure(None)) }
     }
+}
 
-    /// The token goes only to the API's own server. A download from another is authorized by its URL.
-    fn get(&self, reference: &str) -> Result<Reply, Error> {
-        let url = self.api.join(reference);
-        let url =
-            url.map_err(|_| Error::new(ErrorKind::Unreadable, "The server gave an address that is not a URL."))?;
-        let request = Request::get(url.as_str());
-        self.client.send(if url.origin() == self.api.origin() { request.bearer(&self.token) } else { request })
-    }
+fn connect(backends: &Backends, arguments: Arguments<'_>, site: &Site, host: &str) -> Result<Api, Error> {
+    let token = arguments.text("token")?.map_or_else(|| stored_token(&backends.fetcher, site, host), Ok)?;
+    let url = backends.fetcher.service(host, "tfe.v2", Some(&token));
+    let url = url.map_err(|error| Error::new(ErrorKind::Unreadable, error.to_string()))?;
+    let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(site) })?;
+    Ok(Api { client, url, token })
+}
+
+fn show(organization: &str, name: &str, host: &str) -> String {
+    format!("the workspace {organization}/{name} on {host}")
 }
 
 pub fn parts(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {
     let server = host(kind, arguments, site).ok();
     let container = organization(kind, arguments, site).ok();
     let name = name(kind, arguments, workspace, site).ok();
-    let shown = format!("the workspace {}/{} on {}", or_unknown(&container), or_unknown(&name), or_unknown(&server));
+    let shown = show(or_unknown(&container), or_unknown(&name), or_unknown(&server));
     // The server takes no notice of case in names.
     let [server, container, name] = [server, container, name].map(|part| Some(part?.to_lowercase()));
     Parts { server, container, name, shown: Some(shown) }
@@ -146,6 +178,6 @@ fn stored_token(fetcher: &Fetcher, site: &Site, host: &str) -> Result<String, Er
 
 impl fmt::Display for Hosted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the workspace {}/{} on {}", self.organization, self.name, self.api.host_str().unwrap_or_default())
+        f.write_str(&self.shown)
     }
 }

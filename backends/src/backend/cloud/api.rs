@@ -1,0 +1,52 @@
+//! Requests to the API of HCP Terraform or Terraform Enterprise.
+
+use std::collections::HashSet;
+
+use serde_json::Value as Json;
+use url::Url;
+
+use crate::access::{Client, Reply, Request};
+use crate::error::{Error, ErrorKind};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Api {
+    pub client: Client,
+    /// Ends with `/`.
+    pub url: Url,
+    pub token: String,
+}
+
+impl Api {
+    /// The token goes only to the API's own server. A download from another is authorized by its URL.
+    pub fn get(&self, reference: &str) -> Result<Reply, Error> {
+        let url = self.url.join(reference);
+        let url =
+            url.map_err(|_| Error::new(ErrorKind::Unreadable, "The server gave an address that is not a URL."))?;
+        let request = Request::get(url.as_str());
+        self.client.send(if url.origin() == self.url.origin() { request.bearer(&self.token) } else { request })
+    }
+
+    /// The items on all the pages at `path`, which messages call `what`. Each parameter in `filter` starts with `&`.
+    pub fn list(&self, what: &str, path: &str, filter: &str) -> Result<Vec<Json>, Error> {
+        let first = format!("{path}?page%5Bsize%5D=100{filter}");
+        let mut items = Vec::new();
+        let mut asked = HashSet::new();
+        let mut next = Some(first.clone());
+        while let Some(reference) = next {
+            let reply = self.get(&reference)?;
+            if matches!(reply.status, 403 | 404) {
+                return Err(Error::new(ErrorKind::Denied, format!("The token may not read {what}.")));
+            }
+            let mut page: Json = reply.json()?;
+            match page.get_mut("data").and_then(Json::as_array_mut) {
+                Some(data) if asked.insert(reference) => items.append(data),
+                _ => return Err(reply.malformed()),
+            }
+            next = match page["meta"]["pagination"]["next-page"].as_u64() {
+                Some(number) => Some(format!("{first}&page%5Bnumber%5D={number}")),
+                None => page["links"]["next"].as_str().map(str::to_owned),
+            };
+        }
+        Ok(items)
+    }
+}
