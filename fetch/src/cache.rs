@@ -1,4 +1,4 @@
-//! The folder that runs share. An entry appears whole or not at all, and is replaced only if it is found damaged.
+//! The folder that runs share. An entry appears whole or not at all, and is replaced only if it is damaged or out of date.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -26,12 +26,23 @@ impl Cache {
 
     /// The folder `entry`. If it is not whole, one run alone calls `fill` on an empty folder that then takes its place.
     pub fn folder(&self, entry: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        self.current_folder(entry, |_| true, fill)
+    }
+
+    /// Like [`Self::folder`], but one that is whole is filled again unless it `is_current`.
+    pub fn current_folder(
+        &self,
+        entry: &str,
+        is_current: impl Fn(&Path) -> bool,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
         let path = self.path(entry)?;
-        if is_whole(&path) {
+        let is_fit = || is_whole(&path) && is_current(&path);
+        if is_fit() {
             return Ok(path);
         }
         let _lock = self.lock(entry)?;
-        if !is_whole(&path) {
+        if !is_fit() {
             // Its name is fixed, so what a killed run left behind is cleared by the next.
             let partial = path.with_added_extension("partial");
             let _ = fs::remove_dir_all(&partial);
@@ -49,6 +60,11 @@ impl Cache {
         let file = File::create(&path).map_err(Error::of_io("write to the cache at", &path))?;
         file.lock().map_err(Error::of_io("lock", &path))?;
         Ok(file)
+    }
+
+    /// A folder for files that have no name.
+    pub fn scratch(&self) -> Result<PathBuf> {
+        create_parent(&self.path("unnamed")?).map(Path::to_owned)
     }
 
     /// The inverse of [`Self::path`].

@@ -9,8 +9,10 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use ureq::config::RedirectAuthHeaders;
+use ureq::http::StatusCode;
+use ureq::http::response::Parts;
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
-use ureq::{Agent, Body, ResponseExt};
+use ureq::{Agent, Body, ResponseExt, Timeout};
 use url::{Host, Url};
 
 use crate::module::source::{scrub, without_secrets};
@@ -19,8 +21,18 @@ use crate::{Environment, Error, Fetcher, Result};
 const MAX_DOCUMENT_BYTES: u64 = 32 << 20;
 const MAX_DOWNLOAD_BYTES: u64 = 2 << 30;
 
-/// The pause before each further try of a request that met a passing fault.
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
+/// One try of a request: the pause before it, and how long the server may then go without sending a byte.
+struct Attempt {
+    pause: Duration,
+    patience: Duration,
+}
+
+/// A stalled connection is soon given up for a new one, and a server that is only slow gets longer each time.
+const ATTEMPTS: [Attempt; 3] = [
+    Attempt { pause: Duration::ZERO, patience: Duration::from_secs(15) },
+    Attempt { pause: Duration::from_millis(200), patience: Duration::from_secs(30) },
+    Attempt { pause: Duration::from_secs(1), patience: Duration::from_secs(60) },
+];
 
 /// A client that trusts the system's authorities, or those in `SSL_CERT_FILE`, and takes no status for an error.
 pub fn agent(environment: &Environment) -> Result<Agent> {
@@ -38,6 +50,7 @@ pub fn agent(environment: &Environment) -> Result<Agent> {
         .redirect_auth_headers(RedirectAuthHeaders::Never)
         .timeout_resolve(Some(Duration::from_secs(20)))
         .timeout_connect(Some(Duration::from_secs(20)))
+        .timeout_per_write(Some(Duration::from_secs(20)))
         .timeout_recv_response(Some(Duration::from_secs(60)))
         .timeout_recv_body(Some(Duration::from_secs(1800)));
     Ok(config.build().into())
@@ -62,15 +75,26 @@ pub(crate) fn show(url: &Url) -> String {
     without_secrets(url.as_str())
 }
 
-/// A successful response.
-pub(crate) struct Reply {
+/// A response, with the whole of its body.
+pub(crate) struct Reply<B = Vec<u8>> {
     /// After redirects.
     pub url: Url,
-    response: ureq::http::Response<Body>,
+    head: Parts,
+    pub body: B,
 }
 
+/// A GET. Its credentials go to `url` alone, and not to where that redirects.
+#[derive(Clone, Copy)]
+struct Request<'r> {
+    url: &'r Url,
+    token: Option<&'r str>,
+    /// The ETag of a copy that we have.
+    unless: Option<&'r str>,
+}
+
+type Answer<T> = std::result::Result<T, ureq::Error>;
+
 impl Fetcher {
-    /// `token` goes to `url` alone, and not to where it redirects.
     pub(crate) fn get(&self, url: &Url, token: Option<&str>) -> Result<Reply> {
         self.require_online(url.as_str())?;
         self.get_even_offline(url, token)
@@ -78,30 +102,90 @@ impl Fetcher {
 
     /// For finding a state store, which `--offline` does not cut off.
     pub(crate) fn get_even_offline(&self, url: &Url, token: Option<&str>) -> Result<Reply> {
-        let agent = self.agent.get_or_init(|| agent(&self.environment)).as_ref().map_err(Error::clone)?;
-        let send = || {
-            let mut request = agent.get(url.as_str());
-            if let Some(token) = token {
-                request = request.header("Authorization", format!("Bearer {token}"));
-            }
-            if is_loopback(url) { request.config().proxy(None).build().call() } else { request.call() }
-        };
-        let mut result = send();
-        for pause in RETRY_PAUSES {
-            if !result.as_ref().is_ok_and(|response| matches!(response.status().as_u16(), 429 | 500 | 502..=504)) {
+        Request { url, token, unless: None }.send(self.agent()?, &ATTEMPTS, &read_document)
+    }
+
+    /// The body, in a file of `folder` that has no name.
+    pub(crate) fn download(&self, url: &Url, token: Option<&str>, folder: &Path) -> Result<File> {
+        Ok(self.save(Request { url, token, unless: None }, folder)?.body)
+    }
+
+    /// Like [`Self::download`], but the reply may say that `etag` still stands.
+    pub(crate) fn download_if_changed(&self, url: &Url, etag: Option<&str>, folder: &Path) -> Result<Reply<File>> {
+        self.save(Request { url, token: None, unless: etag }, folder)
+    }
+
+    fn save(&self, request: Request<'_>, folder: &Path) -> Result<Reply<File>> {
+        self.require_online(request.url.as_str())?;
+        request.send(self.agent()?, &ATTEMPTS, &|body| {
+            let mut file = tempfile::tempfile_in(folder)?;
+            io::copy(&mut body.with_config().limit(MAX_DOWNLOAD_BYTES).reader(), &mut file)?;
+            file.rewind()?;
+            Ok(file)
+        })
+    }
+
+    fn agent(&self) -> Result<&Agent> {
+        self.agent.get_or_init(|| agent(&self.environment)).as_ref().map_err(Error::clone)
+    }
+}
+
+fn read_document(body: &mut Body) -> Answer<Vec<u8>> {
+    body.with_config().limit(MAX_DOCUMENT_BYTES).read_to_vec()
+}
+
+impl Request<'_> {
+    /// Tries again after a passing fault, whether it comes before the body or in the middle of it.
+    fn send<B>(self, agent: &Agent, attempts: &[Attempt], read: &dyn Fn(&mut Body) -> Answer<B>) -> Result<Reply<B>> {
+        let mut last = ureq::Error::ConnectionFailed;
+        for Attempt { pause, patience } in attempts {
+            sleep(*pause);
+            last = match self.try_once(agent, *patience, read) {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            if !is_passing(&last) {
                 break;
             }
-            sleep(pause);
-            result = send();
         }
-        let response = result.map_err(|error| failure(url, &error))?;
+        let ureq::Error::StatusCode(code) = last else { return Err(failure(self.url, &last)) };
+        let answered = format!("{} answered {}.", show(self.url), StatusCode::from_u16(code).unwrap_or_default());
+        Err(match code {
+            401 | 403 => Error::new(answered + " Check your credentials for this host."),
+            404 => Error::not_found(answered),
+            _ => Error::new(answered),
+        })
+    }
+
+    fn try_once<B>(self, agent: &Agent, patience: Duration, read: &dyn Fn(&mut Body) -> Answer<B>) -> Answer<Reply<B>> {
+        let mut request = agent.get(self.url.as_str());
+        if let Some(token) = self.token {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
+        if let Some(etag) = self.unless {
+            request = request.header("If-None-Match", etag);
+        }
+        let config = request.config().timeout_per_read(Some(patience));
+        let response = if is_loopback(self.url) { config.proxy(None) } else { config }.build().call()?;
         let status = response.status();
-        if !status.is_success() {
-            let advice =
-                if matches!(status.as_u16(), 401 | 403) { " Check your credentials for this host." } else { "" };
-            return Err(Error::new(format!("{} answered {status}.{advice}", show(url))));
+        if !(status.is_success() || status == StatusCode::NOT_MODIFIED && self.unless.is_some()) {
+            return Err(ureq::Error::StatusCode(status.as_u16()));
         }
-        Ok(Reply { url: Url::parse(&response.get_uri().to_string()).unwrap_or_else(|_| url.clone()), response })
+        let url = Url::parse(&response.get_uri().to_string()).unwrap_or_else(|_| self.url.clone());
+        let (head, mut body) = response.into_parts();
+        Ok(Reply { url, head, body: read(&mut body)? })
+    }
+}
+
+fn is_passing(error: &ureq::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, TimedOut, UnexpectedEof};
+    match error {
+        ureq::Error::StatusCode(code) => matches!(code, 408 | 429 | 500 | 502..=504),
+        ureq::Error::Timeout(which) => *which != Timeout::RecvBody,
+        ureq::Error::Io(error) => {
+            matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | TimedOut | UnexpectedEof)
+        }
+        _ => false,
     }
 }
 
@@ -114,32 +198,55 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-fn failure(url: &Url, error: &dyn std::error::Error) -> Error {
+pub(crate) fn failure(url: &Url, error: &dyn std::error::Error) -> Error {
     Error::new(format!("Cannot fetch {}: {}.", show(url), scrub(&error.to_string())))
 }
 
-impl Reply {
+impl<B> Reply<B> {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.response.headers().get(name)?.to_str().ok().filter(|value| !value.is_empty())
+        self.head.headers.get(name)?.to_str().ok().filter(|value| !value.is_empty())
     }
 
-    pub fn bytes(&mut self) -> Result<Vec<u8>> {
-        let body = self.response.body_mut().with_config().limit(MAX_DOCUMENT_BYTES);
-        body.read_to_vec().map_err(|error| failure(&self.url, &error))
+    pub fn is_unchanged(&self) -> bool {
+        self.head.status == StatusCode::NOT_MODIFIED
     }
+}
 
+impl Reply {
     /// The parser's own message is left out, as it may quote a signed address.
-    pub fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
-        serde_json::from_slice(&self.bytes()?).map_err(|_| {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.body).map_err(|_| {
             Error::new(format!("The answer from {} is not the JSON that its protocol requires.", show(&self.url)))
         })
     }
+}
 
-    /// The body, in a file of `folder` that has no name.
-    pub fn save(&mut self, folder: &Path) -> Result<File> {
-        let mut file = tempfile::tempfile_in(folder).map_err(Error::of_io("write to", folder))?;
-        let mut body = self.response.body_mut().with_config().limit(MAX_DOWNLOAD_BYTES).reader();
-        io::copy(&mut body, &mut file).and_then(|_| file.rewind()).map_err(|error| failure(&self.url, &error))?;
-        Ok(file)
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn a_body_that_stalls_or_is_cut_short_is_asked_for_again() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = Url::parse(&format!("http://{}/", listener.local_addr().unwrap())).unwrap();
+        let serve = move |body: &str| {
+            let mut socket = listener.accept().unwrap().0;
+            BufReader::new(&socket).lines().map_while(io::Result::ok).find(String::is_empty);
+            _ = write!(socket, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n{body}");
+            socket
+        };
+        std::thread::spawn(move || {
+            let _stalled = serve("wh");
+            drop(serve("who"));
+            serve("whole");
+        });
+        let attempts = [200, 60_000, 60_000]
+            .map(|patience| Attempt { pause: Duration::ZERO, patience: Duration::from_millis(patience) });
+        let agent = agent(&Environment::default()).unwrap();
+        let reply = Request { url: &url, token: None, unless: None }.send(&agent, &attempts, &read_document);
+        assert_eq!(reply.unwrap().body, b"whole");
     }
 }

@@ -9,12 +9,13 @@ mod git;
 pub mod http;
 mod memo;
 pub mod module;
+mod process;
 mod provider;
 mod services;
 mod settings;
 pub mod version;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use cache::Cache;
 pub use environment::Environment;
@@ -33,18 +34,27 @@ pub struct Fetcher {
     offline: bool,
     settings: OnceLock<Result<Settings>>,
     agent: OnceLock<Result<ureq::Agent>>,
-    refs: git::KnownRefs,
+    git: git::Known,
     hosts: services::Hosts,
-    module_releases: Memo<String, Result<Arc<[module::Release]>>>,
+    modules: module::Known,
     plugins: provider::Plugins,
 }
 
 impl Fetcher {
     /// Reads nothing yet. When `offline`, it downloads no module or provider.
     pub fn new(environment: Environment, mirrors: Mirrors, offline: bool) -> Self {
-        let cache = Cache(environment.cache_folder());
-        let (settings, agent, refs, hosts, module_releases, plugins) = Default::default();
-        Self { environment, cache, mirrors, offline, settings, agent, refs, hosts, module_releases, plugins }
+        Self {
+            cache: Cache(environment.cache_folder()),
+            environment,
+            mirrors,
+            offline,
+            settings: OnceLock::new(),
+            agent: OnceLock::new(),
+            git: git::Known::default(),
+            hosts: services::Hosts::default(),
+            modules: module::Known::default(),
+            plugins: provider::Plugins::default(),
+        }
     }
 
     pub fn environment(&self) -> &Environment {
@@ -56,12 +66,11 @@ impl Fetcher {
     }
 
     fn require_online(&self, address: &str) -> Result<()> {
-        if self.offline {
-            let address = module::source::without_secrets(address);
-            return Err(Error::new(format!(
-                "It is not in the cache, and --offline forbids fetching it from {address}."
-            )));
-        }
-        Ok(())
+        if self.offline { Err(not_cached(address)) } else { Ok(()) }
     }
+}
+
+fn not_cached(address: &str) -> Error {
+    let address = module::source::without_secrets(address);
+    Error::new(format!("It is not in the cache, and --offline forbids fetching it from {address}."))
 }

@@ -3,13 +3,17 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
 use hashbrown::HashMap;
 use serde_json::{Map, Value};
 use url::Url;
 
 use crate::provider::platform;
-use crate::{Error, Fetcher, Memo, Result, http};
+use crate::{Error, Fetcher, Memo, Result, http, process};
+
+/// Long enough for a person to unlock a keychain.
+const HELPER_PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub(crate) struct Hosts {
@@ -52,7 +56,7 @@ impl Fetcher {
         let Some(program) = programs.iter().find(|path| path.is_file()) else { return Ok(None) };
         let mut command = Command::new(program);
         command.args(arguments).args(["get", host]).env_clear().envs(&self.environment.variables).stdin(Stdio::null());
-        let output = command.output().map_err(Error::of_io("run", program))?;
+        let output = process::output(&mut command, HELPER_PATIENCE).map_err(Error::of_io("run", program))?;
         let answer = serde_json::from_slice::<Value>(&output.stdout).ok().filter(|_| output.status.success());
         let answer = answer.ok_or_else(|| Error::new(format!("{name} failed to give credentials for {host}.")))?;
         Ok(answer["token"].as_str().map(str::to_owned))
@@ -76,7 +80,7 @@ impl Fetcher {
         if let Some(services) = self.settings()?.services.get(host) {
             return Ok((url, services.clone()));
         }
-        let mut reply = self.get_even_offline(&url, token)?;
+        let reply = self.get_even_offline(&url, token)?;
         let services = reply.json::<Map<String, Value>>()?.into_iter();
         Ok((reply.url, services.filter_map(|(id, url)| Some((id, url.as_str()?.to_owned()))).collect()))
     }

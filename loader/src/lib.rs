@@ -5,6 +5,7 @@
 mod config;
 mod discover;
 mod disk;
+mod engine;
 mod links;
 mod load;
 pub mod lower;

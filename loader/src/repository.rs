@@ -4,16 +4,17 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
 use tfwave_backends::Locator;
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_fetch::Environment;
+use tfwave_fetch::{Environment, Fetcher};
 
 use crate::config::Config;
 use crate::disk::{Folder, Links, show};
+use crate::engine::VersionFiles;
 use crate::terragrunt::Commands;
 use crate::{Root, TerraformCommand, TerraformFlags};
 
@@ -28,6 +29,9 @@ pub struct Repository {
     /// The Terraform commands that this run stands for.
     terraform_commands: &'static [TerraformCommand],
     pub(crate) links: Links,
+    pub(crate) version_files: VersionFiles,
+    /// For when the run is online, and offline. Its loaders share one, so that a source is looked up once.
+    fetchers: [OnceLock<Arc<Fetcher>>; 2],
     /// `None` unless Terragrunt's `run_cmd` may run programs.
     pub(crate) commands: Option<Commands>,
     /// Folders that discovery read and found not to be roots.
@@ -45,6 +49,8 @@ impl Repository {
             cli_args: TerraformFlags::default(),
             terraform_commands: &[],
             links: Links::default(),
+            version_files: VersionFiles::default(),
+            fetchers: Default::default(),
             commands: None,
             modules: Mutex::default(),
         })
@@ -81,6 +87,11 @@ impl Repository {
     /// Lets Terragrunt's `run_cmd` run the programs that the repository names.
     pub fn allow_commands(&mut self) {
         self.commands.get_or_insert_default();
+    }
+
+    pub(crate) fn fetcher(&self, offline: bool) -> Arc<Fetcher> {
+        let make = || Arc::new(Fetcher::new(self.environment.clone(), self.config.mirrors.clone(), offline));
+        Arc::clone(self.fetchers[usize::from(offline)].get_or_init(make))
     }
 
     /// The folder that holds all of the repository: that of `tfwave.toml`, the git work tree, or the current one.

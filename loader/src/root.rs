@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::ir::Dialect;
 
 use crate::Affected;
 use crate::config::Settings;
 use crate::disk::Folder;
+use crate::engine::Hints;
 
 /// A folder in one workspace.
 #[derive(Clone)]
@@ -28,6 +28,7 @@ pub struct Root {
     pub affected: Vec<Affected>,
     pub(crate) listing: Arc<Folder>,
     pub(crate) settings: Settings,
+    pub(crate) hints: Hints,
     /// The folders of the Terragrunt units that this one says come before it.
     pub(crate) predecessors: Vec<PathBuf>,
 }
@@ -36,11 +37,6 @@ impl Root {
     /// The name, with the workspace unless that is the default one.
     pub fn label(&self) -> String {
         if self.workspace == "default" { self.name.clone() } else { format!("{}@{}", self.name, self.workspace) }
-    }
-
-    /// `listing` is that of the root's module.
-    pub(crate) fn dialect(&self, listing: &Folder) -> Dialect {
-        self.settings.engine.unwrap_or_else(|| listing.dialect())
     }
 
     pub fn affected_by(self, affected: Vec<Affected>) -> Self {

@@ -204,6 +204,11 @@ impl Sweep<'_> {
             Goal::Expand => Ok(None),
             _ => states.read(&arena, backend, config, workspace),
         };
+        if let Ok(Some(state)) = &state
+            && root.learn_engine(loaded.tree, state.objects.iter().map(|object| object.provider.source))
+        {
+            return self.load(arenas, cohort, root, plugins, handle);
+        }
         let clock = Arc::new(Clock::new(started.elapsed(), self.root_time));
         let ready = state
             .map(Option::unwrap_or_default)

@@ -27,6 +27,7 @@ pub fn prepare<'r>(
 ) -> Vec<Prepared<'r>> {
     let arenas = repository.arenas();
     let loader = Loader::new(&arenas, repository, inputs);
+    loader.expect(roots);
     let plugins = RunPlugins::live(&arenas, loader.fetcher(), limits);
     let prepare_root = |root| {
         let (arenas, mut providers) = (repository.arenas(), Vec::new());

@@ -182,6 +182,7 @@ impl<'run> Sweep<'run> {
         timings: &mut Timings,
         reporter: impl Fn(&RootResult<'_, '_>, &mut dyn Write) -> io::Result<T> + Sync,
     ) -> io::Result<Vec<T>> {
+        self.loader.expect(self.roots);
         let plugins = &match self.options.goal {
             Goal::Expand => RunPlugins::cached(self.arenas, self.loader.fetcher()),
             _ => RunPlugins::live(self.arenas, self.loader.fetcher(), self.limits),

@@ -19,6 +19,7 @@ mod opentofu;
 mod redaction;
 mod reports;
 mod saved;
+mod sources;
 mod sweep;
 mod terragrunt;
 mod text;

@@ -2,9 +2,10 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -14,7 +15,12 @@ use super::guard::{self, Configuration};
 use super::local::{self, Local};
 use super::refs::is_full_id;
 use crate::module::source::{Remote, scrub, without_secrets};
-use crate::{Environment, Error, Result};
+use crate::{Environment, Error, Result, process};
+
+/// How long a command that talks to a server may go without a sign of progress.
+const TRANSFER_PATIENCE: Duration = Duration::from_secs(60);
+/// Git LFS downloads its files in silence.
+const CHECKOUT_PATIENCE: Duration = Duration::from_secs(300);
 
 /// Commands about one repository. Of a user's text, only its URL reaches them, and never where an option could be.
 pub(super) struct Git<'a> {
@@ -54,7 +60,9 @@ impl<'a> Git<'a> {
         let format = if id.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
         self.run(self.command(folder).args(["init", "--quiet", "--template=", format]))?;
         let fetch = |extent: &str, wanted: &str| {
-            self.run(self.command(folder).args(["fetch", "--quiet", extent, "--"]).arg(self.address()).arg(wanted))
+            // `--keep` has git report its progress on a small pack too.
+            let mut command = self.command(folder);
+            self.run(command.args(["fetch", "--progress", "--keep", extent, "--"]).arg(self.address()).arg(wanted))
         };
         // Some servers give out neither a single commit nor a shallow history.
         if !is_full_id(id) || fetch("--depth=1", id).is_err() {
@@ -62,14 +70,16 @@ impl<'a> Git<'a> {
         }
         let listing = self.run(self.command(folder).args(Configuration::LISTING))?;
         let configuration = Configuration::parse(&listing).map_err(Error::new)?;
-        self.run(self.writer(folder, &configuration).args(["checkout", "--quiet", "--detach", id, "--"]))?;
+        let mut checkout = self.writer(folder, &configuration);
+        self.run_within(checkout.args(["checkout", "--quiet", "--detach", id, "--"]), CHECKOUT_PATIENCE)?;
         if folder.join(".gitmodules").exists() {
             let mut command = self.writer(folder, &configuration);
             // Allowing `file` alone must not lift git's own ban on submodules that lie on this machine.
             if self.offline && configuration.get("protocol.file.allow") != Some("always") {
                 command.env("GIT_ALLOW_PROTOCOL", "");
             }
-            self.run(command.args(["submodule", "--quiet", "update", "--init", "--recursive"]))?;
+            command.args(["submodule", "update", "--init", "--recursive", "--progress"]);
+            self.run_within(&mut command, CHECKOUT_PATIENCE)?;
         }
         fs::remove_dir_all(folder.join(".git")).map_err(Error::of_io("tidy", folder))
     }
@@ -106,15 +116,23 @@ impl<'a> Git<'a> {
     }
 
     fn run(&self, command: &mut Command) -> Result<Vec<u8>> {
-        let output = command
-            .output()
-            .map_err(|error| Error::new(format!("Cannot run git, which git sources need: {error}.")))?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let complaint = scrub(&String::from_utf8_lossy(&output.stderr));
+        self.run_within(command, TRANSFER_PATIENCE)
+    }
+
+    fn run_within(&self, command: &mut Command, patience: Duration) -> Result<Vec<u8>> {
+        let complaint = match process::output(command, patience) {
+            Ok(output) if output.status.success() => return Ok(output.stdout),
+            Ok(output) => scrub(&without_progress(&String::from_utf8_lossy(&output.stderr))),
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => format!("{error}."),
+            Err(error) => return Err(Error::new(format!("Cannot run git, which git sources need: {error}."))),
+        };
         Err(Error::new(format!("git could not fetch {}: {complaint}", without_secrets(self.url))))
     }
+}
+
+/// A meter rewrites its line after a carriage return. Of each line, only what was written last is kept.
+fn without_progress(text: &str) -> String {
+    text.lines().filter_map(|line| line.rsplit('\r').next()).collect::<Vec<_>>().join("\n")
 }
 
 fn key_file(encoded: &str) -> Result<NamedTempFile> {

@@ -24,7 +24,7 @@ const UNATTENDED: [(&str, &str); 6] = [
     ("SSH_ASKPASS", "false"),
     ("SSH_ASKPASS_REQUIRE", "force"),
     ("GIT_HTTP_LOW_SPEED_LIMIT", "1"),
-    ("GIT_HTTP_LOW_SPEED_TIME", "120"),
+    ("GIT_HTTP_LOW_SPEED_TIME", "30"),
 ];
 
 /// Tracked files can pass for a bare repository, and the user's hooks and monitor are often tracked scripts.

@@ -6,11 +6,13 @@ mod local;
 mod refs;
 mod work_tree;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use command::Git;
 use local::Local;
-use refs::{Refs, is_full_id, is_id};
+pub(crate) use refs::is_full_id;
+use refs::{Refs, is_id};
 pub use work_tree::WorkTree;
 
 use crate::module::Fetched;
@@ -18,11 +20,11 @@ use crate::module::source::{Remote, without_secrets};
 use crate::version::Constraints;
 use crate::{Error, Fetcher, Memo, Result, cache};
 
-/// What this run knows of each repository's refs.
+/// What this run has asked of each repository.
 #[derive(Default)]
-pub(crate) struct KnownRefs {
-    remembered: Memo<Remote, Option<Arc<Refs>>>,
-    current: Memo<Remote, Result<Arc<Refs>>>,
+pub(crate) struct Known {
+    refs: Memo<Remote, Result<Arc<Refs>>>,
+    commits: Memo<(Remote, String), Result<Fetched>>,
 }
 
 impl Remote {
@@ -40,60 +42,63 @@ impl Remote {
 }
 
 impl Fetcher {
-    /// Tags and commits are taken never to change, and a branch is looked up once a run.
+    /// Tags move as branches do, so only a commit needs no look-up.
     pub(crate) fn git_ref(&self, remote: &Remote, reference: Option<&str>) -> Result<Fetched> {
         let reference = reference.unwrap_or("HEAD");
-        let is_cached = || self.cache.path(&remote.cache_entry(reference)).is_ok_and(|folder| folder.is_dir());
-        if is_full_id(reference) || (is_id(reference) && is_cached()) {
+        if is_full_id(reference) || self.has_commit(remote, reference) {
             return self.check_out(remote, reference);
         }
-        self.check_out_choice(remote, &|refs| match refs.find(reference) {
-            Some((id, is_tag)) => Ok((id.to_owned(), is_tag)),
-            None if is_id(reference) => Ok((reference.to_owned(), false)),
-            None => Err(Error::new(format!("{} has no tag or branch {reference:?}.", without_secrets(&remote.url)))),
-        })
+        let refs = self.refs(remote)?;
+        match refs.find(reference).or(is_id(reference).then_some(reference)) {
+            Some(id) => self.check_out(remote, id),
+            None => Err(self.lacks(remote, format!("has no tag or branch {reference:?}"))),
+        }
     }
 
     /// The newest version that `constraints` allow, taking tags as versions.
     pub(crate) fn git_release(&self, remote: &Remote, constraints: &Constraints) -> Result<Fetched> {
-        self.check_out_choice(remote, &|refs| match refs.newest(constraints) {
-            Some(id) => Ok((id.to_owned(), constraints.is_exact())),
-            None => Err(Error::new(format!("No tag of {} matches {constraints}.", without_secrets(&remote.url)))),
+        match self.refs(remote)?.newest(constraints, |id| self.reaches(remote) || self.has_commit(remote, id)) {
+            Some(id) => self.check_out(remote, id),
+            None => Err(self.lacks(remote, format!("has no tag that matches {constraints}"))),
+        }
+    }
+
+    /// Whether `id` names a commit whose files are in the cache.
+    pub(crate) fn has_commit(&self, remote: &Remote, id: &str) -> bool {
+        is_id(id) && self.cache.path(&remote.cache_entry(id)).is_ok_and(|folder| folder.is_dir())
+    }
+
+    fn reaches(&self, remote: &Remote) -> bool {
+        !self.offline || remote.is_local()
+    }
+
+    fn lacks(&self, remote: &Remote, what: String) -> Error {
+        match self.reaches(remote) {
+            true => Error::new(format!("{} {what}.", without_secrets(&remote.url))),
+            false => crate::not_cached(&remote.url),
+        }
+    }
+
+    /// Today's refs or, of a repository that `--offline` cuts off, those that were last seen.
+    fn refs(&self, remote: &Remote) -> Result<Arc<Refs>> {
+        self.git.refs.get(remote, || {
+            if let Some(refs) = remote.local().transpose()?.and_then(|local| Refs::of_folder(local.git_folder())) {
+                return Ok(Arc::new(refs));
+            }
+            let record = remote.cache_entry("refs");
+            let text = match self.reaches(remote) {
+                true => self.git(remote)?.list_refs().inspect(|text| self.cache.remember(&record, text))?,
+                false => self.cache.recall(&record).unwrap_or_default(),
+            };
+            Ok(Arc::new(Refs::parse(&text)))
         })
     }
 
-    /// `choose` gives an object's id, and whether newer refs would give the same.
-    fn check_out_choice(&self, remote: &Remote, choose: &dyn Fn(&Refs) -> Result<(String, bool)>) -> Result<Fetched> {
-        let remembered = self
-            .refs
-            .remembered
-            .get(remote, || self.cache.recall(&remote.cache_entry("refs")).map(|text| Arc::new(Refs::parse(&text))));
-        let earlier = remembered.and_then(|refs| choose(&refs).ok());
-        if let Some((id, true)) = &earlier
-            && let Ok(fetched) = self.check_out(remote, id)
-        {
-            return Ok(fetched);
-        }
-        match (self.refs.current.get(remote, || self.list_refs(remote).map(Arc::new)), earlier) {
-            (Ok(refs), _) => self.check_out(remote, &choose(&refs)?.0),
-            (Err(error), Some((id, _))) => {
-                Ok(Fetched { stale: (!self.offline).then_some(error), ..self.check_out(remote, &id)? })
-            }
-            (Err(error), None) => Err(error),
-        }
-    }
-
-    fn list_refs(&self, remote: &Remote) -> Result<Refs> {
-        if let Some(refs) = remote.local().transpose()?.and_then(|local| Refs::of_folder(local.git_folder())) {
-            return Ok(refs);
-        }
-        let text = self.git(remote)?.list_refs()?;
-        self.cache.remember(&remote.cache_entry("refs"), &text);
-        Ok(Refs::parse(&text))
-    }
-
     fn check_out(&self, remote: &Remote, id: &str) -> Result<Fetched> {
-        self.cache.folder(&remote.cache_entry(id), |folder| self.git(remote)?.check_out(id, folder)).map(Fetched::whole)
+        self.git.commits.get(&(remote.clone(), id.to_owned()), || {
+            let fill = |folder: &Path| self.git(remote)?.check_out(id, folder);
+            self.cache.folder(&remote.cache_entry(id), fill).map(Fetched::whole)
+        })
     }
 
     fn git<'a>(&'a self, remote: &'a Remote) -> Result<Git<'a>> {

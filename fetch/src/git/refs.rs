@@ -15,7 +15,7 @@ pub(super) fn is_id(text: &str) -> bool {
     (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-pub(super) fn is_full_id(text: &str) -> bool {
+pub(crate) fn is_full_id(text: &str) -> bool {
     is_id(text) && matches!(text.len(), 40 | 64)
 }
 
@@ -54,8 +54,8 @@ impl Refs {
         Some(refs)
     }
 
-    /// The object that `git checkout reference` would pick in a fresh clone, and whether a tag names it.
-    pub(super) fn find(&self, reference: &str) -> Option<(&str, bool)> {
+    /// The object that `git checkout reference` would pick in a fresh clone.
+    pub(super) fn find(&self, reference: &str) -> Option<&str> {
         let branch = reference.strip_prefix("origin/").unwrap_or(reference);
         [
             reference.to_owned(),
@@ -64,18 +64,18 @@ impl Refs {
             format!("refs/heads/{branch}"),
         ]
         .into_iter()
-        .find_map(|name| Some((self.0.get(&name)?.as_str(), name.starts_with("refs/tags/"))))
+        .find_map(|name| self.0.get(&name).map(String::as_str))
     }
 
-    /// The object of the newest tag that is an allowed version.
-    pub(super) fn newest(&self, constraints: &Constraints) -> Option<&str> {
+    /// The object of the newest tag that is an allowed version, and whose object `is_available`.
+    pub(super) fn newest(&self, constraints: &Constraints, is_available: impl Fn(&str) -> bool) -> Option<&str> {
         let releases = self.0.iter().filter_map(|(name, id)| {
             // A registry takes only tags of the form x.y.z, and so not a floating `v4`.
             let tag =
                 name.strip_prefix("refs/tags/").filter(|tag| tag.split(['-', '+']).next().is_some_and(is_x_y_z))?;
             Some((tag.parse::<Version>().ok()?, id.as_str()))
         });
-        constraints.newest(releases, |(version, _)| version).map(|(_, id)| id)
+        constraints.newest(releases.filter(|(_, id)| is_available(id)), |(version, _)| version).map(|(_, id)| id)
     }
 }
 

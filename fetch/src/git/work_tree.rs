@@ -4,9 +4,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use super::guard::{self, Configuration};
-use crate::{Environment, Error, Result};
+use crate::{Environment, Error, Result, process};
+
+/// Room for a partial clone to fetch what it lacks, which it does in silence.
+const PATIENCE: Duration = Duration::from_secs(300);
 
 /// A git work tree, whose commands run no program that its tracked files could choose. An error is git's complaint.
 pub struct WorkTree<'a> {
@@ -52,7 +56,7 @@ impl<'a> WorkTree<'a> {
 
     /// What git prints.
     pub fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        let output = self.command().args(arguments).output();
+        let output = process::output(self.command().args(arguments), PATIENCE);
         let output = output.map_err(|error| Error::new(format!("git cannot be run: {error}.")))?;
         if !output.status.success() {
             return Err(Error::new(String::from_utf8_lossy(&output.stderr).trim()));

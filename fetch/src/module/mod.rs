@@ -7,15 +7,25 @@ mod web;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use mirrors::Mirrors;
-pub(crate) use registry::Release;
+use registry::Release;
 use source::Package;
 pub use source::Source;
 use wildmatch::WildMatch;
 
 use crate::version::Constraints;
-use crate::{Error, Fetcher, Result};
+use crate::{Error, Fetcher, Memo, Result};
+
+/// What this run has been told of modules, by their names in the cache.
+#[derive(Default)]
+pub(crate) struct Known {
+    releases: Memo<String, Result<Arc<[Release]>>>,
+    answers: Memo<String, Result<Fetched>>,
+    /// What each page names, and the page's address after redirects.
+    pages: Memo<String, Result<(url::Url, String)>>,
+}
 
 /// A module on disk.
 #[derive(Clone, Debug)]
@@ -24,13 +34,11 @@ pub struct Fetched {
     pub package: PathBuf,
     /// The module's folder within it; empty for its top.
     pub subfolder: PathBuf,
-    /// Why an earlier copy was used when a newer one may exist.
-    pub stale: Option<Error>,
 }
 
 impl Fetched {
     pub(crate) fn whole(package: PathBuf) -> Self {
-        Self { package, subfolder: PathBuf::new(), stale: None }
+        Self { package, subfolder: PathBuf::new() }
     }
 
     /// Goes down to the folder `name`, which may be a pattern that matches one.
@@ -55,9 +63,35 @@ impl Fetched {
 }
 
 impl Fetcher {
-    /// Finds `source` in the cache, or fetches it. `constraints` are for a registry address.
+    /// What `source` holds today or, offline, what it held when last fetched. `constraints` are for a registry address.
     pub fn module(&self, source: &Source, constraints: &Constraints) -> Result<Fetched> {
         self.module_after(source, constraints, 0)
+    }
+
+    /// Whether [`Self::module`] may have to wait for another machine.
+    pub fn asks_server(&self, source: &Source) -> bool {
+        let asks = match (&source.package, self.mirrors.of(&source.package)) {
+            (Package::Git { remote, reference }, mirror) => {
+                let remote = mirror.unwrap_or(remote);
+                !remote.is_local() && !reference.as_ref().is_some_and(|id| self.has_commit(remote, id))
+            }
+            (Package::Registry { .. }, mirror) => !mirror.is_some_and(source::Remote::is_local),
+            (Package::Web(_), _) => true,
+            (Package::Folder(_) | Package::Unsupported { .. }, _) => false,
+        };
+        asks && !self.offline
+    }
+
+    /// Whether a copy of `source` that was made at some earlier time is as good as any that this run could get.
+    pub fn accepts_earlier_copy(&self, source: &Source) -> bool {
+        match &source.package {
+            Package::Folder(_) => false,
+            Package::Unsupported { .. } => true,
+            _ if self.offline => true,
+            Package::Git { reference, .. } => reference.as_deref().is_some_and(crate::git::is_full_id),
+            Package::Web(address) => address.split(['?', '&']).skip(1).any(|it| it.starts_with("checksum=")),
+            Package::Registry { .. } => false,
+        }
     }
 
     /// `hops` counts the servers that have sent us on to here.
@@ -78,6 +112,14 @@ impl Fetcher {
         Ok(fetched)
     }
 
+    /// Calls `ask` once a run, and keeps its answer as `record` for the runs that are offline.
+    fn look_up(&self, record: &str, address: &str, ask: impl FnOnce() -> Result<Fetched>) -> Result<Fetched> {
+        self.modules.answers.get(record, || match self.offline {
+            true => self.recall_module(record).ok_or_else(|| crate::not_cached(address)),
+            false => ask().inspect(|fetched| self.remember_module(record, fetched)),
+        })
+    }
+
     /// Records where a server's answer led. The answer itself may be signed, and so is not kept.
     fn remember_module(&self, record: &str, fetched: &Fetched) {
         if let Some(package) = self.cache.entry_at(&fetched.package) {
@@ -89,6 +131,6 @@ impl Fetcher {
         let text = self.cache.recall(record)?;
         let (package, subfolder) = text.split_once('\n')?;
         let package = self.cache.path(package).ok().filter(|folder| crate::cache::is_whole(folder))?;
-        Some(Fetched { package, subfolder: subfolder.into(), stale: None })
+        Some(Fetched { package, subfolder: subfolder.into() })
     }
 }

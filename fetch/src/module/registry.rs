@@ -39,33 +39,24 @@ fn releases(texts: impl Iterator<Item = String>) -> Vec<Release> {
 }
 
 impl Fetcher {
-    /// A published version is taken never to change, and the list of them is asked for once a run.
+    /// Even an exact version is looked up, since a registry may point it at a tag or an archive that changes.
     pub(super) fn registry_module(&self, host: &str, path: &str, constraints: &Constraints) -> Result<Fetched> {
         let entry = format!("registry/{}", cache::key(format!("{host}/{path}")));
-        let names = fs::read_dir(self.cache.path(&entry)?).into_iter().flatten().flatten();
-        let cached =
-            releases(names.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".module")?.to_owned())));
-        let newest =
-            |releases: &[Release]| constraints.newest(releases, |(version, _)| version).map(|(_, text)| text.clone());
-        let (version, stale) = match newest(&cached) {
-            Some(version) if constraints.is_exact() || self.offline => (version, None),
-            cached => match (self.module_releases.get(&entry, || self.list_releases(host, path)), cached) {
-                (Ok(offered), _) => {
-                    let none = || Error::new(format!("No version of {host}/{path} matches {constraints}."));
-                    (newest(&offered).ok_or_else(none)?, None)
-                }
-                (Err(error), Some(version)) => (version, Some(error)),
-                (Err(error), None) => return Err(error),
-            },
+        let offered = self.modules.releases.get(&entry, || match self.offline {
+            true => self.cached_releases(&entry),
+            false => self.list_releases(host, path),
+        })?;
+        let Some((_, version)) = constraints.newest(&*offered, |(version, _)| version) else {
+            self.require_online(host)?;
+            return Err(Error::new(format!("No version of {host}/{path} matches {constraints}.")));
         };
-        let record = format!("{entry}/{version}.module");
-        let _lock = match self.recall_module(&record) {
-            Some(fetched) => return Ok(Fetched { stale, ..fetched }),
-            None => self.cache.lock(&record)?,
-        };
-        let fetched = self.recall_module(&record).map_or_else(|| self.download_release(host, path, &version), Ok)?;
-        self.remember_module(&record, &fetched);
-        Ok(Fetched { stale, ..fetched })
+        self.look_up(&format!("{entry}/{version}.module"), host, || self.download_release(host, path, version))
+    }
+
+    fn cached_releases(&self, entry: &str) -> Result<Arc<[Release]>> {
+        let files = fs::read_dir(self.cache.path(entry)?).into_iter().flatten().flatten();
+        Ok(releases(files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".module")?.to_owned())))
+            .into())
     }
 
     fn list_releases(&self, host: &str, path: &str) -> Result<Arc<[Release]>> {
@@ -76,7 +67,7 @@ impl Fetcher {
     }
 
     fn download_release(&self, host: &str, path: &str, version: &str) -> Result<Fetched> {
-        let mut reply = self.ask_service(host, SERVICE, &format!("{path}/{version}/download"))?;
+        let reply = self.ask_service(host, SERVICE, &format!("{path}/{version}/download"))?;
         let location = match reply.header("X-Terraform-Get") {
             Some(location) => location.to_owned(),
             None => reply.json::<Download>()?.location,

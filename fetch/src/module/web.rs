@@ -1,6 +1,7 @@
 //! Modules at web addresses: archives, and pages that name the real source.
 
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use sha2::{Sha256, Sha512};
@@ -27,16 +28,48 @@ impl Fetcher {
             }
         };
         let entry = format!("web/{}", cache::key(address));
-        let Some(format) = format else { return self.page(url, &format!("{entry}.module"), hops) };
-        // An archive's address is taken to name one version, as a tag does.
-        let download = |folder: &Path| {
-            let file = self.get(&url, None)?.save(folder)?;
-            checksum.map_or(Ok(()), |checksum| verify(&file, &checksum, &url))?;
-            format
-                .unpack(file, folder)
-                .map_err(|error| Error::new(format!("Cannot unpack {}: {error}.", http::show(&url))))
-        };
-        self.cache.folder(&entry, download).map(Fetched::whole)
+        let record = format!("{entry}.module");
+        match (format, checksum) {
+            (None, _) => self.page(url, &record, hops),
+            // An address that a server has signed is new in each run, so a record of it would never be read.
+            (Some(format), None) if hops > 0 && url.query().is_some() => self.modules.answers.get(&record, || {
+                let file = self.download(&url, None, &self.cache.scratch()?)?;
+                self.keep_archive(file, format, &url)
+            }),
+            (Some(format), None) => self.look_up(&record, address, || self.archive(&url, format, &entry)),
+            (Some(format), Some(checksum)) => self.modules.answers.get(&record, || {
+                let download = |folder: &Path| {
+                    let file = self.download(&url, None, folder)?;
+                    verify(&file, &checksum, &url)?;
+                    unpack(file, format, &url, folder)
+                };
+                self.cache.folder(&entry, download).map(Fetched::whole)
+            }),
+        }
+    }
+
+    /// The archive that is at `url` today. It is not downloaded if the server still gives it the ETag that it had.
+    fn archive(&self, url: &Url, format: Format, entry: &str) -> Result<Fetched> {
+        let record = format!("{entry}.etag");
+        let earlier = self.cache.recall(&record).and_then(|text| {
+            let (package, etag) = text.split_once('\n')?;
+            Some((self.cache.path(package).ok().filter(|folder| cache::is_whole(folder))?, etag.to_owned()))
+        });
+        let etag = earlier.as_ref().map(|(_, etag)| etag.as_str());
+        let reply = self.download_if_changed(url, etag, &self.cache.scratch()?)?;
+        if let Some((folder, _)) = earlier.filter(|_| reply.is_unchanged()) {
+            return Ok(Fetched::whole(folder));
+        }
+        let etag = reply.header("ETag").map(str::to_owned);
+        let fetched = self.keep_archive(reply.body, format, url)?;
+        let text = self.cache.entry_at(&fetched.package).zip(etag).map(|(package, etag)| format!("{package}\n{etag}"));
+        self.cache.remember(&record, &text.unwrap_or_default());
+        Ok(fetched)
+    }
+
+    fn keep_archive(&self, file: File, format: Format, url: &Url) -> Result<Fetched> {
+        let entry = entry_of(&file).map_err(|error| http::failure(url, &error))?;
+        self.cache.folder(&entry, |folder| unpack(file, format, url, folder)).map(Fetched::whole)
     }
 
     /// A folder is used where it is, and an archive is unpacked once for each content.
@@ -45,26 +78,26 @@ impl Fetcher {
             return Ok(path.to_owned());
         };
         let file = File::open(path).map_err(Error::of_io("read", path))?;
-        let entry = format!("archives/{}", digest::of_file::<Sha256>(&file).map_err(Error::of_io("read", path))?);
+        let entry = entry_of(&file).map_err(Error::of_io("read", path))?;
         self.cache.folder(&entry, |folder| format.unpack(file, folder).map_err(Error::of_io("unpack", path)))
     }
 
     fn page(&self, mut url: Url, record: &str, hops: usize) -> Result<Fetched> {
+        if self.offline {
+            return self.recall_module(record).ok_or_else(|| crate::not_cached(url.as_str()));
+        }
         url.query_pairs_mut().append_pair("terraform-get", "1");
-        let mut reply = match self.get(&url, None) {
-            Ok(reply) => reply,
-            Err(error) => {
-                let stale = (!self.offline).then(|| error.clone());
-                return self.recall_module(record).map(|fetched| Fetched { stale, ..fetched }).ok_or(error);
-            }
-        };
-        let location = match reply.header("X-Terraform-Get") {
-            Some(location) => location.to_owned(),
-            None => meta_location(&String::from_utf8_lossy(&reply.bytes()?)).ok_or_else(|| {
-                Error::new(format!("{} is not an archive, and does not name a module's source.", http::show(&url)))
-            })?,
-        };
-        self.follow(&reply.url, &location, hops).inspect(|fetched| self.remember_module(record, fetched))
+        // Only the request is made once. Pages may name each other, and would then wait for their own answers.
+        let (base, location) = self.modules.pages.get(record, || {
+            let reply = self.get(&url, None)?;
+            let location = reply.header("X-Terraform-Get").map(str::to_owned);
+            let location =
+                location.or_else(|| meta_location(&String::from_utf8_lossy(&reply.body))).ok_or_else(|| {
+                    Error::new(format!("{} is not an archive, and does not name a module's source.", http::show(&url)))
+                })?;
+            Ok((reply.url, location))
+        })?;
+        self.follow(&base, &location, hops).inspect(|fetched| self.remember_module(record, fetched))
     }
 
     /// Fetches the source that the server at `base` has named.
@@ -85,6 +118,15 @@ impl Fetcher {
         }
         self.module_after(&source, &Constraints::default(), hops + 1)
     }
+}
+
+/// Where the cache keeps the files of an archive with this content.
+fn entry_of(archive: &File) -> io::Result<String> {
+    Ok(format!("archives/{}", digest::of_file::<Sha256>(archive)?))
+}
+
+fn unpack(archive: File, format: Format, url: &Url, folder: &Path) -> Result<()> {
+    format.unpack(archive, folder).map_err(|error| Error::new(format!("Cannot unpack {}: {error}.", http::show(url))))
 }
 
 /// Removes a parameter that is meant for us and not the server. The others keep their bytes, as they may be signed.

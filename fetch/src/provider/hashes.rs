@@ -18,9 +18,10 @@ impl Fetcher {
     /// Whether `allowed` holds a hash of the package in `folder`, or is empty.
     pub(super) fn is_allowed(&self, folder: &Path, zip_sha256: Option<&str>, allowed: &[String]) -> Result<bool> {
         let has = |scheme: &str, hash: &str| allowed.iter().any(|each| each.strip_prefix(scheme) == Some(hash));
+        let package = (folder.to_owned(), zip_sha256.map(str::to_owned));
         Ok(allowed.is_empty()
             || zip_sha256.is_some_and(|hash| has("zh:", hash))
-            || has("h1:", &self.plugins.folder_hashes.get(folder, || self.folder_hash(folder))?))
+            || has("h1:", &self.plugins.folder_hashes.get(&package, || self.folder_hash(folder))?))
     }
 
     /// Go's `dirhash`: the hash of a sorted list of the files' hashes and names.

@@ -57,8 +57,11 @@ pub struct InstalledProvider {
 pub(crate) struct Plugins {
     folders: Memo<PathBuf, Arc<[Offer]>>,
     remote_versions: Memo<String, Result<Arc<[Version]>>>,
-    packages: Memo<String, Result<Package>>,
-    folder_hashes: Memo<PathBuf, Result<String>>,
+    downloads: Memo<String, Result<Arc<remote::Download>>>,
+    /// By their entry in the cache, and the hashes that they were held to.
+    packages: Memo<(String, Vec<String>), Result<Package>>,
+    /// By the folder, and the zip that it was unpacked from if that is known.
+    folder_hashes: Memo<(PathBuf, Option<String>), Result<String>>,
     file_hashes: Memo<String, Result<String>>,
     executables: Memo<PathBuf, Result<PathBuf>>,
 }
@@ -109,26 +112,33 @@ impl Search<'_> {
                 request.constraints
             )));
         }
+        let copies = if self.looks_up() { Vec::new() } else { self.terraforms_copies()? };
         // A version that is pinned needs no list of the others.
-        let copies = self.terraforms_copies()?;
         let is_pinned = request.locked.is_some() || request.constraints.is_exact();
         if is_pinned && let Some(found) = self.newest(&copies).and_then(|version| self.intact(&copies, version)) {
             return Ok(found);
         }
         let origins = fetcher.origins(address, request.root)?;
-        let (mut offers, mut failure) = self.offers(&origins, false);
-        if self.install == Install::IfMissing && !fetcher.offline && !(is_pinned && self.newest(&offers).is_some()) {
-            (offers, failure) = self.offers(&origins, true);
+        let mut offers = self.offers(&origins, false)?;
+        if self.is_online() && !(is_pinned && self.newest(&offers).is_some()) {
+            offers = self.offers(&origins, true)?;
         }
-        let is_complete = self.install == Install::IfMissing && !fetcher.offline && failure.is_none();
-        let copy = (!is_complete && request.locked.is_none()).then(|| self.newest(&copies)).flatten();
-        let version =
-            self.newest(&offers).max(copy).ok_or_else(|| failure.unwrap_or_else(|| self.not_found(&origins)))?;
+        let copy = self.newest(&copies).filter(|_| request.locked.is_none());
+        let version = self.newest(&offers).max(copy).ok_or_else(|| self.not_found(&origins))?;
         match (self.intact(&copies, version), offers.iter().find(|offer| offer.version == *version)) {
             (Some(found), _) => Ok(found),
             (None, Some(offer)) => self.obtain(offer),
             (None, None) => Err(self.not_found(&origins)),
         }
+    }
+
+    fn is_online(&self) -> bool {
+        self.install == Install::IfMissing && !self.fetcher.offline
+    }
+
+    /// Only a lock file's hashes can vouch for a copy that was made earlier.
+    fn looks_up(&self) -> bool {
+        self.is_online() && self.request.locked.is_none_or(|locked| locked.hashes.is_empty())
     }
 
     /// A lock file may hold a prerelease that no constraint names.
@@ -159,10 +169,10 @@ impl Search<'_> {
         found.find(|(_, folder)| executable(folder, self.address).is_ok())
     }
 
-    /// What `origins` offer, in order. One that is not asked, or fails to answer, offers what the cache has from it.
-    fn offers(&self, origins: &[Origin], asks: bool) -> (Vec<Offer>, Option<Error>) {
+    /// What `origins` offer, in order. One that is not asked offers what the cache has from it.
+    fn offers(&self, origins: &[Origin], asks: bool) -> Result<Vec<Offer>> {
         let Self { fetcher, address, .. } = *self;
-        let (mut offers, mut failure) = (Vec::new(), None);
+        let mut offers = Vec::new();
         for origin in origins {
             let mirror = match origin {
                 Origin::Folder(folder) => {
@@ -172,26 +182,24 @@ impl Search<'_> {
                 Origin::Mirror(url) => Some(url),
                 Origin::Registry => None,
             };
-            let ask = || {
-                fetcher
-                    .plugins
-                    .remote_versions
-                    .get(&cache_entry(address, mirror), || fetcher.remote_versions(address, mirror))
-            };
-            match asks.then(ask).and_then(|answer| answer.map_err(|error| failure = Some(error)).ok()) {
-                Some(versions) => {
-                    offers.extend(
-                        versions.iter().cloned().map(|version| Offer { version, form: Form::Remote(mirror.cloned()) }),
-                    );
-                }
-                None => offers.extend(fetcher.downloaded(address, mirror)),
+            if !asks {
+                offers.extend(fetcher.downloaded(address, mirror));
+                continue;
+            }
+            let ask = || fetcher.remote_versions(address, mirror);
+            let offer = |version| Offer { version, form: Form::Remote(mirror.cloned()) };
+            match fetcher.plugins.remote_versions.get(&cache_entry(address, mirror), ask) {
+                Ok(versions) => offers.extend(versions.iter().cloned().map(offer)),
+                Err(error) if error.is_not_found => {}
+                Err(error) => return Err(error),
             }
         }
-        (offers, failure)
+        Ok(offers)
     }
 
     fn obtain(&self, offer: &Offer) -> Result<Found> {
-        let Package { folder, zip_sha256 } = self.fetcher.package(self.address, offer, self.install)?;
+        let Package { folder, zip_sha256 } =
+            self.fetcher.package(self.address, offer, self.install, self.looks_up())?;
         let hashes = self.request.locked.map_or(&[][..], |locked| &locked.hashes);
         if !self.fetcher.is_allowed(&folder, zip_sha256.as_deref(), hashes)? {
             return Err(Error::new(format!(

@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sha2::Sha256;
-use url::Url;
 
 use super::origins::{Form, Offer, cache_entry};
+use super::remote::Download;
 use super::{Address, Install, platform};
 use crate::archive::Format;
 use crate::version::Version;
@@ -25,38 +26,65 @@ pub(super) struct Package {
     pub zip_sha256: Option<String>,
 }
 
+impl Package {
+    fn in_entry(folder: &Path) -> Self {
+        Self { folder: folder.join(FILES), zip_sha256: fs::read_to_string(folder.join(ZIP_HASH)).ok() }
+    }
+}
+
 impl Fetcher {
-    pub(super) fn package(&self, address: &Address, offer: &Offer, install: Install) -> Result<Package> {
+    /// With `looks_up`, a release that the cache has is checked against the hashes that its origin gives today.
+    pub(super) fn package(
+        &self,
+        address: &Address,
+        offer: &Offer,
+        install: Install,
+        looks_up: bool,
+    ) -> Result<Package> {
         match &offer.form {
             Form::Unpacked(folder) => Ok(Package { folder: folder.clone(), zip_sha256: None }),
             Form::Zip(path) => {
                 let hash = self.file_hash(path)?;
-                self.cached_package(&format!("providers/zips/{hash}"), install, &|folder| {
+                self.cached_package(&format!("providers/zips/{hash}"), install, &[], &|folder| {
                     unpack(File::open(path).map_err(Error::of_io("read", path))?, &hash, address, folder)
                 })
             }
             Form::Remote(mirror) => {
                 let entry = format!("{}/{}/{}", cache_entry(address, mirror.as_ref()), offer.version, platform());
-                self.cached_package(&entry, install, &|folder| {
-                    self.download(address, &offer.version, mirror.as_ref(), folder)
+                let locate = || {
+                    let ask = || self.locate_download(address, &offer.version, mirror.as_ref()).map(Arc::new);
+                    self.plugins.downloads.get(&entry, ask)
+                };
+                let published = if looks_up { locate()?.hashes.clone() } else { Vec::new() };
+                self.cached_package(&entry, install, &published, &|folder| {
+                    self.download_package(address, &offer.version, &*locate()?, folder)
                 })
             }
         }
     }
 
-    fn cached_package(&self, entry: &str, install: Install, fill: &dyn Fn(&Path) -> Result<()>) -> Result<Package> {
+    /// The entry is filled again if it matches none of `hashes`.
+    fn cached_package(
+        &self,
+        entry: &str,
+        install: Install,
+        hashes: &[String],
+        fill: &dyn Fn(&Path) -> Result<()>,
+    ) -> Result<Package> {
         if install == Install::Never && !crate::cache::is_whole(&self.cache.path(entry)?) {
             return Err(Error::new("The provider is not installed yet."));
         }
-        self.plugins.packages.get(entry, || {
-            let folder = self.cache.folder(entry, fill)?;
-            Ok(Package { zip_sha256: fs::read_to_string(folder.join(ZIP_HASH)).ok(), folder: folder.join(FILES) })
+        let is_current = |folder: &Path| {
+            let Package { folder, zip_sha256 } = Package::in_entry(folder);
+            self.is_allowed(&folder, zip_sha256.as_deref(), hashes).unwrap_or(false)
+        };
+        self.plugins.packages.get(&(entry.to_owned(), hashes.to_vec()), || {
+            self.cache.current_folder(entry, is_current, fill).map(|folder| Package::in_entry(&folder))
         })
     }
 
-    fn download(&self, address: &Address, version: &Version, mirror: Option<&Url>, folder: &Path) -> Result<()> {
-        let download = self.locate_download(address, version, mirror)?;
-        let zip = self.get(&download.url, download.token.as_deref())?.save(folder)?;
+    fn download_package(&self, address: &Address, version: &Version, download: &Download, folder: &Path) -> Result<()> {
+        let zip = self.download(&download.url, download.token.as_deref(), folder)?;
         let mismatch =
             || Error::new(format!("The download of {address} {version} does not match its published checksum."));
         // Where the zip's own hash is all that could match, nothing is unpacked before it has.

@@ -89,7 +89,7 @@ impl Fetcher {
         mirror: Option<&Url>,
     ) -> Result<Download> {
         let Some(mirror) = mirror else { return self.registry_download(address, version) };
-        let mut reply = self.ask_mirror(mirror, address, &version.to_string())?;
+        let reply = self.ask_mirror(mirror, address, &version.to_string())?;
         let Some(archive) = reply.json::<MirrorRelease>()?.archives.remove(&platform()) else {
             return Err(Error::new(format!("{} has no {address} {version} for {}.", http::show(mirror), platform())));
         };
@@ -100,9 +100,9 @@ impl Fetcher {
 
     /// The checksum counts only if a list that one of the publisher's keys has signed gives it for this file.
     fn registry_download(&self, address: &Address, version: &Version) -> Result<Download> {
-        let mut reply = self.ask_registry(address, &format!("{version}/download/{}", platform().replace('_', "/")))?;
+        let reply = self.ask_registry(address, &format!("{version}/download/{}", platform().replace('_', "/")))?;
         let package: RegistryPackage = reply.json()?;
-        let fetch = |location: &str| self.get(&http::resolve(&reply.url, location)?, None)?.bytes();
+        let fetch = |location: &str| self.get(&http::resolve(&reply.url, location)?, None).map(|it| it.body);
         let (checksums, signature) = (fetch(&package.shasums_url)?, fetch(&package.shasums_signature_url)?);
         let mut keys = package.signing_keys.gpg_public_keys.iter().flatten();
         if !keys.any(|key| signature::is_valid(&key.ascii_armor, &signature, &checksums)) {

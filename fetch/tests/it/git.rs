@@ -50,19 +50,24 @@ fn every_kind_of_ref_is_found() {
 }
 
 #[test]
-fn a_cached_tag_needs_no_git_and_a_branch_is_looked_up_again() {
+fn only_a_commit_needs_no_look_up() {
     let mut machine = machine_with_origin();
-    let (tag, branch) = (format!("{REMOTE}?ref=v1"), format!("{REMOTE}?ref=main"));
-    commit(&machine, "first");
+    let first = commit(&machine, "first");
     git(&machine, "tag v1");
-    assert_eq!([machine.module(&tag, None), machine.module(&branch, None)], ["first", "first"]);
+    let sources = ["v1", "main", &first].map(|reference| format!("{REMOTE}?ref={reference}"));
+    let fetch = |machine: &Machine| sources.each_ref().map(|source| machine.module(source, None));
+    assert_eq!(fetch(&machine), ["first"; 3]);
     commit(&machine, "second");
-    assert_eq!(machine.module(&branch, None), "second");
+    git(&machine, "tag -f v1");
+    assert_eq!(fetch(&machine), ["second", "second", "first"]);
 
     machine.set("PATH", "/nowhere");
-    assert_eq!([machine.module(&tag, None), machine.module(&branch, None)], ["first", "stale second"]);
+    let [tag, branch, commit] = fetch(&machine);
+    assert_says(&tag, "Cannot run git");
+    assert_says(&branch, "Cannot run git");
+    assert_eq!(commit, "first");
     machine.offline = true;
-    assert_eq!(machine.module(&branch, None), "second");
+    assert_eq!(fetch(&machine), ["second", "second", "first"]);
     assert_says(&machine.module(&format!("{REMOTE}?ref=v2"), None), "--offline");
 }
 
@@ -83,7 +88,7 @@ fn a_bare_mirror_serves_git_and_registry_addresses_offline() {
         assert_eq!(machine.module("registry.terraform.io/acme/queue/aws", Some("~> 1.0")), "v1.2.0");
         assert_eq!(machine.module("acme/queue/aws", Some("1.0.0")), "1.0.0");
         assert_eq!(machine.module("acme/queue/aws", None), "v2.0.0");
-        assert_says(&machine.module("acme/queue/aws", Some(">= 3")), "No tag");
+        assert_says(&machine.module("acme/queue/aws", Some(">= 3")), "no tag that matches");
         machine.set("PATH", "/nowhere");
     }
 }

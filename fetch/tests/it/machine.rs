@@ -49,10 +49,7 @@ impl Machine {
     pub fn module(&self, source: &str, version: Option<&str>) -> String {
         let constraints = version.map(|text| Constraints::parse(text).unwrap()).unwrap_or_default();
         match self.fetcher().module(&Source::parse(source).unwrap(), &constraints) {
-            Ok(fetched) => {
-                let text = fs::read_to_string(fetched.package.join(fetched.subfolder).join("main.tf")).unwrap();
-                if fetched.stale.is_some() { format!("stale {text}") } else { text }
-            }
+            Ok(fetched) => fs::read_to_string(fetched.package.join(fetched.subfolder).join("main.tf")).unwrap(),
             Err(error) => error.to_string(),
         }
     }

@@ -3,11 +3,12 @@ use std::io::{Cursor, Write};
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 use tar::EntryType;
+use tfwave_fetch::module::Source;
 
 use crate::machine::{Machine, assert_says};
 use crate::server::Server;
 
-fn zip(name: &str, text: &str) -> Vec<u8> {
+pub fn zip(name: &str, text: &str) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
     zip.write_all(text.as_bytes()).unwrap();
@@ -31,7 +32,7 @@ fn tar_gz(entries: &[(EntryType, &str, &str)]) -> Vec<u8> {
 }
 
 #[test]
-fn a_registry_module_is_downloaded_once() {
+fn a_registry_module_is_looked_up_in_each_run() {
     let (mut machine, server) = (Machine::new(), Server::start());
     machine.write(".terraformrc", format!("credentials \"{}\" {{ token = \"key\" }}", server.host));
     let versions =
@@ -53,18 +54,18 @@ fn a_registry_module_is_downloaded_once() {
         server.requests(),
         [listing, ["/modules/acme/queue/aws/v1.1.0/download key", "/blob?sig=a%2Fb"]].concat()
     );
-    assert_eq!(machine.module(&source, Some("~> 1.0")), "1.1");
-    assert_eq!(machine.module(&source, Some("1.1.0")), "1.1");
-    assert_eq!(server.requests(), listing);
+    server.answer("/modules/acme/queue/aws/v1.1.0/download", "204 No Content\r\nX-Terraform-Get: /moved.zip", "");
+    server.serve("/moved.zip", zip("sub/main.tf", "moved"));
+    assert_eq!(machine.module(&source, Some("1.1.0")), "moved");
     assert_eq!(machine.module(&source, None), "2.0");
     assert_says(&machine.module(&source, Some(">= 3")), "No version");
 
     server.answer("/modules/acme/queue/aws/versions", "401 Unauthorized", "");
-    assert_eq!(machine.module(&source, None), "stale 2.0");
-    assert_says(&machine.module(&source, Some("1.0.0")), "Check your credentials");
+    assert_says(&machine.module(&source, None), "Check your credentials");
+    assert_says(&machine.module(&source, Some("1.1.0")), "Check your credentials");
     machine.offline = true;
     server.requests();
-    assert_eq!(machine.module(&source, Some("< 2")), "1.1");
+    assert_eq!(machine.module(&source, Some("< 2")), "moved");
     assert_says(&machine.module(&source, Some("1.0.0")), "--offline");
     assert!(server.requests().is_empty());
 }
@@ -79,6 +80,33 @@ fn an_archive_is_checked_against_its_checksum() {
     };
     assert_eq!(machine.module(&with(&archive), None), "text");
     assert_says(&machine.module(&with(b"other"), None), "does not match");
+    server.requests();
+    assert_eq!(machine.module(&with(&archive), None), "text");
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn an_archive_with_no_checksum_is_looked_up_once_a_run() {
+    let (mut machine, server) = (Machine::new(), Server::start());
+    let source = format!("https://{}/a.zip", server.host);
+    server.serve("/a.zip", zip("main.tf", "old"));
+    assert_eq!(machine.module(&source, None), "old");
+    server.answer("/a.zip", "200 OK\r\nETag: \"2\"", zip("main.tf", "new"));
+    assert_eq!(machine.module(&source, None), "new");
+    server.answer("/a.zip", "304 Not Modified", "");
+    assert_eq!(machine.module(&source, None), "new");
+
+    server.requests();
+    let fetcher = machine.fetcher();
+    for folder in ["", "//a", "//b"] {
+        fetcher.module(&Source::parse(&format!("{source}{folder}")).unwrap(), &Default::default()).unwrap();
+    }
+    assert_eq!(server.requests(), ["/a.zip \"2\""]);
+
+    server.answer("/a.zip", "401 Unauthorized", "");
+    assert_says(&machine.module(&source, None), "401");
+    machine.offline = true;
+    assert_eq!(machine.module(&source, None), "new");
 }
 
 #[test]

@@ -1,4 +1,5 @@
 use serde_json::json;
+use sha2::{Digest, Sha256};
 use tfwave_fetch::version::Constraints;
 use tfwave_fetch::{Install, Locked, ProviderRequest, platform};
 
@@ -155,4 +156,35 @@ fn an_implied_mirror_is_found_and_a_large_program_is_hashed_once() {
     }
     unpacked(&machine, ".terraform.d/plugins", "1.0.0", "program");
     assert_eq!(install(&machine, TOY, "", Some(H1)), "1.0.0 program");
+}
+
+#[test]
+fn with_no_hash_to_vouch_for_a_copy_the_registry_must_answer() {
+    let (mut machine, server) = (Machine::new(), Server::start());
+    let source = publish(&server, PUBLISHER, &CHECKSUMS[..64]);
+    assert_eq!(install(&machine, &source, "", None), "1.0.0 program");
+    for path in ["versions".to_owned(), format!("1.0.0/download/{}", platform().replace('_', "/"))] {
+        server.answer(&format!("/providers/acme/toy/{path}"), "401 Unauthorized", "");
+    }
+    assert_says(&install(&machine, &source, "", None), "401");
+    assert_says(&install(&machine, &source, "1.0.0", None), "401");
+    assert_eq!(install(&machine, &source, "", Some(H1)), "1.0.0 program");
+    machine.offline = true;
+    assert_eq!(install(&machine, &source, "", None), "1.0.0 program");
+}
+
+#[test]
+fn a_release_that_was_replaced_is_fetched_again_and_a_mirror_may_lack_it() {
+    let (machine, server) = (Machine::new(), Server::start());
+    let mirror = |name: &str| format!("network_mirror {{ url = \"https://{}/{name}\" }}", server.host);
+    machine.write(".terraformrc", format!("provider_installation {{ {} {} }}", mirror("empty"), mirror("m")));
+    server.serve(&format!("/m/{TOY}/index.json"), r#"{"versions": {"1.0.0": {}}}"#);
+    for program in ["first", "second"] {
+        let archive = crate::modules::zip("terraform-provider-toy", program);
+        let hash = format!("zh:{}", hex::encode(Sha256::digest(&archive)));
+        let release = json!({"archives": {platform(): {"url": "toy.zip", "hashes": [hash]}}});
+        server.serve(&format!("/m/{TOY}/1.0.0.json"), release.to_string());
+        server.serve(&format!("/m/{TOY}/toy.zip"), archive);
+        assert_eq!(install(&machine, TOY, "1.0.0", None), format!("1.0.0 {program}"));
+    }
 }

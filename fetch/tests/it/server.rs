@@ -57,7 +57,7 @@ impl Server {
         self.shared.lock().unwrap().answers.insert(path.to_owned(), (head.to_owned(), body.as_ref().to_vec()));
     }
 
-    /// The paths asked for since the last call, each followed by its token if it had one.
+    /// The paths asked for since the last call, each followed by any token or ETag that it came with.
     pub fn requests(&self) -> Vec<String> {
         std::mem::take(&mut self.shared.lock().unwrap().requests)
     }
@@ -68,9 +68,9 @@ fn answer(socket: TcpStream, tls: &Arc<ServerConfig>, shared: &Mutex<Shared>) ->
     let lines: Vec<_> =
         BufReader::new(&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let Some(path) = lines.first().and_then(|line| line.split(' ').nth(1)) else { return Ok(()) };
-    let token = lines.iter().find_map(|line| line.strip_prefix("authorization: Bearer")).unwrap_or_default();
+    let header = |start: &str| lines.iter().find_map(|line| line.strip_prefix(start)).unwrap_or_default();
     let mut shared = shared.lock().unwrap();
-    shared.requests.push(format!("{path}{token}"));
+    shared.requests.push([path, header("authorization: Bearer"), header("if-none-match:")].concat());
     let (head, body) = shared.answers.get(path).cloned().unwrap_or(("404 Not Found".to_owned(), Vec::new()));
     write!(stream, "HTTP/1.1 {head}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len())?;
     stream.write_all(&body)?;

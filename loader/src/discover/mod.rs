@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use tfwave_core::diagnostic::Diagnostic;
 use walk::Candidate;
 
+use crate::engine::Hints;
 use crate::terragrunt::{self, Outline, Outlines};
 use crate::{Reason, Repository, Root};
 
@@ -130,6 +131,7 @@ impl Repository {
                 affected: Vec::new(),
                 listing: Arc::clone(folder),
                 settings: workspace.settings,
+                hints: Hints::new(&self.version_files, folder),
                 predecessors: unit.map(|unit| unit.predecessors.clone()).unwrap_or_default(),
             }
         };

@@ -12,6 +12,7 @@ use tfwave_fetch::version::Constraints;
 use tfwave_fetch::{Fetcher, Memo};
 
 use super::Templates;
+use super::look_ahead::LookAhead;
 use crate::disk::Sources;
 use crate::{Repository, lower};
 
@@ -51,6 +52,7 @@ impl<'a> Lowerings<'a> {
 pub(super) struct Library<'run> {
     repository: &'run Repository,
     pub fetcher: Arc<Fetcher>,
+    pub look_ahead: LookAhead<'run>,
     lowerings: Lowerings<'run>,
     /// For each dialect, as are the templates.
     by_folder: [Memo<OsString, Result<Lowering<'run>, String>>; 2],
@@ -60,8 +62,15 @@ pub(super) struct Library<'run> {
 
 impl<'run> Library<'run> {
     pub fn new(arenas: &'run Arenas, repository: &'run Repository, fetcher: Arc<Fetcher>) -> Self {
-        let ((by_folder, fetched), templates) = (Default::default(), Dialect::ALL.map(|it| Templates::new(arenas, it)));
-        Self { repository, fetcher, lowerings: Lowerings::new(arenas), by_folder, fetched, templates }
+        Self {
+            repository,
+            look_ahead: LookAhead::new(Arc::clone(&fetcher), repository.config.limits),
+            fetcher,
+            lowerings: Lowerings::new(arenas),
+            by_folder: Default::default(),
+            fetched: Memo::default(),
+            templates: Dialect::ALL.map(|dialect| Templates::new(arenas, dialect)),
+        }
     }
 
     /// The module in `folder`, or why the folder cannot be listed.
@@ -77,6 +86,12 @@ impl<'run> Library<'run> {
     }
 
     pub fn fetch(&self, wanted: &(Source, Constraints)) -> tfwave_fetch::Result<Arc<Fetched>> {
-        self.fetched.get(wanted, || self.fetcher.module(&wanted.0, &wanted.1).map(Arc::new))
+        self.fetched.get(wanted, || {
+            let (source, constraints) = wanted;
+            if self.fetcher.asks_server(source) {
+                self.look_ahead.start();
+            }
+            self.fetcher.module(source, constraints).map(Arc::new)
+        })
     }
 }

@@ -5,6 +5,7 @@ mod constants;
 mod files;
 mod installed;
 mod library;
+mod look_ahead;
 mod recorded_backend;
 mod requirements;
 mod templates;
@@ -163,8 +164,13 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
 
 impl<'run> Loader<'run> {
     pub fn new(arenas: &'run Arenas, repository: &'run Repository, inputs: Inputs) -> Self {
-        let fetcher = Fetcher::new(repository.environment.clone(), repository.config.mirrors.clone(), inputs.offline);
-        Self { repository, inputs, library: Library::new(arenas, repository, Arc::new(fetcher)) }
+        let library = Library::new(arenas, repository, repository.fetcher(inputs.offline));
+        Self { repository, inputs, library }
+    }
+
+    /// Says which roots are about to be loaded, so that their modules can be looked up in parallel.
+    pub fn expect(&self, roots: &'run [Root]) {
+        self.library.look_ahead.expect(roots);
     }
 
     pub fn fetcher(&self) -> &Arc<Fetcher> {

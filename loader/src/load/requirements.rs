@@ -61,8 +61,34 @@ impl Loaded<'_> {
             constraints,
             locked: locks.get(source).cloned().or_else(|| inherited(source)),
         };
-        Ok(constraints.into_iter().map(needed).collect())
+        let needs: Vec<_> = constraints.into_iter().map(needed).collect();
+        check_locks_apply(&locks, &needs, self.tree.dialect())?;
+        Ok(needs)
     }
+}
+
+/// Passing over a lock file would run the newest provider, which may upgrade the state beyond what the team runs.
+fn check_locks_apply(
+    locks: &BTreeMap<String, Locked>,
+    needs: &[Needed],
+    dialect: Dialect,
+) -> Result<(), Box<Diagnostic>> {
+    let mut unlocked = needs.iter().filter(|needed| needed.locked.is_none()).map(|needed| &*needed.source);
+    let misplaced = unlocked.clone().find(|source| locks.contains_key(&*Dialect::Tofu.rehome(source)));
+    let detail = match (misplaced, unlocked.next()) {
+        (Some(source), _) => format!(
+            "This root is planned as {}'s and needs {source}, but {LOCK_FILE} has that provider from OpenTofu's \
+             registry. Set `engine` in tfwave.toml to the tool that the root is run with, or run that tool's `init`.",
+            dialect.name()
+        ),
+        (None, Some(source)) if !locks.is_empty() && needs.iter().all(|needed| needed.locked.is_none()) => format!(
+            "{LOCK_FILE} holds none of the providers that this root needs, such as {source}. Run {}'s `init` to \
+             bring it up to date.",
+            dialect.name()
+        ),
+        _ => return Ok(()),
+    };
+    Err(Diagnostic::error("Lock file does not match", detail).into())
 }
 
 fn add_requirements<'a>(

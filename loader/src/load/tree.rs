@@ -18,6 +18,7 @@ use super::constants::{NO_VALUE, Scope, Variables};
 use super::files::MODULES_FOLDER;
 use super::installed::Installed;
 use crate::disk::{Location, show};
+use crate::engine::VERSION_FILES;
 
 /// Where a module stands in the tree and on disk.
 #[derive(Default)]
@@ -70,6 +71,10 @@ impl<'a> Loading<'_, '_, 'a> {
         given: Variables<'a>,
     ) -> (&'a ModuleTree<'a>, &'a [(&'a str, &'a str)]) {
         let (arena, root) = (self.arena, self.root);
+        if let Some(watch) = self.watch {
+            let files = root.folder.ancestors().flat_map(|folder| VERSION_FILES.map(|(name, _)| folder.join(name)));
+            files.for_each(|file| watch.file(&file));
+        }
         let data_folder = self.loader.repository.data_folder(self.listing());
         let installed = data_folder.map(|data| Installed::read(&root.folder.join(data))).unwrap_or_default();
         let (mounts, reported, hops) = (Vec::new(), HashSet::new(), Cell::new(0));
@@ -200,17 +205,16 @@ impl<'a> Builder<'_, '_, '_, 'a> {
         wanted: (Source, Constraints),
         call: &Call<'_>,
     ) -> Result<(Location, Option<PathBuf>), Refusal> {
-        let installed =
-            self.installed.folder(key, &wanted.0, &wanted.1).and_then(|path| self.follow_from_root(path).ok());
+        let library = &self.loading.loader.library;
+        let installed = (self.installed.folder(key, &wanted.0, &wanted.1))
+            .filter(|_| library.fetcher.accepts_earlier_copy(&wanted.0))
+            .and_then(|path| self.follow_from_root(path).ok());
         if let Some(location) = installed.filter(|location| location.real.is_dir()) {
             return Ok((location, None));
         }
-        let fetched = (self.loading.loader.library.fetch(&wanted))
+        let fetched = library
+            .fetch(&wanted)
             .map_err(|error| Refusal::new("Module cannot be fetched", error, call.source).lacking())?;
-        if let Some(error) = &fetched.stale {
-            let detail = format!("The cached copy is used, and a newer one may exist. {error}");
-            self.loading.diagnostics.push(Diagnostic::warning("Module may be out of date", detail));
-        }
         let arena = self.loading.arena;
         self.mounts.push((arena.str(key), arena.str(&fetched.package.to_string_lossy())));
         let top = Path::new(MODULES_FOLDER).join(key);
