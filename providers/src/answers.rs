@@ -46,16 +46,11 @@ impl WaitingRoom {
         state.has_news = false;
     }
 
-    /// Blocks until any answer comes or [`Self::ring`] is called, unless that has happened since the last call.
+    /// Blocks until any answer comes, unless one has since the last call.
     pub fn wait_for_any(&self, patience: Duration) {
         let mut state = self.state.lock();
         self.any_bell.wait_while_for(&mut state, |state| !state.has_rung, patience);
         state.has_rung = false;
-    }
-
-    pub fn ring(&self) {
-        self.state.lock().has_rung = true;
-        self.any_bell.notify_all();
     }
 
     fn expect(&self, root: RootId) {

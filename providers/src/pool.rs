@@ -4,19 +4,23 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::task::Poll;
 use std::time::Duration;
 
 use bytes::Bytes;
 use elsa::sync::FrozenMap;
+use tfwave_core::apply::LocalExec;
 use tfwave_core::arena::Arenas;
 use tfwave_core::provider::{Halt, Plugins, Provider, Reply};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
 use crate::answers::{Answers, Promise, WaitingRoom};
-use crate::host::{Caller, Clock, Counters, Host, Limits, Mount, Package, view};
+use crate::host::{Caller, Clock, Counters, Host, Limits, Package};
 use crate::key::Key;
+use crate::made::MadeFiles;
 use crate::plugin::Plugin;
+use crate::provisioner::Provisioner;
 use crate::schema::{Catalog, SchemaCache};
 use crate::wire::Failure;
 
@@ -24,13 +28,21 @@ use crate::wire::Failure;
 /// It may block while it downloads.
 pub type Locate = Arc<dyn Fn(&str) -> Result<PathBuf, String> + Send + Sync>;
 
+/// Makes the root's folder ready for a program that is given these bytes, which may hold paths. It may block.
+/// An error is a full sentence.
+pub type Prepare = Box<dyn Fn(&[u8]) -> Result<(), String> + Send + Sync>;
+
+/// For the work that blocks: installing providers, and hashing them.
+const BLOCKING_THREADS: usize = 8;
+
 pub struct RootSettings {
     /// Absolute.
     pub folder: PathBuf,
     /// Added to tfwave's own environment for the root's providers.
     pub env: Arc<[(String, String)]>,
-    /// The fetched modules that are not really in the root's `.terraform/modules`.
-    pub mounts: Vec<Mount>,
+    pub prepare: Prepare,
+    /// Where the files that its data sources make are noted.
+    pub made: Arc<MadeFiles>,
     pub locate: Locate,
     pub clock: Arc<Clock>,
 }
@@ -59,9 +71,29 @@ impl<'r> Pool<'r> {
         self.host.counters()
     }
 
+    /// Asks every provider and command to wind up, and starts no more. Within [`GRACE`](crate::GRACE) all have answered.
+    pub fn stop(&self) {
+        self.host.stop.asked.cancel();
+    }
+
+    /// Starts the pool's threads now, and not when a root first needs them.
+    pub fn start(&self) -> io::Result<()> {
+        self.runtime().as_ref().map(drop).map_err(|error| io::Error::other(error.to_string()))
+    }
+
     fn runtime(&self) -> &io::Result<Runtime> {
-        let build = || Builder::new_multi_thread().worker_threads(2).thread_name("providers").enable_all().build();
-        self.runtime.get_or_init(build)
+        self.runtime.get_or_init(|| {
+            let build = || {
+                let mut builder = Builder::new_multi_thread();
+                builder.worker_threads(2).max_blocking_threads(BLOCKING_THREADS).thread_name("providers");
+                builder.enable_all().build()
+            };
+            // Tokio panics if it cannot start a thread.
+            let runtime =
+                std::panic::catch_unwind(build).map_err(|_| io::Error::other("no thread can be started"))??;
+            runtime.spawn(self.host.clone().see_to_stop());
+            Ok(runtime)
+        })
     }
 }
 
@@ -69,6 +101,8 @@ impl Drop for Pool<'_> {
     fn drop(&mut self) {
         if let Some(Ok(runtime)) = self.runtime.take() {
             runtime.block_on(self.host.shut_down());
+            // A download that no root waits for any more is not worth waiting for.
+            runtime.shutdown_background();
         }
     }
 }
@@ -90,7 +124,8 @@ impl<'p, 'r> Cohort<'p, 'r> {
             done: CancellationToken::new(),
         };
         let packages = Answers::new(id, self.room.clone());
-        Root { session: Arc::new(session), room: self.room.clone(), packages, plugins: FrozenMap::new() }
+        let commands = Answers::new(id, self.room.clone());
+        Root { session: Arc::new(session), room: self.room.clone(), packages, commands, plugins: FrozenMap::new() }
     }
 
     /// A hash of the content of a provider's `executable`. It is remembered for as long as the file stays as it is.
@@ -104,14 +139,9 @@ impl<'p, 'r> Cohort<'p, 'r> {
         self.room.wait(|done| self.pool.host.release(done));
     }
 
-    /// Returns once any call has its answer or the [`Self::bell`] is rung, and at the latest after `patience`.
+    /// Returns once any call has its answer or any command has ended, and at the latest after `patience`.
     pub fn wait_for_any(&self, patience: Duration) {
         self.room.wait_for_any(patience);
-    }
-
-    pub fn bell(&self) -> impl Fn() + Send + Sync + 'static {
-        let room = self.room.clone();
-        move || room.ring()
     }
 }
 
@@ -120,15 +150,40 @@ pub struct Root<'p, 'r> {
     session: Arc<Session<'p, 'r>>,
     room: Arc<WaitingRoom>,
     packages: Arc<Answers<(Arc<Package>, Arc<Catalog>)>>,
+    commands: Arc<Answers<Result<(), String>>>,
     plugins: FrozenMap<String, Box<Plugin<'p, 'r>>>,
 }
 
 impl Root<'_, '_> {
-    /// The root's folder, once it holds each fetched module that one of `texts` names.
-    pub fn folder_for<'t>(&self, mut texts: impl Iterator<Item = &'t str>) -> io::Result<&Path> {
-        let RootSettings { folder, mounts, .. } = &self.session.settings;
-        texts.try_for_each(|text| view::install(folder, &view::mentioned(mounts, text.as_bytes())))?;
+    /// The root's folder, once it is ready for a program that is given `texts`.
+    pub fn folder_for<'t>(&self, mut texts: impl Iterator<Item = &'t str>) -> Result<&Path, String> {
+        let RootSettings { folder, prepare, .. } = &self.session.settings;
+        texts.try_for_each(|text| prepare(text.as_bytes()))?;
         Ok(folder)
+    }
+
+    /// Starts a provisioner's command, and is called again with the same `id` until it has ended. Each line that
+    /// may be shown goes to `show`. An error is in full sentences.
+    pub fn provision(
+        &self,
+        id: [usize; 2],
+        exec: &LocalExec<'_>,
+        show: impl Fn(&str) + Send + 'static,
+    ) -> Poll<Result<(), String>> {
+        let start = |promise| {
+            let values = exec.environment.iter().map(|&(_, value)| value);
+            let texts = [exec.command, exec.working_dir].into_iter().chain(exec.interpreter.iter().copied());
+            let folder = self.folder_for(texts.chain(values));
+            let provisioner = folder.map(|folder| Provisioner::new(exec, folder, &self.session.settings.env));
+            let host = self.session.caller.host.clone();
+            let run = async move { provisioner?.run(&host.stop, show).await };
+            self.session.spawn(promise, async { Ok(run.await) });
+        };
+        match self.commands.ask(Key::of([id.map(usize::to_le_bytes).as_flattened()]), true, start) {
+            None => Poll::Pending,
+            Some(Ok(ended)) => Poll::Ready(ended),
+            Some(Err(Failure(said))) => Poll::Ready(Err(said.into_iter().map(|said| said.detail).collect())),
+        }
     }
 }
 
@@ -140,7 +195,7 @@ impl Plugins for Root<'_, '_> {
         let session = &self.session;
         let start = |promise| {
             let work = prepare(session.caller.clone(), session.settings.locate.clone(), source.to_owned());
-            session.spawn(promise, work);
+            session.call(promise, work);
         };
         let (package, catalog) =
             self.packages.ask(Key::of([source.as_bytes()]), true, start).ok_or(Halt::Pending)??;
@@ -173,8 +228,18 @@ pub(crate) struct Session<'p, 'r> {
 }
 
 impl Session<'_, '_> {
+    /// Like [`Self::spawn`], for work that waits on a provider, which may ignore a request to stop.
+    pub fn call<T: Send + 'static>(
+        &self,
+        promise: Promise<T>,
+        work: impl Future<Output = Result<T, Failure>> + Send + 'static,
+    ) {
+        let host = self.caller.host.clone();
+        self.spawn(promise, async move { host.stop.unless_overdue(work).await });
+    }
+
     /// Runs `work` until it ends or the root is done.
-    pub fn spawn<T: Send + 'static>(
+    fn spawn<T: Send + 'static>(
         &self,
         promise: Promise<T>,
         work: impl Future<Output = Result<T, Failure>> + Send + 'static,

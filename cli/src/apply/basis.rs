@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use tfwave_core::ir::{ModuleTree, VariableId};
 use tfwave_core::job::{Given, Job};
 use tfwave_core::state::State;
 use tfwave_core::value::{Type, Value, json};
+use tfwave_providers::MadeFiles;
 
 use crate::saved::digest;
 
@@ -26,6 +28,9 @@ pub struct Basis {
     modules: String,
     /// What functions asked of the disk, each with a digest of the answer.
     files: Vec<(Question, String)>,
+    /// The files that data sources made, each with a digest. A plan of the first release has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    made: Vec<(String, String)>,
     /// Those that were given a value.
     variables: BTreeMap<String, Variable>,
     /// By source address.
@@ -47,6 +52,14 @@ enum Variable {
     Input(Pattern),
     /// It is never saved, and must be given again.
     Ephemeral,
+}
+
+/// What a root's providers were, and what they left on disk.
+#[derive(Default)]
+pub struct Provided {
+    /// By source address.
+    pub releases: BTreeMap<String, Release>,
+    pub made: Vec<(String, String)>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -78,7 +91,7 @@ impl Basis {
         job: &Job<'a>,
         backend: (&str, Value<'a>),
         log: &FileLog,
-        providers: BTreeMap<String, Release>,
+        provided: Provided,
         is_input: impl Fn(&str) -> bool,
     ) -> Self {
         let variables = job.tree.module.declared.variables.iter().filter_map(|(id, variable)| {
@@ -98,7 +111,8 @@ impl Basis {
             modules: digest_modules(job.tree),
             files: log.0.lock().unwrap_or_else(PoisonError::into_inner).clone().into_iter().collect(),
             variables: variables.collect(),
-            providers,
+            made: provided.made,
+            providers: provided.releases,
             backend: digest_backend(backend),
             lineage: job.state.lineage.to_owned(),
             serial: job.state.serial,
@@ -140,6 +154,28 @@ impl Basis {
         Err(moved_on("Configuration", format!("A function read {path}, which is no longer the same.")))
     }
 
+    /// `folder_for` gives the folder in which a provider would open a path.
+    pub fn check_made_files<'f>(
+        &self,
+        folder_for: impl Fn(&str) -> Result<&'f Path, String>,
+    ) -> Result<(), Box<Diagnostic>> {
+        for (path, planned) in &self.made {
+            let folder = folder_for(path).map_err(|why| Diagnostic::error("Module cannot be installed", why))?;
+            let fate = match MadeFiles::digest(&folder.join(path)) {
+                Ok(digest) if digest == *planned => continue,
+                Ok(_) => "has since been written over. If two data sources, workspaces or roots make it, give each \
+                          a path of its own"
+                    .to_owned(),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    "is missing. Apply where the plan was made, or bring such files along with it".to_owned()
+                }
+                Err(error) => format!("cannot be read: {error}"),
+            };
+            return Err(moved_on("File", format!("A data source made {path} for the plan, and it {fate}.")));
+        }
+        Ok(())
+    }
+
     pub fn check_providers(&self, now: &BTreeMap<String, Release>) -> Result<(), Box<Diagnostic>> {
         let Some((source, then)) = self.providers.iter().find(|&(source, then)| now.get(source) != Some(then)) else {
             return Ok(());
@@ -172,6 +208,11 @@ impl Basis {
                 _ => now[id],
             }
         })))
+    }
+
+    /// Has [`Self::restore_variables`] take each of `names` as it is now.
+    pub fn let_vary(&mut self, names: &[String]) {
+        self.variables.extend(names.iter().map(|name| (name.clone(), Variable::Input(Pattern::of(Value::DYNAMIC)))));
     }
 
     /// `is_flagged` says of a variable's name whether `apply` was given a `--var` for it.

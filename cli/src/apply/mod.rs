@@ -3,18 +3,18 @@
 mod basis;
 mod interrupt;
 mod journal;
-mod local_exec;
 mod order;
 mod plan_file;
 mod progress;
+mod rescue;
 
 use tfwave_core::apply::Verb;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::outcome::Deferred;
 
-pub use basis::{Basis, FileLog, Release};
+pub use basis::{Basis, FileLog, Provided, Release};
 pub use interrupt::Interrupt;
-pub use journal::{Journal, Setting};
+pub use journal::{Closed, Journal, Setting};
 pub use order::{Order, Turn, upstreams};
 pub use plan_file::{Digesting, Flags, RootPlan};
 pub use progress::{Progress, Teller};
@@ -25,6 +25,8 @@ pub enum Ending {
     Error,
     /// A root that it had to follow failed, or the run was interrupted first.
     Skipped,
+    /// Skipped too, but only for outputs that have changed since it was planned. So a new plan would do.
+    Outdated,
     Deferred,
     Applied,
     Clean,
@@ -34,7 +36,7 @@ impl Ending {
     pub fn name(self) -> &'static str {
         match self {
             Ending::Error => "error",
-            Ending::Skipped => "skipped",
+            Ending::Skipped | Ending::Outdated => "skipped",
             Ending::Deferred => "deferred",
             Ending::Applied => "applied",
             Ending::Clean => "clean",
@@ -48,8 +50,10 @@ pub struct Applied {
     /// In the order in which they reached the state.
     pub done: Vec<Done>,
     pub deferred: Vec<Deferred>,
-    /// It is deferred only because a root that it follows is.
+    /// It is unfinished only because of a root that it follows.
     pub has_waited: bool,
+    /// The variables of an outdated Terragrunt unit that now have other values.
+    pub outdated_variables: Vec<String>,
 }
 
 impl Applied {
@@ -61,7 +65,19 @@ impl Applied {
             done: Vec::new(),
             deferred: Vec::new(),
             has_waited: false,
+            outdated_variables: Vec::new(),
         }
+    }
+
+    pub fn not_started() -> Self {
+        Self::untouched(Ending::Skipped, [Diagnostic::error("Interrupted", "This root was not started.")])
+    }
+
+    /// `why` is a full sentence.
+    pub fn outdated(why: &str) -> Self {
+        let detail = format!("{why} Nothing was changed here. Plan again, or apply with --converge.");
+        let diagnostic = Diagnostic::error("Outputs changed since the plan", detail);
+        Self { has_waited: true, ..Self::untouched(Ending::Outdated, [diagnostic]) }
     }
 
     pub fn has_created(&self, address: &str) -> bool {

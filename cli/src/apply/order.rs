@@ -7,7 +7,7 @@ use tfwave_loader::{Cycle, Graph, Link};
 use super::Ending;
 use crate::saved::RootKey;
 
-/// The roots that each root links to. Roots that link to one another in a cycle are left without an order.
+/// The roots that each root links to. Roots that link to one another in a cycle go in the order of their names.
 pub fn upstreams(graph: &Graph<'_>) -> BTreeMap<RootKey, Vec<RootKey>> {
     let mut links: Vec<Vec<_>> = graph.links.iter().map(|links| links.iter().collect()).collect();
     // The links that are only possible are the first to give way.
@@ -15,8 +15,8 @@ pub fn upstreams(graph: &Graph<'_>) -> BTreeMap<RootKey, Vec<RootKey>> {
         let before: Vec<Vec<_>> = links.iter().map(|links| links.iter().map(|link| link.upstream).collect()).collect();
         for Cycle { members } in Cycle::find_all(&before) {
             for &member in &members {
-                links[member]
-                    .retain(|link| link.is_certain && !drops_certain || members.binary_search(&link.upstream).is_err());
+                let stays = |link: &Link| if drops_certain { link.upstream < member } else { link.is_certain };
+                links[member].retain(|link| stays(link) || members.binary_search(&link.upstream).is_err());
             }
         }
     }

@@ -1,6 +1,5 @@
 //! The provider plugins of a run, a cohort and a root.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,10 +9,12 @@ use tfwave_core::provider::Plugins;
 use tfwave_core::state::State;
 use tfwave_fetch::{Fetcher, Install, InstalledProvider};
 use tfwave_loader::{Loaded, Needed, Root};
-use tfwave_providers::{CachedPlugins, Clock, Cohort, Counters, Limits, Locate, Pool, RootSettings, SchemaCache};
+use tfwave_providers::{
+    CachedPlugins, Clock, Cohort, Counters, Limits, Locate, MadeFiles, Pool, RootSettings, SchemaCache,
+};
 
 use super::stages::{Staged, Stages};
-use crate::apply::{Basis, Release};
+use crate::apply::{Basis, Provided, Release};
 
 /// Dropping it ends every provider process.
 pub struct RunPlugins<'run> {
@@ -61,8 +62,13 @@ impl<'run> RunPlugins<'run> {
         CohortPlugins { fetcher: &self.fetcher, source, stages: &self.stages }
     }
 
+    /// The pool, unless this is for `expand`.
+    pub fn pool(&self) -> Option<&Pool<'run>> {
+        if let Source::Live(pool) = &self.source { Some(pool) } else { None }
+    }
+
     pub fn counters(&self) -> Counters {
-        if let Source::Live(pool) = &self.source { pool.counters() } else { Counters::default() }
+        self.pool().map(Pool::counters).unwrap_or_default()
     }
 }
 
@@ -79,13 +85,18 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
         match &self.source {
             Source::Live(cohort) => {
                 let (finder, log) = (self.finder(root, needs(loaded, state)?), log.clone());
+                let made = log.made.clone();
                 let staged = loaded.stage().map(|stage| self.stages.reserve(stage)).transpose()?;
                 let folder = staged.as_ref().map_or_else(|| root.folder.clone(), Staged::folder);
                 let locate = Arc::new(move |source: &str| {
                     staged.iter().try_for_each(|staged| staged.prepare_for(source))?;
                     finder.find(source, Install::IfMissing).map(|installed| log.note(installed))
                 });
-                Ok(Box::new(cohort.root(settings(root, loaded, folder, locate, clock.clone()))))
+                Ok(Box::new(cohort.root(RootSettings {
+                    clock: clock.clone(),
+                    made,
+                    ..settings(root, loaded, folder, locate)
+                })))
             }
             Source::Cached(cache) => {
                 // A schema only adds to what `expand` can tell, so whatever stands in its way is no error.
@@ -95,6 +106,15 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
                 Ok(Box::new(CachedPlugins::new(cache, installed)))
             }
         }
+    }
+
+    /// Installs and hashes what [`Self::root_for_changes`] will ask for. That can take long, and should hold no lock.
+    pub fn fetch_ahead(&self, root: &Root, loaded: &Loaded<'_>, basis: &Basis) {
+        let (finder, log) = (self.finder(root, loaded.providers(&[]).unwrap_or_default()), ProviderLog::default());
+        for installed in basis.providers.keys().filter_map(|source| finder.find(source, Install::IfMissing).ok()) {
+            log.note(installed);
+        }
+        self.releases(&log);
     }
 
     /// The providers of a root that is applied, which must be those of its plan's `basis`.
@@ -111,22 +131,23 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
         for source in basis.providers.keys() {
             log.note(finder.find(source, Install::IfMissing).map_err(unavailable)?);
         }
-        basis.check_providers(&self.releases(&log))?;
+        basis.check_providers(&self.releases(&log).releases)?;
         let staged = loaded.stage().map(|stage| self.stages.reserve(stage)).transpose()?;
         staged.iter().try_for_each(Staged::fill).map_err(unavailable)?;
         let folder = staged.as_ref().map_or_else(|| root.folder.clone(), Staged::folder);
         let locate = Arc::new(move |source: &str| Ok(finder.find(source, Install::IfMissing)?.executable));
-        Ok(Workshop { plugins: cohort.root(settings(root, loaded, folder, locate, Arc::default())), cohort })
+        Ok(Workshop { plugins: cohort.root(settings(root, loaded, folder, locate)), cohort })
     }
 
-    pub fn releases(&self, log: &ProviderLog) -> BTreeMap<String, Release> {
-        let Source::Live(cohort) = &self.source else { return BTreeMap::new() };
+    pub fn releases(&self, log: &ProviderLog) -> Provided {
+        let Source::Live(cohort) = &self.source else { return Provided::default() };
         let release = |installed: &InstalledProvider| {
             // One that cannot be read has failed its root, or fails to match.
             let digest = cohort.digest(&installed.executable).unwrap_or_default();
             (installed.source.clone(), Release { version: installed.version.to_string(), digest })
         };
-        log.0.lock().unwrap_or_else(PoisonError::into_inner).iter().map(release).collect()
+        let releases = log.used.lock().unwrap_or_else(PoisonError::into_inner).iter().map(release).collect();
+        Provided { releases, made: log.made.list() }
     }
 
     fn finder(&self, root: &Root, needs: Vec<Needed>) -> Finder {
@@ -156,14 +177,17 @@ impl Finder {
     }
 }
 
-/// The providers that one root has used.
+/// The providers that one root has used, and the files that they have made.
 #[derive(Clone, Default)]
-pub struct ProviderLog(Arc<Mutex<Vec<InstalledProvider>>>);
+pub struct ProviderLog {
+    used: Arc<Mutex<Vec<InstalledProvider>>>,
+    made: Arc<MadeFiles>,
+}
 
 impl ProviderLog {
     /// Returns the executable.
     fn note(&self, installed: InstalledProvider) -> PathBuf {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(installed.clone());
+        self.used.lock().unwrap_or_else(PoisonError::into_inner).push(installed.clone());
         installed.executable
     }
 }
@@ -174,7 +198,14 @@ fn needs(loaded: &Loaded<'_>, state: State<'_>) -> Result<Vec<Needed>, Box<Diagn
     loaded.providers(&in_state)
 }
 
-fn settings(root: &Root, loaded: &Loaded<'_>, folder: PathBuf, locate: Locate, clock: Arc<Clock>) -> RootSettings {
-    let mounts = loaded.mounts.iter().map(|&(key, folder)| (key.into(), folder.into())).collect();
-    RootSettings { folder, env: root.env.as_slice().into(), mounts, locate, clock }
+fn settings(root: &Root, loaded: &Loaded<'_>, folder: PathBuf, locate: Locate) -> RootSettings {
+    let prepare = Box::new(loaded.installer(folder.clone()));
+    RootSettings {
+        folder,
+        env: root.env.as_slice().into(),
+        prepare,
+        locate,
+        made: Arc::default(),
+        clock: Arc::default(),
+    }
 }

@@ -4,7 +4,9 @@
 
 mod blueprint;
 mod dice;
+mod output_uses;
 mod pattern;
+mod remote_states;
 
 use std::task::Poll;
 
@@ -12,6 +14,7 @@ pub use blueprint::{Blueprint, ObjectId, PlannedChange, Shape};
 pub(crate) use dice::Moment;
 pub use dice::{Dice, format_uuid};
 pub use pattern::Pattern;
+pub use remote_states::changed_outputs;
 
 use crate::address::InstanceAddress;
 use crate::diagnostic::Diagnostic;
@@ -54,8 +57,11 @@ pub trait Stage<'a> {
     /// In RFC 3339.
     fn now(&self) -> String;
 
-    /// Whether to start nothing more. What has started is still finished.
+    /// Whether to start nothing more. What has started is still waited for.
     fn is_stopping(&self) -> bool;
+
+    /// Whether providers and commands are being cut short too.
+    fn is_interrupted(&self) -> bool;
 
     /// Returns once a provider has answered or a command has ended since the last call, or sooner.
     fn wait(&mut self);

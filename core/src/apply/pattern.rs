@@ -11,7 +11,7 @@ use crate::value::{Number, PathStep, Value, json};
 /// A planned value as JSON, in which `[]` is an unknown, and any other array starts with `"list"` or `"set"`.
 ///
 /// It is kept as text, since values nest more deeply than a JSON library likes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pattern(String);
 
 impl Pattern {

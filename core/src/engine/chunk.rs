@@ -12,7 +12,7 @@ use crate::arena::Arena;
 use crate::diagnostic::Fault;
 use crate::eval::{Batch, Column, Evaluator, Lanes};
 use crate::graph::{NodeId, Site, SiteId};
-use crate::ir::{Expr, Module, Span};
+use crate::ir::{Expr, Module, ResourceId, Span};
 use crate::job::Job;
 use crate::outcome::Statistics;
 use crate::problem::{At, Problem};
@@ -122,6 +122,7 @@ impl<'c, 'a> Worker<'c, 'a> {
             lanes,
             stopped: self.scratch.alloc_slice_fill_default(lanes.len()),
             own: None,
+            own_resource: None,
         })
     }
 
@@ -154,6 +155,8 @@ pub(super) struct Chunk<'s, 'a> {
     pub stopped: &'s [Cell<bool>],
     /// The node's own value, while its conditions are checked: `self`, or the variable being validated.
     pub own: Option<Lanes<'s, 'a>>,
+    /// For a provisioner that names its own resource, which has no result yet.
+    pub own_resource: Option<(ResourceId, Value<'a>)>,
 }
 
 impl<'s, 'a> Chunk<'s, 'a> {

@@ -24,7 +24,10 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
                 is_own.then(own).flatten().unwrap_or_else(|| self.gather(Node::Variable(id), scratch))
             }
             Op::Local(id) => self.gather(Node::Local(id), scratch),
-            Op::Resource(id) => self.gather(Node::Resource(id), scratch),
+            Op::Resource(id) => match self.own_resource {
+                Some((own, value)) if own == id => Lanes::Same(value),
+                _ => self.gather(Node::Resource(id), scratch),
+            },
             Op::Module(call) => self.gather(Node::Join(call), scratch),
             Op::Output { call, name } => self.gather_output(call, self.module.code.name(name), scratch)?,
             Op::Each(part) => self.each_lane(scratch, |lane| self.lanes[lane].each[part as usize]),

@@ -13,7 +13,7 @@ mod schema;
 mod tests;
 
 pub use built_in::BuiltIn;
-pub(crate) use built_in::read_planned;
+pub(crate) use built_in::{read_again, read_planned};
 pub use schema::*;
 
 use crate::address::{InstanceAddress, Mode};

@@ -2,6 +2,7 @@
 
 mod folder;
 mod links;
+mod mounts;
 mod text;
 mod watch;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 
 pub(crate) use folder::{Entry, Folder, Kind, Sources, is_terraform_name};
 pub(crate) use links::{Links, Location};
+pub(crate) use mounts::{MODULES_FOLDER, Mount};
 pub(crate) use text::{check_regular, place_after, private_place, read_source, read_text};
 pub(crate) use watch::{Watch, Watched};
 

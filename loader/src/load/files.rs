@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use memchr::memmem;
 use path_clean::PathClean;
 use tfwave_core::arena::Arena;
 use tfwave_core::host::Files;
 use tfwave_core::limits::Limit;
 use walkdir::WalkDir;
 
-use crate::disk::{Watch, check_regular};
-
-/// Where Terraform would have put fetched modules, and so what their `path.module` starts with.
-pub(crate) const MODULES_FOLDER: &str = ".terraform/modules";
+use super::Loaded;
+pub(crate) use crate::disk::MODULES_FOLDER;
+use crate::disk::{Mount, Watch, check_regular};
 
 #[derive(Clone, Copy)]
 pub(crate) struct RootFiles<'a> {
@@ -59,7 +59,26 @@ impl<'a> RootFiles<'a> {
     fn in_package(&self, path: &Path) -> Option<PathBuf> {
         let mut names = path.strip_prefix(self.folder).ok()?.strip_prefix(MODULES_FOLDER).ok()?.iter();
         let mount = self.mounts.binary_search_by_key(&names.next()?.to_str()?, |(key, _)| key).ok()?;
-        Some(Path::new(self.mounts[mount].1).join(names.as_path()))
+        let (key, package) = self.mounts[mount];
+        Some(Mount { root: self.folder, key, package: Path::new(package) }.folder().join(names.as_path()))
+    }
+}
+
+impl Loaded<'_> {
+    /// A function that copies to the working `folder` each fetched module whose path occurs in some bytes.
+    pub fn installer(&self, folder: PathBuf) -> impl Fn(&[u8]) -> Result<(), String> + use<> {
+        let own = |&(key, package): &(&str, &str)| (key.to_owned(), PathBuf::from(package));
+        let mounts: Vec<_> = self.mounts.iter().map(own).collect();
+        move |bytes| {
+            let paths = memmem::find_iter(bytes, MODULES_FOLDER).take_while(|_| !mounts.is_empty());
+            for rest in paths.filter_map(|at| bytes[at + MODULES_FOLDER.len()..].strip_prefix(b"/")) {
+                for (key, package) in mounts.iter().filter(|(key, _)| rest.starts_with(key.as_bytes())) {
+                    let copied = Mount { root: &folder, key, package }.copy();
+                    copied.map_err(|error| format!("{MODULES_FOLDER}/{key} cannot be written: {error}."))?;
+                }
+            }
+            Ok(())
+        }
     }
 }
 

@@ -36,7 +36,7 @@ impl Caller {
     /// The reply is an [`OpenReply`].
     pub async fn open(self: Arc<Self>, slot: Arc<Slot>, type_name: String, request: Vec<u8>) -> Result<Bytes, Failure> {
         let entered = slot.enter(&self, Use::Lease);
-        let (reply, process) = slot.call_process(&self, Method::OPEN, &request).await?;
+        let (reply, process) = slot.call_process(&self, Method::OPEN, &request, None).await?;
         let OpenReply { diagnostics, renew_at, private, .. } = parse(reply.clone())?;
         Failure::check(diagnostics)?;
         let request = LeaseRequest { type_name, private };

@@ -132,6 +132,15 @@ impl<P: Resident> Ledger<P> {
         if let State::Running(process) = &self.entries.get(&key)?.state { Some(process) } else { None }
     }
 
+    /// The running processes that `is_wanted` picks by their number of calls.
+    pub fn processes(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<P>
+    where
+        P: Clone,
+    {
+        let wanted = self.entries.iter().filter(|(_, entry)| is_wanted(entry.calls));
+        wanted.filter_map(|(&key, _)| self.process(key).cloned()).collect()
+    }
+
     /// Queues an entered slot for a process, in place of any that it had.
     pub fn request(&mut self, key: Key) -> oneshot::Receiver<Option<P>> {
         let (sender, receiver) = oneshot::channel();

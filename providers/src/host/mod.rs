@@ -7,7 +7,7 @@ mod ledger;
 mod package;
 mod process;
 mod slot;
-pub(crate) mod view;
+mod stop;
 mod watchdog;
 
 use std::io;
@@ -27,8 +27,10 @@ use self::ledger::Ledger;
 pub(crate) use self::ledger::RootId;
 pub(crate) use self::package::Package;
 use self::process::Process;
+pub(crate) use self::process::next_line;
 pub(crate) use self::slot::Slot;
-pub use self::view::Mount;
+pub use self::stop::GRACE;
+pub(crate) use self::stop::Stop;
 use self::watchdog::Watchdog;
 use crate::key::Key;
 use crate::schema::Shelf;
@@ -76,30 +78,13 @@ pub(crate) struct Site {
     pub env: Arc<[(String, String)]>,
     /// `None` for an empty folder, in which any root can use the process.
     pub folder: Option<PathBuf>,
-    /// With any, the process runs in a view of `folder` that has these modules.
-    pub mounts: Vec<Mount>,
 }
 
 impl Site {
     fn key(&self) -> Key {
         let folder = self.folder.as_ref().map_or(&[][..], |folder| folder.as_os_str().as_encoded_bytes());
         let env = Key::of(self.env.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
-        let mounts =
-            self.mounts.iter().flat_map(|(key, folder)| [key.as_bytes(), folder.as_os_str().as_encoded_bytes()]);
-        Key::of(
-            [self.package.digest.bytes(), self.package.source.as_bytes(), folder, env.bytes()]
-                .into_iter()
-                .chain(mounts),
-        )
-    }
-
-    /// This site with the `mounts` that `request` names, if its process might open files in them.
-    pub fn for_request(&self, mounts: &[Mount], request: &[u8]) -> Option<Self> {
-        self.folder.as_ref()?;
-        let mut all = [view::mentioned(mounts, request), self.mounts.clone()].concat();
-        all.sort();
-        all.dedup();
-        (all.len() > self.mounts.len()).then(|| Self { mounts: all, ..self.clone() })
+        Key::of([self.package.digest.bytes(), self.package.source.as_bytes(), folder, env.bytes()])
     }
 }
 
@@ -133,6 +118,9 @@ pub(crate) struct Host {
     /// The work that must not be cut short: opening and closing ephemeral resources.
     pub chores: TaskTracker,
     processes: TaskTracker,
+    pub stop: Stop,
+    /// For each path that a read has named, the right to write there.
+    pub turns: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>,
     watchdog: OnceLock<io::Result<Watchdog>>,
 }
 
@@ -149,6 +137,8 @@ impl Host {
             counters: Mutex::default(),
             chores: TaskTracker::new(),
             processes: TaskTracker::new(),
+            stop: Stop::default(),
+            turns: Mutex::default(),
             watchdog: OnceLock::new(),
         }
     }
@@ -166,10 +156,10 @@ impl Host {
     pub async fn shut_down(&self) {
         const PATIENCE: Duration = Duration::from_secs(30);
         self.chores.close();
-        let _ = tokio::time::timeout(PATIENCE, self.chores.wait()).await;
+        let _ = tokio::time::timeout(PATIENCE, self.stop.overdue.run_until_cancelled(self.chores.wait())).await;
         self.ledger.lock().clear();
         self.processes.close();
-        let _ = tokio::time::timeout(PATIENCE, self.processes.wait()).await;
+        let _ = tokio::time::timeout(PATIENCE, self.stop.overdue.run_until_cancelled(self.processes.wait())).await;
     }
 
     fn count(&self, add: impl FnOnce(&mut Counters)) {

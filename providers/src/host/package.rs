@@ -48,11 +48,7 @@ impl Package {
     /// Reads the schemas from the cache, or else asks a process for them and keeps them there.
     pub async fn catalog(self: &Arc<Self>, caller: &Caller) -> Result<Arc<Catalog>, Failure> {
         let host = &caller.host;
-        let slot = host.slot(
-            Site { package: self.clone(), env: Arc::default(), folder: None, mounts: Vec::new() },
-            None,
-            None,
-        );
+        let slot = host.slot(Site { package: self.clone(), env: Arc::default(), folder: None }, None, None);
         // Every root that waits for the schemas enters the slot, so that the ledger sees it wait.
         let _entered = slot.enter(caller, Use::Call);
         let load = || async {

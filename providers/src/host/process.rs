@@ -10,13 +10,12 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
-use tokio::task::block_in_place;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::last_words::LastWords;
 use super::ledger::Resident;
-use super::{Host, Site, view};
+use super::{Host, Site};
 use crate::wire::grpc::{self, Channel};
 use crate::wire::{Failure, Method, Protocol};
 
@@ -94,6 +93,11 @@ impl Process {
         }
     }
 
+    /// Asks it to wind up its calls. Their own replies tell how that went.
+    pub async fn stop(&self) {
+        _ = self.channel.call(&Method::STOP.path(self.protocol), &[]).await;
+    }
+
     pub fn is_alive(&self) -> bool {
         !self.life.ended.is_cancelled() && !self.life.kill.token().is_cancelled()
     }
@@ -130,14 +134,7 @@ impl Life {
 
 fn command(host: &Host, site: &Site) -> io::Result<Command> {
     let watchdog = host.watchdog()?;
-    let folder = match &site.folder {
-        None => watchdog.empty_folder(),
-        Some(root) if site.mounts.is_empty() => root.clone(),
-        Some(root) if host.limits.is_applying => {
-            block_in_place(|| view::install(root, &site.mounts)).map(|()| root.clone())?
-        }
-        Some(root) => block_in_place(|| watchdog.view(site.key(), root, &site.mounts))?,
-    };
+    let folder = site.folder.clone().unwrap_or_else(|| watchdog.empty_folder());
     let type_name = site.package.source.rsplit('/').next().unwrap_or_default().to_uppercase().replace('-', "_");
     let mut command = Command::new(&site.package.executable);
     command
@@ -195,7 +192,7 @@ async fn supervise(
 }
 
 /// A longer line comes in pieces.
-async fn next_line(reader: &mut BufReader<impl AsyncRead + Unpin>) -> Option<String> {
+pub async fn next_line(reader: &mut BufReader<impl AsyncRead + Unpin>) -> Option<String> {
     let mut line = Vec::new();
     reader.take(MAX_LINE).read_until(b'\n', &mut line).await.ok().filter(|&length| length > 0)?;
     Some(String::from_utf8_lossy(&line).trim_end().to_owned())

@@ -13,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::ledger::{Terms, Use};
 use super::process::{CallError, Process};
-use super::{Caller, Host, Mount, RootId, Site};
+use super::{Caller, Host, RootId, Site};
 use crate::key::Key;
+use crate::made::NamedPaths;
 use crate::wire::messages::{
     CAPABILITIES, ConfigureRequest, Diagnostic, Diagnostics, DynamicValue, ValidateProviderReply,
     ValidateProviderRequest,
@@ -26,7 +27,6 @@ pub struct Slot {
     site: Site,
     /// `None` for the process that validates and runs functions before any configuration is known.
     config: Option<DynamicValue>,
-    owner: Option<RootId>,
     terms: Terms,
     permits: Semaphore,
     starting: tokio::sync::Mutex<()>,
@@ -67,7 +67,6 @@ impl Host {
         let make = || Slot {
             site,
             config,
-            owner,
             terms,
             permits: Semaphore::new(self.limits.calls_in_flight.get() as usize),
             starting: tokio::sync::Mutex::default(),
@@ -84,12 +83,9 @@ impl Slot {
         self.terms.key
     }
 
-    /// This slot, or its twin that can see the fetched modules that `request` names.
-    pub fn for_request(self: Arc<Self>, host: &Host, mounts: &[Mount], request: &[u8]) -> Arc<Self> {
-        match self.site.for_request(mounts, request) {
-            Some(site) => host.slot(site, self.config.clone(), self.owner),
-            None => self,
-        }
+    /// Whether its process runs in a root's own folder.
+    pub fn has_folder(&self) -> bool {
+        self.site.folder.is_some()
     }
 
     pub(super) fn source(&self) -> &str {
@@ -105,14 +101,20 @@ impl Slot {
     pub async fn configure(&self, caller: &Caller) -> Result<Bytes, Failure> {
         let _entered = self.enter(caller, Use::Call);
         if self.first_start.get().is_none() {
-            caller.clock.time(self.admitted.cancelled(), self.process(&caller.host)).await??;
+            let started = caller.clock.time(self.admitted.cancelled(), self.process(&caller.host));
+            caller.host.stop.unless_asked(started).await???;
         }
         let diagnostics = self.first_start.get().cloned().transpose()?.unwrap_or_default();
         Ok(Diagnostics { diagnostics }.encode_to_vec().into())
     }
 
     pub async fn call(&self, caller: &Caller, method: Method, request: &[u8]) -> Result<Bytes, Failure> {
-        Ok(self.call_process(caller, method, request).await?.0)
+        Ok(self.call_process(caller, method, request, None).await?.0)
+    }
+
+    /// Reads a data source, which may write to any of `paths`.
+    pub async fn read(&self, caller: &Caller, request: &[u8], paths: Option<&NamedPaths>) -> Result<Bytes, Failure> {
+        Ok(self.call_process(caller, Method::READ_DATA, request, paths).await?.0)
     }
 
     /// Like [`Self::call`], but all roots share one reply to each `request`.
@@ -128,18 +130,25 @@ impl Slot {
         caller: &Caller,
         method: Method,
         request: &[u8],
+        paths: Option<&NamedPaths>,
     ) -> Result<(Bytes, Arc<Process>), Failure> {
         let _entered = self.enter(caller, Use::Call);
         let host = &caller.host;
         let mut is_alone = false;
         loop {
-            let _permits =
-                self.permits.acquire_many(if is_alone { host.limits.calls_in_flight.get() } else { 1 }).await;
+            let permits = if is_alone { host.limits.calls_in_flight.get() } else { 1 };
+            let _permits = host.stop.unless_asked(self.permits.acquire_many(permits)).await?;
             if let Some(failure) = caller.wrecked.lock().get(&self.key()) {
                 return Err(failure.clone());
             }
-            let process = self.process(host).await?;
-            match caller.clock.time(ready(()), process.call(host, self.source(), method, request)).await? {
+            let process = host.stop.unless_asked(self.process(host)).await??;
+            let call = caller.clock.time(ready(()), process.call(host, self.source(), method, request));
+            // Only now, so that a read whose turn it is never waits for memory that the next one holds.
+            let replied = match paths {
+                Some(paths) => paths.watch(host, call).await,
+                None => call.await,
+            };
+            match replied? {
                 Ok(reply) => return Ok((reply, process)),
                 Err(CallError::Crashed(mut failure)) if method == Method::APPLY => {
                     let warning = "The change was not tried again. It may have been made, in whole or in part, with \

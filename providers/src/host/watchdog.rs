@@ -6,11 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use parking_lot::Mutex;
 use tempfile::TempDir;
-
-use super::view::{self, Mount};
-use crate::key::Key;
 
 /// Waits for the end of its input, which comes even if tfwave is killed. Then it ends its own process group.
 const SCRIPT: &str = r#"trap '' HUP INT TERM TTIN TTOU; read -r _; rm -rf -- "$1"; kill -s KILL 0"#;
@@ -22,8 +18,6 @@ const MAX_PARENT_LENGTH: usize = 60;
 pub struct Watchdog {
     shell: Child,
     folder: TempDir,
-    /// Two processes may want one view at once.
-    building: Mutex<()>,
 }
 
 impl Watchdog {
@@ -41,7 +35,7 @@ impl Watchdog {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
-        let watchdog = Self { shell, folder, building: Mutex::default() };
+        let watchdog = Self { shell, folder };
         std::fs::create_dir(watchdog.empty_folder())?;
         Ok(watchdog)
     }
@@ -57,11 +51,6 @@ impl Watchdog {
     /// Where the processes that roots share run.
     pub fn empty_folder(&self) -> PathBuf {
         self.folder.path().join("empty")
-    }
-
-    pub fn view(&self, name: Key, root: &Path, mounts: &[Mount]) -> io::Result<PathBuf> {
-        let _building = self.building.lock();
-        view::build(&self.folder.path().join(name.to_string()), root, mounts)
     }
 }
 

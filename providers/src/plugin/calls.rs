@@ -15,6 +15,8 @@ use super::convert::{
     heed, path, placeless, receive_identity, receive_object, receive_value, send_identity, send_value,
 };
 use super::{Plugin, instance_key};
+use crate::made::NamedPaths;
+use crate::pool::RootSettings;
 use crate::stored::{raw_json, raw_state};
 use crate::wire::decode::decode;
 use crate::wire::encode::encode;
@@ -54,10 +56,11 @@ impl Provider for Plugin<'_, '_> {
 
     fn configure<'a>(&'a self, config: Value<'a>, warnings: &mut Vec<Complaint<'a>>) -> Reply<'a, Connection> {
         let encoded = encode(&Arenas::default().lend(), config, self.schemas.config()?.ty)?;
-        let slot = self.slot_for(config, encoded);
+        let slot = self.slot_for(config, encoded.clone());
         let reply: wire::Diagnostics = self.ask(slot.key(), false, |caller| {
+            self.prepare(&slot, &encoded.msgpack)?;
             let slot = slot.clone();
-            async move { slot.configure(&caller).await }
+            Ok(async move { slot.configure(&caller).await })
         })?;
         warnings.extend(reply.diagnostics.into_iter().map(placeless));
         Ok(self.connect(slot))
@@ -187,14 +190,10 @@ impl Provider for Plugin<'_, '_> {
     }
 
     fn read<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>> {
-        if request.address.resource.mode == Mode::Ephemeral {
-            return self.open(request, config);
+        match request.address.resource.mode {
+            Mode::Ephemeral => self.open(request, config),
+            _ => self.read_data(request, config),
         }
-        let (config, meta) = (send_value(request, config)?, self.meta(request)?);
-        let message = wire::ReadDataRequest { type_name: type_name(request), config, meta, capabilities: CAPABILITIES };
-        let reply: wire::StateReply = self.call(request, Method::READ_DATA, message)?;
-        heed(request, reply.diagnostics)?;
-        Ok(receive_value(request, reply.state)?)
     }
 }
 
@@ -223,14 +222,40 @@ impl Plugin<'_, '_> {
         Ok(receive_identity(request, reply.identity)?)
     }
 
+    fn read_data<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>> {
+        let message = wire::ReadDataRequest {
+            type_name: type_name(request),
+            config: send_value(request, config)?,
+            meta: self.meta(request)?,
+            capabilities: CAPABILITIES,
+        };
+        let (slot, message) = (self.configured(request)?, message.encode_to_vec());
+        let key = instance_key(&slot, request, Method::READ_DATA, &message);
+        let RootSettings { folder, made, .. } = &self.session.settings;
+        let may_write = slot.has_folder();
+        let reply: wire::StateReply = self.ask(key, request.prefetch, |caller| {
+            self.prepare(&slot, &message)?;
+            let paths = may_write.then(|| NamedPaths::new(made.clone(), folder, config));
+            Ok(async move { slot.read(&caller, &message, paths.as_ref()).await })
+        })?;
+        heed(request, reply.diagnostics)?;
+        let result = receive_value(request, reply.state)?;
+        if may_write {
+            made.search(key, folder, config, result);
+        }
+        Ok(result)
+    }
+
     fn open<'a>(&self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>> {
         let (slot, message) = (self.configured(request)?, config_request(request, config)?.encode_to_vec());
         let (key, type_name) = (instance_key(&slot, request, Method::OPEN, &message), type_name(request));
-        let slot = self.for_request(slot, &message);
-        let reply: wire::OpenReply = self.ask(key, request.prefetch, |caller| async move {
-            // In a task of its own, which is not cancelled with the root: what is opened must be closed.
-            let opening = caller.host.chores.spawn(caller.clone().open(slot, type_name, message));
-            opening.await.map_err(Failure::malformed)?
+        let reply: wire::OpenReply = self.ask(key, request.prefetch, |caller| {
+            self.prepare(&slot, &message)?;
+            Ok(async move {
+                // In a task of its own, which is not cancelled with the root: what is opened must be closed.
+                let opening = caller.host.chores.spawn(caller.clone().open(slot, type_name, message));
+                opening.await.map_err(Failure::malformed)?
+            })
         })?;
         heed(request, reply.diagnostics)?;
         Ok(receive_value(request, reply.result)?)

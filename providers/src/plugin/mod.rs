@@ -42,15 +42,13 @@ impl<'p, 'r> Plugin<'p, 'r> {
         let is_own =
             self.session.caller.host.limits.is_applying || needs_folder(&self.package.source, config, variable);
         let folder = is_own.then(|| settings.folder.clone());
-        Site { package: self.package.clone(), env: settings.env.clone(), folder, mounts: Vec::new() }
+        Site { package: self.package.clone(), env: settings.env.clone(), folder }
     }
 
     fn slot_for(&self, config: Value<'_>, encoded: DynamicValue) -> Arc<Slot> {
         let caller = &*self.session.caller;
-        let site = self.site(config);
-        let site = site.for_request(&self.session.settings.mounts, &encoded.msgpack).unwrap_or(site);
         // Equal unknowns need not stand for equal values.
-        caller.host.slot(site, Some(encoded), config.holds_unknown().then_some(caller.id))
+        caller.host.slot(self.site(config), Some(encoded), config.holds_unknown().then_some(caller.id))
     }
 
     fn connect(&self, slot: Arc<Slot>) -> Connection {
@@ -79,19 +77,25 @@ impl<'p, 'r> Plugin<'p, 'r> {
         configured.unwrap_or_else(|| self.unconfigured.get_or_init(unconfigured).clone())
     }
 
-    fn for_request(&self, slot: Arc<Slot>, message: &[u8]) -> Arc<Slot> {
-        slot.for_request(&self.session.caller.host, &self.session.settings.mounts, message)
+    /// Makes the root's folder ready for the process of `slot` to get `message`.
+    fn prepare(&self, slot: &Slot, message: &[u8]) -> Result<(), Failure> {
+        if !slot.has_folder() {
+            return Ok(());
+        }
+        (self.session.settings.prepare)(message).map_err(|detail| Failure::new("Module cannot be installed", detail))
     }
 
     fn ask<'a, R: Message + Default, W: Future<Output = Result<Bytes, Failure>> + Send + 'static>(
         &self,
         key: Key,
         is_prefetch: bool,
-        work: impl FnOnce(Arc<Caller>) -> W,
+        work: impl FnOnce(Arc<Caller>) -> Result<W, Failure>,
     ) -> Reply<'a, R> {
         let session = &self.session;
-        let reply =
-            session.replies.ask(key, !is_prefetch, |promise| session.spawn(promise, work(session.caller.clone())));
+        let reply = session.replies.ask(key, !is_prefetch, |promise| {
+            let work = work(session.caller.clone());
+            session.call(promise, async { work?.await });
+        });
         Ok(parse(reply.ok_or(Halt::Pending)??)?)
     }
 
@@ -105,8 +109,8 @@ impl<'p, 'r> Plugin<'p, 'r> {
         let (slot, message) = (self.configured(request)?, message.encode_to_vec());
         let key = instance_key(&slot, request, method, &message);
         self.ask(key, request.prefetch, |caller| {
-            let slot = self.for_request(slot, &message);
-            async move { slot.call(&caller, method, &message).await }
+            self.prepare(&slot, &message)?;
+            Ok(async move { slot.call(&caller, method, &message).await })
         })
     }
 
@@ -122,8 +126,9 @@ impl<'p, 'r> Plugin<'p, 'r> {
         let key =
             Key::of([self.package.source.as_bytes(), method.name().as_bytes(), &connection.0.to_le_bytes(), &message]);
         self.ask(key, is_prefetch, |caller| {
-            let slot = self.for_request(self.any_slot(connection), &message);
-            async move { slot.call_once(&caller, method, &message).await }
+            let slot = self.any_slot(connection);
+            self.prepare(&slot, &message)?;
+            Ok(async move { slot.call_once(&caller, method, &message).await })
         })
     }
 }

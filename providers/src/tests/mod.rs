@@ -20,7 +20,8 @@ fn root<'p, 'r>(cohort: &Cohort<'p, 'r>, mock: &Mock) -> Root<'p, 'r> {
     cohort.root(RootSettings {
         folder: mock.folder.path().into(),
         env: Arc::default(),
-        mounts: Vec::new(),
+        prepare: Box::new(|_| Ok(())),
+        made: Arc::default(),
         locate,
         clock: Arc::default(),
     })
@@ -129,4 +130,29 @@ fn an_ephemeral_resource_is_renewed_and_then_closed_with_its_root() {
     drop(root);
     drop(pool);
     assert_eq!([mock.count("OpenEphemeralResource"), mock.count("CloseEphemeralResource")], [1, 1]);
+}
+
+#[test]
+fn a_stop_reaches_the_provider_and_gives_up_on_a_call_that_ignores_it() {
+    let (mock, arenas) = (Mock::start(), Arenas::default());
+    let pool = Pool::new(&arenas, Some(mock.folder.path()), Limits::default());
+    let cohort = pool.cohort();
+    let root = root(&cohort, &mock);
+    let read = |text| match read(&root, &arenas.lend(), Mode::Data, ("east", text)) {
+        Err(Halt::Refused(errors)) => Some(errors[0].summary.to_string()),
+        _ => None,
+    };
+    let outcome = |text| loop {
+        match read(text) {
+            Some(error) => break error,
+            None => cohort.wait_for_any(Duration::from_millis(10)),
+        }
+    };
+    while mock.count("ReadDataSource") == 0 {
+        assert_eq!(read("hang"), None);
+        cohort.wait_for_any(Duration::from_millis(10));
+    }
+    pool.stop();
+    assert_eq!([outcome("later"), outcome("hang")], ["Interrupted", "Provider did not stop"]);
+    assert!(mock.count("StopProvider") > 0 && mock.count("ReadDataSource") == 1);
 }

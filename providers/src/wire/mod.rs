@@ -55,6 +55,7 @@ impl Method {
     pub const OPEN: Self = Self::named("OpenEphemeralResource");
     pub const RENEW: Self = Self::named("RenewEphemeralResource");
     pub const CLOSE: Self = Self::named("CloseEphemeralResource");
+    pub const STOP: Self = Self("Stop", "StopProvider");
     pub const CALL_FUNCTION: Self = Self::named("CallFunction");
 
     const fn named(name: &'static str) -> Self {

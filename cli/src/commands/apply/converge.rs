@@ -1,4 +1,4 @@
-//! `--converge`: the roots that are still deferred are planned again, for as long as that gets anywhere.
+//! `--converge`: the roots that are deferred or outdated are planned again, for as long as that gets anywhere.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -30,9 +30,12 @@ impl History {
         roots: &BTreeMap<RootKey, Root>,
         results: &BTreeMap<RootKey, Applied>,
     ) -> Result<Option<Round>, Failure> {
-        let is_deferred = |key: &RootKey| results.get(key).is_some_and(|root| root.ending == Ending::Deferred);
-        let unfinished: Vec<Root> =
-            roots.iter().filter(|(key, _)| is_deferred(key)).map(|(_, root)| root.clone()).collect();
+        let can_go_on = |root: &Applied| matches!(root.ending, Ending::Deferred | Ending::Outdated);
+        let unfinished: Vec<Root> = roots
+            .iter()
+            .filter(|(key, _)| results.get(key).is_some_and(can_go_on))
+            .map(|(_, root)| root.clone())
+            .collect();
         if unfinished.is_empty() {
             return Ok(None);
         }
@@ -78,7 +81,7 @@ fn stuck(summary: &Summary) -> Diagnostic {
 impl Round {
     /// Plans `unfinished` with the flags and the variables of this round.
     fn plan_next(
-        self,
+        mut self,
         session: &mut Session<'_, '_>,
         all: &BTreeMap<RootKey, Root>,
         unfinished: &[Root],
@@ -95,6 +98,11 @@ impl Round {
         let inputs = session.inputs(&self.flags.backend_config);
         let cascade =
             self.flags.cascade.then(|| Cascade::new(session.graph(unfinished, inputs.clone(), Extent::Given)));
+        for (summary, plan) in self.report.summaries.iter().zip(&mut self.plans) {
+            if let (Some(plan), Some(result)) = (plan, results.get(&summary.into())) {
+                plan.basis.let_vary(&result.outdated_variables);
+            }
+        }
         let earlier = self.report.summaries.iter().map(RootKey::from).zip(&self.plans);
         let earlier = earlier.filter_map(|(key, plan)| Some((key, &plan.as_ref()?.basis))).collect();
         let mut sweep =

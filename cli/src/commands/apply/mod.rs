@@ -32,7 +32,7 @@ pub struct Apply {
     /// Do not ask before making changes
     #[arg(long)]
     auto_approve: bool,
-    /// Plan and apply again until nothing is deferred
+    /// Plan and apply again until nothing is deferred or outdated
     #[arg(long)]
     converge: bool,
     /// Change at most N objects of a root at once [default: 10]
@@ -73,7 +73,9 @@ impl Apply {
             for (summary, mut now) in round.report.summaries.iter().zip(applied) {
                 if let Some(earlier) = results.remove(&summary.into()) {
                     now.done.splice(..0, earlier.done);
-                    now.ending = now.ending.min(Ending::Applied);
+                    if earlier.ending != Ending::Outdated || !now.done.is_empty() {
+                        now.ending = now.ending.min(Ending::Applied);
+                    }
                 }
                 results.insert(summary.into(), now);
             }

@@ -1,9 +1,9 @@
-//! Applies the roots of one round, each on a thread of its own and after those that it must follow.
+//! Applies the roots of one round, several at once and each after those that it must follow.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::job::Goal;
@@ -12,7 +12,7 @@ use tfwave_loader::Root;
 use super::Round;
 use crate::apply::{Applied, Ending, Interrupt, Order, Progress, RootPlan, Teller, Turn};
 use crate::commands::sweep::parse_options;
-use crate::commands::{Failure, Session};
+use crate::commands::{Failure, Session, refusal};
 use crate::run::{self, Applying, Sweep};
 use crate::saved::RootKey;
 use crate::status::Status;
@@ -20,8 +20,8 @@ use crate::status::Status;
 /// Roots mostly wait for their providers, so more run at once than there are cores.
 const ROOTS_FOR_EACH_JOB: usize = 4;
 
-/// How soon an interrupt is acknowledged.
-const GLANCE: Duration = Duration::from_millis(100);
+/// Each takes a large stack, and providers of its own, of which only so many run at once.
+const MOST_ROOTS: usize = 32;
 
 impl Round {
     /// One result for each summary.
@@ -39,47 +39,52 @@ impl Round {
         let applying = &Applying::new(&sweep, interrupt, parallelism);
         let (mut order, (sender, receiver)) = (self.order(), mpsc::channel());
         let mut results: Vec<Option<Applied>> = self.plans.iter().map(|_| None).collect();
-        let (mut running, mut is_acknowledged) = (0, false);
-        std::thread::scope(|scope| {
+        let at_once = (ROOTS_FOR_EACH_JOB.saturating_mul(session.common.jobs())).min(MOST_ROOTS).min(self.plans.len());
+        let mut is_acknowledged = false;
+        let ran = std::thread::scope(|scope| {
+            let (mut idle, mut busy) = (applying.start(scope, at_once)?, BTreeMap::new());
             loop {
-                while running < ROOTS_FOR_EACH_JOB * session.common.jobs()
-                    && let Some(turn) = order.next()
-                {
-                    running += 1;
+                while let Some(worker) = idle.pop() {
+                    let Some(turn) = order.next() else {
+                        idle.push(worker);
+                        break;
+                    };
                     let (at, summary) = (turn.root, &self.report.summaries[turn.root]);
                     let teller = Teller { root: summary.name().into(), sender: sender.clone() };
                     match self.admit(&turn, roots, interrupt) {
-                        Ok((root, plan)) => drop(scope.spawn(move || {
+                        Ok((root, plan)) => worker.give(move || {
                             let apply = AssertUnwindSafe(|| applying.root(root, plan, summary.status, &teller));
-                            let applied =
-                                run::thread_pool(1).ok().and_then(|own| own.install(|| catch_unwind(apply).ok()));
-                            let applied =
-                                applied.unwrap_or_else(|| Applied::untouched(Ending::Error, [run::internal_error()]));
+                            let applied = catch_unwind(apply)
+                                .unwrap_or_else(|_| Applied::untouched(Ending::Error, [run::internal_error()]));
                             _ = teller.sender.send(Progress::Ended(at, applied));
-                        })),
+                        }),
                         Err(left_alone) => _ = sender.send(Progress::Ended(at, left_alone)),
                     }
+                    busy.insert(at, worker);
                 }
-                if running == 0 {
-                    return;
+                if busy.is_empty() {
+                    return Ok(());
                 }
                 // A console that has gone away must not stop the work, so its errors are let go.
-                match receiver.recv_timeout(GLANCE) {
+                if interrupt.is_asked() && !std::mem::replace(&mut is_acknowledged, true) {
+                    applying.stop();
+                    _ = writeln!(
+                        session.console.err,
+                        "Stopping, and saving the state. Interrupt again to end at once."
+                    );
+                }
+                match receiver.recv_timeout(Interrupt::GLANCE) {
                     Ok(Progress::Line(line)) => _ = session.console.err.write_all(format!("{line}\n").as_bytes()),
                     Ok(Progress::Ended(at, applied)) => {
                         order.end(at, applied.ending);
-                        (results[at], running) = (Some(applied), running - 1);
+                        results[at] = Some(applied);
+                        idle.extend(busy.remove(&at));
                     }
                     Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {}
                 }
-                if interrupt.is_asked() && !std::mem::replace(&mut is_acknowledged, true) {
-                    _ = writeln!(
-                        session.console.err,
-                        "Finishing the changes under way. Interrupt again to stop at once."
-                    );
-                }
             }
         });
+        ran.map_err(|error: io::Error| refusal("Cannot start threads", format!("{error}.")))?;
         let results = results.into_iter().zip(&self.report.summaries).map(|(applied, summary)| {
             let applied = applied.unwrap_or_else(|| Applied::untouched(Ending::Error, [run::internal_error()]));
             Applied { deferred: summary.deferred.clone(), ..applied }
@@ -112,7 +117,7 @@ impl Round {
         };
         let worst = turn.worst.map(|(ending, root)| (ending, self.report.summaries[root].name()));
         match (worst, roots.get(&summary.into())) {
-            _ if interrupt.is_asked() => refuse(Ending::Skipped, "Interrupted", "This root was not started.".into()),
+            _ if interrupt.is_asked() => Err(Applied::not_started()),
             (Some((Ending::Error | Ending::Skipped, other)), _) => refuse(
                 Ending::Skipped,
                 "Skipped",
@@ -121,6 +126,9 @@ impl Round {
             _ if summary.status == Status::Deferred && !self.allows_deferred => {
                 let detail = "To apply the part that is known, plan with --allow-deferred, and apply with --converge.";
                 refuse(Ending::Error, "The plan is deferred", detail.into())
+            }
+            (Some((Ending::Outdated, other)), _) => {
+                Err(Applied::outdated(&format!("This root has to follow {other}, which has to be planned again.")))
             }
             // Its plan rests on outputs that the other root does not have yet, or that it still needs.
             (Some((Ending::Deferred, other)), _) if self.flags.cascade || self.goal() == Goal::Destroy => {

@@ -53,7 +53,10 @@ fn write_table(page: &mut Page<'_>, roots: &BTreeMap<RootKey, Applied>) -> io::R
 
 fn write_conclusion(page: &mut Page<'_>, roots: &BTreeMap<RootKey, Applied>) -> io::Result<()> {
     let mut counts = BTreeMap::new();
-    roots.values().for_each(|root| *counts.entry(root.ending).or_insert(0) += 1);
+    for root in roots.values() {
+        let ending = if root.ending == Ending::Outdated { Ending::Skipped } else { root.ending };
+        *counts.entry(ending).or_insert(0) += 1;
+    }
     let phrases = counts.iter().map(|(&ending, &count)| {
         let name = if ending == Ending::Error { "failed" } else { ending.name() };
         page.paint(ink(ending), &format!("{} {name}", Grouped(count))).to_string()
@@ -69,7 +72,7 @@ fn write_conclusion(page: &mut Page<'_>, roots: &BTreeMap<RootKey, Applied>) -> 
 fn ink(ending: Ending) -> Ink {
     match ending {
         Ending::Error => Ink::Bad,
-        Ending::Skipped | Ending::Deferred => Ink::Warning,
+        Ending::Skipped | Ending::Outdated | Ending::Deferred => Ink::Warning,
         Ending::Applied | Ending::Clean => Ink::Good,
     }
 }

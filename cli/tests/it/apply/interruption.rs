@@ -18,13 +18,18 @@ resource "terraform_data" "last" { depends_on = [terraform_data.held] }
 #- hold
 "#;
 
+const APPLY: &str = "apply .plan --auto-approve --json";
+
 /// An apply under way.
 struct Running(Child, std::io::Lines<BufReader<std::process::ChildStderr>>);
 
 impl Running {
     fn start(repo: &Repo) -> Self {
         repo.save_plan("");
-        let mut command = repo.command("apply .plan --auto-approve --json");
+        Self::of(&mut repo.command(APPLY))
+    }
+
+    fn of(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let progress = BufReader::new(child.stderr.take().unwrap()).lines();
         Self(child, progress)
@@ -36,8 +41,18 @@ impl Running {
         self
     }
 
+    fn signal(self, name: &str) -> Self {
+        let id = self.0.id().to_string();
+        assert!(Command::new("sh").args(["-c", "kill -s $0 $1", name, &id]).status().unwrap().success());
+        self
+    }
+
     fn release(self, repo: &Repo) -> Run {
         fs::remove_file(repo.path().join("hold")).unwrap();
+        self.finish()
+    }
+
+    fn finish(self) -> Run {
         let output = self.0.wait_with_output().unwrap();
         Run {
             status: output.status.code().unwrap(),
@@ -56,18 +71,35 @@ fn the_lock_keeps_a_second_apply_out() {
 }
 
 #[test]
-fn an_interrupt_finishes_what_has_started_and_unlocks() {
-    for signal in ["INT", "TERM"] {
+fn an_interrupt_stops_what_has_started_stores_it_and_unlocks() {
+    for signal in ["INT", "TERM", "HUP"] {
         let repo = Repo::new(HELD);
-        let running = Running::start(&repo).until(": ready");
-        let id = running.0.id().to_string();
-        assert!(Command::new("sh").args(["-c", "kill -s $0 $1", signal, &id]).status().unwrap().success());
-        let run = running.until("Finishing").release(&repo);
-        assert_eq!((run.status, run.errors()), (1, vec!["Interrupted".into()]));
-        assert_eq!(repo.objects("."), ["first", "held"]);
+        let run = Running::start(&repo).until(": ready").signal(signal).finish();
+        assert_eq!((run.status, run.errors()), (1, vec!["Interrupted".into(), "Provisioner failed".into()]));
+        assert_eq!(repo.objects("."), ["first", "held tainted"]);
         assert!(!repo.path().join(".terraform.tfstate.lock.info").exists());
-        assert_eq!(repo.apply("").done(), ["create last"]);
+        fs::remove_file(repo.path().join("hold")).unwrap();
+        assert_eq!(repo.apply("").done(), ["delete held", "create held", "create last"]);
     }
+}
+
+#[test]
+fn a_command_that_ignores_the_request_is_killed_and_its_object_stays_tainted() {
+    let repo = Repo::new(HELD);
+    repo.edit("main.tf", r#"{ command = "echo"#, "{\non_failure = continue\ncommand = \"trap '' TERM; echo");
+    repo.edit("main.tf", r#"done" }"#, "done\"\n}");
+    assert_eq!(Running::start(&repo).until(": ready").signal("TERM").finish().status, 1);
+    assert_eq!(repo.objects("."), ["first", "held tainted"]);
+}
+
+#[test]
+fn a_hangup_is_ignored_under_nohup() {
+    let repo = Repo::new(HELD);
+    repo.save_plan("");
+    let mut nohup = Command::new("nohup");
+    nohup.arg(env!("CARGO_BIN_EXE_tfwave")).args(APPLY.split(' ')).current_dir(repo.path());
+    let running = Running::of(nohup.env_clear().envs(repo.command("").get_envs().flat_map(|it| Some((it.0, it.1?)))));
+    assert_eq!(running.until(": ready").signal("HUP").release(&repo).statuses(), [".: applied"]);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod changes;
 mod converge;
 mod interruption;
+mod outdated;
+mod provisioners;
 mod refusals;
 mod roots;
 mod terragrunt;

@@ -41,7 +41,7 @@ fn a_plan_that_rests_on_mock_outputs_is_not_applied() {
     repo.save_plan("live/app");
     assert_eq!(repo.apply_saved("").statuses(), ["live/app: error"]);
     repo.save_plan("");
-    assert_eq!(repo.apply_saved("").errors(), ["Variable changed since the plan"]);
+    assert_eq!(repo.apply_saved("").errors(), ["Outputs changed since the plan"]);
     assert!(repo.objects("live/app").is_empty());
 }
 

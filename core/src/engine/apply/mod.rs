@@ -9,6 +9,7 @@ mod provision;
 mod record;
 mod saving;
 mod setup;
+mod siblings;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;

@@ -3,8 +3,9 @@
 use hashbrown::HashMap;
 
 use super::{Applier, Pause, Progress};
-use crate::address::{Address, InstanceAddress, Mode};
+use crate::address::{Address, InstanceAddress, Key, Mode};
 use crate::apply::{Edit, Shape};
+use crate::arena::Arena;
 use crate::diagnostic::Severity;
 use crate::engine::chunk::{Chunk, Lane, Output, Worker};
 use crate::engine::steps::{Expansion, Rule};
@@ -36,6 +37,20 @@ impl<'a> Opened<'a> {
 
     pub fn settle(&mut self, lane: Lane<'a>, instance: Instance<'a>) {
         self.instances[lane.ordinal as usize] = Some(instance);
+    }
+
+    /// The resource in one instance of its module. `value` is given each key, and the final value if there is one.
+    pub fn value_so_far(
+        &self,
+        arena: &Arena<'a>,
+        module_instance: u32,
+        value: impl Fn(Key<'a>, Option<Value<'a>>) -> Value<'a>,
+    ) -> Value<'a> {
+        let Expansion { lanes, repetitions, .. } = &self.expansion;
+        let first_of = |instance| lanes.partition_point(|lane| lane.instance < instance);
+        let values = (first_of(module_instance)..first_of(module_instance + 1))
+            .map(|at| value(lanes[at].key(), self.instances[at].map(|instance| instance.value)));
+        repetitions[module_instance as usize].collect(arena, values)
     }
 }
 

@@ -43,9 +43,7 @@ impl<'a> Applier<'_, 'a> {
     ) -> Progress {
         while let Some(&provisioner) = work.left.last() {
             self.assignment.dice.rewind(task, Provisioning::FIRST_PHASE.wrapping_add(work.left.len() as u8));
-            let evaluate =
-                |chunk: &Chunk<'_, 'a>| Chunk { own: Some(Lanes::Same(own)), ..*chunk }.local_exec(provisioner);
-            let command = work.running.take().map_or_else(|| self.attempt(work.lane, evaluate), Ok)?;
+            let command = work.running.take().map_or_else(|| self.command(work.lane, own, provisioner), Ok)?;
             let Poll::Ready(ended) = self.stage.run(task, deed, work.running.insert(command)) else {
                 return Err(Pause::Pending);
             };
@@ -53,11 +51,20 @@ impl<'a> Applier<'_, 'a> {
             if let Err(detail) = ended {
                 let problem =
                     Problem::error(At::Span(work.lane.site, provisioner.body.span), "Provisioner failed", detail);
-                let severity = if provisioner.continue_on_failure { Severity::Warning } else { Severity::Error };
+                // A command that was cut short has not merely failed, so its object must stay tainted.
+                let goes_on = provisioner.continue_on_failure && !self.stage.is_interrupted();
+                let severity = if goes_on { Severity::Warning } else { Severity::Error };
                 self.complain(problem.with_severity(severity).about(deed.address))?;
             }
         }
         Ok(())
+    }
+
+    fn command(&mut self, lane: Lane<'a>, own: Value<'a>, provisioner: &Provisioner<'a>) -> Progress<LocalExec<'a>> {
+        let own_resource = if provisioner.on_destroy { None } else { self.own_resource(lane, own) };
+        self.attempt(lane, |chunk| {
+            Chunk { own: Some(Lanes::Same(own)), own_resource, ..*chunk }.local_exec(provisioner)
+        })
     }
 
     /// Those of the resource's block or, if it has none, of the `removed` block that names it.

@@ -177,8 +177,28 @@ impl<'a> Cohort<'a> {
                 _ => {}
             }
         }
+        self.follow_provisioners(steps, &mut order);
         self.follow_state(steps, across_providers, &mut order);
         order
+    }
+
+    /// An instance waits for the others of its resource that its provisioners name.
+    fn follow_provisioners(&self, steps: &[Step<'a>], order: &mut Order) {
+        let creations: Vec<_> = steps.iter().enumerate().filter(|(_, step)| step.kind == Kind::Create).collect();
+        let are_siblings = |a: &Step<'a>, b: &Step<'a>| a.node == b.node && a.address.module == b.address.module;
+        for siblings in creations.chunk_by(|a, b| are_siblings(a.1, b.1)) {
+            for key in self.named_siblings(siblings[0].1.node) {
+                let named = key.map(|key| siblings.iter().position(|(_, step)| step.address.key == key));
+                for (at, &(vertex, _)) in siblings.iter().enumerate() {
+                    // Instances that each name all the others are a cycle, which a ring shows as well.
+                    if let Some(earlier) = named.unwrap_or(Some((at + 1) % siblings.len()))
+                        && earlier != at
+                    {
+                        order.add_edge(vertex, siblings[earlier].0);
+                    }
+                }
+            }
+        }
     }
 
     /// Each node starts once those that it refers to have ended, and its creations lie between its start and end.

@@ -4,7 +4,7 @@ mod data;
 mod functions;
 mod remote_state;
 
-pub(crate) use remote_state::read_planned;
+pub(crate) use remote_state::{read_again, read_planned};
 
 use super::{
     Applied, BlockSchema, Commit, Complaint, Connection, Field, FieldFlags, FieldKind, FunctionSchema, Halt, ImportKey,

@@ -5,7 +5,7 @@ use crate::arena::Arena;
 use crate::diagnostic::Fault;
 use crate::host::{Cascade, RemoteStates};
 use crate::provider::{Reply, ResourceSchema};
-use crate::value::{Type, Value};
+use crate::value::{Type, Value, json};
 
 static KEYS: [&str; 5] = ["backend", "config", "defaults", "outputs", "workspace"];
 
@@ -77,6 +77,20 @@ pub(crate) fn read_planned<'a>(
     };
     let planned = cascade.planned(arena, backend, config, workspace.as_str().unwrap_or("default"))?;
     Ok(planned.map(|outputs| with_outputs(arena, block, outputs)))
+}
+
+/// The `outputs` of the data source whose attributes were `stored`, and what they would be now.
+pub(crate) fn read_again<'a>(
+    arena: &Arena<'a>,
+    states: &dyn RemoteStates,
+    stored: &str,
+) -> Result<[Value<'a>; 2], Fault> {
+    let block = json::decode(arena, stored, SCHEMA.block.ty)?;
+    let [Value::Str(backend), config, _, _, workspace] = *block.children() else { return Ok([Value::NULL; 2]) };
+    let arguments = if config.is_null() { Value::EMPTY_OBJECT } else { config };
+    let now = states.outputs(arena, backend, arguments, workspace.as_str().unwrap_or("default"))?;
+    let blocks = [block, with_outputs(arena, block, now.unwrap_or(Value::EMPTY_OBJECT))];
+    Ok(blocks.map(|block| block.as_record().and_then(|block| block.get("outputs")).unwrap_or(Value::NULL)))
 }
 
 fn with_outputs<'a>(arena: &Arena<'a>, block: Value<'a>, stored: Value<'a>) -> Value<'a> {

@@ -1,17 +1,27 @@
 //! One root's way from a saved plan to a new state: loaded, checked, locked, applied and saved.
 
+mod outdated;
+mod workers;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::thread::Scope;
+
 use tfwave_backends::{Draft, check_writable};
-use tfwave_core::apply::{Assignment, Dice};
-use tfwave_core::arena::Arenas;
+use tfwave_core::apply::{Assignment, Dice, Pattern, changed_outputs};
+use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::ir::ModuleTree;
 use tfwave_core::job::{Goal, Job, Options};
-use tfwave_loader::{Cohort, Root};
+use tfwave_loader::{Cohort, Loaded, Reason, Root};
+use tfwave_providers::Pool;
 
+use self::outdated::{AsPlanned, FormerOutputs};
+use self::workers::Worker;
 use super::plugins::{RunPlugins, Workshop};
 use super::upstream::UnitOutputs;
 use super::{LOCAL_BACKEND, Sweep};
-use crate::apply::{Applied, Ending, Interrupt, Journal, RootPlan, Setting, Teller};
+use crate::apply::{Applied, Basis, Closed, Ending, Interrupt, Journal, RootPlan, Setting, Teller};
 use crate::status::Status;
 
 /// What the roots of one round of `apply` share. Dropping it ends their providers.
@@ -20,6 +30,7 @@ pub struct Applying<'s, 'run> {
     plugins: RunPlugins<'run>,
     interrupt: &'s Interrupt,
     parallelism: usize,
+    former_outputs: FormerOutputs,
 }
 
 /// Why a root is left as it was.
@@ -40,7 +51,21 @@ impl From<tfwave_backends::Error> for Refusal {
 impl<'s, 'run> Applying<'s, 'run> {
     pub fn new(sweep: &'s Sweep<'run>, interrupt: &'s Interrupt, parallelism: usize) -> Self {
         let limits = tfwave_providers::Limits { is_applying: true, ..sweep.limits };
-        Self { sweep, plugins: RunPlugins::live(sweep.arenas, sweep.loader.fetcher(), limits), interrupt, parallelism }
+        let plugins = RunPlugins::live(sweep.arenas, sweep.loader.fetcher(), limits);
+        Self { sweep, plugins, interrupt, parallelism, former_outputs: FormerOutputs::default() }
+    }
+
+    /// Starts the threads for at most `roots` at once, and those that serve their providers, before any work begins.
+    pub fn start<'w>(&self, scope: &'w Scope<'w, '_>, roots: usize) -> io::Result<Vec<Worker<'w>>> {
+        self.plugins.pool().map_or(Ok(()), Pool::start)?;
+        Worker::start_many(scope, roots)
+    }
+
+    /// Cuts short the work of every provider and provisioner.
+    pub fn stop(&self) {
+        if let Some(pool) = self.plugins.pool() {
+            pool.stop();
+        }
     }
 
     /// `status` is the plan's. Call it on a thread pool of one.
@@ -63,11 +88,25 @@ impl<'s, 'run> Applying<'s, 'run> {
         if !flag_errors.is_empty() {
             return Err(Refusal(flag_errors.clone()));
         }
-        basis.check_configuration(loaded.tree)?;
-        basis.check_files(loaded.files)?;
-        basis.check_variables(&arena, loaded.tree, loaded.variables, |name| self.sweep.is_flagged(name))?;
+        // In a destroy, what a root reads outlives it.
+        let may_be_outdated = options.goal != Goal::Destroy && !self.former_outputs.is_empty();
+        let checked = self.check(&arena, basis, &loaded);
+        if may_be_outdated && root.reason == Reason::Terragrunt && !plan.flags.cascade {
+            let stored = UnitOutputs { command: "plan", ..*dependencies };
+            if let Some(outdated) = self.outdated_unit(root, basis, &loaded, checked.is_ok(), stored)? {
+                return Ok(outdated);
+            }
+        }
+        checked?;
+        let (states, refreshed) = (arena.alloc(store.root(loaded.folder, &root.env)), plan.refreshed(&arena)?);
+        if may_be_outdated {
+            let changed = changed_outputs(&arena, loaded.tree, refreshed, states)
+                .map_err(|fault| Box::new(Diagnostic::error(fault.summary(), fault.detail())))?;
+            if !changed.is_empty() {
+                return Ok(Applied::outdated(&format!("The plan rests on {}, now changed.", changed.join(", "))));
+            }
+        }
         let (backend, config) = loaded.backend.unwrap_or(LOCAL_BACKEND);
-        basis.check_backend((backend, config))?;
         if status == Status::Clean && check_writable(backend).is_err() {
             return Ok(Applied::untouched(Ending::Clean, []));
         }
@@ -76,15 +115,21 @@ impl<'s, 'run> Applying<'s, 'run> {
             refuse_other_provisioners(loaded.tree)?;
         }
 
-        let states = arena.alloc(store.root(loaded.folder, &root.env));
+        cohort_plugins.fetch_ahead(root, &loaded, basis);
+        if self.interrupt.is_asked() {
+            return Ok(Applied::not_started());
+        }
         let locked = states.lock(backend, config, &root.workspace)?;
         let (draft, state) = Draft::open(&arena, &locked.read()?)?;
         basis.check_state(&arena, state)?;
         let Workshop { plugins, cohort: waiter } = &cohort_plugins.root_for_changes(root, &loaded, state, basis)?;
-        let refreshed = plan.refreshed(&arena)?;
+        if needs_engine {
+            basis.check_made_files(|path| plugins.folder_for([path].into_iter()))?;
+        }
 
-        let setting = Setting { root, plugins, waiter, teller, interrupt: self.interrupt };
-        let mut journal = Journal::new(setting, arenas.lend(), draft, locked);
+        let setting =
+            Setting { root, dialect: loaded.tree.dialect(), plugins, waiter, teller, interrupt: self.interrupt };
+        let mut journal = Journal::new(setting, arenas.lend(), draft, state, locked);
         journal.catch_up(&plan.blueprint, refreshed);
         let job = Job {
             tree: loaded.tree,
@@ -106,16 +151,16 @@ impl<'s, 'run> Applying<'s, 'run> {
             Ok(report) => report.map_or((Vec::new(), true), |report| (report.diagnostics, report.is_complete)),
             Err(_) => (vec![super::internal_error()], false),
         };
-        let (done, state_errors) = journal.close();
+        let Closed { done, diagnostics: state_errors, has_changed_outputs } = journal.close();
+        if has_changed_outputs {
+            self.former_outputs.note(&arena, root, state);
+        }
         diagnostics.extend(state_errors);
-        if !is_complete && !diagnostics.iter().any(Diagnostic::is_error) {
-            diagnostics.push(match self.interrupt.is_asked() {
-                true => Diagnostic::error(
-                    "Interrupted",
-                    "The changes under way were finished and saved. Plan again for the rest.",
-                ),
-                false => super::internal_error(),
-            });
+        if !is_complete && self.interrupt.is_asked() {
+            let detail = "The changes under way were stopped, and the state has what came of them. Plan again.";
+            diagnostics.insert(0, Diagnostic::error("Interrupted", detail));
+        } else if !is_complete && !diagnostics.iter().any(Diagnostic::is_error) {
+            diagnostics.push(super::internal_error());
         }
         let ending = match status {
             _ if diagnostics.iter().any(Diagnostic::is_error) => Ending::Error,
@@ -125,6 +170,46 @@ impl<'s, 'run> Applying<'s, 'run> {
         };
         Ok(Applied { done, ..Applied::untouched(ending, diagnostics) })
     }
+
+    /// Whether `loaded` is what was planned.
+    fn check<'a>(&self, arena: &Arena<'a>, basis: &Basis, loaded: &Loaded<'a>) -> Result<(), Box<Diagnostic>> {
+        basis.check_configuration(loaded.tree)?;
+        basis.check_files(loaded.files)?;
+        basis.check_variables(arena, loaded.tree, loaded.variables, |name| self.sweep.is_flagged(name))?;
+        basis.check_backend(loaded.backend.unwrap_or(LOCAL_BACKEND))
+    }
+
+    /// Loads a unit with its dependencies' former outputs, to tell what their change has done from any other edit.
+    fn outdated_unit(
+        &self,
+        root: &Root,
+        basis: &Basis,
+        now: &Loaded<'_>,
+        fits_plan: bool,
+        stored: UnitOutputs<'_>,
+    ) -> Result<Option<Applied>, Box<Diagnostic>> {
+        let dependencies = AsPlanned::new(&self.former_outputs, stored);
+        let arenas = Arenas::new(*self.sweep.arenas.limits());
+        let (arena, cohort) = (arenas.lend(), Cohort::new(&arenas));
+        let then = self.sweep.loader.load(&cohort, root, Some(&dependencies));
+        let (Ok(then), changed @ [_, ..]) = (then, &dependencies.changed()[..]) else { return Ok(None) };
+        self.check(&arena, basis, &then)?;
+        let [values_then, values_now] = [variables(&then), variables(now)];
+        let differing = values_then.iter().chain(&values_now).map(|(name, _)| name);
+        let differing = differing.filter(|&name| values_then.get(name) != values_now.get(name));
+        let outdated_variables: Vec<_> = differing.cloned().collect();
+        let why = format!("The plan rests on outputs of {}, now changed.", changed.join(", "));
+        Ok((!fits_plan || !outdated_variables.is_empty())
+            .then(|| Applied { outdated_variables, ..Applied::outdated(&why) }))
+    }
+}
+
+/// Those that are saved in a plan, by name.
+fn variables(loaded: &Loaded<'_>) -> BTreeMap<String, Pattern> {
+    let saved = loaded.tree.module.declared.variables.iter().filter(|(_, variable)| !variable.ephemeral);
+    saved
+        .filter_map(|(id, variable)| Some((variable.name.to_owned(), Pattern::of(loaded.variables[id]?.value))))
+        .collect()
 }
 
 fn dice() -> Result<Dice, Box<Diagnostic>> {
