@@ -60,7 +60,7 @@ impl Session<'_, '_> {
         let mut sweep =
             Sweep::new(&arenas, self.repository, &chosen.all, inputs, options, self.common.provider_limits());
         sweep.roots = unfinished.as_deref().unwrap_or(chosen.roots());
-        sweep.root_time = request.planning.root_time();
+        sweep.limit_root_time(request.planning.root_time());
         sweep.cascade = chosen.cascade.as_ref();
         sweep.reports_early = saving.is_some();
         if saving.as_ref().is_some_and(Saver::is_for_apply) {

@@ -109,7 +109,7 @@ pub struct Sweep<'run> {
     /// The roots to run. They may be narrowed to some of those that were chosen, as for a shard.
     pub roots: &'run [Root],
     /// The limit on each root's [`RootResult::time`].
-    pub root_time: Option<Duration>,
+    root_time: Option<Duration>,
     /// Whether a root is reported before the slower ones of its cohort, which puts written lines out of order.
     pub reports_early: bool,
     /// With one, each root reads the planned outputs of the others in it.
@@ -122,7 +122,7 @@ pub struct Sweep<'run> {
     options: Options<'run>,
     limits: Limits,
     loader: Loader<'run>,
-    store: Store,
+    store: Arc<Store>,
     engine: Engine,
     /// Mistakes in the flags, which fail every root.
     flag_errors: Vec<Diagnostic>,
@@ -145,7 +145,7 @@ impl<'run> Sweep<'run> {
         let flagged = flagged.collect();
         let loader = Loader::new(arenas, repository, inputs);
         let flag_errors = loader.undeclared_flags(roots);
-        let store = Store::new(Arc::clone(loader.fetcher()));
+        let store = Arc::clone(loader.store());
         let engine = Engine::default();
         Self {
             arenas,
@@ -163,6 +163,11 @@ impl<'run> Sweep<'run> {
             engine,
             flag_errors,
         }
+    }
+
+    pub fn limit_root_time(&mut self, limit: Option<Duration>) {
+        self.root_time = limit;
+        self.loader.time_limit = limit;
     }
 
     /// Has each result hold all that applying it needs.

@@ -12,10 +12,13 @@ mod templates;
 mod tree;
 mod unit;
 mod variables;
+mod workspace_environment;
+mod workspace_variables;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(crate) use files::{MODULES_FOLDER, RootFiles};
 use library::{Library, Lowering, Lowerings};
@@ -23,6 +26,7 @@ use memchr::memmem;
 pub(crate) use requirements::LOCK_FILE;
 pub use requirements::Needed;
 pub(crate) use templates::Templates;
+use tfwave_backends::Store;
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::host::{Files, Syntax};
@@ -62,6 +66,9 @@ pub struct Loader<'run> {
     repository: &'run Repository,
     inputs: Inputs,
     library: Library<'run>,
+    store: Arc<Store>,
+    /// For each request that loading makes of a backend.
+    pub time_limit: Option<Duration>,
 }
 
 /// The root modules that are lowered into one cohort's arenas. It may be shared between threads.
@@ -92,6 +99,8 @@ pub struct Loaded<'a> {
     /// Each `KEY` for which `.terraform/modules/KEY` stands for a folder elsewhere, and that folder. Sorted.
     pub mounts: &'a [(&'a str, &'a str)],
     pub warnings: Vec<Diagnostic>,
+    /// What the root's providers get from its `cloud` or `remote` workspace, besides the root's own `env`.
+    pub provider_env: Vec<(String, String)>,
     /// Where Terraform would run, and so where the paths of other roots' states start.
     pub folder: &'a Path,
     /// For `expand`: the parts of a Terragrunt unit that are unknown, and may declare more blocks.
@@ -165,12 +174,18 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
 impl<'run> Loader<'run> {
     pub fn new(arenas: &'run Arenas, repository: &'run Repository, inputs: Inputs) -> Self {
         let library = Library::new(arenas, repository, repository.fetcher(inputs.offline));
-        Self { repository, inputs, library }
+        let store = Arc::new(Store::new(Arc::clone(&library.fetcher)));
+        Self { repository, inputs, library, store, time_limit: None }
     }
 
     /// Says which roots are about to be loaded, so that their modules can be looked up in parallel.
     pub fn expect(&self, roots: &'run [Root]) {
         self.library.look_ahead.expect(roots);
+    }
+
+    /// The run's states, and the credentials that reach them.
+    pub fn store(&self) -> &Arc<Store> {
+        &self.store
     }
 
     pub fn fetcher(&self) -> &Arc<Fetcher> {
@@ -234,16 +249,19 @@ impl<'run> Loader<'run> {
         cohort: &Cohort<'a>,
         root: &'a Root,
         unit: Option<&Unit<'a>>,
-        Setting { watch, .. }: Setting<'a>,
+        Setting { watch, dependencies }: Setting<'a>,
     ) -> Result<Loaded<'a>, Vec<Diagnostic>> {
         let lowering = cohort.lower(root, unit.map_or(&*root.listing, |unit| &unit.listing));
         let diagnostics = lowering.diagnostics.to_vec();
         let Some(module) = lowering.module else { return Err(diagnostics) };
         let arena = cohort.modules.arenas.lend();
         let mut loading = Loading { loader: self, root, arena: &arena, unit, watch, diagnostics };
-        let variables = loading.variables(module);
+        let is_planned = dependencies.is_some() && !self.inputs.expand;
+        let on_server = if is_planned { loading.workspace_variables(module) } else { None };
+        let variables = loading.variables_with(module, on_server.as_ref());
         let (tree, mounts) = loading.tree(module, variables);
         let backend = if self.inputs.expand && watch.is_none() { None } else { loading.backend(tree, variables) };
+        let provider_env = on_server.map(|it| loading.provider_environment(tree, &it.environment)).unwrap_or_default();
         let former_backends = loading.former_backends(tree, backend);
         let workdir = unit.map(|unit| unit.workdir);
         let folder = workdir.map_or(&*root.folder, |workdir| workdir.path);
@@ -271,6 +289,7 @@ impl<'run> Loader<'run> {
             syntax,
             mounts,
             warnings,
+            provider_env,
             folder,
             gaps,
             lock_folder,

@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use tfwave_backends::WorkspaceVariable;
 use tfwave_core::diagnostic::{Diagnostic, Place};
 use tfwave_core::id::{Id, Table};
 use tfwave_core::ir::{Module, SourceFile, Span, Variable, VariableId};
 use tfwave_core::job::{Given, Locate};
 use tfwave_core::value::{Type, Value};
 
+use super::workspace_variables::{WorkspaceVariables, withheld};
 use super::{Loading, VariableFlag};
 use crate::config::to_value;
 use crate::disk::{Kind, place_after, private_place};
@@ -24,6 +26,7 @@ enum Offer<'o, 'a> {
     /// One of Terragrunt's `inputs`.
     Input(Value<'a>),
     Assigned(Value<'a>, Assignment<'a>),
+    Workspace(&'o WorkspaceVariable),
 }
 
 /// Where a file sets a value.
@@ -52,47 +55,101 @@ impl<'o, 'a> Offers<'o, 'a> {
     }
 }
 
-impl<'a> Loading<'_, '_, 'a> {
-    /// Goes from the weakest source to the strongest.
+impl<'l, 'a> Loading<'l, '_, 'a> {
+    /// For a root that Terraform would run on this machine.
     pub(super) fn variables(&mut self, module: &'a Module<'a>) -> Table<'a, VariableId, Option<Given<'a>>> {
-        let (loader, root, declared) = (self.loader, self.root, module.declared.variables);
+        self.variables_with(module, None)
+    }
+
+    /// Goes from the weakest source to the strongest. The order differs for a root that would run on a `server`.
+    pub(super) fn variables_with(
+        &mut self,
+        module: &'a Module<'a>,
+        server: Option<&WorkspaceVariables>,
+    ) -> Table<'a, VariableId, Option<Given<'a>>> {
+        let (root, declared) = (self.root, module.declared.variables);
         let cli_args = self.cli_args();
         let mut offers = Offers { declared, latest: vec![None; declared.len()] };
-        let (unit, listing) = (self.unit, self.listing());
-        let inputs = unit
-            .iter()
-            .flat_map(|unit| declared.rows.iter().filter_map(|it| Some((it.name, unit.inputs.get(it.name)?))));
-        for (name, input) in inputs.clone() {
-            offers.add(name, input.as_str().map_or(Offer::Input(input), Offer::Text));
+        let (priority, ordinary): (Vec<_>, Vec<_>) =
+            server.iter().flat_map(|server| &server.terraform).partition(|variable| variable.has_priority);
+        if let Some(server) = server {
+            for variable in &server.environment {
+                if let Some(name) = variable.name.strip_prefix("TF_VAR_") {
+                    offers.add(name, variable.value.as_deref().map_or(Offer::Workspace(variable), Offer::Text));
+                }
+            }
+            self.offer_automatic_files(&mut offers);
+            // The user's own value stands in for one that is withheld, even from a priority set.
+            for variable in ordinary.iter().chain(&priority) {
+                offers.add(&variable.name, Offer::Workspace(variable));
+            }
+            self.offer_environment(&mut offers);
+            self.offer_flags(&mut offers, &server.flags);
+        } else {
+            self.offer_environment(&mut offers);
+            self.offer_automatic_files(&mut offers);
         }
-        let exported = root.env.iter().filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?, &**text)));
-        for (name, text) in loader.repository.environment.with_prefix("TF_VAR_").chain(exported) {
-            offers.add(name, Offer::Text(text));
-        }
-        let standard = ["terraform.tfvars", "terraform.tfvars.json"].into_iter().filter(|name| listing.has(name));
-        let automatic = (listing.entries.iter())
-            .filter(|entry| entry.kind != Kind::Folder)
-            .filter(|entry| entry.ends_with(".auto.tfvars") || entry.ends_with(".auto.tfvars.json"))
-            .map(|entry| Path::new(&entry.name));
-        standard.for_each(|name| self.offer_file(&mut offers, Path::new(name)));
-        // Terragrunt puts the null inputs in a file, whose name comes before those of other automatic files.
-        inputs.filter(|(_, input)| input.is_null()).for_each(|(name, null)| _ = offers.add(name, Offer::Input(null)));
-        for path in automatic.chain(root.settings.var_files.iter().map(Path::new)) {
-            self.offer_file(&mut offers, path);
+        for path in &root.settings.var_files {
+            self.offer_file(&mut offers, Path::new(path));
         }
         for (name, value) in &root.settings.vars {
             offers.add(name, Offer::Toml(value));
         }
-        let extra = unit.iter().flat_map(|unit| &unit.arguments.variables);
-        for flag in cli_args.variables.iter().chain(extra).chain(&loader.inputs.variables) {
-            match flag {
-                VariableFlag::Value { name, text } => drop(offers.add(name, Offer::Text(text))),
-                VariableFlag::File(path) => self.offer_file(&mut offers, path),
-            }
+        let extra = self.unit.map_or(&[][..], |unit| &unit.arguments.variables);
+        for flags in [&cli_args.variables, extra, &self.loader.inputs.variables] {
+            self.offer_flags(&mut offers, flags);
+        }
+        for variable in priority.iter().filter(|variable| variable.value.is_some()) {
+            offers.add(&variable.name, Offer::Workspace(variable));
         }
         let arena = self.arena;
         let given = declared.rows.iter().zip(offers.latest).map(|(variable, offer)| self.accept(variable, offer?));
         Table::new(arena.collect(given))
+    }
+
+    /// Terragrunt passes its inputs in the environment too.
+    fn offer_environment<'o>(&self, offers: &mut Offers<'o, 'a>)
+    where
+        'l: 'o,
+        'a: 'o,
+    {
+        for (name, input) in self.inputs(offers.declared) {
+            offers.add(name, input.as_str().map_or(Offer::Input(input), Offer::Text));
+        }
+        let exported = self.root.env.iter().filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?, &**text)));
+        for (name, text) in self.loader.repository.environment.with_prefix("TF_VAR_").chain(exported) {
+            offers.add(name, Offer::Text(text));
+        }
+    }
+
+    fn inputs(&self, declared: Table<'a, VariableId, Variable<'a>>) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        let units = self.unit.into_iter();
+        units.flat_map(move |unit| declared.rows.iter().filter_map(|it| Some((it.name, unit.inputs.get(it.name)?))))
+    }
+
+    fn offer_automatic_files(&mut self, offers: &mut Offers<'_, 'a>) {
+        let listing = self.listing();
+        for name in ["terraform.tfvars", "terraform.tfvars.json"].into_iter().filter(|name| listing.has(name)) {
+            self.offer_file(offers, Path::new(name));
+        }
+        // Terragrunt puts the null inputs in a file, whose name comes before those of other automatic files.
+        for (name, null) in self.inputs(offers.declared).filter(|(_, input)| input.is_null()) {
+            offers.add(name, Offer::Input(null));
+        }
+        for entry in listing.entries.iter().filter(|entry| entry.kind != Kind::Folder) {
+            if entry.ends_with(".auto.tfvars") || entry.ends_with(".auto.tfvars.json") {
+                self.offer_file(offers, Path::new(&entry.name));
+            }
+        }
+    }
+
+    fn offer_flags<'o>(&mut self, offers: &mut Offers<'o, 'a>, flags: &'o [VariableFlag]) {
+        for flag in flags {
+            match flag {
+                VariableFlag::Value { name, text } => drop(offers.add(name, Offer::Text(text))),
+                VariableFlag::File(path) => self.offer_file(offers, path),
+            }
+        }
     }
 
     fn offer_file(&mut self, offers: &mut Offers<'_, 'a>, path: &Path) {
@@ -135,6 +192,16 @@ impl<'a> Loading<'_, '_, 'a> {
             }
             Offer::Text(text) if is_primitive => self.arena.string(text),
             Offer::Text(text) => self.expression(&format!("<value for var.{}>", variable.name), text)?,
+            Offer::Workspace(kept) => match &kept.value {
+                Some(text) if kept.is_hcl => self.expression(&format!("<workspace's var.{}>", variable.name), text)?,
+                Some(text) => self.arena.string(text),
+                None => {
+                    let name = variable.name;
+                    let remedy = format!("Give var.{name} with --var, --var-file, TF_VAR_{name} or tfwave.toml.");
+                    self.diagnostics.push(withheld(kept, &remedy));
+                    return None;
+                }
+            },
             Offer::Toml(value) => to_value(self.arena, value),
             Offer::Input(value) => terragrunt::as_variable(self.arena, value, is_primitive),
         };
