@@ -202,7 +202,7 @@ fn settings(root: &Root, loaded: &Loaded<'_>, folder: PathBuf, locate: Locate) -
     let prepare = Box::new(loaded.installer(folder.clone()));
     RootSettings {
         folder,
-        env: root.env.as_slice().into(),
+        env: loaded.provider_env.iter().chain(&root.env).cloned().collect(),
         prepare,
         locate,
         made: Arc::default(),

@@ -23,3 +23,4 @@ mod sources;
 mod sweep;
 mod terragrunt;
 mod text;
+mod workspace_variables;
