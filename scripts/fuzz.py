@@ -15,13 +15,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from applying import pairs
 from conformance import terraform
 from conformance.cases import BEFORE, EXPECTED, STATE, Archive, Case, write_tree
-from conformance.checking import answer_of, find_program, plan_cases, report
+from conformance.checking import answer_of, find_program, judge, plan_cases, report
 from conformance.exact_json import Object, dumps, dumps_by_entry, loads
-from generator.scenarios import Configuration, Scenario, scenario
+from generator import edits, scenarios
+from generator.scenarios import Configuration, Scenario
 
 DEFAULT_CACHE = Path(__file__).resolve().parents[1] / "target/fuzz-cache"
+GENERATORS = {"revisions": scenarios.scenario, "edits": edits.scenario}
 
 
 @dataclass
@@ -38,11 +41,13 @@ class Oracle:
             return None
         # An original that cannot be applied leaves its revisions to be planned from nothing.
         state = {STATE: chosen.damage(applied["state"])} if applied else {}
-        reply = self._ask(chosen.after, state, chosen.args, lambda root: vars(terraform.plan(root, chosen.args)))
-        if not reply:
+        answer = self._ask(
+            chosen.after, state, chosen.args, lambda root: vars(terraform.plan(root, chosen.args, apply=True))
+        )
+        if not answer:
             return None
-        expected = answer_of(terraform.Reply(**reply), whole=whole)
-        return Case(f"seed {chosen.seed}", chosen.after.files | state, tuple(chosen.args), expected)
+        reply, files = terraform.Reply(**answer), chosen.after.files | state
+        return Case(f"seed {chosen.seed}", files, tuple(chosen.args), answer_of(reply, whole=whole), applied=reply.applied)
 
     def _ask(
         self, configuration: Configuration, state: dict[str, str], args: list[str] | None, run: Callable[[Path], Object]
@@ -67,25 +72,28 @@ def _apply(root: Path) -> Object:
     return {"state": terraform.state_after(root, [["apply", "-auto-approve"]])}
 
 
-def record(oracle: Oracle, seeds: range) -> bool:
-    """Ask Terraform about each seed, and print how it answered."""
+def record(oracle: Oracle, chosen: list[Scenario]) -> bool:
+    """Ask Terraform about each scenario, and print how it answered."""
     outcomes: Counter[str] = Counter()
-    for seed in seeds:
-        case = oracle.case(scenario(seed))
+    for number, scenario in enumerate(chosen, 1):
+        case = oracle.case(scenario)
         outcomes[case.expected["outcome"] if case else "no answer"] += 1
         outcomes["with state"] += bool(case and STATE in case.files)
-        if (seed + 1) % 100 == 0 or seed == seeds[-1]:
-            print(f"to seed {seed}: {dict(outcomes)}", flush=True)
+        outcomes["applied"] += bool(case and case.applied is not None)
+        if number % 100 == 0 or number == len(chosen):
+            print(f"to seed {scenario.seed}: {dict(outcomes)}", flush=True)
     return True
 
 
-def check(oracle: Oracle, seeds: range, args: argparse.Namespace) -> bool:
-    """Judge tfwave on each of the seeds that has been recorded."""
-    cases = [case for seed in seeds if (case := oracle.case(scenario(seed), whole=args.whole))]
+def check(oracle: Oracle, chosen: list[Scenario], args: argparse.Namespace) -> bool:
+    """Judge tfwave's plan of each scenario that has been recorded, and then its apply."""
+    cases = [case for scenario in chosen if (case := oracle.case(scenario, whole=args.whole))]
     results = plan_cases(args.tfwave, cases, each=args.each)
     judged = [(case, line) for case, line in results if not is_rescued_destroy(case, line)]
-    print(f"{len(seeds) - len(cases)} have no answer; {len(results) - len(judged)} destroys succeed in tfwave alone")
-    return report(judged, args.show)
+    print(f"{len(chosen) - len(cases)} have no answer; {len(results) - len(judged)} destroys succeed in tfwave alone")
+    do_plans_agree = report(judged, args.show)
+    applicable = [case for case, line in judged if case.applied is not None and not judge(case, line)]
+    return pairs.check(args.tfwave, applicable) and do_plans_agree
 
 
 def is_rescued_destroy(case: Case, line: Object | None) -> bool:
@@ -95,14 +103,13 @@ def is_rescued_destroy(case: Case, line: Object | None) -> bool:
     return is_refused and line is not None and line["status"] in {"clean", "changes"}
 
 
-def export(oracle: Oracle, seed: int, path: Path, *, whole: bool) -> bool:
-    """Write one seed as a conformance case."""
-    chosen = scenario(seed)
+def export(oracle: Oracle, chosen: Scenario, path: Path, *, whole: bool) -> bool:
+    """Write one scenario as a conformance case."""
     case = oracle.case(chosen, whole=whole)
     if case is None:
-        print(f"Seed {seed} has no recorded answer.")
+        print(f"Seed {chosen.seed} has no recorded answer.")
         return False
-    header = [f"Generated from seed {seed}."]
+    header = [f"Generated from seed {chosen.seed}."]
     header += [f"args: {shlex.join(case.args)}"] if case.args else []
     header += ["compare: document"] if whole else []
     before = chosen.before.files if chosen.before and STATE in case.files else {}
@@ -115,6 +122,7 @@ def parse_arguments() -> argparse.Namespace:
     """Read the command line."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE, help="where Terraform's answers are kept")
+    parser.add_argument("--generator", choices=GENERATORS, default="revisions", help="what a seed stands for")
     verbs = parser.add_subparsers(dest="verb", required=True)
     recording = verbs.add_parser("record", help="ask Terraform about the seeds that are not in the cache")
     checking = verbs.add_parser("check", help="judge tfwave by the cache")
@@ -136,10 +144,11 @@ def main() -> bool:
     """Run the chosen verb, and say whether all went well."""
     args = parse_arguments()
     oracle = Oracle(args.cache, may_run=args.verb == "record")
+    generate = GENERATORS[args.generator]
     if args.verb == "export":
-        return export(oracle, args.seed, args.path, whole=args.whole)
-    seeds = range(args.first, args.first + args.count)
-    return record(oracle, seeds) if args.verb == "record" else check(oracle, seeds, args)
+        return export(oracle, generate(args.seed), args.path, whole=args.whole)
+    chosen = [generate(seed) for seed in range(args.first, args.first + args.count)]
+    return record(oracle, chosen) if args.verb == "record" else check(oracle, chosen, args)
 
 
 if __name__ == "__main__":

@@ -70,6 +70,8 @@ class Case:
     is_expr: bool = False
     origins: list[str] = field(default_factory=list)
     unblock: list[str] = field(default_factory=list)
+    applied: str | None = None
+    """The state that Terraform's apply left, where that is known."""
 
 
 def cases_in(path: Path) -> list[Case]:

@@ -25,6 +25,8 @@ class Reply:
 
     plan: Object | None = None
     errors: list[Object] = field(default_factory=list)
+    applied: str | None = None
+    """The state after the plan was applied, if that was asked for and succeeded."""
 
 
 def program_for(names: Iterable[str]) -> str:
@@ -32,13 +34,16 @@ def program_for(names: Iterable[str]) -> str:
     return TERRAFORM if TOFU_FILES.isdisjoint(names) else "tofu"
 
 
-def plan(folder: Path, args: Sequence[str], program: str = TERRAFORM) -> Reply:
-    """Plan a root that needs no `init`."""
+def plan(folder: Path, args: Sequence[str], program: str = TERRAFORM, *, apply: bool = False) -> Reply:
+    """Plan a root that needs no `init`, and perhaps `apply` the plan."""
     with tempfile.TemporaryDirectory() as scratch:
         saved = f"{scratch}/plan"
         planning = _run(folder, program, "plan", "-json", "-input=false", f"-out={saved}", *args)
         if planning.returncode == 0:
-            return Reply(plan=loads(_succeed(folder, program, "show", "-json", saved).stdout))
+            reply = Reply(plan=loads(_succeed(folder, program, "show", "-json", saved).stdout))
+            if apply and _run(folder, program, "apply", saved).returncode == 0:
+                reply.applied = (folder / STATE).read_text(encoding="utf-8")
+            return reply
     if errors := _errors_in(planning):
         return Reply(errors=errors)
     raise NoAnswerError((planning.stdout + planning.stderr)[-1500:])

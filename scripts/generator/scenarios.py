@@ -22,7 +22,6 @@ class Configuration:
 
     files: Files
     manifest: Files
-    root: Module
 
 
 @dataclass
@@ -49,23 +48,26 @@ class Scenario:
 def scenario(seed: int) -> Scenario:
     """Make the scenario of `seed`. The first of each family has no state."""
     family, member = divmod(seed, FAMILY_SIZE)
-    before = _configuration(Revision(family, 0)) if member else None
-    after = _configuration(Revision(family, member + 1))
-    return Scenario(seed, before, after, _flags(Random(f"flags {seed}"), after.root))
+    before = _configuration(_root(Revision(family, 0))) if member else None
+    root = _root(Revision(family, member + 1))
+    return Scenario(seed, before, _configuration(root), _flags(Random(f"flags {seed}"), root))
 
 
-def _configuration(revision: Revision) -> Configuration:
+def _root(revision: Revision) -> Module:
     library: list[Module] = []
     for number in range(Random(revision.family).randint(0, 3)):
         library.append(Builder(revision, f"lib{number}", library.copy()).build())
-    root = Builder(revision, "", library).build()
+    return Builder(revision, "", library).build()
+
+
+def _configuration(root: Module) -> Configuration:
     called = list(_calls(root, ""))
     files = {"main.tf": root.text} | {f"modules/{module.name}/main.tf": module.text for _, _, module in called}
     if any("terraform_remote_state" in text for text in files.values()):
         files |= {"east.tfstate": _remote_state("east", ["a", "b"]), "west.tfstate": _remote_state("west", ["c"])}
     records = [{"Key": key, "Source": source, "Dir": f"modules/{module.name}"} for key, source, module in called]
     manifest = json.dumps({"Modules": [{"Key": "", "Source": "", "Dir": "."}, *records]})
-    return Configuration(files, {".terraform/modules/modules.json": manifest}, root)
+    return Configuration(files, {".terraform/modules/modules.json": manifest})
 
 
 def _calls(caller: Module, prefix: str) -> Iterator[tuple[str, str, Module]]:

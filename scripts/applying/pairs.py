@@ -1,0 +1,51 @@
+"""Generated pairs, applied by tfwave and compared with the states that Terraform left."""
+
+import re
+import tempfile
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+from applying.tools import require, score, start
+from conformance.cases import STATE, Case, write_tree
+from conformance.exact_json import Object, difference, dumps, loads
+
+RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def check(tfwave: str, cases: list[Case]) -> bool:
+    """Apply the cases as the roots of one repository for each set of flags."""
+    by_flags: dict[tuple[str, ...], dict[str, Case]] = defaultdict(dict)
+    for number, case in enumerate(cases):
+        by_flags[case.args][f"c{number}"] = case
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, (flags, roots) in enumerate(by_flags.items()):
+            for root, case in roots.items():
+                write_tree(Path(scratch, root), case.files)
+            # A root that fails shows in its state.
+            start(Path(scratch), tfwave, "plan", "--out", f".plan{number}", *flags, *roots).communicate()
+            variables = [flag for flag in flags if flag.startswith("-var=")]
+            start(Path(scratch), tfwave, "apply", "--auto-approve", f".plan{number}", *variables).communicate()
+        return score((case.name, partial(compare, case, Path(scratch, f"c{n}", STATE))) for n, case in enumerate(cases))
+
+
+def compare(case: Case, path: Path) -> str:
+    """Check that tfwave left at `path` the state that Terraform did."""
+    before, ours = case.files.get(STATE, ""), path.read_text(encoding="utf-8") if path.exists() else ""
+    why = difference(contents(case.applied or "", before), contents(ours, before))
+    require(not why, str(why))
+    return "applied as Terraform does"
+
+
+def contents(state: str, before: str) -> Object:
+    """List the outputs and objects of a state, with one name for all the ids that were not there `before`."""
+    parsed = loads(RANDOM_ID.sub(lambda found: found[0] if found[0] in before else "new", state) or "{}")
+    found: Object = {f"output.{name}": output for name, output in parsed.get("outputs", {}).items()}
+    for resource in parsed.get("resources", []):
+        address = ".".join(resource.get(part, "") for part in ("module", "mode", "type", "name"))
+        for instance in resource["instances"]:
+            found[f"{address}[{instance.get('index_key')}] {instance.get('deposed', '')}"] = instance | {
+                "provider": resource["provider"],
+                "sensitive_attributes": sorted(map(dumps, instance.get("sensitive_attributes", []))),
+            }
+    return found
