@@ -2,7 +2,7 @@
 
 use super::{Graph, RootId, SiteId};
 use crate::diagnostic::Severity;
-use crate::ir::{Call, Declarations, Dialect, ModuleTree, Span};
+use crate::ir::{Call, Declarations, Dialect, ModuleTree, PassedProvider, ProviderName, Span};
 use crate::job::{Goal, Options};
 use crate::problem::{At, Problem};
 
@@ -16,6 +16,7 @@ impl<'a> Graph<'a> {
                 let call = &tree.module.declared.calls[call];
                 check_arguments(id, call, &child.module.declared, &mut problems);
                 check_providers(id, tree, call, child, &mut problems);
+                problems.extend(call.providers.iter().filter_map(|passed| self.check_passed(id, passed)));
             }
             let imports = tree.module.declared.imports.rows.iter().filter(|_| self.sites[id].caller.is_some());
             problems.extend(imports.map(|import| {
@@ -32,6 +33,19 @@ impl<'a> Graph<'a> {
             }
         }
         self.roots[root].problems.append(&mut problems);
+    }
+
+    /// A module cannot pass on what it only inherits. A root also has a default for each provider that it requires.
+    fn check_passed(&self, id: SiteId, passed: &PassedProvider<'a>) -> Option<Problem<'a>> {
+        let site = &self.sites[id];
+        let ProviderName { local_name, alias, source } = passed.parent;
+        let is_required = site.declared().requirements.iter().any(|required| required.source == source);
+        if self.holds_configuration(id, source, alias) || site.caller.is_none() && alias.is_none() && is_required {
+            return None;
+        }
+        let name = alias.map_or(local_name.to_owned(), |alias| format!("{local_name}.{alias}"));
+        let detail = format!("This module has no provider block for {name}, and no `providers` argument gives it one.");
+        Some(Problem::error(At::Span(id, passed.span), "Unknown provider configuration", detail))
     }
 }
 

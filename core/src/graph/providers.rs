@@ -4,16 +4,17 @@ use super::{Graph, NodeId, RootId, SiteId};
 use crate::address::{Mode, ResourceName};
 use crate::arena::Arena;
 use crate::id::Table;
-use crate::ir::{Dialect, Node, ProviderName};
+use crate::ir::{CallId, Node, ProviderName};
 use crate::job::Job;
 use crate::outcome::ResourceType;
 use crate::problem::{At, Problem};
 use crate::provider::{BUILT_IN, BuiltIn, Halt, Provider, Reply, ResourceSchema};
+use crate::state::StoredProvider;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Binding<'a> {
     pub source: &'a str,
-    /// The built-in provider needs none.
+    /// The built-in provider has none, unless a block declares one.
     pub configuration: Option<NodeId>,
     /// `None` where `expand` has no schema.
     pub typed: Option<(&'a dyn Provider, &'a ResourceSchema<'a>)>,
@@ -75,21 +76,13 @@ impl<'a> Graph<'a> {
         alias: Option<&str>,
     ) -> Result<Option<NodeId>, Undeclared> {
         let site = self.sites[id];
-        // In OpenTofu even this one can have instances.
-        if source == BUILT_IN && alias.is_none() && site.tree.dialect() == Dialect::Terraform {
-            return Ok(None);
-        }
         if let Some((caller, call)) = site.caller
             && let Some(passed) = self.sites[caller].declared().calls[call].passed(source, alias)
         {
             return self.configuration(caller, source, passed.parent.alias);
         }
         // Even an empty block hides the caller's configuration.
-        let own = site
-            .declared()
-            .providers
-            .iter()
-            .find(|(_, block)| (block.name.source, block.name.alias) == (source, alias));
+        let own = site.declared().provider_block(source, alias);
         match (own, site.caller) {
             // Unlike the block's own node, this one also runs when the module has no instances.
             (Some((_, block)), Some(_)) if block.body.is_empty() && block.for_each.is_none() => {
@@ -101,6 +94,23 @@ impl<'a> Graph<'a> {
             (None, None) if source == BUILT_IN => Ok(None),
             (None, None) => Ok(Some(self.default_provider(Origin { site: id, source, alias: None }))),
         }
+    }
+
+    /// Whether the module at `id` has a configuration without inheriting it: its own block, or one passed to it.
+    pub(super) fn holds_configuration(&self, id: SiteId, source: &str, alias: Option<&str>) -> bool {
+        let site = &self.sites[id];
+        let is_passed = |(caller, call): (SiteId, CallId)| {
+            self.sites[caller].declared().calls[call].passed(source, alias).is_some()
+        };
+        site.declared().provider_block(source, alias).is_some() || site.caller.is_some_and(is_passed)
+    }
+
+    /// Whether `stored` is the address of the configuration at `node`, whatever its instance.
+    pub fn is_stored_as(&self, node: NodeId, stored: &StoredProvider<'_>) -> bool {
+        self.provider_origin(node).is_some_and(|origin| {
+            let calls = self.sites[origin.site].path.iter().map(|step| step.name);
+            origin.alias == stored.alias && calls.eq(stored.module.iter().copied())
+        })
     }
 
     fn default_provider(&mut self, origin: Origin<'a>) -> NodeId {

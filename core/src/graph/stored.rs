@@ -12,7 +12,7 @@ use crate::plan::{Moves, Stored};
 use crate::problem::{At, Problem};
 use crate::state::StoredProvider;
 
-/// Stored objects of a resource that is no longer declared, or of any resource in a destroy.
+/// Stored objects of a resource that is no longer declared, or of any resource in a destroy. They share a provider.
 #[derive(Clone, Copy)]
 pub(crate) struct Leftover<'a> {
     /// Without instance keys.
@@ -25,7 +25,8 @@ pub(crate) struct Leftover<'a> {
 
 impl<'a> Graph<'a> {
     pub(super) fn place_stored(&mut self, arena: &Arena<'a>, root: RootId, options: &Options<'a>) {
-        let (moves, mut problems) = Moves::collect(self, root);
+        let moves = Moves::collect(self, root);
+        let mut problems = Vec::new();
         let mut stored = moves.apply(arena, self, root, &mut problems);
         let forgotten = self.forgotten(arena, root, &mut problems);
         fn resource_of<'a>(stored: &Stored<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -50,13 +51,16 @@ impl<'a> Graph<'a> {
             if address.resource.mode == Mode::Managed && (declaration.is_none() || options.goal == Goal::Destroy) {
                 let callers = (1..=module.len()).map(|depth| Address { module: &module[..depth], resource: None });
                 let forget = callers.chain([resource]).any(|address| forgotten.contains(&address));
-                let binding = match declaration {
-                    Some((site, id)) => self.sites[site].bindings[id],
-                    None => self.stored_binding(arena, root, &objects[0]),
-                };
-                let node = self.add_extra(root, Node::Leftover);
-                self.holdings.insert(node, objects);
-                self.leftovers.insert(node, Leftover { resource, binding, declaration, forget });
+                let groups = if declaration.is_some() { vec![objects] } else { by_provider(arena, objects) };
+                for objects in groups {
+                    let binding = match declaration {
+                        Some((site, id)) => self.sites[site].bindings[id],
+                        None => self.stored_binding(arena, root, &objects[0]),
+                    };
+                    let node = self.add_extra(root, Node::Leftover);
+                    self.holdings.insert(node, objects);
+                    self.leftovers.insert(node, Leftover { resource, binding, declaration, forget });
+                }
             }
         }
     }
@@ -91,10 +95,14 @@ impl<'a> Graph<'a> {
             .filter(|&node| self.nodes[node].node == Node::Leftover)
     }
 
+    /// The very configuration that the object is stored with. One that its module merely inherits may well be for
+    /// another account.
     fn stored_binding(&mut self, arena: &Arena<'a>, root: RootId, stored: &Stored<'a>) -> Binding<'a> {
         let source = arena.str(&self.roots[root].job.tree.provider_of_stored(stored.object.provider.source));
         let provider = StoredProvider { source, ..stored.object.provider };
-        let site = self.descend(self.roots[root].site(), provider.module.iter().copied());
+        let is_implied = provider.module.is_empty() && provider.alias.is_none();
+        let site = (self.descend(self.roots[root].site(), provider.module.iter().copied()))
+            .filter(|&site| is_implied || self.holds_configuration(site, source, provider.alias));
         let found = site.ok_or(Undeclared).and_then(|site| self.configuration(site, provider.source, provider.alias));
         let is_repeated = |node| match self.nodes[node].node {
             Node::Provider(id) => self.site_of(node).declared().providers[id].for_each.is_some(),
@@ -138,4 +146,19 @@ impl<'a> Graph<'a> {
         }
         forgotten
     }
+}
+
+/// Splits the objects of one resource by their provider configuration, since a move or a targeted apply can mix them.
+fn by_provider<'a>(arena: &Arena<'a>, objects: &'a [Stored<'a>]) -> Vec<&'a [Stored<'a>]> {
+    let configuration = |stored: &Stored<'a>| {
+        let StoredProvider { module, source, alias, key } = stored.object.provider;
+        (module, source, alias, key.is_some())
+    };
+    let is_same = |a: &Stored<'a>, b: &Stored<'a>| configuration(a) == configuration(b);
+    if objects.iter().all(|stored| is_same(stored, &objects[0])) {
+        return vec![objects];
+    }
+    let sorted = arena.slice(objects);
+    sorted.sort_by_key(configuration);
+    sorted.chunk_by(is_same).collect()
 }

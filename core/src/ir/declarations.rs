@@ -4,6 +4,8 @@
 
 use super::{Attribute, Body, Dialect, Expr, Span};
 use crate::address::{Address, ResourceName};
+use crate::arena::Arena;
+use crate::diagnostic::Fault;
 use crate::id::{Table, define_id};
 use crate::value::{Path, Type, Value};
 
@@ -40,6 +42,12 @@ pub struct Declarations<'a> {
     pub unsupported: &'a [(&'a str, Span)],
 }
 
+impl<'a> Declarations<'a> {
+    pub fn provider_block(&self, source: &str, alias: Option<&str>) -> Option<(ProviderId, &'a ProviderBlock<'a>)> {
+        self.providers.iter().find(|(_, block)| block.name.source == source && block.name.alias == alias)
+    }
+}
+
 /// A `validation`, `precondition`, `postcondition` or `assert` block.
 #[derive(Clone, Copy, Debug)]
 pub struct Condition {
@@ -71,6 +79,8 @@ pub struct Variable<'a> {
     pub span: Span,
     /// `None` without a `type` argument, which unlike `any` makes `--var` take its text literally.
     pub constraint: Option<&'a Type<'a>>,
+    /// The type whose `optional()` defaults apply: the constraint as it was before any override file.
+    pub defaults_from: Option<&'a Type<'a>>,
     /// Already converted to the constraint.
     pub default: Option<Value<'a>>,
     pub description: Option<&'a str>,
@@ -80,6 +90,15 @@ pub struct Variable<'a> {
     pub nullable: bool,
     pub constant: bool,
     pub validations: &'a [Condition],
+}
+
+impl<'a> Variable<'a> {
+    /// Fills in the defaults of optional attributes, and converts to the constraint.
+    #[inline]
+    pub fn convert(&self, arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, Fault> {
+        let filled = self.defaults_from.map_or(value, |ty| arena.fill_defaults(value, ty));
+        self.constraint.map_or(Ok(filled), |ty| arena.convert(filled, ty))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

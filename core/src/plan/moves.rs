@@ -29,6 +29,8 @@ pub(crate) struct Moves<'a> {
     /// In the order in which they apply.
     statements: Vec<Statement<'a>>,
     ends: PatternIndex<'a>,
+    /// If the statements have no such order, none applies, and the root fails with this.
+    pub cycle: Option<Problem<'a>>,
 }
 
 fn steps(address: Address<'_>) -> Vec<Step<'_>> {
@@ -114,7 +116,7 @@ fn module_instances<'a>(objects: &Objects<'a>, calls: impl Iterator<Item = Name<
 }
 
 impl<'a> Moves<'a> {
-    pub fn collect(graph: &Graph<'a>, root: RootId) -> (Self, Vec<Problem<'a>>) {
+    pub fn collect(graph: &Graph<'a>, root: RootId) -> Self {
         let sites = graph.roots[root].site_ids().map(|id| (id, &graph.sites[id]));
         let statements: Vec<_> = sites
             .flat_map(|(id, site)| site.declared().moves.iter().map(move |moved| Statement::new(id, site.path, moved)))
@@ -132,12 +134,13 @@ impl<'a> Moves<'a> {
             Ok(order) => {
                 let mut statements: Vec<_> = statements.into_iter().map(Some).collect();
                 let statements = order.into_iter().filter_map(|index| statements[index].take()).collect();
-                (Self { statements, ends }, Vec::new())
+                Self { statements, ends, cycle: None }
             }
             Err(cycle) => {
                 let sources: Vec<_> = cycle.iter().map(|&index| statements[index].declared.from.to_string()).collect();
                 let detail = format!("The moves from {} lead back to where they start.", sources.join(", "));
-                (Self::default(), vec![statements[cycle[0]].problem("Cycle of moves", detail)])
+                let cycle = Some(statements[cycle[0]].problem("Cycle of moves", detail));
+                Self { statements, ends, cycle }
             }
         }
     }
@@ -190,7 +193,7 @@ impl<'a> Moves<'a> {
             let moving = moving.collect();
             relocate(arena, &mut objects, moving);
         }
-        for statement in &self.statements {
+        for statement in self.statements.iter().filter(|_| self.cycle.is_none()) {
             let (calls, own) = statement.from.split_at(statement.depth);
             let candidates =
                 module_instances(&objects, calls.iter().map(|call| call.0)).into_iter().flat_map(|mut prefix| {

@@ -11,7 +11,12 @@ impl<'a> Arena<'a> {
     /// Fills in the defaults that the constraint `ty` gives, and converts to it.
     #[inline]
     pub fn constrain(&self, value: Value<'a>, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
-        self.convert(if holds_default(ty) { self.with_defaults(value, ty) } else { value }, ty)
+        self.convert(self.fill_defaults(value, ty), ty)
+    }
+
+    #[inline]
+    pub(crate) fn fill_defaults(&self, value: Value<'a>, ty: &'a Type<'a>) -> Value<'a> {
+        if holds_default(ty) { self.with_defaults(value, ty) } else { value }
     }
 
     /// A value that does not fit `ty` is left for the conversion to refuse.

@@ -6,7 +6,7 @@ use crate::address::{Address, InstanceAddress, Key, ModulePath};
 use crate::arena::Arena;
 use crate::engine::{Cohort, Detail, Presence};
 use crate::graph::RootId;
-use crate::ir::{Move, Node};
+use crate::ir::{Dialect, Move, Node};
 use crate::problem::{At, Problem};
 
 fn last_key<'a>(address: Address<'a>) -> Key<'a> {
@@ -15,7 +15,12 @@ fn last_key<'a>(address: Address<'a>) -> Key<'a> {
 
 impl<'a> Cohort<'a> {
     pub(super) fn check_refactoring(&self, arena: &Arena<'a>, root: RootId, problems: &mut Vec<Problem<'a>>) {
+        let known = problems.len();
         self.check_moves(arena, root, problems);
+        // Two moves from one address can look like a cycle, which would only mislead.
+        if problems.len() == known {
+            problems.extend(self.graph.roots[root].moves.cycle.clone());
+        }
         self.check_imports(root, problems);
     }
 
@@ -66,16 +71,26 @@ impl<'a> Cohort<'a> {
         }
     }
 
+    fn is_stored(&self, root: RootId, address: InstanceAddress<'a>) -> bool {
+        self.graph.declaration(root, address.into()).is_some_and(|(site, id)| {
+            self.graph.stored_object(self.graph.sites[site].node(Node::Resource(id)), address).is_some()
+        })
+    }
+
     fn check_imports(&self, root: RootId, problems: &mut Vec<Problem<'a>>) {
         let id = self.graph.roots[root].site();
         let site = &self.graph.sites[id];
+        let is_terraform = site.tree.dialect() == Dialect::Terraform;
         let mut imported = HashSet::new();
         for (import, _) in site.declared().imports.iter() {
             let Detail::Imports(requests) = *self.results[site.node(Node::Import(import))].detail else { continue };
             for request in requests {
                 let (summary, what) = match self.has_instance(root, request.to) {
+                    Some(false) if is_terraform && self.is_stored(root, request.to) => continue,
                     Some(false) => ("Import has no instance", "is not among the configuration's instances"),
-                    _ if !imported.insert(request.to) => ("Repeated import", "is imported more than once"),
+                    _ if !is_terraform && !imported.insert(request.to) => {
+                        ("Repeated import", "is imported more than once")
+                    }
                     _ => continue,
                 };
                 problems.push(Problem::error(At::Span(id, request.span), summary, format!("{} {what}.", request.to)));

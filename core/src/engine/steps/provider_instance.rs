@@ -95,8 +95,22 @@ impl<'a> Chunk<'_, 'a> {
     }
 
     fn stored_key(&self, lane: usize, address: InstanceAddress<'a>) -> Option<&'a str> {
-        let stored = self.cohort.graph.stored(self.lanes[lane].node);
+        let graph = &self.cohort.graph;
+        let node = self.lanes[lane].node;
+        let stored = graph.stored(node);
         let first = stored.get(stored.partition_point(|stored| stored.object.address < address))?;
-        first.object.provider.key.filter(|_| first.object.address == address)
+        let provider = first.object.provider;
+        let key = provider.key.filter(|_| first.object.address == address)?;
+        // The same key in another block may well be another account.
+        if graph.declaration(self.site(lane).root, address.into()).is_some()
+            && !graph.is_stored_as(graph.binding(node)?.configuration?, &provider)
+        {
+            let detail = format!(
+                "{address} was created with {provider}, but its resource now has another provider. \
+                 Destroy the object before you change that."
+            );
+            self.report(lane, Problem::error(At::Nowhere, "Provider configuration has changed", detail).about(address));
+        }
+        Some(key)
     }
 }
