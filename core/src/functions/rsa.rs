@@ -23,7 +23,9 @@ fn rsadecrypt<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
         bad_argument(1, "It must be an RSA private key with no passphrase, in PKCS #1, PKCS #8 or OpenSSH form.")
     })?;
     let plain = key.decrypt(&ciphertext).ok_or_else(|| failure("The key does not decrypt the text."))?;
-    Ok(call.arena.string(&String::from_utf8_lossy(&plain)))
+    // Terraform keeps such bytes, which no string here can hold.
+    let text = str::from_utf8(&plain).map_err(|_| failure("The decrypted bytes are not UTF-8 text."))?;
+    Ok(call.arena.string(text))
 }
 
 struct Key {

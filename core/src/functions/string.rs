@@ -29,7 +29,20 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 fn lower<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    map_characters(call, u8::to_ascii_lowercase, |c| c.to_lowercase().next().unwrap_or(c))
+    map_characters(call, u8::to_ascii_lowercase, simple_lowercase)
+}
+
+fn simple_lowercase(c: char) -> char {
+    c.to_lowercase().next().filter(|_| !is_newly_cased(c)).unwrap_or(c)
+}
+
+/// Whether `c` gained its other case after Unicode 15.0, which is the version that Terraform has.
+fn is_newly_cased(c: char) -> bool {
+    matches!(
+        u32::from(c),
+        0x19B | 0x264 | 0x1C89 | 0x1C8A | 0xA7CB..=0xA7CF | 0xA7D2..=0xA7D5 | 0xA7DA..=0xA7DC
+            | 0x10D50..=0x10D85 | 0x16EA0..=0x16ED3
+    )
 }
 
 fn upper<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
@@ -55,6 +68,7 @@ fn simple_uppercase(c: char) -> char {
         // Greek letters with a subscript iota have a one-character capital beside their longer one.
         'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => further(8),
         'ᾳ' | 'ῃ' | 'ῳ' => further(9),
+        _ if is_newly_cased(c) => c,
         _ => Some(c.to_uppercase()).filter(|upper| upper.len() == 1).and_then(|mut upper| upper.next()).unwrap_or(c),
     }
 }
