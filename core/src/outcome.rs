@@ -124,6 +124,8 @@ pub struct ChangeDetails<'a> {
     pub deposed: Option<&'a str>,
     pub replace_paths: &'a [Path<'a>],
     pub importing: Option<ImportKey<'a>>,
+    /// A report for people must not show the key of the import.
+    pub is_import_sensitive: bool,
     pub before_identity: Option<Value<'a>>,
     pub after_identity: Option<Value<'a>>,
 }
@@ -134,6 +136,7 @@ impl ChangeDetails<'_> {
         deposed: None,
         replace_paths: &[],
         importing: None,
+        is_import_sensitive: false,
         before_identity: None,
         after_identity: None,
     };

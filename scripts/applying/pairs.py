@@ -11,6 +11,7 @@ from conformance.cases import STATE, Case, write_tree
 from conformance.exact_json import Object, difference, dumps, loads
 
 RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+ORDER = {"create_before_destroy": True}
 
 
 def check(tfwave: str, cases: list[Case]) -> bool:
@@ -32,9 +33,22 @@ def check(tfwave: str, cases: list[Case]) -> bool:
 def compare(case: Case, path: Path) -> str:
     """Check that tfwave left at `path` the state that Terraform did."""
     before, ours = case.files.get(STATE, ""), path.read_text(encoding="utf-8") if path.exists() else ""
-    why = difference(contents(case.applied or "", before), contents(ours, before))
+    want, got = contents(case.applied or "", before), contents(ours, before)
+    if not difference(want, got):
+        return "applied as Terraform does"
+    why = difference(with_shared_order(want), got)
     require(not why, str(why))
-    return "applied as Terraform does"
+    return "applied as Terraform does, but every instance of a resource stores create_before_destroy"
+
+
+def with_shared_order(found: Object) -> Object:
+    """Give `create_before_destroy` to all the instances of a resource if one has it, as docs/differences.md says."""
+
+    def resource(address: str) -> str:
+        return address.rpartition("[")[0]
+
+    ordered = {resource(address) for address, entry in found.items() if ORDER.keys() <= entry.keys()}
+    return {address: entry | ORDER if resource(address) in ordered else entry for address, entry in found.items()}
 
 
 def contents(state: str, before: str) -> Object:

@@ -67,6 +67,7 @@ fn resource<'a>(arena: &Arena<'a>, change: &Change<'a>) -> Entry {
     let mut clauses = Vec::new();
     clauses.extend(details.previous_address.map(|previous| format!("moved from {previous}")));
     clauses.extend(details.importing.map(|key| match key {
+        ImportKey::Id(_) if details.is_import_sensitive => "imported from a sensitive id".to_owned(),
         ImportKey::Id(id) => format!("imported from {}", Quoted(id)),
         ImportKey::Identity(_) => "imported by its identity".to_owned(),
     }));

@@ -142,6 +142,8 @@ pub(crate) struct Instance<'a> {
 pub(crate) struct ImportRequest<'a> {
     pub to: InstanceAddress<'a>,
     pub key: ImportKey<'a>,
+    /// The id or identity with its marks.
+    pub given: Value<'a>,
     pub span: Span,
 }
 

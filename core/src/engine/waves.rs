@@ -151,7 +151,11 @@ impl<'a> Cohort<'a> {
                 self.give_defaults(child);
             } else if let Detail::Imports(requests) = *detail {
                 let root = self.graph.site_of(node).root;
-                self.imports.extend(requests.iter().map(|request| ((root, request.to), request)));
+                for request in requests {
+                    // Of two imports to one address, the one that is written later wins.
+                    let winner = self.imports.entry((root, request.to)).or_insert(request);
+                    *winner = if request.span >= winner.span { request } else { winner };
+                }
             }
         }
         for note in output.notes.drain(..).filter(|note| pending.binary_search(&note.node).is_err()) {

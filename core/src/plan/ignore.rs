@@ -17,7 +17,7 @@ pub(super) fn ignore_changes<'a>(
             [to_map @ .., PathStep::Key(key)] => (to_map, Some(*key)),
             _ => (path, None),
         };
-        match (prior.at(path), config.at(path)) {
+        match (arena.strict_part(prior, path), arena.strict_part(config, path)) {
             (Some(before), Some(now)) if !(before.raw_equals(now) && before.has_marks_of(now)) => {
                 arena.update(config, path, &|now| match (key, now.outer_type()) {
                     (Some(key), Type::Map(element)) => restore_key(arena, key, element, before, now),

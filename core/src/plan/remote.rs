@@ -4,7 +4,7 @@ use super::Stored;
 use super::ignore::ignore_changes;
 use crate::ir::Lifecycle;
 use crate::outcome::{Action, Reason};
-use crate::provider::{Halt, ImportKey, Object, Planned, Provider, Reply, Request};
+use crate::provider::{Halt, Object, Planned, Provider, Reply, Request};
 use crate::value::{Path, Value};
 
 /// Values keep their marks on this side, and lose them on the provider's.
@@ -72,7 +72,7 @@ impl<'a> Remote<'_, 'a> {
         Ok(self.normalized(object))
     }
 
-    fn refresh(&mut self, object: Object<'a>) -> Reply<'a, Object<'a>> {
+    pub(super) fn refresh(&mut self, object: Object<'a>) -> Reply<'a, Object<'a>> {
         let refreshed = self.provider.refresh(&mut self.request, object)?;
         Ok(self.normalized(refreshed))
     }
@@ -84,16 +84,6 @@ impl<'a> Remote<'_, 'a> {
             self.request.schema.block.normalize_blocks(self.request.arena, object.value)
         };
         Object { value, ..object }
-    }
-
-    pub fn import(&mut self, key: ImportKey<'a>) -> Reply<'a, Object<'a>> {
-        let imported = self.provider.import(&mut self.request, key)?;
-        let object = if imported.value.is_null() { imported } else { self.refresh(imported)? };
-        if object.value.is_null() {
-            let detail = format!("The provider found no object to import as {}.", self.request.address);
-            return Err(Halt::refusal("Nothing to import", detail));
-        }
-        Ok(Object { value: self.marked(Value::NULL, object.value), ..object })
     }
 
     /// Reads a data source, or opens an ephemeral resource.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Marks, Value};
+use super::{Marks, Type, Value};
 use crate::address::Quoted;
 use crate::arena::Arena;
 
@@ -53,6 +53,21 @@ impl<'a> Value<'a> {
 }
 
 impl<'a> Arena<'a> {
+    /// The part at a path that `lifecycle` names, with the marks of what holds it.
+    ///
+    /// Unlike an expression, such a path finds nothing in an object with brackets, nor in a map with a dot.
+    pub(crate) fn strict_part(&self, value: Value<'a>, path: &[PathStep<'_>]) -> Option<Value<'a>> {
+        path.iter().try_fold(value, |value, &step| {
+            let (collection, marks) = value.unmark();
+            let part = match (collection, step) {
+                (Value::Object(_), PathStep::Key(_)) | (Value::Map(_), PathStep::Attribute(_)) => None,
+                (Value::Unknown(unknown), _) => Some(self.unknown(strict_part_type(unknown.ty, step)?)),
+                _ => collection.at(&[step]),
+            };
+            Some(self.mark(part?, marks))
+        })
+    }
+
     /// `value` with the part at `path` changed, or as it is if it has no such part.
     pub(crate) fn update(
         &self,
@@ -84,5 +99,14 @@ impl<'a> Arena<'a> {
             }
         }
         self.mark(self.with_children(collection, children), marks)
+    }
+}
+
+fn strict_part_type<'a>(ty: &'a Type<'a>, step: PathStep<'_>) -> Option<&'a Type<'a>> {
+    match (ty, step) {
+        (Type::Object(object), PathStep::Attribute(name)) => object.get(name),
+        (Type::Map(element), PathStep::Key(_)) | (Type::List(element), PathStep::Index(_)) => Some(element),
+        (Type::Tuple(types), PathStep::Index(index)) => types.get(usize::try_from(index).ok()?).copied(),
+        _ => None,
     }
 }

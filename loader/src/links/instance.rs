@@ -133,7 +133,7 @@ impl<'i, 'a> Instance<'i, 'a> {
             }
         };
         match given.filter(|value| variable.nullable || !value.is_null()) {
-            Some(value) => variable.constraint.map_or(Ok(value), |ty| self.ground.arena.constrain(value, ty)),
+            Some(value) => variable.convert(self.ground.arena, value),
             None => Ok(variable.default.unwrap_or(Value::DYNAMIC)),
         }
     }

@@ -171,7 +171,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             }
         };
         let value = match given.filter(|value| variable.nullable || !value.is_null()) {
-            Some(value) => variable.constraint.map_or(Ok(value), |constraint| self.arena.constrain(value, constraint)),
+            Some(value) => variable.convert(self.arena, value),
             None => variable.default.ok_or_else(|| Fault::new(NO_VALUE, format!("No value is given for var.{name}."))),
         };
         Ok(self.arena.mark(value?, Marks::SENSITIVE.when(variable.sensitive)))

@@ -152,8 +152,10 @@ impl<'a, 's> Lowerer<'a, 's> {
             moves: self.each(&gathered.moves, |this, block| this.moved(block)),
             removals: self.each(&gathered.removals, |this, block| this.removed(block)),
             requirements: self.requirements,
-            provider_meta: self
-                .each(&gathered.provider_meta, |this, meta| this.named_body(meta.block, Scope::CONSTANT)),
+            provider_meta: self.each(&gathered.provider_meta, |this, meta| {
+                this.check_local_name(meta.block.labels[0]);
+                this.named_body(meta.block, Scope::CONSTANT)
+            }),
             // Only a root's backend is ever read.
             backend: gathered.backend.and_then(|block| self.named_body(block, backend_scope.lazy())),
             unsupported: self.arena.slice(&self.unsupported),

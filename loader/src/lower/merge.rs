@@ -108,6 +108,7 @@ fn merge_declaration<'s>(bump: &'s Bump, original: &Block<'s>, change: &Block<'s
     }
     let mut attributes = replace_attributes(original.body, change.body, |attribute| match attribute.name.text {
         "depends_on" => false,
+        "deprecated" if keyword == "output" => false,
         "providers" if keyword == "module" => attribute.value.entries().is_none_or(|entries| !entries.is_empty()),
         _ => true,
     });

@@ -159,8 +159,7 @@ pub fn assignments<'a>(
     file: &SourceFile<'_>,
 ) -> Result<Vec<(&'a str, Value<'a>, Span)>, Vec<Diagnostic>> {
     with_syntax_arena(|bump| {
-        let body = parse_file(bump, FileId::new(0), file, &[], arena.limits())
-            .map_err(|problem| vec![diagnose_secret(file, *problem)])?;
+        let body = parse_values(bump, file, arena.limits()).map_err(|problem| vec![diagnose_secret(file, *problem)])?;
         let nothing = Gathered::default();
         let mut lowerer = Lowerer::new(arena, bump, &nothing, 0);
         for block in body.blocks {
@@ -206,6 +205,19 @@ fn parse_file<'s>(
     } else {
         syntax::parse_body(bump, source)
     }
+}
+
+/// Unlike a configuration file in JSON, a file of values cannot be a list of objects.
+fn parse_values<'s>(bump: &'s Bump, file: &SourceFile<'s>, limits: &Limits) -> Parsed<Body<'s>> {
+    let source = Source::file(FileId::new(0), file.text, limits);
+    if !file.name.ends_with(".json") {
+        return syntax::parse_body(bump, source);
+    }
+    let root = json::parse(bump, source)?;
+    if root.items().is_some() {
+        return Err(Problem::new(root.span, "Expected an object", "A file of values holds one object, not a list."));
+    }
+    json::body(bump, &root, &[])
 }
 
 fn diagnose_secret(file: &SourceFile<'_>, problem: Problem) -> Diagnostic {

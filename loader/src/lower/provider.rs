@@ -165,7 +165,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         self.implied_sources.entry(local_name).or_insert_with(address)
     }
 
-    fn check_local_name(&mut self, name: Name<'_>) {
+    pub fn check_local_name(&mut self, name: Name<'_>) {
         if !is_address_part(name.text) || name.text.chars().any(char::is_uppercase) {
             let detail = "A provider's name holds only lower-case letters, digits, and single dashes between them.";
             self.report.error(name.span, "Invalid provider name", detail);

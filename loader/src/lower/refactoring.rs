@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 use tfwave_core::address::{Address, Key, Mode};
-use tfwave_core::ir::{Import, Locator, Move, ProviderName, Removal};
+use tfwave_core::ir::{self, Import, Locator, Move, Op, ProviderName, Removal};
 use tfwave_core::value::Value;
 
 use super::constant::static_reference;
@@ -131,13 +131,31 @@ impl<'a, 's> Lowerer<'a, 's> {
                 span: block.header,
                 for_each,
                 to_span: to.span,
-                to_module: this.each(calls, |this, (step, (_, key))| Some((step.name, key.map(|key| this.expr(key))))),
+                to_module: this
+                    .each(calls, |this, (step, (_, key))| Some((step.name, key.map(|key| this.import_key(key))))),
                 to_resource,
-                to_key: parts.last().and_then(|(_, key)| *key).map(|key| this.expr(key)),
+                to_key: parts.last().and_then(|(_, key)| *key).map(|key| this.import_key(key)),
                 locator: this.locator(block)?,
                 provider,
             })
         })
+    }
+
+    /// Only OpenTofu lets a key in an import's target read more than `each`.
+    fn import_key(&mut self, key: &Expr<'s>) -> ir::Expr {
+        let lowered = self.expr(key);
+        let is_allowed = |op: &Op| match op {
+            Op::Each(_) => true,
+            Op::Call { .. } | Op::ProviderCall { .. } | Op::Try(_) | Op::Can(_) => false,
+            _ => !op.is_read(),
+        };
+        let reads_only_each = self.scope.has_each && self.code.ops_of(lowered).iter().all(is_allowed);
+        if !(self.is_tofu() || key.is_literal() || reads_only_each) {
+            let detail = "A key in `to` is a literal, or is built from `each` with no function. \
+                          To use another value, put it in the import's `for_each`.";
+            self.report.error(key.span, "Invalid address", detail);
+        }
+        lowered
     }
 
     /// The resource's own block decides its provider, so an import can only repeat that.

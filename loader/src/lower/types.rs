@@ -1,5 +1,6 @@
 //! Type constraints.
 
+use tfwave_core::diagnostic::Fault;
 use tfwave_core::ir::Span;
 use tfwave_core::value::{ObjectType, Type, Value};
 
@@ -8,6 +9,10 @@ use crate::syntax::{Block, Call, Expr, Kind, Parsed, Problem};
 
 fn invalid(expr: &Expr<'_>, detail: impl Into<String>) -> Box<Problem> {
     Problem::new(expr.span, "Invalid type", detail)
+}
+
+pub fn invalid_default(span: Span, fault: &Fault) -> Box<Problem> {
+    Problem::new(span, "Invalid default", fault.detail())
 }
 
 impl<'a, 's> Lowerer<'a, 's> {
@@ -119,6 +124,6 @@ impl<'a, 's> Lowerer<'a, 's> {
     }
 
     pub fn default_of_type(&self, value: Value<'a>, ty: &'a Type<'a>, span: Span) -> Parsed<Value<'a>> {
-        self.arena.constrain(value, ty).map_err(|fault| Problem::new(span, "Invalid default", fault.detail()))
+        self.arena.constrain(value, ty).map_err(|fault| invalid_default(span, &fault))
     }
 }

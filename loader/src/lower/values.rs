@@ -4,8 +4,9 @@ use tfwave_core::ir::{Check, Condition, Local, Op, Output, Span, Variable, Varia
 use tfwave_core::value::{Type, Value};
 
 use super::call;
-use super::gather::Named;
+use super::gather::{Named, Stage};
 use super::lowerer::{Lowerer, Scope};
+use super::types::invalid_default;
 use crate::syntax::{Attribute, Block};
 
 impl<'a, 's> Lowerer<'a, 's> {
@@ -29,11 +30,12 @@ impl<'a, 's> Lowerer<'a, 's> {
             );
         }
         let validations = self.report.unlabelled(block, "validation");
-        Variable {
+        let variable = Variable {
             name: self.arena.str(name),
             span: block.header,
             constraint,
-            default: self.default(named, constraint),
+            defaults_from: constraint,
+            default: None,
             description: self.text_argument(block, "description"),
             deprecated: self.text_argument(block, "deprecated"),
             sensitive,
@@ -41,38 +43,45 @@ impl<'a, 's> Lowerer<'a, 's> {
             nullable: self.flag(block, "nullable").unwrap_or(true),
             constant,
             validations: self.each(validations, |this, validation| this.validation(id, name, validation)),
+        };
+        match self.gathered.overridden_variables.get(name) {
+            Some(stages) => self.overridden_variable(variable, stages),
+            None => Variable { default: self.own_default(block, constraint), ..variable },
         }
+    }
+
+    /// The default that `block` itself writes, for the type that it gives.
+    fn own_default(&mut self, block: &Block<'s>, constraint: Option<&'a Type<'a>>) -> Option<Value<'a>> {
+        let expr = block.body.value("default")?;
+        let value = self.constant(expr)?;
+        self.refuse_null_default(block, value, expr.span);
+        let converted = constraint.map_or(Ok(value), |ty| self.default_of_type(value, ty, expr.span));
+        self.report.ok(converted)
     }
 
     /// Each override converts the default as it then stands, and is to blame if that fails.
-    fn default(&mut self, named: &Named<'s>, constraint: Option<&'a Type<'a>>) -> Option<Value<'a>> {
-        let Some(stages) = self.gathered.overridden_variables.get(named.name()) else {
-            let expr = named.block.body.value("default")?;
-            let value = self.constant(expr)?;
-            return self.checked_default(named.block, value, constraint, expr.span);
-        };
-        stages.iter().fold(None, |earlier, stage| {
-            let written = stage.written.body.value("default");
-            let value = written.map_or(earlier, |expr| self.constant(expr))?;
-            let is_original = std::ptr::eq(stage.written, stage.merged);
-            let span = written.filter(|_| is_original).map_or(stage.written.header, |expr| expr.span);
-            let constraint = self.variable_constraint(stage.merged);
-            self.checked_default(stage.merged, value, constraint, span)
-        })
+    /// Its type brings no `optional()` defaults along: those of the original still apply.
+    fn overridden_variable(&mut self, variable: Variable<'a>, stages: &[Stage<'s>]) -> Variable<'a> {
+        let mut default = None;
+        for Stage { written, merged } in stages {
+            let own_constraint = self.variable_constraint(written);
+            default = self.own_default(written, own_constraint).or(default);
+            if let Some(value) = default.filter(|_| !std::ptr::eq(*written, *merged)) {
+                self.refuse_null_default(merged, value, written.header);
+                let converted = self.variable_constraint(merged).map_or(Ok(value), |ty| self.arena.convert(value, ty));
+                default = self.report.ok(converted.map_err(|fault| invalid_default(written.header, &fault)));
+            }
+        }
+        let defaults_from = stages.first().and_then(|original| self.variable_constraint(original.written));
+        let variable = Variable { defaults_from, ..variable };
+        let default = default.map(|value| variable.convert(self.arena, value).unwrap_or(value));
+        Variable { default, ..variable }
     }
 
-    fn checked_default(
-        &mut self,
-        block: &Block<'s>,
-        value: Value<'a>,
-        constraint: Option<&'a Type<'a>>,
-        span: Span,
-    ) -> Option<Value<'a>> {
+    fn refuse_null_default(&mut self, block: &Block<'s>, value: Value<'a>, span: Span) {
         if value.is_null() && self.flag(block, "nullable") == Some(false) {
             self.report.error(span, "Invalid default", "With `nullable = false`, the default cannot be null.");
         }
-        let converted = constraint.map_or(Ok(value), |ty| self.default_of_type(value, ty, span));
-        self.report.ok(converted)
     }
 
     fn validation(&mut self, id: VariableId, name: &str, block: &Block<'s>) -> Option<Condition> {

@@ -89,7 +89,11 @@ impl<'s> Parser<'s> {
                 strips_next = self.source.text[..self.at].ends_with("~}");
                 piece
             } else {
-                let text = if form == Form::Quoted { self.quoted_text()? } else { self.line_text() };
+                let text = match form {
+                    Form::Quoted => self.quoted_text()?,
+                    Form::Heredoc { .. } => self.heredoc_text()?,
+                    Form::Bare => self.line_text(),
+                };
                 Piece::Text(if std::mem::take(&mut strips_next) { text.trim_start() } else { text })
             };
             self.pieces.push((piece, self.span_from(start)));
@@ -187,6 +191,18 @@ impl<'s> Parser<'s> {
 
     pub(super) fn hexadecimal(&self, ahead: usize, digits: usize) -> Option<u32> {
         (ahead..ahead + digits).try_fold(0, |code, at| Some(code << 4 | char::from(self.byte(at)).to_digit(16)?))
+    }
+
+    fn heredoc_text(&mut self) -> Parsed<&'s str> {
+        let start = self.at;
+        let text = self.line_text();
+        match memchr::memchr(b'\r', text.as_bytes()).filter(|&at| &text[at..] != "\r\n") {
+            Some(at) => {
+                let span = self.span(start + at, start + at + 1);
+                Err(Problem::new(span, "Stray carriage return", "Lines must end with LF or CRLF."))
+            }
+            None => Ok(text),
+        }
     }
 
     /// Reads text through the end of the line, or up to the next sequence. An escaped opener ends it early.

@@ -2,6 +2,7 @@
 
 pub(super) mod change_order;
 mod changes;
+mod check_reads;
 mod checks;
 mod outputs;
 mod refactoring;
@@ -51,6 +52,7 @@ impl<'a> Cohort<'a> {
         let plan = plan.map_err(|fault| problems.push(Problem::of_fault(At::Nowhere, &fault))).unwrap_or_default();
         if is_planned && deferred.is_empty() {
             problems.extend(self.check_change_order(root, &notes, &plan.prior_objects));
+            problems.extend(self.check_reads_come_last(root));
         }
         let verdict = match deferred.iter().map(|block| block.why.cause).max() {
             _ if problems.iter().any(Problem::is_error) => Verdict::Failed,

@@ -91,6 +91,11 @@ impl<'a> Chunk<'_, 'a> {
         }
         let value = read.unwrap_or_else(|| self.unread(lane, id, config, is_waiting));
         if resource.name.mode == Mode::Ephemeral {
+            // Terraform does not mark what the schema of an ephemeral resource calls sensitive.
+            let value = match self.module.declared.dialect {
+                Dialect::Terraform => self.arena.copy_marks(config, self.arena.unmark_deep(value)),
+                Dialect::Tofu => value,
+            };
             instance.value = self.arena.mark(value, Marks::EPHEMERAL);
             return;
         }

@@ -5,7 +5,7 @@ use crate::diagnostic::Fault;
 use crate::engine::chunk::{Chunk, Lane};
 use crate::engine::{Detail, ImportRequest};
 use crate::eval::Items;
-use crate::ir::{Expr, Import, Locator};
+use crate::ir::{Dialect, Expr, Import, Locator};
 use crate::job::Goal;
 use crate::provider::ImportKey;
 use crate::value::{Cause, Type, Value};
@@ -23,7 +23,7 @@ impl<'a> Chunk<'_, 'a> {
     /// `each.key` and `each.value` for each import that the block asks for.
     fn import_items(&self, import: &Import<'a>) -> Vec<[Value<'a>; 2]> {
         let Some(expr) = import.for_each else { return vec![[Value::NULL; 2]] };
-        match self.known(expr, Value::is_known) {
+        match self.known(expr) {
             Some(collection) if collection.as_items().is_some() || collection.as_record().is_some() => {
                 Items::entries(collection).collect()
             }
@@ -37,7 +37,7 @@ impl<'a> Chunk<'_, 'a> {
 
     fn import_request(&self, import: &'a Import<'a>) -> Option<ImportRequest<'a>> {
         let key_of = |expr: Option<Expr>| match expr {
-            Some(expr) => Key::of(self.known(expr, Value::is_known)?).or_else(|| {
+            Some(expr) => Key::of(self.known(expr)?).or_else(|| {
                 self.refuse(expr, "An instance key must be a string or a whole number.".to_owned());
                 None
             }),
@@ -47,15 +47,14 @@ impl<'a> Chunk<'_, 'a> {
         let module = self.arena.slice(&steps.collect::<Option<Vec<_>>>()?);
         let to = InstanceAddress { module, resource: &import.to_resource, key: key_of(import.to_key)? };
         let (Locator::Id(expr) | Locator::Identity(expr)) = import.locator;
-        let key = match (self.known(expr, |value| !value.holds_unknown()), import.locator) {
+        let given = self.evaluate(expr).get(0);
+        // Terraform lets an id be sensitive, though its plan then holds that id.
+        let may_be_sensitive = self.module.declared.dialect == Dialect::Terraform;
+        let plain = if may_be_sensitive && !given.marks().is_ephemeral() { given.bare() } else { given };
+        let key = match (self.require_known(expr, plain, |value| !value.holds_unknown()), import.locator) {
             // `expand` needs only the fact that the instance is imported.
-            (None, _) => {
-                return (self.cohort.options.goal == Goal::Expand).then_some(ImportRequest {
-                    to,
-                    key: ImportKey::Id(""),
-                    span: import.to_span,
-                });
-            }
+            (None, _) if self.cohort.options.goal == Goal::Expand => ImportKey::Id(""),
+            (None, _) => return None,
             (Some(identity), Locator::Identity(_)) => ImportKey::Identity(self.arena.unmark_deep(identity)),
             (Some(id), Locator::Id(_)) => match self.arena.convert(id, &Type::String) {
                 Ok(Value::Str(id)) if !id.is_empty() => ImportKey::Id(id),
@@ -65,18 +64,23 @@ impl<'a> Chunk<'_, 'a> {
                 }
             },
         };
-        Some(ImportRequest { to, key, span: import.to_span })
+        Some(ImportRequest { to, key, given, span: import.to_span })
     }
 
     /// The unmarked value of `expr`, which an import needs while planning.
-    fn known(&self, expr: Expr, is_known: impl Fn(Value<'a>) -> bool) -> Option<Value<'a>> {
-        let value = self.evaluate(expr).get(0);
+    fn known(&self, expr: Expr) -> Option<Value<'a>> {
+        self.require_known(expr, self.evaluate(expr).get(0), Value::is_known)
+    }
+
+    fn require_known(&self, expr: Expr, value: Value<'a>, is_known: impl Fn(Value<'a>) -> bool) -> Option<Value<'a>> {
         self.live_lanes().next()?;
+        // `expand` reads no state, which may well hold what is unknown to it.
+        let is_final = !self.cohort.validating && self.cohort.options.goal != Goal::Expand;
         if !value.marks().is_empty() {
             self.refuse(expr, "This shows in the plan, so it cannot be sensitive or ephemeral.".to_owned());
         } else if is_known(value) {
             return Some(value);
-        } else if !self.cohort.validating && self.cohort.graph.cause_of(value) == Cause::Apply {
+        } else if is_final && self.cohort.graph.cause_of(value) == Cause::Apply {
             self.refuse(expr, "This is unknown until apply, but an import happens while planning.".to_owned());
         }
         None

@@ -1,14 +1,14 @@
 //! Plans one instance of a managed resource.
 
-use crate::address::{InstanceAddress, Key};
+use crate::address::{InstanceAddress, Key, Mode};
 use crate::diagnostic::Fault;
 use crate::engine::chunk::Chunk;
 use crate::engine::{Finding, ImportRequest, Instance};
 use crate::id::Id;
-use crate::ir::{Node, ResourceId, Span, Trigger};
+use crate::ir::{Dialect, Node, ResourceId, Trigger};
 use crate::job::Goal;
 use crate::outcome::{Action, Change, ChangeDetails, PriorObject, Reason};
-use crate::plan::Proposal;
+use crate::plan::{Imported, Proposal};
 use crate::problem::{At, Problem};
 use crate::value::{Cause, PathStep, Value};
 
@@ -29,15 +29,15 @@ impl<'a> Chunk<'_, 'a> {
         };
         let planned = self.ask(lane, id, config, |remote| {
             let recalled = stored.map(|stored| remote.recall(stored, options.refresh)).transpose()?;
-            let imported = import.map(|import| remote.import(import.key)).transpose()?;
-            let prior = recalled.map(|recalled| recalled.current).or(imported);
+            let imported = import.map(|import| remote.import(import.key, import.given)).transpose()?;
+            let prior = recalled.map(|recalled| recalled.current).or(imported.map(|imported| imported.object));
             Ok((recalled, imported, remote.decide(prior, &proposal)?))
         });
         let Some((recalled, imported, decision)) = planned else { return };
         if let Some((stored, recalled)) = stored.zip(recalled) {
             self.note_refreshed(lane, stored, resource_type, &recalled, true);
         }
-        if let Some(object) = imported {
+        if let Some(Imported { object, .. }) = imported {
             let (value, identity) = (object.value, object.identity);
             let prior = PriorObject {
                 address,
@@ -70,7 +70,8 @@ impl<'a> Chunk<'_, 'a> {
                 previous_address: stored.and_then(|stored| stored.previous),
                 deposed: None,
                 replace_paths: decision.replace_paths,
-                importing: import.map(|import| import.key),
+                importing: imported.map(|imported| imported.key),
+                is_import_sensitive: import.is_some_and(|import| import.given.deep_marks().is_sensitive()),
                 before_identity: decision.before.identity,
                 after_identity: decision.after.identity,
             })
@@ -107,35 +108,30 @@ impl<'a> Chunk<'_, 'a> {
             let mut orphans = self.cohort.orphans(node, module_instance, watched);
             orphans.any(|orphan| key.is_none_or(|key| key == Some(orphan.object.address.key)))
         };
-        if instances.is_empty() && self.cohort.options.goal != Goal::Expand && !is_deleted() {
-            self.refuse_trigger(lane, trigger.span);
+        let why_no_change = match self.module.declared.resources[trigger.resource].name.mode {
+            _ if self.cohort.options.goal == Goal::Expand => None,
+            Mode::Managed => (instances.is_empty() && !is_deleted()).then_some("This refers to no instance"),
+            Mode::Data | Mode::Ephemeral => {
+                instances.iter().all(|instance| instance.change.is_none()).then_some("This is only read")
+            }
+        };
+        if let Some(why) = why_no_change {
+            let fault = Fault::new("Invalid replace_triggered_by", format!("{why}, so no change can be watched."));
+            self.fail(lane, trigger.span, &fault);
         }
+        let sees_marks = self.module.declared.dialect == Dialect::Terraform;
         let changes = instances.iter().filter_map(|instance| instance.change);
         changes.filter(|change| change.action == Action::Update || change.action.is_replace()).any(|change| {
-            match (watched_part(change.before, &path), watched_part(change.after, &path)) {
+            match (self.arena.strict_part(change.before, &path), self.arena.strict_part(change.after, &path)) {
                 _ if path.is_empty() => true,
-                (Some(before), Some(after)) => !before.raw_equals(after),
+                (Some(before), Some(after)) => !before.raw_equals(after) || sees_marks && !before.has_marks_of(after),
                 (before, after) => before.is_some() != after.is_some(),
             }
         })
-    }
-
-    fn refuse_trigger(&self, lane: usize, span: Span) {
-        let fault =
-            Fault::new("Invalid replace_triggered_by", "This refers to no instance, so no change can be watched.");
-        self.fail(lane, span, &fault);
     }
 }
 
 pub(super) fn protected<'a>(at: At<'a>, address: InstanceAddress<'a>) -> Problem<'a> {
     let detail = format!("The plan would destroy {address}, which has `prevent_destroy = true`.");
     Problem::error(at, "Protected instance would be destroyed", detail).about(address)
-}
-
-/// Unlike an expression, a trigger finds nothing in an object with brackets, nor in a map with a dot.
-fn watched_part<'a>(object: Value<'a>, path: &[PathStep<'_>]) -> Option<Value<'a>> {
-    path.iter().try_fold(object, |value, &step| match (value.bare(), step) {
-        (Value::Object(_), PathStep::Key(_)) | (Value::Map(_), PathStep::Attribute(_)) => None,
-        _ => value.at(&[step]),
-    })
 }

@@ -14,6 +14,7 @@ mod remote;
 mod repeat;
 mod resource;
 mod schemaless;
+mod siblings;
 mod variable;
 
 pub(super) use self::conditions::Rule;

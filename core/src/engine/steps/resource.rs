@@ -32,6 +32,9 @@ impl<'a> Worker<'_, 'a> {
         });
         for (node, module_lanes, instances) in expansion.by_node(batch, instances) {
             let values = self.resource_values(node, (id, resource), &expansion.module_lanes[module_lanes], instances);
+            if !resource.provisioners.is_empty() && instances.all.len() > 1 {
+                self.with_chunk(&[self.lane(node, 0)], |chunk| chunk.refuse_sibling_cycle(id, &instances));
+            }
             let is_managed = resource.name.mode == Mode::Managed;
             let has_departures = is_managed
                 && !self.cohort.graph.stored(node).is_empty()

@@ -85,13 +85,10 @@ impl<'a> Chunk<'_, 'a> {
         if given.deep_marks().is_ephemeral() && !variable.ephemeral {
             return Err(refuse("The value is ephemeral, but the variable is not declared with `ephemeral = true`."));
         }
-        let value = match variable.constraint {
-            Some(ty) => self.arena.constrain(given, ty).map_err(|fault| match variable.sensitive {
-                true => refuse(&format!("The value is not a {ty}.")),
-                false => refuse(fault.detail()),
-            })?,
-            None => given,
-        };
+        let value = variable.convert(self.arena, given).map_err(|fault| match variable.constraint {
+            Some(ty) if variable.sensitive => refuse(&format!("The value is not a {ty}.")),
+            _ => refuse(fault.detail()),
+        })?;
         match variable.default {
             _ if variable.nullable || !value.is_null() => Ok(value),
             Some(default) => Ok(default),
