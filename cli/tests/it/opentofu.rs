@@ -102,3 +102,50 @@ data "terraform_remote_state" "two" {
     let links = repo.run("roots --json").lines()[1]["links"].as_array().unwrap().clone();
     assert_eq!(links.iter().map(|link| &link["root"]).collect::<Vec<_>>(), ["one"]);
 }
+
+/// A state that OpenTofu wrote, whose one object needs no provider to be started.
+const TOFUS_STATE: &str = r#"{"version": 4, "serial": 1, "lineage": "a", "resources": [{
+  "mode": "data", "type": "null_data_source", "name": "gone", "instances": [{"schema_version": 0, "attributes": {}}],
+  "provider": "provider[\"registry.opentofu.org/hashicorp/null\"]"
+}]}"#;
+
+fn lock_entry(host: &str, name: &str) -> String {
+    format!("provider \"{host}/hashicorp/{name}\" {{ version = \"1.0.0\" }}\n")
+}
+
+#[test]
+fn the_engine_comes_from_the_lock_file_then_the_state_then_a_version_file() {
+    let repo = Repo::new(SHARED);
+    for root in ["locked", "mixed", "stored", "team/inherits", "team/locked", "team/overrules"] {
+        repo.write(&format!("{root}/main.tf"), CALLER.replace("../", &"../".repeat(root.split('/').count())));
+    }
+    let [terraforms, tofus] = ["registry.terraform.io", "registry.opentofu.org"].map(|host| lock_entry(host, "null"));
+    repo.write("locked/.terraform.lock.hcl", &tofus);
+    repo.write("mixed/.terraform.lock.hcl", format!("# Kept by \"terraform init\".\n{tofus}{terraforms}"));
+    repo.write("stored/terraform.tfstate", TOFUS_STATE);
+    repo.write("team/.opentofu-version", "1.11.5");
+    repo.write("team/locked/.terraform.lock.hcl", &terraforms);
+    repo.write("team/overrules/.terraform-version", "1.15.5");
+    expect![[r#"
+        locked: 1.11.5 tofu
+        mixed: 1.15.5 tf
+        stored: 1.11.5 tofu
+        team/inherits: 1.11.5 tofu
+        team/locked: 1.15.5 tf
+        team/overrules: 1.15.5 tf
+    "#]]
+    .assert_eq(&dialects(&repo.run("plan --json --offline")));
+}
+
+#[test]
+fn a_lock_file_that_matches_nothing_fails_the_root() {
+    let repo = Repo::new("#- stale/main.tf told/main.tf\nresource \"null_resource\" \"a\" {}");
+    repo.write("stale/.terraform.lock.hcl", lock_entry("registry.terraform.io", "tls"));
+    repo.write("told/.terraform.lock.hcl", lock_entry("registry.opentofu.org", "null"));
+    repo.write("tfwave.toml", "engine = \"terraform\"");
+    expect![[r#"
+        stale: Lock file does not match
+        told: Lock file does not match
+    "#]]
+    .assert_eq(&dialects(&repo.run("plan --json --offline")));
+}
