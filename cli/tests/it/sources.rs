@@ -9,7 +9,7 @@ use crate::fixture::Repo;
 fn the_sources_of_all_roots_are_looked_up_together_and_once() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let host = listener.local_addr().unwrap();
-    let call = |name: &str| format!("module \"{name}\" {{ source = \"http://{host}/{name}.tar\" }}\n");
+    let call = |name: &str| format!("module \"{name}\" {{ source = \"http://{host}/{name}.zip\" }}\n");
     let repo = Repo::new("#- b/main.tf\nmodule \"m\" { source = \"../modules/m\" }");
     repo.write("a/main.tf", call("one") + &call("two"));
     repo.write("modules/m/main.tf", call("three"));
@@ -19,8 +19,8 @@ fn the_sources_of_all_roots_are_looked_up_together_and_once() {
         let sockets: Vec<_> = listener.incoming().take(4).flatten().collect();
         for mut socket in sockets {
             BufReader::new(&socket).lines().map_while(Result::ok).find(String::is_empty);
-            let empty_tar = "\0".repeat(1024);
-            write!(socket, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 1024\r\n\r\n{empty_tar}").unwrap();
+            let empty_zip = "PK\x05\x06".to_owned() + &"\0".repeat(18);
+            write!(socket, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 22\r\n\r\n{empty_zip}").unwrap();
         }
     });
     assert_eq!(repo.run("plan --json --jobs 1").statuses(), ["a: clean", "b: clean", "c: clean"]);
