@@ -21,5 +21,5 @@ pub use load::{Cohort, Dependencies, Inputs, Loaded, Loader, Needed, VariableFla
 pub use repository::Repository;
 pub use root::{Reason, Root};
 pub use terraform_flags::{PlanningFlags, TerraformCommand, TerraformFlags};
-pub use terragrunt::Stage;
+pub use terragrunt::{Aws, AwsCaller, AwsKeys, AwsRole, Stage, UnitRun};
 pub use tfwave_fetch::Environment;

@@ -15,7 +15,7 @@ use tfwave_fetch::{Environment, Fetcher};
 use crate::config::Config;
 use crate::disk::{Folder, Links, show};
 use crate::engine::VersionFiles;
-use crate::terragrunt::Commands;
+use crate::terragrunt::{self, Aws};
 use crate::{Root, TerraformCommand, TerraformFlags};
 
 /// The user's files and `tfwave.toml`, as one run sees them.
@@ -32,8 +32,7 @@ pub struct Repository {
     pub(crate) version_files: VersionFiles,
     /// For when the run is online, and offline. Its loaders share one, so that a source is looked up once.
     fetchers: [OnceLock<Arc<Fetcher>>; 2],
-    /// `None` unless Terragrunt's `run_cmd` may run programs.
-    pub(crate) commands: Option<Commands>,
+    pub(crate) terragrunt: terragrunt::Shared,
     /// Folders that discovery read and found not to be roots.
     modules: Mutex<HashMap<OsString, Arc<Folder>>>,
 }
@@ -51,7 +50,7 @@ impl Repository {
             links: Links::default(),
             version_files: VersionFiles::default(),
             fetchers: Default::default(),
-            commands: None,
+            terragrunt: terragrunt::Shared::default(),
             modules: Mutex::default(),
         })
     }
@@ -84,9 +83,19 @@ impl Repository {
         Arenas::new(self.config.limits)
     }
 
-    /// Lets Terragrunt's `run_cmd` run the programs that the repository names.
+    /// Lets Terragrunt's `run_cmd` and hooks run the programs that the repository names.
     pub fn allow_commands(&mut self) {
-        self.commands.get_or_insert_default();
+        self.terragrunt.commands.get_or_insert_default();
+    }
+
+    /// Lets Terragrunt units ask AWS who they are, assume roles, and decrypt files.
+    pub fn allow_credentials(&mut self, aws: impl Aws + 'static) {
+        self.terragrunt.aws = Some(Box::new(aws));
+    }
+
+    /// Has discovery take the templates of Terragrunt's stacks from the cache alone.
+    pub fn discover_offline(&mut self) {
+        self.terragrunt.is_offline = true;
     }
 
     pub(crate) fn fetcher(&self, offline: bool) -> Arc<Fetcher> {

@@ -137,6 +137,9 @@ fn dispatch(arguments: &Arguments, console: &mut Console<'_>, color: bool, start
     if common.allow_run_cmd && !command.only_expands() {
         repository.allow_commands();
     }
+    if common.offline {
+        repository.discover_offline();
+    }
     if let Some(commands) = command.stands_for() {
         repository.obey_cli_args(commands)?;
     }

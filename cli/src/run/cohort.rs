@@ -12,7 +12,7 @@ use tfwave_core::host::RemoteStates;
 use tfwave_core::job::{Goal, Job};
 use tfwave_core::outcome::{Deferred, Outcome, Plan, Verdict};
 use tfwave_core::value::Value;
-use tfwave_loader::{Cohort, Reason, Root};
+use tfwave_loader::{Cohort, Reason, Root, UnitRun};
 use tfwave_providers::Clock;
 
 use super::ordered::Slot;
@@ -106,6 +106,7 @@ struct Ready<'a> {
 #[derive(Default)]
 struct Handle<'p> {
     plugins: OnceLock<RootPlugins<'p>>,
+    unit: OnceLock<Arc<UnitRun>>,
     files: FileLog,
     providers: ProviderLog,
 }
@@ -135,6 +136,9 @@ impl Sweep<'_> {
         let mut deliver = |at: usize, mut outcome| {
             let (root, ready) = (&roots[at], &loaded[at]);
             ready.complete(&mut outcome);
+            if let Some(unit) = handles[at].unit.get() {
+                finish(unit, &mut outcome);
+            }
             let (job, status, time) = (ready.job.as_ref(), Status::of(&outcome, options.goal), ready.clock.spent());
             let basis = job.filter(|_| self.is_for_apply).map(|job| {
                 let is_input = |name: &str| root.reason == Reason::Terragrunt && !self.is_flagged(name);
@@ -185,15 +189,21 @@ impl Sweep<'_> {
         };
         let arena = arenas.lend();
         let reader = self.cascade.and_then(|cascade| cascade.reader(root));
-        let dependencies =
-            arena.alloc(UnitOutputs { command: "plan", store: &self.store, time_limit: self.root_time, reader });
+        let dependencies = arena.alloc(UnitOutputs {
+            command: "plan",
+            running: Some("plan"),
+            store: &self.store,
+            time_limit: self.root_time,
+            reader,
+        });
         let mut loaded = match self.loader.load(cohort, root, Some(dependencies)) {
             Ok(loaded) if self.flag_errors.is_empty() => loaded,
             Ok(loaded) => return refused(&loaded.warnings),
             Err(diagnostics) => return refused(&diagnostics),
         };
+        let env = loaded.unit.clone().map_or(&root.env, |unit| &handle.unit.get_or_init(|| unit).root.env);
         let started = Instant::now();
-        let states = arena.alloc(self.store.root(loaded.folder, &root.env).within(self.root_time));
+        let states = arena.alloc(self.store.root(loaded.folder, env).within(self.root_time));
         let remote_states: &dyn RemoteStates = match reader {
             Some(reader) => arena.alloc(CascadingStates { stored: *states, reader }),
             None => states,
@@ -251,6 +261,15 @@ impl Ready<'_> {
             outcome.deferred.sort_by(|a, b| a.address.cmp(&b.address));
             outcome.verdict = outcome.verdict.max(Verdict::Partial);
         }
+    }
+}
+
+/// Runs the hooks that follow a unit's plan, which may yet fail it.
+fn finish(unit: &UnitRun, outcome: &mut Outcome<'_>) {
+    let known = outcome.diagnostics.len();
+    unit.finish(&mut outcome.diagnostics);
+    if outcome.diagnostics[known..].iter().any(Diagnostic::is_error) {
+        outcome.verdict = Verdict::Failed;
     }
 }
 

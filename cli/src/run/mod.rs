@@ -8,7 +8,6 @@ pub mod init;
 mod ordered;
 mod plugins;
 mod progress;
-mod stages;
 mod upstream;
 
 use std::collections::BTreeMap;

@@ -13,20 +13,17 @@ use tfwave_providers::{
     CachedPlugins, Clock, Cohort, Counters, Limits, Locate, MadeFiles, Pool, RootSettings, SchemaCache,
 };
 
-use super::stages::{Staged, Stages};
 use crate::apply::{Basis, Provided, Release};
 
 /// Dropping it ends every provider process.
 pub struct RunPlugins<'run> {
     fetcher: Arc<Fetcher>,
     source: Source<Pool<'run>, SchemaCache<'run>>,
-    stages: Stages,
 }
 
 pub struct CohortPlugins<'p, 'run> {
     fetcher: &'p Arc<Fetcher>,
     source: Source<Cohort<'p, 'run>, &'p SchemaCache<'run>>,
-    stages: &'p Stages,
 }
 
 enum Source<Live, Cached> {
@@ -46,12 +43,12 @@ pub struct Workshop<'c, 'p, 'run> {
 impl<'run> RunPlugins<'run> {
     pub fn live(arenas: &'run Arenas, fetcher: &Arc<Fetcher>, limits: Limits) -> Self {
         let pool = Pool::new(arenas, fetcher.environment().cache_folder().as_deref(), limits);
-        Self { fetcher: fetcher.clone(), source: Source::Live(pool), stages: Stages::default() }
+        Self { fetcher: fetcher.clone(), source: Source::Live(pool) }
     }
 
     pub fn cached(arenas: &'run Arenas, fetcher: &Arc<Fetcher>) -> Self {
         let cache = SchemaCache::new(arenas, fetcher.environment().cache_folder().as_deref());
-        Self { fetcher: fetcher.clone(), source: Source::Cached(cache), stages: Stages::default() }
+        Self { fetcher: fetcher.clone(), source: Source::Cached(cache) }
     }
 
     pub fn cohort(&self) -> CohortPlugins<'_, 'run> {
@@ -59,7 +56,7 @@ impl<'run> RunPlugins<'run> {
             Source::Live(pool) => Source::Live(pool.cohort()),
             Source::Cached(cache) => Source::Cached(cache),
         };
-        CohortPlugins { fetcher: &self.fetcher, source, stages: &self.stages }
+        CohortPlugins { fetcher: &self.fetcher, source }
     }
 
     /// The pool, unless this is for `expand`.
@@ -86,17 +83,9 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
             Source::Live(cohort) => {
                 let (finder, log) = (self.finder(root, needs(loaded, state)?), log.clone());
                 let made = log.made.clone();
-                let staged = loaded.stage().map(|stage| self.stages.reserve(stage)).transpose()?;
-                let folder = staged.as_ref().map_or_else(|| root.folder.clone(), Staged::folder);
-                let locate = Arc::new(move |source: &str| {
-                    staged.iter().try_for_each(|staged| staged.prepare_for(source))?;
-                    finder.find(source, Install::IfMissing).map(|installed| log.note(installed))
-                });
-                Ok(Box::new(cohort.root(RootSettings {
-                    clock: clock.clone(),
-                    made,
-                    ..settings(root, loaded, folder, locate)
-                })))
+                let locate =
+                    Arc::new(move |source: &str| finder.find(source, Install::IfMissing).map(|it| log.note(it)));
+                Ok(Box::new(cohort.root(RootSettings { clock: clock.clone(), made, ..settings(root, loaded, locate) })))
             }
             Source::Cached(cache) => {
                 // A schema only adds to what `expand` can tell, so whatever stands in its way is no error.
@@ -132,11 +121,11 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
             log.note(finder.find(source, Install::IfMissing).map_err(unavailable)?);
         }
         basis.check_providers(&self.releases(&log).releases)?;
-        let staged = loaded.stage().map(|stage| self.stages.reserve(stage)).transpose()?;
-        staged.iter().try_for_each(Staged::fill).map_err(unavailable)?;
-        let folder = staged.as_ref().map_or_else(|| root.folder.clone(), Staged::folder);
+        if let Some(unit) = &loaded.unit {
+            unit.stage.fill().map_err(|detail| Diagnostic::error("Working folder cannot be prepared", detail))?;
+        }
         let locate = Arc::new(move |source: &str| Ok(finder.find(source, Install::IfMissing)?.executable));
-        Ok(Workshop { plugins: cohort.root(settings(root, loaded, folder, locate)), cohort })
+        Ok(Workshop { plugins: cohort.root(settings(root, loaded, locate)), cohort })
     }
 
     pub fn releases(&self, log: &ProviderLog) -> Provided {
@@ -198,8 +187,14 @@ fn needs(loaded: &Loaded<'_>, state: State<'_>) -> Result<Vec<Needed>, Box<Diagn
     loaded.providers(&in_state)
 }
 
-fn settings(root: &Root, loaded: &Loaded<'_>, folder: PathBuf, locate: Locate) -> RootSettings {
-    let prepare = Box::new(loaded.installer(folder.clone()));
+fn settings(root: &Root, loaded: &Loaded<'_>, locate: Locate) -> RootSettings {
+    let (folder, root) = (loaded.folder.to_owned(), loaded.unit.as_ref().map_or(root, |unit| &unit.root));
+    let stage = loaded.unit.as_ref().map(|unit| Arc::clone(&unit.stage));
+    let install = loaded.installer(folder.clone());
+    let prepare = Box::new(move |bytes: &[u8]| {
+        stage.iter().try_for_each(|stage| stage.fill())?;
+        install(bytes)
+    });
     RootSettings {
         folder,
         env: loaded.provider_env.iter().chain(&root.env).cloned().collect(),

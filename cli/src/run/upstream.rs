@@ -16,6 +16,7 @@ use super::cascade::Reader;
 #[derive(Clone, Copy)]
 pub struct UnitOutputs<'s> {
     pub command: &'static str,
+    pub running: Option<&'static str>,
     pub store: &'s Store,
     pub time_limit: Option<Duration>,
     pub reader: Option<Reader<'s>>,
@@ -24,6 +25,10 @@ pub struct UnitOutputs<'s> {
 impl Dependencies for UnitOutputs<'_> {
     fn command(&self) -> &'static str {
         self.command
+    }
+
+    fn running(&self) -> Option<&'static str> {
+        self.running
     }
 
     fn planned<'a>(&'a self, arena: &Arena<'a>, folder: &Path) -> Result<Option<Value<'a>>, Fault> {

@@ -67,14 +67,8 @@ terraform {
         plain            default    nothing calls it (guessed)
         stack            default    has a terragrunt.hcl
 
-        error: Unsupported: terragrunt.hcl.json
-          tfwave cannot plan a Terragrunt unit that uses terragrunt.hcl.json.
-
-        error: Unsupported: terragrunt.stack.hcl
-          tfwave cannot plan a Terragrunt unit that uses terragrunt.stack.hcl.
-
         5 roots; 1 guessed, with no backend or provider block.
-        [exit 1]
+        [exit 0]
     "#]]);
 }
 
@@ -128,14 +122,14 @@ fn expand_takes_what_it_lacks_for_unknown() {
 fn what_is_not_supported_is_refused_by_name_and_mistakes_have_places() {
     let arguments = "terraform {\nextra_arguments \"a\" {\ncommands = [\"plan\"]\narguments = [\"-target=x.y\"]\n}\n}";
     let repo = units(&[
-        ("argument", "iam_role = \"r\""),
-        ("block", "feature \"f\" { default = true }"),
+        ("argument", "skip = true"),
+        ("block", "terraform {\nretry {}\n}"),
         ("command", "locals { x = try(run_cmd(\"touch\", \"ran\"), 1) }"),
         ("cycle-a", "dependencies { paths = [\"../cycle-b\"] }"),
         ("cycle-b", "dependency \"a\" { config_path = \"../cycle-a\" }"),
         ("environment", "inputs = { size = get_env(\"UNSET\") }"),
         ("flag", arguments),
-        ("function", "locals { x = try(sops_decrypt_file(\"f\"), 1) }"),
+        ("function", "locals { x = try(get_the_future(), 1) }"),
         ("include", "include { path = \"../nothing.hcl\" }"),
         ("locals", "locals {\na = local.b\nb = local.a\n}"),
         ("no-backend", "remote_state {\nbackend = \"local\"\nconfig = {}\n}"),
@@ -145,9 +139,9 @@ fn what_is_not_supported_is_refused_by_name_and_mistakes_have_places() {
     ]);
     expect![[r#"
         argument: error 0
-          terragrunt.hcl:1 Unsupported: the argument `iam_role`. tfwave cannot plan a Terragrunt unit that uses the argument `iam_role`.
+          terragrunt.hcl:1 Unknown argument. Terragrunt 1.0, whose rules tfwave follows, has no argument `skip` here.
         block: error 0
-          terragrunt.hcl:1 Unsupported: the block `feature`. tfwave cannot plan a Terragrunt unit that uses the block `feature`.
+          terragrunt.hcl:2 Unknown block. Terragrunt 1.0, whose rules tfwave follows, has no block `retry` here.
         command: error 0
           terragrunt.hcl:1 run_cmd is not allowed. It runs a program, so it needs --allow-run-cmd.
         cycle-a: error 0
@@ -157,9 +151,9 @@ fn what_is_not_supported_is_refused_by_name_and_mistakes_have_places() {
         environment: error 0
           terragrunt.hcl:1 Terragrunt function failed. The environment variable UNSET is not set.
         flag: error 0
-          terragrunt.hcl:4 Unsupported: -target in `extra_arguments`. tfwave cannot plan a Terragrunt unit that uses -target in `extra_arguments`.
+          terragrunt.hcl:4 Unsupported: -target in `extra_arguments`. tfwave cannot run a Terragrunt unit that uses -target in `extra_arguments`.
         function: error 0
-          terragrunt.hcl:1 Unsupported: the function `sops_decrypt_file`. tfwave cannot plan a Terragrunt unit that uses the function `sops_decrypt_file`.
+          terragrunt.hcl:1 Unknown function. Terragrunt 1.0, whose rules tfwave follows, has no function `get_the_future` here.
         include: error 0
           terragrunt.hcl:1 Invalid Terragrunt setting. include.path names ../nothing.hcl, which is not a file.
         locals: error 0
@@ -177,12 +171,12 @@ fn what_is_not_supported_is_refused_by_name_and_mistakes_have_places() {
 }
 
 #[test]
-fn hooks_are_named_and_not_run_and_nothing_is_written() {
+fn a_hook_before_a_plan_needs_leave_and_nothing_is_written() {
     let hook = "terraform {\nsource = \"../modules/m\"\nbefore_hook \"h\" {\ncommands = [\"plan\"]\nexecute = [\"touch\", \"ran\"]\n}\n}";
     let repo = units(&[("unit", &format!("\u{feff}{}", hook.replace('\n', "\r\n")))]);
     expect![[r#"
-        unit: changes 0
-          terragrunt.hcl:3 Hooks are not run. tfwave runs no hook, and so skips before_hook.h. If one of them changes a file or a state, Terragrunt's plan may differ from this one.
+        unit: error 0
+          terragrunt.hcl:3 Hook is not allowed. It has before_hook.h for `plan`, and tfwave runs hooks only with --allow-run-cmd.
     "#]].assert_eq(&digest(&repo.run("plan --json")));
     assert_eq!(std::fs::read_dir(repo.path().join("unit")).unwrap().count(), 2);
 }

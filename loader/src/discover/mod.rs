@@ -2,12 +2,13 @@
 
 mod evidence;
 mod ignored;
+mod stacks;
 mod walk;
 mod workspaces;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io, mem};
+use std::{fs, io};
 
 use path_clean::PathClean;
 use rayon::prelude::*;
@@ -27,11 +28,14 @@ impl Repository {
         if let Some(error) = workspace.and_then(workspaces::invalid_name) {
             return Err(error.into());
         }
+        let are_named = !paths.is_empty();
         let here = [PathBuf::from(".")];
-        let paths = if paths.is_empty() { &here } else { paths };
-        let candidates = walk::candidates(self, paths.iter().map(|path| self.start(path)).collect::<Result<_, _>>()?);
-        let outlines = Outlines::of(self, candidates.iter().map(|candidate| &*candidate.folder));
-        let reasons = self.reasons(&candidates, &outlines);
+        let starts = if are_named { paths } else { &here }.iter().map(|path| self.start(path));
+        let starts: Vec<_> = starts.collect::<Result<_, _>>()?;
+        let mut candidates = walk::candidates(self, starts.clone());
+        stacks::generate(self, &starts, &mut candidates);
+        let outlines = Outlines::of(self, &starts, candidates.iter().map(|candidate| &*candidate.folder));
+        let reasons = self.reasons(&candidates, &outlines, are_named);
         let mut roots: Vec<Root> = (candidates.into_par_iter().zip(reasons))
             .flat_map_iter(|(candidate, reason)| match reason {
                 Some(reason) => self.roots_of(&candidate, reason, workspace, outlines.unit(&candidate.folder.path)),
@@ -54,11 +58,20 @@ impl Repository {
         }
     }
 
+    /// Whether `path` names a folder, or one that a Terragrunt stack would generate.
+    pub fn has_folder(&self, path: &Path) -> bool {
+        self.start(path).is_ok()
+    }
+
     fn start(&self, path: &Path) -> Result<PathBuf, Box<Diagnostic>> {
         let current = &self.environment.current_folder;
         let resolve = || {
             let absolute = current.join(path).clean();
-            if !fs::metadata(&absolute)?.is_dir() {
+            let is_generated = || {
+                self.terragrunt.stacks.read_above(self, &absolute);
+                self.terragrunt.stacks.would_generate(&absolute)
+            };
+            if (absolute.exists() || !is_generated()) && !fs::metadata(&absolute)?.is_dir() {
                 return Err(io::Error::other("it is not a folder"));
             }
             // A path that comes in from outside may do so through a link, and must still match tfwave.toml.
@@ -70,7 +83,8 @@ impl Repository {
         })
     }
 
-    fn reasons(&self, candidates: &[Candidate], outlines: &Outlines) -> Vec<Option<Reason>> {
+    /// `are_named` says whether the user chose the paths that were searched.
+    fn reasons(&self, candidates: &[Candidate], outlines: &Outlines, are_named: bool) -> Vec<Option<Reason>> {
         let is_configured = !self.config.roots.is_empty();
         let judged = if is_configured { vec![None; candidates.len()] } else { evidence::judge(self, candidates) };
         let reason = |(candidate, judged): (&Candidate, Option<Reason>)| {
@@ -78,10 +92,12 @@ impl Repository {
             if candidate.failure.is_some() {
                 Some(Reason::Unreadable)
             } else if terragrunt::marks(folder) {
-                let unit = outlines.unit(&folder.path);
-                let is_wanted =
-                    candidate.depth == 0 || (is_matched || !is_configured) && unit.is_none_or(|it| !it.is_excluded);
-                (is_wanted && (unit.is_some() || !folder.has(terragrunt::FILE))).then_some(Reason::Terragrunt)
+                let unit = outlines.unit(&folder.path)?;
+                let is_wanted = match candidate.depth {
+                    0 => are_named || !unit.is_filtered,
+                    _ => (is_matched || !is_configured) && !unit.is_excluded && !unit.is_filtered,
+                };
+                is_wanted.then_some(Reason::Terragrunt)
             } else if !folder.has_terraform_files() {
                 None
             } else if is_matched {
@@ -113,11 +129,10 @@ impl Repository {
         let (folder, name) = (&candidate.folder, self.name_of(&candidate.folder.path));
         let error = match &candidate.failure {
             Some(error) => Some(unreadable(&name, error)),
-            None if reason == Reason::Terragrunt => terragrunt::refusal(folder).or_else(|| unit?.cycle.clone()),
-            None => None,
+            None => unit.and_then(|unit| unit.error.clone()),
         };
         let root = |mut workspace: workspaces::Workspace| {
-            let mut env = mem::take(&mut workspace.settings.env);
+            let mut env = workspace.settings.env.clone();
             env.extend(unit.iter().flat_map(|unit| unit.env.iter().cloned()));
             workspace.settings.engine =
                 workspace.settings.engine.or(self.config.engine).or(unit.and_then(|it| it.dialect));
@@ -135,6 +150,9 @@ impl Repository {
                 predecessors: unit.map(|unit| unit.predecessors.clone()).unwrap_or_default(),
             }
         };
+        let is_listed = !candidate.entries.is_empty();
+        let selected = unit.and_then(|unit| unit.selected_workspace.as_deref()).filter(|_| !is_listed);
+        let chosen = unit.and_then(|unit| unit.fixed_workspace.as_deref()).or(chosen).or(selected);
         workspaces::of(self, candidate, chosen, candidate.depth == 0).into_iter().map(root).collect()
     }
 }

@@ -10,7 +10,7 @@ use rayon::Scope;
 use super::ignored::{Ancestors, Ignored};
 use crate::Repository;
 use crate::config::{Captures, Progress};
-use crate::disk::{Folder, Kind};
+use crate::disk::{Entry, Folder, Kind, read_source};
 use crate::terragrunt;
 
 /// A folder that holds Terraform or Terragrunt files, or that cannot be listed.
@@ -59,14 +59,28 @@ pub(super) fn candidates(repository: &Repository, starts: Vec<PathBuf>) -> Vec<C
 
 /// The folder at `path` as a candidate, with no search.
 pub(super) fn candidate_at(repository: &Repository, path: &Path) -> io::Result<Candidate> {
-    let progress = Progress::at(repository.config.roots.iter().map(|(pattern, _)| pattern), path);
+    match !path.is_dir() && repository.terragrunt.stacks.would_generate(path) {
+        true => Ok(generated_candidate(repository, path)),
+        false => Ok(unsearched(repository, Folder::list(path.to_owned(), &repository.config.limits)?)),
+    }
+}
+
+/// The unit that a stack would generate at `path`. If its template is not to be had, loading it will say why.
+pub(super) fn generated_candidate(repository: &Repository, path: &Path) -> Candidate {
+    let (template, limits) = (repository.terragrunt.stacks.real(path, None), &repository.config.limits);
+    let listed = Folder::list(template.clone(), limits).ok().filter(terragrunt::is_unit);
+    let entries =
+        listed.map_or_else(|| vec![Entry { name: terragrunt::FILE.into(), kind: Kind::File }], |it| it.entries);
+    unsearched(
+        repository,
+        Folder::assembled(path.to_owned(), entries, |name| read_source(&template.join(name), name, limits)),
+    )
+}
+
+fn unsearched(repository: &Repository, folder: Folder) -> Candidate {
+    let progress = Progress::at(repository.config.roots.iter().map(|(pattern, _)| pattern), &folder.path);
     let entries = progress.matches().map(|(entry, captures)| (entry, captures.clone())).collect();
-    Ok(Candidate {
-        folder: Arc::new(Folder::list(path.to_owned(), &repository.config.limits)?),
-        failure: None,
-        depth: 0,
-        entries,
-    })
+    Candidate { folder: Arc::new(folder), failure: None, depth: 0, entries }
 }
 
 impl<'w> Walk<'w> {

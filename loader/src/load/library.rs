@@ -13,7 +13,7 @@ use tfwave_fetch::{Fetcher, Memo};
 
 use super::Templates;
 use super::look_ahead::LookAhead;
-use crate::disk::Sources;
+use crate::disk::{Folder, Sources};
 use crate::{Repository, lower};
 
 /// A module, unless its diagnostics hold an error. Their file names are bare.
@@ -79,6 +79,11 @@ impl<'run> Library<'run> {
             let folder = self.repository.take_module(folder).map_err(|error| error.to_string())?;
             Ok(self.lowerings.lower(dialect, &folder.sources()))
         })
+    }
+
+    /// The module whose files are those of `listing`, which is not on disk as one folder.
+    pub fn assembled(&self, dialect: Dialect, listing: &Folder) -> Lowering<'run> {
+        self.lowerings.lower(dialect, &listing.sources())
     }
 
     pub fn templates(&self, dialect: Dialect) -> &Templates<'run> {

@@ -40,7 +40,7 @@ pub use unit::Dependencies;
 use unit::{Unit, UnitLoading};
 
 use crate::disk::{Folder, Watch, read_source};
-use crate::terragrunt::{Documents, Stage, UnitFiles, Workdir};
+use crate::terragrunt::{Documents, UnitFiles, UnitRun};
 use crate::{Reason, Repository, Root, TerraformFlags};
 
 /// What the command line says about loading.
@@ -105,15 +105,9 @@ pub struct Loaded<'a> {
     pub folder: &'a Path,
     /// For `expand`: the parts of a Terragrunt unit that are unknown, and may declare more blocks.
     pub gaps: Vec<Deferred>,
+    /// For a Terragrunt unit, whose `folder` need not exist yet.
+    pub unit: Option<Arc<UnitRun>>,
     lock_folder: Option<&'a Path>,
-    workdir: Option<Workdir<'a>>,
-}
-
-impl Loaded<'_> {
-    /// For a Terragrunt unit, whose `folder` need not exist: how to make one like it.
-    pub fn stage(&self) -> Option<Stage> {
-        self.workdir.as_ref().map(Workdir::stage)
-    }
 }
 
 /// What surrounds one root's loading.
@@ -255,7 +249,8 @@ impl<'run> Loader<'run> {
         let diagnostics = lowering.diagnostics.to_vec();
         let Some(module) = lowering.module else { return Err(diagnostics) };
         let arena = cohort.modules.arenas.lend();
-        let mut loading = Loading { loader: self, root, arena: &arena, unit, watch, diagnostics };
+        let with_env = unit.map_or(root, |unit| &unit.root);
+        let mut loading = Loading { loader: self, root: with_env, arena: &arena, unit, watch, diagnostics };
         let is_planned = dependencies.is_some() && !self.inputs.expand;
         let on_server = if is_planned { loading.workspace_variables(module) } else { None };
         let variables = loading.variables_with(module, on_server.as_ref());
@@ -293,7 +288,7 @@ impl<'run> Loader<'run> {
             folder,
             gaps,
             lock_folder,
-            workdir,
+            unit: None,
         })
     }
 }

@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 use path_clean::PathClean;
 use tfwave_core::diagnostic::{Diagnostic, Fault, Place};
 use tfwave_core::id::Table;
-use tfwave_core::ir::{Call, Expr, Module, ModuleTree};
+use tfwave_core::ir::{Call, Dialect, Expr, Module, ModuleTree};
 use tfwave_core::limits::Limit;
 use tfwave_core::value::Value;
 use tfwave_fetch::module::Source;
@@ -17,6 +17,7 @@ use super::Loading;
 use super::constants::{NO_VALUE, Scope, Variables};
 use super::files::MODULES_FOLDER;
 use super::installed::Installed;
+use super::library::Lowering;
 use crate::disk::{Location, show};
 use crate::engine::VERSION_FILES;
 
@@ -75,7 +76,7 @@ impl<'a> Loading<'_, '_, 'a> {
             let files = root.folder.ancestors().flat_map(|folder| VERSION_FILES.map(|(name, _)| folder.join(name)));
             files.for_each(|file| watch.file(&file));
         }
-        let data_folder = self.loader.repository.data_folder(self.listing());
+        let data_folder = self.loader.repository.data_folder(self.listing()).filter(|_| self.unit.is_none());
         let installed = data_folder.map(|data| Installed::read(&root.folder.join(data))).unwrap_or_default();
         let (mounts, reported, hops) = (Vec::new(), HashSet::new(), Cell::new(0));
         let scope = self.scope(module, given, &hops);
@@ -86,7 +87,7 @@ impl<'a> Loading<'_, '_, 'a> {
     }
 }
 
-impl<'a> Builder<'_, '_, '_, 'a> {
+impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
     fn subtree(&mut self, scope: &Scope<'_, 'a>, site: &Site, path: &'a str) -> ModuleTree<'a> {
         let (arena, module) = (self.loading.arena, scope.module);
         let tree = ModuleTree { module, path, source: "", version: "", children: Table::default() };
@@ -123,13 +124,11 @@ impl<'a> Builder<'_, '_, '_, 'a> {
         self.count_call(caller, call)?;
         let site = self.locate(scope, caller, call)?;
         let path = self.loading.arena.str(&show(&site.location.shown));
-        self.loading.watch.into_iter().for_each(|watch| watch.module(&site.location.real));
         let unreadable = |error| {
             let detail = format!("The folder {path} of module {} cannot be read: {error}.", call.name);
             Refusal::new("Unreadable module folder", detail, call.source)
         };
-        let library = &self.loading.loader.library;
-        let lowering = library.module(scope.module.declared.dialect, &site.location.real).map_err(unreadable)?;
+        let lowering = self.lower(scope.module.declared.dialect, &site).map_err(unreadable)?;
         if !lowering.diagnostics.is_empty() && self.reported.insert(path) {
             self.loading.diagnostics.extend(lowering.diagnostics.iter().map(|diagnostic| in_folder(diagnostic, path)));
         }
@@ -141,6 +140,26 @@ impl<'a> Builder<'_, '_, '_, 'a> {
             Some((fault, argument)) => Err(Refusal::of(argument)(fault)),
             None => Ok(Ok(ModuleTree { source, version, ..self.subtree(&scope, &site, path) })),
         }
+    }
+
+    /// A module in a unit's working folder may be put together from several folders and generated files.
+    fn lower(&self, dialect: Dialect, site: &Site) -> Result<Lowering<'run>, String> {
+        let library = &self.loading.loader.library;
+        let folder =
+            match self.loading.unit.map(|unit| unit.workdir).filter(|it| site.location.real.starts_with(it.top)) {
+                None => site.location.real.clone(),
+                Some(workdir) => match workdir.plain_module(&site.location.shown) {
+                    Some(folder) => folder,
+                    None => {
+                        let listing = workdir.listing(&site.location.shown).map_err(|error| error.to_string())?;
+                        return Ok(library.assembled(dialect, &listing));
+                    }
+                },
+            };
+        if let Some(watch) = self.loading.watch {
+            watch.module(&folder);
+        }
+        library.module(dialect, &folder)
     }
 
     fn count_call(&mut self, caller: &Site, call: &Call<'_>) -> Result<(), Refusal> {
@@ -176,11 +195,11 @@ impl<'a> Builder<'_, '_, '_, 'a> {
         if caller.package.as_ref().is_some_and(|top| !caller.location.shown.join(&relative).clean().starts_with(top)) {
             return Err(format!("The path {text} leads out of the package that the calling module was fetched in."));
         }
-        let workdir = self.loading.unit.map(|unit| unit.workdir).filter(|_| caller.package.is_none());
-        if workdir.is_some_and(|workdir| workdir.relative(&caller.location.shown.join(&relative)).is_none()) {
-            return Err(format!(
-                "The path {text} leads out of what Terragrunt copies, which is the unit's source up to its //."
-            ));
+        if let Some(unit) = self.loading.unit.filter(|_| caller.package.is_none()) {
+            let shown = unit.workdir.relative(&caller.location.shown.join(&relative)).ok_or_else(|| {
+                format!("The path {text} leads out of what Terragrunt copies, which is the unit's source up to its //.")
+            })?;
+            return Ok(Location { real: unit.workdir.path.join(&shown).clean(), shown });
         }
         let found = if caller.depth == 0 {
             self.follow_from_root(&relative)
@@ -193,7 +212,7 @@ impl<'a> Builder<'_, '_, '_, 'a> {
 
     fn follow_from_root(&self, path: &Path) -> std::io::Result<Location> {
         let links = &self.loading.loader.repository.links;
-        let folder = self.loading.unit.map_or(&*self.loading.root.folder, |unit| unit.workdir.base_of(path));
+        let folder = &self.loading.root.folder;
         self.loading.watch.into_iter().for_each(|watch| watch.file(&folder.join(path)));
         links.follow(Location { shown: PathBuf::new(), real: links.real(folder)? }, path)
     }

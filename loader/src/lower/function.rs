@@ -46,7 +46,7 @@ impl<'s> Lowerer<'_, 's> {
             _ => {}
         }
         let arguments = self.code.operands(operands.iter().copied());
-        if self.scope.names == Names::Terragrunt && functions::find(name).is_none() {
+        if self.scope.names == Names::Terragrunt && (name == "abspath" || functions::find(name).is_none()) {
             return Ok(Op::ProviderCall { name: self.code.pair(["", name]), spread, arguments });
         }
         if let Some((provider, function)) = name.strip_prefix("provider::").and_then(|rest| rest.split_once("::")) {

@@ -7,7 +7,36 @@ use tfwave_core::ir::{Attribute, Code, FileId, SourceFile, Span, VariableId};
 use super::gather::Gathered;
 use super::lowerer::{Lowerer, Scope};
 use super::with_syntax_arena;
-use crate::syntax::{self, Body, Parsed, Source};
+use crate::syntax::json::{self, Layout};
+use crate::syntax::{self, Body, Bump, Expr, Kind, Parsed, Source};
+
+const fn block(name: &'static str, labels: usize, nested: &'static [&'static Layout]) -> Layout {
+    Layout { name, labels, nested }
+}
+
+/// The properties of a file in JSON that are blocks, bar `include`.
+static BLOCKS: &[&Layout] = &[
+    &block("catalog", 0, &[]),
+    &block("dependencies", 0, &[]),
+    &block("dependency", 1, &[]),
+    &block("engine", 0, &[]),
+    &block("errors", 0, &[&block("ignore", 1, &[]), &block("retry", 1, &[])]),
+    &block("exclude", 0, &[]),
+    &block("feature", 1, &[]),
+    &block("generate", 1, &[]),
+    &block("locals", 0, &[]),
+    &block("remote_state", 0, &[]),
+    &block(
+        "terraform",
+        0,
+        &[
+            &block("after_hook", 1, &[]),
+            &block("before_hook", 1, &[]),
+            &block("error_hook", 1, &[]),
+            &block("extra_arguments", 1, &[]),
+        ],
+    ),
+];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Document<'a> {
@@ -48,7 +77,9 @@ impl<'a> Section<'a> {
 pub(crate) fn document<'a>(arena: &Arena<'a>, file: SourceFile<'a>) -> Parsed<&'a Document<'a>> {
     with_syntax_arena(|bump| {
         let start = Span { file: FileId::new(0), start: 0, end: 0 };
-        let body = syntax::parse_body(bump, Source::file(start.file, file.text, arena.limits()))?;
+        let source = Source::file(start.file, file.text, arena.limits());
+        let body =
+            if file.name.ends_with(".json") { json_body(bump, source)? } else { syntax::parse_body(bump, source)? };
         let nothing = Gathered::default();
         let mut lowerer = Lowerer::new(arena, bump, &nothing, file.text.len());
         let top = lowerer.within(Scope::TERRAGRUNT, |lowerer| lowerer.section("", &[], start, &body));
@@ -58,6 +89,23 @@ pub(crate) fn document<'a>(arena: &Arena<'a>, file: SourceFile<'a>) -> Parsed<&'
         let references = Table::new(arena.slice(&lowerer.inputs.names));
         Ok(arena.alloc(Document { file, code: lowerer.code.finish(), references, top }))
     })
+}
+
+/// JSON does not say whether an `include` has a label. One with a `path` of its own has none.
+fn json_body<'s>(bump: &'s Bump, source: Source<'s>) -> Parsed<Body<'s>> {
+    let value = json::parse(bump, source)?;
+    let mut body = json::body(bump, &value, BLOCKS)?;
+    let Some(include) = body.attribute("include") else { return Ok(body) };
+    let first = include.value.items().map_or(Some(&include.value), <[_]>::first);
+    let is_path = |[key, value]: &[Expr<'_>; 2]| {
+        matches!((key.kind, value.kind), (Kind::JsonString("path"), Kind::JsonString(_)))
+    };
+    let is_bare = first.and_then(Expr::entries).is_some_and(|entries| entries.iter().any(is_path));
+    let includes = json::blocks(bump, include, &block("include", usize::from(!is_bare), &[]))?;
+    let others: Vec<_> = body.attributes.iter().filter(|it| it.name.text != "include").copied().collect();
+    body.attributes = bump.alloc_slice_copy(&others);
+    body.blocks = bump.alloc_slice_copy(&[includes, body.blocks].concat());
+    Ok(body)
 }
 
 impl<'a, 's> Lowerer<'a, 's> {

@@ -1,31 +1,22 @@
-//! The settings that bear on changing a unit, and not on planning it.
+//! The settings that keep a unit from being changed.
 
 use super::block::Block;
-use super::schema::HOOKS;
 use super::{Checked, Config, Stop};
 
 impl Config<'_, '_> {
-    /// Refuses a unit for which Terragrunt would not just run `command`, which is `apply` or `destroy`.
+    /// Refuses a unit for which Terragrunt would not run `command`, which is `apply` or `destroy`.
     pub fn allow(&self, command: &str) -> Checked<()> {
-        let refuse = |block: &Block<'_, '_>, argument, why: String| {
-            Err(Stop::error("Unit cannot be applied", format!("{why} Nothing was changed.")).at(block.place(argument)))
-        };
         let layers = self.merged();
         let top = Block::top(self, &layers);
         if command == "destroy" && top.flag("prevent_destroy")? == Some(true) {
-            return refuse(&top, "prevent_destroy", "It has `prevent_destroy`.".to_owned());
+            return Err(Stop::not_applied("It has `prevent_destroy`.").at(top.place("prevent_destroy")));
         }
-        if let Some(block) = self.block("exclude")?
-            && block.texts("actions")?.iter().any(|action| action.eq_ignore_ascii_case(command))
-            && block.flag("if")? == Some(true)
-        {
-            return refuse(&block, "actions", format!("It is excluded from `{command}`."));
-        }
-        let Some(terraform) = self.block("terraform")? else { return Ok(()) };
-        for hook in HOOKS.iter().flat_map(|kind| terraform.nested(kind)) {
-            if hook.texts("commands")?.contains(&command) && hook.flag("if")? != Some(false) {
-                return refuse(&hook, "", format!("It has a hook for `{command}`, and tfwave runs no hook."));
-            }
+        let Some(block) = self.block("exclude")? else { return Ok(()) };
+        // A unit that is excluded from everything has a plan only if it was named, and then `no_run` decides.
+        let is_never_run = block.flag("no_run")? == Some(true);
+        let covers = |action: &&str| action.eq_ignore_ascii_case(command) || is_never_run && action.starts_with("all");
+        if block.texts("actions")?.iter().any(covers) && block.flag("if")? == Some(true) {
+            return Err(Stop::not_applied(&format!("It is excluded from `{command}`.")).at(block.place("actions")));
         }
         Ok(())
     }

@@ -1,19 +1,12 @@
-//! What the `terraform` block adds to a plan's command line, and the hooks that it would run.
+//! What `extra_arguments` blocks add to Terraform's command line and environment.
 
 use std::path::Path;
 
-use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::value::Type;
+use tfwave_core::value::{Type, Value};
 
 use super::block::Block;
-use super::schema::HOOKS;
 use super::{Checked, Config, Stop, Workdir};
 use crate::{TerraformCommand, TerraformFlags, VariableFlag};
-
-/// The commands whose hooks Terragrunt runs on the way to a plan.
-const HOOKED: [&str; 4] = ["plan", "init", "init-from-module", "terragrunt-read-config"];
-
-pub(crate) type Arguments = TerraformFlags;
 
 impl<'a> Config<'_, 'a> {
     /// The `extra_arguments` blocks for `command`.
@@ -27,49 +20,67 @@ impl<'a> Config<'_, 'a> {
         Ok(chosen)
     }
 
+    /// A lenient reading leaves out an unknown variable, unless Terraform itself would read it.
     pub fn environment(&self, command: &str) -> Checked<Vec<(String, String)>> {
         let mut variables = Vec::new();
         for block in self.extra_arguments(command)? {
-            let given = block.known("env_vars", &Type::Map(&Type::String))?.and_then(|map| map.as_record());
-            for (name, value) in given.into_iter().flat_map(|record| record.entries()) {
-                if name == "TF_WORKSPACE" {
-                    return Err(Stop::unsupported(&format!("{name} in `env_vars`")).at(block.place("env_vars")));
+            let Some(given) = block.value("env_vars")? else { continue };
+            let given = match given.as_record().filter(|_| self.reading.is_lenient) {
+                Some(record) => {
+                    let is_needed = |(name, value): &(&str, Value<'_>)| value.is_known() || name.starts_with("TF_");
+                    self.reading.arena.object_from(&mut record.entries().filter(is_needed).collect::<Vec<_>>())
                 }
+                None => given,
+            };
+            let entries = block.settled("env_vars", given, &Type::Map(&Type::String))?.as_record();
+            for (name, value) in entries.into_iter().flat_map(|record| record.entries()) {
                 variables.extend(value.as_str().map(|value| (name.to_owned(), value.to_owned())));
             }
         }
         Ok(variables)
     }
 
-    pub fn arguments(&self, workdir: &Workdir<'_>) -> Checked<Arguments> {
-        let mut arguments = Arguments::default();
-        for block in self.extra_arguments("plan")? {
-            read_flags(&block, TerraformCommand::Plan, &mut arguments)?;
-            let optional = block.texts("optional_var_files")?.into_iter().filter(|path| workdir.has(Path::new(path)));
-            let files = block.texts("required_var_files")?.into_iter().chain(optional);
-            arguments.variables.extend(files.map(|path| VariableFlag::File(path.into())));
-        }
+    /// The flags for `plan` and for `init`.
+    pub fn arguments(&self, workdir: &Workdir<'_>) -> Checked<TerraformFlags> {
+        let mut flags = TerraformFlags::default();
+        self.add_flags("plan", TerraformCommand::Plan, workdir, &mut flags)?;
         for block in self.extra_arguments("init")? {
-            read_flags(&block, TerraformCommand::Init, &mut arguments)?;
+            read_flags(&block, TerraformCommand::Init, &mut flags)?;
         }
-        Ok(arguments)
+        Ok(flags)
     }
 
-    /// A warning that names the unit's hooks, if it has any.
-    pub fn hooks(&self) -> Checked<Option<Diagnostic>> {
-        let Some(terraform) = self.block("terraform")? else { return Ok(None) };
-        let hooks: Vec<_> = HOOKS.iter().flat_map(|kind| terraform.nested(kind)).collect();
-        let Some(first) = hooks.first() else { return Ok(None) };
-        let names: Vec<_> = hooks.iter().map(|hook| hook.address("")).collect();
-        let is_for_plan = |hook: &Block<'_, 'a>| {
-            hook.texts("commands").map_or(true, |commands| commands.iter().any(|command| HOOKED.contains(command)))
+    /// The flags for `command`, which is `apply` or `destroy`, with those in its `TF_CLI_ARGS` variables.
+    pub fn arguments_to_apply(&self, command: &str, workdir: &Workdir<'_>) -> Checked<TerraformFlags> {
+        let env = self.environment(command)?;
+        // Terraform names the variable after the command that is typed.
+        let variable = |name: &str| {
+            let name = name.replace("apply", command);
+            env.iter().rfind(|(own, _)| *own == name).map(|(_, text)| text.as_str())
         };
-        let effect = match hooks.iter().any(is_for_plan) {
-            true => "If one of them changes a file or a state, Terragrunt's plan may differ from this one.",
-            false => "Terragrunt would run none of them for a plan.",
-        };
-        let detail = format!("tfwave runs no hook, and so skips {}. {effect}", names.join(", "));
-        Ok(Some(Diagnostic::warning("Hooks are not run", detail).at(first.place(""))))
+        let mut flags = TerraformFlags::of_environment(&[TerraformCommand::Apply], variable)
+            .map_err(|problem| Stop::not_applied(&format!("In its `env_vars`, {problem}")))?;
+        if let Some(flag) = flags.planning.differences(&Default::default()).next() {
+            return Err(Stop::unsupported(&format!("{flag} in the `env_vars` for {command}")));
+        }
+        self.add_flags(command, TerraformCommand::Apply, workdir, &mut flags)?;
+        Ok(flags)
+    }
+
+    fn add_flags(
+        &self,
+        command: &str,
+        kind: TerraformCommand,
+        workdir: &Workdir<'_>,
+        flags: &mut TerraformFlags,
+    ) -> Checked<()> {
+        for block in self.extra_arguments(command)? {
+            read_flags(&block, kind, flags)?;
+            let optional = block.texts("optional_var_files")?.into_iter().filter(|path| workdir.has(Path::new(path)));
+            let files = block.texts("required_var_files")?.into_iter().chain(optional);
+            flags.variables.extend(files.map(|path| VariableFlag::File(path.into())));
+        }
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 use tfwave_core::diagnostic::Place;
 use tfwave_core::ir::Span;
 use tfwave_core::value::{Cause, Outside, Record, Type, Value};
+use tfwave_fetch::Environment;
 
 use super::config::{Layer, Merge};
 use super::{Checked, Config, Stop};
@@ -11,7 +12,7 @@ use crate::lower::Section;
 
 pub(super) struct Block<'c, 'a> {
     config: &'c Config<'c, 'a>,
-    name: &'a str,
+    pub name: &'a str,
     pub label: &'a str,
     /// Strongest first, and never empty.
     parts: Vec<(&'c Layer<'a>, Part<'a>)>,
@@ -35,6 +36,12 @@ impl<'c, 'a> Block<'c, 'a> {
         Self { config, name: "", label: "", parts }
     }
 
+    /// Without the parts that the weakest merge of the kind `merge` discards, where that merge keeps only its own.
+    pub fn since_last(&self, merge: Merge) -> Self {
+        let start = self.parts.iter().rposition(|(layer, _)| layer.merge == merge).unwrap_or(0);
+        Self { parts: self.parts[start..].to_vec(), ..*self }
+    }
+
     /// Each value that is given for `name` and is not null, strongest first.
     pub fn values(&self, name: &str) -> impl Iterator<Item = Checked<Value<'a>>> {
         let given = self.parts.iter().filter_map(move |&(layer, part)| match part {
@@ -54,7 +61,7 @@ impl<'c, 'a> Block<'c, 'a> {
             Part::Written(section) => section.attributes.iter().map(|attribute| attribute.name).collect(),
             Part::Computed(record, _) => record.keys.to_vec(),
         });
-        self.config.object(names, |name| self.value(name))
+        self.config.object(names, |name| Ok(Some(self.value(name)?.unwrap_or(Value::NULL))))
     }
 
     /// `value`, which is given for `name`, as a `ty` that is wholly known.
@@ -81,6 +88,17 @@ impl<'c, 'a> Block<'c, 'a> {
         Ok(self.known(name, &Type::Bool)?.map(|flag| matches!(flag, Value::Bool(true))))
     }
 
+    pub fn count(&self, name: &str) -> Checked<Option<u64>> {
+        let parse =
+            |text: &str| text.parse().map_err(|_| self.invalid(name, "must be a whole number, and not negative"));
+        self.text(name)?.map(parse).transpose()
+    }
+
+    /// Tells it from a block of the same kind and label that is merged from other files.
+    pub fn identity(&self) -> (Option<&'a str>, &'a str) {
+        (self.parts[0].0.label, self.label)
+    }
+
     /// The strings that all the merged files give, weakest first.
     pub fn texts(&self, name: &str) -> Checked<Vec<&'a str>> {
         let lists = self.values(name).map(|list| self.settled(name, list?, &Type::List(&Type::String)));
@@ -95,13 +113,15 @@ impl<'c, 'a> Block<'c, 'a> {
         chosen.ok_or_else(|| self.invalid(name, &format!("must be one of {}", words())))
     }
 
-    /// The blocks called `name` inside, weakest first. One with the label of a weaker one takes its place.
+    /// The blocks called `name` inside, weakest first. One with the label of a weaker one takes its place, or
+    /// in `errors` adds to it.
     pub fn nested(&self, name: &str) -> Vec<Self> {
         let mut blocks: Vec<Self> = Vec::new();
         for &(layer, part) in self.parts.iter().rev() {
             let Part::Written(outer) = part else { continue };
             for block in outer.blocks_named(name).map(|section| Self::written(self.config, layer, section)) {
                 match blocks.iter_mut().find(|weaker| weaker.label == block.label) {
+                    Some(weaker) if self.name == "errors" => drop(weaker.parts.splice(..0, block.parts)),
                     Some(weaker) => *weaker = block,
                     None => blocks.push(block),
                 }
@@ -120,6 +140,10 @@ impl<'c, 'a> Block<'c, 'a> {
             (layer, Part::Written(&Section { span, .. }) | Part::Computed(_, span)) => (layer, span),
         });
         self.config.reading.place(layer.document, span)
+    }
+
+    pub fn environment(&self) -> &'a Environment {
+        &self.config.reading.repository.environment
     }
 
     pub fn address(&self, name: &str) -> String {
@@ -158,7 +182,7 @@ impl<'a> Config<'_, 'a> {
                     ("generate", Merge::Shallow) => {
                         return Err(block.invalid("", "is also in the including file, which needs a deep merge"));
                     }
-                    ("terraform" | "dependencies", _) | ("dependency", Merge::Deep) => {
+                    ("terraform" | "dependencies", _) | ("dependency" | "errors", Merge::Deep) => {
                         stronger.parts.push((layer, part))
                     }
                     _ => {}

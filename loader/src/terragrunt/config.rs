@@ -12,14 +12,15 @@ use tfwave_core::ops;
 use tfwave_core::value::{Cause, Type, Value};
 
 use super::block::Block;
+use super::files::ConfigFiles;
 use super::functions::NO_VARIABLES;
 use super::reading::Lazy;
-use super::{Checked, Reading, Stop};
+use super::{Checked, Reading, STACK_FILE, Stop, VALUES_FILE};
 use crate::load::RootFiles;
 use crate::lower::Document;
 
-/// What `read_terragrunt_config` and an exposed `include` give, besides a file's plain arguments.
-const MEMBERS: [&str; 7] = ["dependencies", "dependency", "generate", "inputs", "locals", "remote_state", "terraform"];
+/// The summary of a fault that stands for an error in another file, which `try` may catch.
+const ELSEWHERE: &str = "Invalid Terragrunt configuration";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Merge {
@@ -37,17 +38,25 @@ pub(super) struct Layer<'a> {
     pub merge: Merge,
     is_exposed: bool,
     /// As in Terragrunt, `file()` starts at the file that calls it.
-    files: &'a RootFiles<'a>,
+    files: &'a ConfigFiles<'a>,
     locals: Lazy<&'a str, Value<'a>>,
+    pub features: Lazy<&'a str, Option<Value<'a>>>,
 }
 
 impl<'a> Layer<'a> {
     fn open(reading: &Reading<'_, 'a>, path: &Path) -> Checked<Self> {
         let (arena, document) = (reading.arena, reading.document(path)?);
         let folder = Path::new(document.file.name).parent().unwrap_or(Path::new("/"));
-        let files = RootFiles::new(arena, folder, reading.repository.environment.home(), &[]).watched(reading.watch);
-        let (files, locals) = (arena.alloc(files), Lazy::default());
-        Ok(Self { document, label: None, merge: Merge::Shallow, is_exposed: false, files, locals })
+        let disk = RootFiles::new(arena, folder, reading.repository.environment.home(), &[]).watched(reading.watch);
+        Ok(Self {
+            document,
+            label: None,
+            merge: Merge::Shallow,
+            is_exposed: false,
+            files: arena.alloc(ConfigFiles { disk, stacks: reading.stacks(), watch: reading.watch }),
+            locals: Lazy::default(),
+            features: Lazy::default(),
+        })
     }
 
     pub fn path(&self) -> &'a Path {
@@ -66,22 +75,56 @@ pub(crate) struct Config<'r, 'a> {
     pub(super) own: Layer<'a>,
     /// In the order written.
     pub(super) includes: Vec<Layer<'a>>,
-    pub(super) dependencies: Lazy<&'a str, Value<'a>>,
-    members: Lazy<(Option<&'a str>, &'static str), Option<Value<'a>>>,
+    /// What `tfwave.toml` adds to the unit's environment.
+    pub(super) env: &'r [(String, String)],
+    /// Whether it is read only to find its `iam_role`, and so without assuming that.
+    pub(super) is_finding_role: bool,
+    pub(super) dependencies: Lazy<(Option<&'a str>, &'a str), Value<'a>>,
+    pub(super) members: Lazy<(Option<&'a str>, &'static str), Option<Value<'a>>>,
 }
 
 impl<'r, 'a> Config<'r, 'a> {
-    pub fn of_unit(reading: &'r Reading<'r, 'a>, folder: &Path) -> Checked<Self> {
-        Self::open(reading, &folder.join(super::FILE), folder)
+    pub fn of_unit(reading: &'r Reading<'r, 'a>, folder: &Path, env: &'r [(String, String)]) -> Checked<Self> {
+        reading.check_generated(folder)?;
+        Self::open(reading, &reading.unit_file(folder), folder, env)
     }
 
-    pub(super) fn open(reading: &'r Reading<'r, 'a>, path: &Path, unit: &Path) -> Checked<Self> {
-        let (own, (includes, dependencies, members)) = (Layer::open(reading, path)?, Default::default());
-        let mut config = Self { reading, unit: unit.to_owned(), own, includes, dependencies, members };
-        let blocks = config.own.document.top.blocks_named("include");
-        let includes = blocks.map(|block| config.include(&Block::written(&config, &config.own, block)));
-        config.includes = includes.collect::<Checked<_>>()?;
-        Ok(config)
+    pub(super) fn of_stack(reading: &'r Reading<'r, 'a>, folder: &Path) -> Checked<Self> {
+        Self::alone(reading, &folder.join(STACK_FILE), folder, reading.env)
+    }
+
+    pub fn open(reading: &'r Reading<'r, 'a>, path: &Path, unit: &Path, env: &'r [(String, String)]) -> Checked<Self> {
+        let mut config = Self::alone(reading, path, unit, env)?;
+        // Until the includes are known, nor is the role.
+        config.is_finding_role = true;
+        let mut includes: Vec<Layer<'a>> = Vec::new();
+        for section in config.own.document.top.blocks_named("include") {
+            let block = Block::written(&config, &config.own, section);
+            if block.label.is_empty() && includes.iter().any(|include| include.label == Some("")) {
+                return Err(block.invalid("", "has no label, and only one include block may go without"));
+            }
+            includes.push(config.include(&block)?);
+        }
+        Ok(Self { includes, is_finding_role: false, ..config })
+    }
+
+    /// The file at `path`, without any that it includes.
+    pub(super) fn alone(
+        reading: &'r Reading<'r, 'a>,
+        path: &Path,
+        unit: &Path,
+        env: &'r [(String, String)],
+    ) -> Checked<Self> {
+        Ok(Self {
+            reading,
+            unit: unit.to_owned(),
+            own: Layer::open(reading, path)?,
+            includes: Vec::new(),
+            env,
+            is_finding_role: false,
+            dependencies: Lazy::default(),
+            members: Lazy::default(),
+        })
     }
 
     fn include(&self, block: &Block<'_, 'a>) -> Checked<Layer<'a>> {
@@ -116,12 +159,13 @@ impl<'r, 'a> Config<'r, 'a> {
 
     /// Raises the errors that Terragrunt would, in parts that nothing else reads.
     pub fn evaluate_all(&self) -> Checked<()> {
-        self.layers().try_for_each(|layer| self.locals(layer).map(drop))?;
+        self.layers().try_for_each(|layer| self.features(layer).and_then(|_| self.locals(layer)).map(drop))?;
         self.dependencies_of(&self.merged()).map(drop)
     }
 
     pub(super) fn evaluate(&self, layer: &Layer<'a>, expr: Expr) -> Checked<Value<'a>> {
-        let (document, host) = (layer.document, Evaluation { config: self, layer, stop: Cell::new(None) });
+        let document = layer.document;
+        let host = Evaluation { config: self, layer, stop: Cell::new(None), catchable: Cell::new(None) };
         let result = hosted::evaluate_for(&host, self.reading.arena, &document.code, expr, &[]);
         match (host.stop.take(), result) {
             (Some(stop), Ok(_)) => Err(stop.at(self.reading.place(document, document.code.span(expr)))),
@@ -131,7 +175,9 @@ impl<'r, 'a> Config<'r, 'a> {
                 Ok(self.reading.lacking(&Type::Any, Cause::Variable, call))
             }
             (None, Err((fault, span))) => {
-                Err(Stop::error(fault.summary(), fault.detail()).at(self.reading.place(document, span)))
+                let cause = host.catchable.take().filter(|_| fault.summary() == ELSEWHERE);
+                let stop = cause.unwrap_or_else(|| Stop::error(fault.summary(), fault.detail()));
+                Err(stop.at(self.reading.place(document, span)))
             }
             (None, Ok(value)) => Ok(value),
         }
@@ -144,7 +190,7 @@ impl<'r, 'a> Config<'r, 'a> {
         layer.locals.get(self.reading, local.name, &format!("local.{name}"), evaluate).map(Some)
     }
 
-    fn locals(&self, layer: &Layer<'a>) -> Checked<Value<'a>> {
+    pub(super) fn locals(&self, layer: &Layer<'a>) -> Checked<Value<'a>> {
         let all = layer.document.top.blocks_named("locals").flat_map(|block| block.attributes);
         self.object(all.map(|local| local.name), |name| self.local(layer, name))
     }
@@ -159,31 +205,8 @@ impl<'r, 'a> Config<'r, 'a> {
         Ok(self.reading.arena.object_from(&mut entries.collect::<Checked<Vec<_>>>()?))
     }
 
-    /// All that `layers` set, as another file sees it.
-    pub(super) fn exposed(&self, layers: &[&Layer<'a>]) -> Checked<Value<'a>> {
-        let plain = layers.iter().flat_map(|layer| layer.document.top.attributes).map(|attribute| attribute.name);
-        self.object(plain.chain(MEMBERS), |name| self.member(layers, name))
-    }
-
-    fn member(&self, layers: &[&Layer<'a>], name: &str) -> Checked<Option<Value<'a>>> {
-        let Some(name) = MEMBERS.into_iter().find(|member| *member == name) else {
-            return Block::top(self, layers).value(name);
-        };
-        self.members.get(self.reading, (layers[0].label, name), name, || match name {
-            "locals" => self.locals(layers[0]).map(Some),
-            "inputs" => Ok(Some(self.inputs_of(layers)?.into_value(self.reading.arena))),
-            "dependency" => self.dependencies_of(layers).map(Some),
-            "generate" => {
-                let blocks = self.blocks(layers, name)?;
-                let mut values = blocks.iter().map(Block::to_value);
-                self.object(blocks.iter().map(|block| block.label), |_| values.next().transpose()).map(Some)
-            }
-            _ => self.blocks(layers, name)?.first().map(Block::to_value).transpose(),
-        })
-    }
-
     /// What the first names of `path` stand for, and how many of them that took. It evaluates no more than it must.
-    fn resolve(&self, layer: &Layer<'a>, path: &[&str]) -> Checked<(Option<Value<'a>>, usize)> {
+    fn resolve(&self, layer: &Layer<'a>, path: &[&'a str]) -> Checked<(Option<Value<'a>>, usize)> {
         let exposed = || self.includes.iter().filter(|include| include.is_exposed && layer.label.is_none());
         let within = |include: &Layer<'a>, from: usize| match path[from..] {
             ["locals", name, ..] => Ok((self.local(include, name)?, from + 2)),
@@ -204,7 +227,9 @@ impl<'r, 'a> Config<'r, 'a> {
                 let whole = |label| named(label).map(|include| self.exposed(&[include])).transpose();
                 Ok((Some(self.object(exposed().filter_map(|include| include.label), whole)?), 1))
             }
-            [name @ ("feature" | "values"), ..] => Err(Stop::unsupported(&format!("`{name}`"))),
+            ["feature", name, ..] => Ok((self.feature(layer, name)?, 2)),
+            ["feature"] => Ok((Some(self.features(layer)?), 1)),
+            ["values", ..] => Ok((self.reading.values(layer.folder())?, 1)),
             _ => Ok((None, 1)),
         }
     }
@@ -216,15 +241,21 @@ struct Evaluation<'e, 'r, 'a> {
     layer: &'e Layer<'a>,
     /// The first failure that `try` must not hide.
     stop: Cell<Option<Stop>>,
+    /// The last error in a file that a function read.
+    catchable: Cell<Option<Stop>>,
 }
 
 impl Evaluation<'_, '_, '_> {
     fn settle<T>(&self, checked: Checked<T>) -> Result<T, Fault> {
         checked.map_err(|stop| {
             self.stop.set(self.stop.take().or(Some(stop)));
-            Fault::new("Invalid Terragrunt configuration", "Something that this reads has an error.")
+            elsewhere()
         })
     }
+}
+
+fn elsewhere() -> Fault {
+    Fault::new(ELSEWHERE, "Something that this reads has an error.")
 }
 
 impl<'a> Host<'a> for Evaluation<'_, '_, 'a> {
@@ -232,8 +263,10 @@ impl<'a> Host<'a> for Evaluation<'_, '_, 'a> {
         let Op::Variable(reference) = op else { return Ok(Value::DYNAMIC) };
         let path: Vec<&'a str> = self.layer.document.references[reference].split('.').collect();
         let (found, taken) = self.settle(self.config.resolve(self.layer, &path))?;
-        let undeclared =
-            || Fault::new("Undeclared reference", format!("There is no {} here.", path[..taken].join(".")));
+        let undeclared = || match path[0] {
+            "values" => Fault::new(NO_VARIABLES, format!("No stack or {VALUES_FILE} gives this file any values.")),
+            _ => Fault::new("Undeclared reference", format!("There is no {} here.", path[..taken].join("."))),
+        };
         let arena = self.config.reading.arena;
         path[taken..].iter().try_fold(found.ok_or_else(undeclared)?, |of, name| match of {
             Value::Unknown(_) => {
@@ -244,7 +277,13 @@ impl<'a> Host<'a> for Evaluation<'_, '_, 'a> {
     }
 
     fn call(&self, function: &str, arguments: &[Value<'a>]) -> Result<Value<'a>, Fault> {
-        self.settle(self.config.call(self.layer, function, arguments))?
+        match self.config.call(self.layer, function, arguments) {
+            Err(error @ Stop::Error(_)) => {
+                self.catchable.set(Some(error));
+                Err(elsewhere())
+            }
+            answer => self.settle(answer)?,
+        }
     }
 
     fn disk(&self) -> (&'a dyn Files, &'a dyn Syntax) {

@@ -8,7 +8,7 @@ use tfwave_core::value::{Cause, Type, Value};
 use super::block::Block;
 use super::config::Layer;
 use super::inputs::{Depth, merge, through_json};
-use super::{Checked, Config, FILE};
+use super::{Checked, Config, FILE, Stop};
 
 impl<'a> Config<'_, 'a> {
     /// The folders of the units that come before this one, whether or not it reads their outputs.
@@ -26,11 +26,29 @@ impl<'a> Config<'_, 'a> {
     }
 
     fn unit_at(&self, path: &str) -> PathBuf {
-        let mut path = self.folder().join(path).clean();
-        if path.ends_with(FILE) {
-            path.pop();
+        let mut file = self.reading.config_file(&self.folder().join(path).clean());
+        file.pop();
+        file
+    }
+
+    /// Raises an error for a path in `dependencies` that names no folder.
+    pub fn check_predecessors(&self) -> Checked<()> {
+        let reading = self.reading;
+        let Some(block) = self.block("dependencies")? else { return Ok(()) };
+        let paths = match block.texts("paths") {
+            Err(Stop::Unknown(_)) if reading.is_lenient => return Ok(()),
+            paths => paths?,
+        };
+        for path in paths {
+            let folder = self.folder().join(path).clean();
+            if !reading.is_folder(&folder) {
+                reading.stacks().read_above(reading.repository, &folder);
+                if !reading.is_folder(&folder) && !reading.stacks().would_generate(&folder) {
+                    return Err(block.invalid("paths", &format!("has {path}, which is not a folder")));
+                }
+            }
         }
-        path
+        Ok(())
     }
 
     pub(super) fn dependencies_of(&self, layers: &[&Layer<'a>]) -> Checked<Value<'a>> {
@@ -45,7 +63,7 @@ impl<'a> Config<'_, 'a> {
     }
 
     fn dependency_value(&self, block: &Block<'_, 'a>) -> Checked<Value<'a>> {
-        self.dependencies.get(self.reading, block.label, &block.address(""), || {
+        self.dependencies.get(self.reading, block.identity(), &block.address(""), || {
             self.object(["config_path", "outputs"], |name| match name {
                 "outputs" => self.outputs(block),
                 _ => block.value(name),
@@ -65,14 +83,28 @@ impl<'a> Config<'_, 'a> {
         if block.flag("skip_outputs")? == Some(true) {
             return Ok(mocks);
         }
-        let folder = self.unit_at(block.required("config_path")?);
-        let name = reading.show(&folder);
-        reading.watch.into_iter().for_each(|watch| watch.unit(&folder, block.address("")));
-        if !folder.join(FILE).is_file() {
+        let named = match block.required("config_path") {
+            Err(Stop::Unknown(_)) if reading.is_lenient => {
+                reading.doubt(|| format!("{} is unknown", block.address("config_path")));
+                return Ok(Some(reading.lacking(&Type::Any, Cause::Data, &block.address("outputs"))));
+            }
+            path => self.folder().join(path?).clean(),
+        };
+        // Reading a stack reads no outputs, so this cannot lead back here.
+        if reading.upstreams.is_some() {
+            reading.stacks().read_above(reading.repository, &named);
+        }
+        let file = reading.config_file(&named);
+        let folder = file.parent().unwrap_or(&file);
+        let name = reading.show(folder);
+        if let Some(watch) = reading.watch {
+            watch.unit(folder, block.address(""));
+        }
+        if !reading.stacks().real(&file, None).is_file() && !reading.stacks().would_generate(folder) {
             return Err(block.invalid("config_path", &format!("names {name}, which holds no {FILE}")));
         }
-        let read = || reading.upstreams.map_or(Ok(None), |upstreams| upstreams.outputs(reading, &folder));
-        let read = reading.outputs.get(reading, folder.clone(), &format!("The state of {name}"), read);
+        let read = || reading.upstreams.map_or(Ok(None), |it| it.outputs(reading, &file).map_err(Stop::uncaught));
+        let read = reading.outputs.get(reading, file.clone(), &format!("The state of {name}"), read);
         let Some(outputs) = read.map_err(|stop| stop.at(block.place("config_path")))? else {
             return Ok(Some(reading.lacking(&Type::Any, Cause::Data, &block.address("outputs"))));
         };

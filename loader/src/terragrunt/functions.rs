@@ -7,21 +7,31 @@ use tfwave_core::diagnostic::Fault;
 use tfwave_core::eval::hosted;
 use tfwave_core::ir::SourceFile;
 use tfwave_core::value::{Cause, Type, Value};
+use tfwave_fetch::version::Constraints;
 
 use super::config::Layer;
-use super::{Checked, Config, FILE, Stop};
+use super::inputs::{Depth, merge, through_json};
+use super::{Checked, Config, FILE, STACK_FILE, Stop, VALUES_FILE, errors, variables};
 use crate::disk::read_source;
 use crate::lower;
 
 /// A fault can be caught by `try`, and a [`Stop`] cannot.
-type Answer<'a> = Result<Value<'a>, Fault>;
+pub(super) type Answer<'a> = Result<Value<'a>, Fault>;
 
 /// The summary of a fault that `expand` goes on from. Files of variables are often kept out of a repository.
 pub(super) const NO_VARIABLES: &str = "Missing file of variables";
 
 /// Each function that tfwave has, with the fewest and the most arguments that it takes.
-const FUNCTIONS: [(&str, usize, usize); 22] = [
+const FUNCTIONS: [(&str, usize, usize); 32] = [
+    ("abspath", 1, 1),
+    ("constraint_check", 2, 2),
+    ("deep_merge", 0, usize::MAX),
     ("find_in_parent_folders", 0, 2),
+    ("get_aws_account_alias", 0, 0),
+    ("get_aws_account_id", 0, 0),
+    ("get_aws_caller_identity_arn", 0, 0),
+    ("get_aws_caller_identity_user_id", 0, 0),
+    ("get_default_retryable_errors", 0, 0),
     ("get_env", 1, 2),
     ("get_original_terragrunt_dir", 0, 0),
     ("get_parent_terragrunt_dir", 0, 1),
@@ -29,6 +39,7 @@ const FUNCTIONS: [(&str, usize, usize); 22] = [
     ("get_path_to_repo_root", 0, 0),
     ("get_platform", 0, 0),
     ("get_repo_root", 0, 0),
+    ("get_terraform_cli_args", 0, 0),
     ("get_terraform_command", 0, 0),
     ("get_terraform_commands_that_need_input", 0, 0),
     ("get_terraform_commands_that_need_locking", 0, 0),
@@ -43,22 +54,36 @@ const FUNCTIONS: [(&str, usize, usize); 22] = [
     ("read_terragrunt_config", 1, 2),
     ("read_tfvars_file", 1, 1),
     ("run_cmd", 1, usize::MAX),
+    ("sops_decrypt_file", 1, 1),
 ];
 
 impl<'a> Config<'_, 'a> {
     pub(super) fn call(&self, layer: &Layer<'a>, name: &str, arguments: &[Value<'a>]) -> Checked<Answer<'a>> {
         let (reading, arena) = (self.reading, self.reading.arena);
         let Some(&(_, fewest, most)) = FUNCTIONS.iter().find(|function| function.0 == name) else {
-            return Err(Stop::unsupported(&format!("the function `{name}`")));
+            return Err(match name {
+                "mark_glob_as_read" => Stop::unsupported("the experimental function `mark_glob_as_read`"),
+                _ => Stop::unheard_of("function", name),
+            });
         };
         if !(fewest..=most).contains(&arguments.len()) {
             return Ok(Err(failure(format!("{name} cannot take {} arguments.", arguments.len()))));
         }
+        if name == "deep_merge" {
+            return Ok(self.deep_merge(arguments));
+        }
         let is_config = name == "read_terragrunt_config";
         let (texts, default) = arguments.split_at(if is_config { 1 } else { arguments.len() });
         if let Some(&unknown) = texts.iter().find(|text| text.holds_unknown()) {
-            reading.watch.into_iter().for_each(|watch| watch.doubt(format!("{name}() has an unknown argument")));
-            return Ok(Ok(reading.unknown_like(if is_config { &Type::Any } else { &Type::String }, unknown)));
+            if !matches!(name, "abspath" | "constraint_check" | "get_env") {
+                reading.doubt(|| format!("{name}() has an unknown argument"));
+            }
+            let ty = match name {
+                "constraint_check" => &Type::Bool,
+                _ if is_config => &Type::Any,
+                _ => &Type::String,
+            };
+            return Ok(Ok(reading.unknown_like(ty, unknown)));
         }
         let texts = texts.iter().map(|text| arena.convert(text.bare(), &Type::String).ok()?.as_str());
         let Some(texts) = texts.collect::<Option<Vec<_>>>() else {
@@ -67,6 +92,9 @@ impl<'a> Config<'_, 'a> {
         match name {
             "read_terragrunt_config" => self.read_config(texts[0], default.first().copied()),
             "run_cmd" => self.run_cmd(&texts),
+            "sops_decrypt_file" => self.decrypt(texts[0]),
+            "get_env" => self.variable(&texts),
+            _ if name.starts_with("get_aws_") => self.ask_aws(layer, name),
             "get_working_dir" => Ok(Ok(reading.path_value(&self.working_folder(&self.origin()?)?))),
             _ => Ok(self.call_plain(layer, name, &texts)),
         }
@@ -84,22 +112,32 @@ impl<'a> Config<'_, 'a> {
             top.ok_or_else(|| failure("The unit is not in a git repository."))
         };
         Ok(match name {
+            // It starts where Terragrunt is run, whichever file calls it.
+            "abspath" => reading.path_value(&self.unit.join(texts[0]).clean()),
+            "constraint_check" => {
+                let allows = || Ok(Constraints::parse(texts[1])?.allows(&texts[0].parse()?));
+                Value::Bool(allows().map_err(|error: tfwave_fetch::Error| failure(error.to_string()))?)
+            }
             "find_in_parent_folders" => self.find_above(texts)?,
-            "get_env" => self.variable(texts)?,
+            "get_default_retryable_errors" => {
+                let patterns: Vec<_> = errors::default_retryable().map(|pattern| arena.string(&pattern)).collect();
+                arena.list(&Type::String, arena.slice(&patterns))
+            }
             "get_original_terragrunt_dir" => reading.path_value(&self.unit),
             "get_parent_terragrunt_dir" => reading.path_value(self.included_folder(layer, texts)?),
             "get_path_from_repo_root" => way(top()?, here),
             "get_path_to_repo_root" => way(here, top()?),
             "get_platform" => arena.string(&std::env::consts::OS.replace("macos", "darwin")),
             "get_repo_root" => reading.path_value(top()?),
-            "get_terraform_command" => arena.string("plan"),
+            "get_terraform_cli_args" => list(reading.running),
+            "get_terraform_command" => arena.string(reading.running),
             "get_terraform_commands_that_need_input" => list("apply import init plan refresh"),
             "get_terraform_commands_that_need_locking" => list("apply destroy import plan refresh taint untaint"),
             "get_terraform_commands_that_need_parallelism" => list("apply plan destroy"),
             "get_terraform_commands_that_need_vars" => list("apply console destroy import plan push refresh"),
             "get_terragrunt_dir" => reading.path_value(here),
             "mark_as_read" => {
-                reading.note(&here.join(texts[0]));
+                reading.real(&here.join(texts[0]).clean());
                 arena.string(texts[0])
             }
             "path_relative_from_include" => way(here, self.included_folder(layer, texts)?),
@@ -122,10 +160,11 @@ impl<'a> Config<'_, 'a> {
     }
 
     fn find_above(&self, texts: &[&str]) -> Answer<'a> {
-        let name = texts.first().copied().filter(|name| !name.is_empty()).unwrap_or(FILE);
-        let mut paths =
-            self.folder().ancestors().skip(1).map(|folder| folder.join(name.trim_start_matches('/')).clean());
-        match (paths.find(|path| self.reading.is_file(path) || path.is_dir()), texts.get(1)) {
+        let given = texts.first().map(|name| name.trim_start_matches('/')).filter(|name| !name.is_empty());
+        let name = given.unwrap_or(FILE);
+        let inside = |folder: &Path| given.map_or_else(|| self.reading.unit_file(folder), |it| folder.join(it).clean());
+        let mut paths = self.folder().ancestors().skip(1).map(inside);
+        match (paths.find(|path| self.reading.real(path).exists()), texts.get(1)) {
             (Some(path), _) => Ok(self.reading.path_value(&path)),
             (None, Some(fallback)) => Ok(self.reading.arena.string(fallback)),
             (None, None) => {
@@ -134,15 +173,33 @@ impl<'a> Config<'_, 'a> {
         }
     }
 
-    fn variable(&self, texts: &[&str]) -> Answer<'a> {
+    fn variable(&self, texts: &[&str]) -> Checked<Answer<'a>> {
         let (reading, name) = (self.reading, texts[0]);
-        match reading.repository.environment.variables.get(name).map(String::as_str).or(texts.get(1).copied()) {
+        let added = self.ambient()?.split_off(self.env.len());
+        let provided = added.iter().rfind(|(provided, _)| provided == name).map(|(_, text)| text);
+        let set = provided.or_else(|| reading.repository.environment.variables.get(name));
+        Ok(match set.map(String::as_str).or(texts.get(1).copied()) {
             Some(text) => Ok(reading.arena.string(text)),
             None if reading.is_lenient => {
                 Ok(reading.lacking(&Type::String, Cause::Variable, &format!("get_env({name:?})")))
             }
             None => Err(failure(format!("The environment variable {name} is not set."))),
+        })
+    }
+
+    fn deep_merge(&self, maps: &[Value<'a>]) -> Answer<'a> {
+        let arena = self.reading.arena;
+        if !variables::has_experiment(&self.reading.repository.environment, "deep-merge") {
+            return Err(failure("deep_merge needs the experiment deep-merge in TG_EXPERIMENT."));
         }
+        maps.iter().filter(|map| !map.is_null()).try_fold(Value::EMPTY_OBJECT, |merged, &map| {
+            match arena.unmark_deep(map) {
+                map if map.is_known() && map.as_record().is_none() => {
+                    Err(failure("deep_merge takes only maps and objects."))
+                }
+                map => Ok(through_json(arena, merge(arena, merged, map, Depth::MapsAndLists))),
+            }
+        })
     }
 
     fn read_tfvars(&self, path: &Path) -> Answer<'a> {
@@ -150,7 +207,8 @@ impl<'a> Config<'_, 'a> {
         if !self.reading.is_file(path) {
             return Err(absence(name, format!("There is no file at {name}.")));
         }
-        let text = &read_source(path, name, arena.limits()).map_err(|error| failure(error.detail))?;
+        let text =
+            &read_source(&self.reading.real(path), name, arena.limits()).map_err(|error| failure(error.detail))?;
         if name.ends_with("json") {
             return Ok(arena.string(text));
         }
@@ -163,28 +221,39 @@ impl<'a> Config<'_, 'a> {
     }
 
     fn read_config(&self, path: &str, default: Option<Value<'a>>) -> Checked<Answer<'a>> {
-        let (reading, mut path) = (self.reading, self.folder().join(path).clean());
-        if path.is_dir() {
-            path.push(FILE);
+        let reading = self.reading;
+        let mut path = self.folder().join(path).clean();
+        if reading.is_folder(&path) {
+            path = reading.unit_file(&path);
+        }
+        let folder = path.parent().unwrap_or(&path);
+        if path.ends_with(VALUES_FILE)
+            && let Some(values) = reading.values(folder)?
+        {
+            return Ok(Ok(values));
         }
         let name = reading.show(&path);
         if !reading.is_file(&path) {
             return Ok(default.ok_or_else(|| failure(format!("There is no file at {name}."))));
         }
-        let read = || Config::open(reading, &path, &self.unit).and_then(|config| config.exposed(&config.merged()));
+        let read = || match path.ends_with(STACK_FILE) {
+            true => Config::of_stack(reading, folder)?.exposed_stack(),
+            false => Config::open(reading, &path, &self.unit, self.env).and_then(|it| it.exposed(&it.merged())),
+        };
         reading.configs.get(reading, (self.unit.clone(), path.clone()), &name, read).map(Ok)
     }
 
     fn run_cmd(&self, words: &[&str]) -> Checked<Answer<'a>> {
-        let (reading, repository) = (self.reading, self.reading.repository);
-        reading.watch.into_iter().for_each(|watch| watch.doubt("run_cmd() may read any file".to_owned()));
-        match &repository.commands {
+        let reading = self.reading;
+        reading.doubt(|| "run_cmd() may read any file".to_owned());
+        match &reading.repository.terragrunt.commands {
             Some(commands) => {
-                let output = commands.output(&repository.environment, self.folder(), words);
-                Ok(output.map(|text| reading.arena.string(&text)).map_err(failure))
+                let env = self.ambient()?;
+                let output = commands.remember(self.folder(), words, |it| reading.output(it, self.folder(), &env));
+                Ok(output.map(|text| reading.arena.string(text.strip_suffix('\n').unwrap_or(&text))).map_err(failure))
             }
             None if reading.is_lenient => Ok(Ok(reading.lacking(&Type::String, Cause::Data, "run_cmd()"))),
-            None => Err(Stop::error("run_cmd is not allowed", "It runs a program, so it needs --allow-run-cmd.")),
+            None => Err(Stop::refused("run_cmd is not allowed", "It runs a program, so it needs --allow-run-cmd.")),
         }
     }
 }
@@ -193,6 +262,6 @@ fn absence(name: &str, detail: String) -> Fault {
     if name.trim_end_matches(".json").ends_with(".tfvars") { Fault::new(NO_VARIABLES, detail) } else { failure(detail) }
 }
 
-fn failure(detail: impl Into<String>) -> Fault {
+pub(super) fn failure(detail: impl Into<String>) -> Fault {
     Fault::new("Terragrunt function failed", detail.into())
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use path_clean::PathClean;
 use tfwave_core::address::Quoted;
 use tfwave_core::diagnostic::Place;
+use tfwave_core::eval::hosted;
 use tfwave_core::outcome::Deferred;
 use tfwave_core::value::{Type, Value};
 
@@ -55,17 +56,20 @@ pub(crate) struct RemoteState<'a> {
 impl RemoteState<'_> {
     /// The text of a file with the `backend` block, whose settings are given apart.
     pub fn block(&self) -> String {
-        backend_block(self.backend)
+        backend_block(self.backend, "")
     }
 }
 
-fn backend_block(backend: &str) -> String {
-    format!("# {SIGNATURE}\nterraform {{\n  backend {} {{}}\n}}\n", Quoted(backend))
+fn backend_block(backend: &str, body: &str) -> String {
+    format!("# {SIGNATURE}\nterraform {{\n  backend {} {{\n{body}  }}\n}}\n", Quoted(backend))
 }
 
 impl<'a> Config<'_, 'a> {
     pub fn remote_state(&self) -> Checked<Option<RemoteState<'a>>> {
         let Some(block) = self.block("remote_state")? else { return Ok(None) };
+        if block.value("encryption")?.is_some() {
+            return Err(Stop::unsupported("state encryption").at(block.place("encryption")));
+        }
         let backend = block.required("backend")?;
         let config = block.value("config")?.unwrap_or(Value::EMPTY_OBJECT);
         let config = if self.reading.is_lenient { config } else { block.settled("config", config, &Type::Any)? };
@@ -85,11 +89,13 @@ impl<'a> Config<'_, 'a> {
     }
 
     /// Writes the generated files into `workdir`. Returns the blocks whose contents are unknown.
-    pub fn generate(&self, workdir: &mut Workdir<'a>) -> Checked<Vec<Deferred>> {
+    ///
+    /// The `backend` block has its settings in it only if it `is_spelt_out`, for hooks to read or change.
+    pub fn generate(&self, workdir: &mut Workdir<'a>, is_spelt_out: bool) -> Checked<Vec<Deferred>> {
         let (arena, mut gaps) = (self.reading.arena, Vec::new());
         let mut generated = workdir.generated.to_vec();
         for block in self.blocks(&self.merged(), "generate")? {
-            let name = self.file_name(&block, "path", block.required("path")?, workdir)?;
+            let name = self.file_name(block.required("path")?, workdir);
             let if_exists =
                 block.choice("if_exists", &IF_EXISTS)?.ok_or_else(|| block.invalid("if_exists", "is required"))?;
             if block.flag("disable")? == Some(true) {
@@ -99,7 +105,10 @@ impl<'a> Config<'_, 'a> {
                 let text = match contents(&block) {
                     // An override file may change any block, so without it nothing is certain.
                     Err(Stop::Unknown(gap))
-                        if self.reading.is_lenient && is_terraform_name(name) && !name.contains("override") =>
+                        if self.reading.is_lenient
+                            && is_terraform_name(name)
+                            && !name.contains("override")
+                            && !name.contains('/') =>
                     {
                         gaps.push(*gap);
                         None
@@ -112,21 +121,27 @@ impl<'a> Config<'_, 'a> {
         }
         if let Some(block) = self.block("remote_state")?
             && let Some((path, existing)) = backend_file(&block)?
-            && let name = self.file_name(&block, "generate", path, workdir)?
+            && let name = self.file_name(path, workdir)
             && may_replace(&block, workdir, name, existing)?
         {
-            let text = backend_block(block.required("backend")?);
+            let settings = self.remote_state()?.filter(|_| is_spelt_out).into_iter().flat_map(|state| state.settings);
+            let lines = settings.filter_map(|(name, value)| {
+                let literal =
+                    hosted::jsonencode(arena, value).ok()?.as_str()?.replace("${", "$${").replace("%{", "%%{");
+                Some(format!("    {name} = {literal}\n"))
+            });
+            let text = backend_block(block.required("backend")?, &lines.collect::<String>());
             workdir.generated = arena.appended(&generated, (name, Some(arena.str(&text))));
         }
         Ok(gaps)
     }
 
-    /// `path` from the working folder. Terraform files can be put only in the root module.
-    fn file_name(&self, block: &Block<'_, 'a>, argument: &str, path: &str, workdir: &Workdir<'a>) -> Checked<&'a str> {
-        let name = workdir.relative(Path::new(path)).filter(|name| !name.starts_with("..")).map(|name| name.clean());
-        let name = name.map(|name| self.reading.arena.str(&name.to_string_lossy()));
-        name.filter(|name| !(name.contains('/') && is_terraform_name(name)))
-            .ok_or_else(|| Stop::unsupported("a generated file outside the root module").at(block.place(argument)))
+    /// `path` from the working folder. A file that is generated in the unit's own folder is copied from there.
+    fn file_name(&self, path: &str, workdir: &Workdir<'a>) -> &'a str {
+        let path = workdir.path.join(path).clean();
+        let own = path.strip_prefix(workdir.unit).ok().filter(|_| !path.starts_with(workdir.top)).map(Path::to_owned);
+        let name = own.or_else(|| pathdiff::diff_paths(&path, workdir.path)).unwrap_or_default();
+        self.reading.arena.str(&name.to_string_lossy())
     }
 }
 

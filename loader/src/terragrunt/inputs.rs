@@ -23,6 +23,15 @@ impl<'a> UnitInputs<'a> {
         self.named.as_record()?.get(name).or(self.rest)
     }
 
+    /// The `TF_VAR_` variables that Terragrunt sets.
+    pub(super) fn exported(self, arena: &Arena<'a>) -> impl Iterator<Item = (String, String)> {
+        let entries = self.named.as_record().into_iter().flat_map(|record| record.entries());
+        entries.filter(|(_, input)| !input.is_null()).filter_map(|(name, input)| {
+            let text = input.as_str().or_else(|| as_variable(arena, input, true).as_str())?;
+            Some((format!("TF_VAR_{name}"), text.to_owned()))
+        })
+    }
+
     pub(super) fn into_value(self, arena: &Arena<'a>) -> Value<'a> {
         self.rest.unwrap_or_else(|| through_json(arena, self.named))
     }

@@ -8,50 +8,91 @@ mod arguments;
 mod block;
 mod commands;
 mod config;
+mod copying;
+mod credentials;
 mod dependency;
+mod errors;
+mod exposed;
+mod features;
+mod files;
+mod filter;
 mod functions;
 mod generate;
+mod glob;
+pub(crate) mod hooks;
 mod inputs;
+mod ledger;
 mod outline;
+mod parents;
 mod reading;
+mod run;
 mod schema;
+mod secrets;
 mod source;
+mod stack;
+mod stage;
+mod variables;
 mod workdir;
 
-pub(crate) use arguments::Arguments;
-pub(crate) use commands::Commands;
+use std::ffi::OsStr;
+
+use commands::Commands;
 pub(crate) use config::Config;
+pub use credentials::{Aws, AwsCaller, AwsKeys, AwsRole};
+pub(crate) use files::UnitFiles;
 pub(crate) use generate::RemoteState;
 pub(crate) use inputs::{UnitInputs, as_variable};
 pub(crate) use outline::{Outline, Outlines};
 pub(crate) use reading::{Documents, Reading, Upstreams};
+pub use run::UnitRun;
+use secrets::Secrets;
 pub(crate) use source::{Origin, Package};
+pub(crate) use stack::Stacks;
+pub use stage::Stage;
 use tfwave_core::diagnostic::{Diagnostic, Place};
 use tfwave_core::outcome::{Deferred, Explanation};
 use tfwave_core::value::Cause;
-pub use workdir::Stage;
-pub(crate) use workdir::{UnitFiles, Workdir};
+pub(crate) use workdir::{Source, Workdir};
 
 use crate::disk::Folder;
 
 pub(crate) const FILE: &str = "terragrunt.hcl";
+pub(crate) const STACK_FILE: &str = "terragrunt.stack.hcl";
+const JSON_FILE: &str = "terragrunt.hcl.json";
+const VALUES_FILE: &str = "terragrunt.values.hcl";
+const CACHE_FOLDER: &str = ".terragrunt-cache";
 
-/// Files that make a folder Terragrunt's, in forms that tfwave does not read.
-const UNSUPPORTED_FILES: [&str; 2] = ["terragrunt.hcl.json", "terragrunt.stack.hcl"];
+/// What all the units of a run share.
+#[derive(Default)]
+pub(crate) struct Shared {
+    /// `None` unless the programs that the repository names may be run.
+    pub commands: Option<Commands>,
+    /// `None` for a command that uses no credentials.
+    pub aws: Option<Box<dyn Aws>>,
+    pub is_offline: bool,
+    pub stacks: Stacks,
+    secrets: Secrets,
+}
 
 /// Whether Terragrunt would have work to do in `folder`.
 pub(crate) fn marks(folder: &Folder) -> bool {
-    folder.has(FILE) || UNSUPPORTED_FILES.iter().any(|name| folder.has(name))
+    is_unit(folder) || folder.has(STACK_FILE)
 }
 
-pub(crate) fn refusal(folder: &Folder) -> Option<Diagnostic> {
-    UNSUPPORTED_FILES.iter().find(|name| folder.has(name)).map(|name| Stop::unsupported(name).into_diagnostic())
+pub(crate) fn is_unit(folder: &Folder) -> bool {
+    folder.has(FILE) || folder.has(JSON_FILE)
+}
+
+pub(crate) fn is_unit_file(name: &OsStr) -> bool {
+    name == FILE || name == JSON_FILE
 }
 
 /// Why part of a unit cannot be read.
 #[derive(Clone, Debug)]
 pub(crate) enum Stop {
     Error(Box<Diagnostic>),
+    /// An error that Terragrunt might not have, so `try` must not hide it.
+    Refusal(Box<Diagnostic>),
     /// Something is unknown that says which files Terraform would see.
     Unknown(Box<Deferred>),
 }
@@ -63,9 +104,28 @@ impl Stop {
         Stop::Error(Box::new(Diagnostic::error(summary, detail)))
     }
 
+    pub fn refused(summary: &str, detail: impl Into<String>) -> Self {
+        Stop::Refusal(Box::new(Diagnostic::error(summary, detail)))
+    }
+
     /// A construct of Terragrunt's that tfwave refuses.
     pub fn unsupported(what: &str) -> Self {
-        Stop::error(&format!("Unsupported: {what}"), format!("tfwave cannot plan a Terragrunt unit that uses {what}."))
+        Stop::refused(&format!("Unsupported: {what}"), format!("tfwave cannot run a Terragrunt unit that uses {what}."))
+    }
+
+    /// A function, block or argument that only another release of Terragrunt may have.
+    pub fn unheard_of(kind: &str, name: &str) -> Self {
+        let detail = format!("Terragrunt 1.0, whose rules tfwave follows, has no {kind} `{name}` here.");
+        Stop::refused(&format!("Unknown {kind}"), detail)
+    }
+
+    pub fn not_applied(why: &str) -> Self {
+        Stop::refused("Unit cannot be applied", format!("{why} Nothing was changed."))
+    }
+
+    /// The same, but out of the reach of `try`.
+    pub fn uncaught(self) -> Self {
+        if let Stop::Error(error) = self { Stop::Refusal(error) } else { self }
     }
 
     pub fn unknown(address: String, place: Place, cause: Cause, origins: Vec<String>) -> Self {
@@ -75,15 +135,19 @@ impl Stop {
 
     /// Gives an error its place, unless it has one.
     pub fn at(mut self, place: Place) -> Self {
-        if let Stop::Error(error) = &mut self {
+        if let Stop::Error(error) | Stop::Refusal(error) = &mut self {
             error.place.get_or_insert(place);
         }
         self
     }
 
+    pub fn into_gap(self) -> Option<Deferred> {
+        if let Stop::Unknown(gap) = self { Some(*gap) } else { None }
+    }
+
     pub fn into_diagnostic(self) -> Diagnostic {
         match self {
-            Stop::Error(error) => *error,
+            Stop::Error(error) | Stop::Refusal(error) => *error,
             Stop::Unknown(gap) => {
                 let (address, origins) = (gap.address, gap.why.origins.join(", "));
                 let detail = format!("{address} is needed before planning can start, but {origins} is not known yet.");

@@ -8,10 +8,12 @@ use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::ir::{Code, Dialect, Expr, Op};
 
 use super::block::Block;
+use super::filter::{Filters, Subject};
 use super::source::Package;
-use super::{Checked, Config, Documents, FILE, Origin, Reading, Stop};
+use super::variables::BINARY;
+use super::{CACHE_FOLDER, Checked, Config, Documents, Origin, Reading, Stop, is_unit};
 use crate::Repository;
-use crate::disk::Folder;
+use crate::disk::{Folder, read_text};
 use crate::links::Cycle;
 use crate::load::Templates;
 
@@ -19,12 +21,20 @@ use crate::load::Templates;
 #[derive(Default)]
 pub(crate) struct Outline {
     pub env: Vec<(String, String)>,
+    /// The workspace that its `env_vars` put it in, whatever the run chooses.
+    pub fixed_workspace: Option<String>,
+    /// The one that was last selected in its working folder.
+    pub selected_workspace: Option<String>,
     /// An `exclude` block keeps it from being planned.
     pub is_excluded: bool,
-    pub cycle: Option<Diagnostic>,
+    /// A filter leaves it out.
+    pub is_filtered: bool,
+    pub error: Option<Diagnostic>,
     pub dialect: Option<Dialect>,
     excludes_predecessors: bool,
     has_source: bool,
+    /// As written, and empty if it has none. `None` if that cannot be told.
+    source: Option<String>,
     pub predecessors: Vec<PathBuf>,
     /// The packages on disk that its source may lie in, each with the folder in it.
     sources: Vec<(PathBuf, PathBuf)>,
@@ -39,43 +49,48 @@ pub(crate) struct Outlines {
 }
 
 impl Outlines {
-    /// Uses the current rayon pool.
-    pub fn of<'f>(repository: &Repository, folders: impl Iterator<Item = &'f Folder>) -> Self {
-        let listings: Vec<_> = folders.filter(|folder| folder.has(FILE)).collect();
+    /// `folders` were found by searching `starts`. Uses the current rayon pool.
+    pub fn of<'f>(repository: &Repository, starts: &[PathBuf], folders: impl Iterator<Item = &'f Folder>) -> Self {
+        let listings: Vec<_> = folders.filter(|folder| is_unit(folder)).collect();
         if listings.is_empty() {
             return Self::default();
         }
-        let folders: Vec<&Path> = listings.iter().map(|listing| &*listing.path).collect();
         let arenas = repository.arenas();
         let templates = Templates::new(&arenas, Dialect::Terraform);
         let documents = Documents::new(&arenas);
-        let read = |folder: &Path, work: &mut dyn FnMut(Checked<Config<'_, '_>>)| {
+        let read = |folder: &Path, work: &mut dyn FnMut(Config<'_, '_>)| {
             let arena = arenas.lend();
-            work(Config::of_unit(&Reading::new(repository, &arena, &documents, &templates, folder), folder));
+            let reading = Reading::new(repository, &arena, &documents, &templates, folder);
+            if let Ok(config) = Config::of_unit(&reading, folder, &[]) {
+                work(config);
+            }
         };
-        let included_by = |&folder: &&Path| {
-            // Where the includes cannot be told, any file above may be one.
-            let mut paths: Vec<_> = folder.ancestors().skip(1).map(|above| above.join(FILE)).collect();
-            read(folder, &mut |config| {
-                config.into_iter().for_each(|it| paths = it.includes.iter().map(|layer| layer.path().into()).collect());
+        // Each folder whose unit file is included by a unit below it.
+        let parents_of = |listing: &&Folder| {
+            let mut parents = Vec::new();
+            read(&listing.path, &mut |config| {
+                let above = config.includes.iter().filter(|layer| listing.path.starts_with(layer.folder()));
+                let files = above.filter(|layer| layer.path().file_name().is_some_and(super::is_unit_file));
+                parents.extend(files.map(|layer| layer.folder().to_owned()));
             });
-            paths
+            parents
         };
-        let included: HashSet<PathBuf> =
-            folders.par_iter().flat_map_iter(included_by).collect::<Vec<_>>().into_iter().collect();
-        let outline = |&folder: &&Path| {
-            let mut outline = Outline::default();
-            read(folder, &mut |config| config.into_iter().for_each(|config| outline = config.outline()));
-            (folder.to_owned(), outline)
+        let above_others: HashSet<_> = listings.iter().flat_map(|listing| listing.path.ancestors().skip(1)).collect();
+        let included: HashSet<PathBuf> = match listings.iter().any(|listing| above_others.contains(&*listing.path)) {
+            true => listings.par_iter().flat_map_iter(parents_of).collect::<Vec<_>>().into_iter().collect(),
+            false => HashSet::new(),
         };
-        let mut units: Vec<_> =
-            folders.par_iter().filter(|it| !included.contains(&it.join(FILE))).map(outline).collect();
-        // A file with nothing to run, above other units, is there to be read.
-        let parents: HashSet<_> = folders.iter().flat_map(|folder| folder.ancestors().skip(1)).collect();
-        let is_bare = |listing: &&&Folder| !listing.has_terraform_files() && parents.contains(&*listing.path);
-        let bare: HashSet<_> = listings.iter().filter(is_bare).map(|listing| &listing.path).collect();
-        units.retain(|(folder, unit)| !bare.contains(folder) || unit.has_source);
-        relate(repository, &mut units);
+        let outline = |listing: &&Folder| {
+            let is_included = included.contains(&listing.path);
+            let mut outline = (!is_included).then(Outline::default);
+            read(&listing.path, &mut |config| {
+                let is_unit = !above_others.contains(&*listing.path) || config.has_work(listing, is_included);
+                outline = is_unit.then(|| config.outline(listing));
+            });
+            Some((listing.path.clone(), outline?))
+        };
+        let mut units: Vec<_> = listings.par_iter().filter_map(outline).collect();
+        relate(repository, starts, &mut units);
 
         let mut outlines = Self::default();
         for (unit, outline) in &units {
@@ -102,15 +117,16 @@ impl Outlines {
     }
 }
 
-/// Finds the cycles, and the units that are excluded along with another.
-fn relate(repository: &Repository, units: &mut [(PathBuf, Outline)]) {
+/// Finds the cycles, and the units that are excluded along with another or by a filter.
+fn relate(repository: &Repository, starts: &[PathBuf], units: &mut [(PathBuf, Outline)]) {
     let index: HashMap<PathBuf, usize> = units.iter().map(|(folder, _)| folder.clone()).zip(0..).collect();
     let before = |(_, unit): &(_, Outline)| unit.predecessors.iter().filter_map(|it| index.get(it).copied()).collect();
     let before: Vec<Vec<usize>> = units.iter().map(before).collect();
     for cycle in Cycle::find_all(&before) {
         let error = cycle.error(|unit| repository.name_of(&units[unit].0));
-        cycle.members.iter().for_each(|&unit| units[unit].1.cycle = Some(error.clone()));
+        cycle.members.iter().for_each(|&unit| units[unit].1.error = Some(error.clone()));
     }
+    filter(repository, starts, units, &before);
     let mut unvisited: Vec<_> = (0..units.len()).filter(|&unit| units[unit].1.excludes_predecessors).collect();
     let mut seen: HashSet<_> = unvisited.iter().copied().collect();
     while let Some(unit) = unvisited.pop() {
@@ -119,8 +135,47 @@ fn relate(repository: &Repository, units: &mut [(PathBuf, Outline)]) {
     }
 }
 
+/// Applies the filters that Terragrunt would read if it were run in the current folder, or in one of `starts`.
+fn filter(repository: &Repository, starts: &[PathBuf], units: &mut [(PathBuf, Outline)], before: &[Vec<usize>]) {
+    let current = &*repository.environment.current_folder;
+    let mut under: HashMap<&Path, HashSet<usize>> =
+        starts.iter().map(|start| &**start).chain([current]).map(|start| (start, HashSet::new())).collect();
+    let mut after = vec![Vec::new(); units.len()];
+    for (unit, (folder, _)) in units.iter().enumerate() {
+        before[unit].iter().for_each(|&other| after[other].push(unit));
+        for above in folder.ancestors() {
+            if let Some(among) = under.get_mut(above) {
+                among.insert(unit);
+            }
+        }
+    }
+    let subjects = units.iter().enumerate().map(|(unit, (folder, outline))| Subject {
+        folder,
+        source: outline.source.as_deref(),
+        before: &before[unit],
+        after: &after[unit],
+    });
+    let subjects: Vec<_> = subjects.collect();
+    let verdicts = under.iter().filter(|(_, among)| !among.is_empty()).map(|(&start, among)| {
+        let left_out = Filters::at(repository, start, start == current).and_then(|filters| {
+            filters.left_out(&subjects, among).map_err(|unit| {
+                let name = repository.name_of(subjects[unit].folder);
+                let detail = format!("A filter asks for the source of {name}, which cannot be told.");
+                Diagnostic::error("Unusable Terragrunt filter", detail).into()
+            })
+        });
+        (among, left_out)
+    });
+    for (among, left_out) in verdicts.collect::<Vec<_>>() {
+        match left_out {
+            Ok(left_out) => left_out.into_iter().for_each(|unit| units[unit].1.is_filtered = true),
+            Err(error) => among.iter().for_each(|&unit| units[unit].1.error = Some(*error.clone())),
+        }
+    }
+}
+
 impl Config<'_, '_> {
-    fn outline(&self) -> Outline {
+    fn outline(&self, listing: &Folder) -> Outline {
         let (is_excluded, excludes_predecessors) = self.exclusion().unwrap_or_default();
         let origins = match self.origin() {
             Err(Stop::Unknown(_)) => self.possible_origins(),
@@ -130,16 +185,31 @@ impl Config<'_, '_> {
             Package::Local(package) => Some((package.clone(), package.join(origin.subfolder))),
             Package::Remote(_) => None,
         });
+        let env = self.environment("plan").unwrap_or_default();
+        let source = self.block("terraform").and_then(|block| block.map_or(Ok(None), |block| block.text("source")));
         Outline {
-            env: self.environment("plan").unwrap_or_default(),
+            fixed_workspace: env.iter().rfind(|(name, _)| name == "TF_WORKSPACE").map(|(_, text)| text.clone()),
+            selected_workspace: listing.has(CACHE_FOLDER).then(|| self.selected_workspace()).flatten(),
+            env,
             is_excluded,
-            cycle: None,
+            is_filtered: false,
+            error: None,
             dialect: self.dialect(),
             excludes_predecessors,
-            has_source: self.written_sources().next().is_some(),
+            has_source: self.has_source(),
+            source: source.ok().map(|text| text.unwrap_or_default().to_owned()),
             predecessors: self.predecessors().unwrap_or_default(),
             sources: local.collect(),
         }
+    }
+
+    fn selected_workspace(&self) -> Option<String> {
+        let file = self.working_folder(&self.origin().ok()?).ok()?.join(".terraform/environment");
+        Some(read_text(&file, "").ok()?.trim().to_owned()).filter(|name| !name.is_empty())
+    }
+
+    pub(super) fn has_source(&self) -> bool {
+        self.written_sources().next().is_some()
     }
 
     /// Whether an `exclude` block leaves this unit out of a plan, and whether it leaves out those before it.
@@ -170,10 +240,13 @@ impl Config<'_, '_> {
         })
     }
 
-    /// That of the program which Terragrunt is told to run, if it is told.
+    /// The program that Terragrunt is told to run, if it is told.
+    pub(super) fn binary(&self) -> Option<&str> {
+        let written = || Block::top(self, &self.merged()).text("terraform_binary").ok()?.filter(|it| !it.is_empty());
+        BINARY.get(&self.reading.repository.environment).or_else(written)
+    }
+
     pub fn dialect(&self) -> Option<Dialect> {
-        let written = || Block::top(self, &self.merged()).text("terraform_binary").ok()?;
-        let binary = self.reading.repository.environment.get("TG_TF_PATH").or_else(written)?;
-        Some(if binary.rsplit('/').next()?.contains("tofu") { Dialect::Tofu } else { Dialect::Terraform })
+        Some(if self.binary()?.rsplit('/').next()?.contains("tofu") { Dialect::Tofu } else { Dialect::Terraform })
     }
 }

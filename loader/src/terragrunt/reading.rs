@@ -13,7 +13,7 @@ use tfwave_core::ir::{SourceFile, Span};
 use tfwave_core::value::{Cause, Outside, Type, Value};
 use tfwave_fetch::Memo;
 
-use super::{Checked, Stop};
+use super::{Checked, FILE, JSON_FILE, Stacks, Stage, Stop, commands, is_unit_file};
 use crate::Repository;
 use crate::disk::{Watch, private_place, read_source, show};
 use crate::lower::{self, Document};
@@ -33,14 +33,12 @@ impl<'a> Documents<'a> {
         Self { arenas, by_path: Memo::default() }
     }
 
-    fn get(&self, path: &Path) -> Checked<&'a Document<'a>> {
+    /// `original` is the file on disk that `path` stands for.
+    fn get(&self, path: &Path, original: &Path) -> Checked<&'a Document<'a>> {
         self.by_path.get(path.as_os_str(), || {
             let arena = self.arenas.lend();
             let name = arena.str(&path.to_string_lossy());
-            if name.ends_with(".json") {
-                return Err(Stop::unsupported("a configuration in JSON"));
-            }
-            let file = SourceFile { name, text: arena.str(&read_source(path, name, arena.limits())?) };
+            let file = SourceFile { name, text: arena.str(&read_source(original, name, arena.limits())?) };
             lower::document(&arena, file)
                 .map_err(|problem| Stop::error(problem.summary, problem.detail).at(private_place(&file, problem.span)))
         })
@@ -49,8 +47,8 @@ impl<'a> Documents<'a> {
 
 /// Where a unit gets the outputs of another.
 pub(crate) trait Upstreams<'a> {
-    /// An object, which is empty if the unit in `folder` has no state. `None` if they cannot be known.
-    fn outputs(&self, reading: &Reading<'_, 'a>, folder: &Path) -> Checked<Option<Value<'a>>>;
+    /// An object, which is empty if the unit that `path` names has no state. `None` if they cannot be known.
+    fn outputs(&self, reading: &Reading<'_, 'a>, path: &Path) -> Checked<Option<Value<'a>>>;
 }
 
 pub(crate) struct Reading<'r, 'a> {
@@ -63,6 +61,10 @@ pub(crate) struct Reading<'r, 'a> {
     pub is_lenient: bool,
     /// The Terraform command that the unit is read for, which decides whether mock outputs may stand in.
     pub command: &'static str,
+    /// What `get_terraform_command()` gives. A plan's configuration is read for `plan` even when it is applied.
+    pub running: &'static str,
+    /// What `tfwave.toml` adds to the environment of the root that is read.
+    pub env: &'r [(String, String)],
     documents: &'r Documents<'a>,
     /// The folder that messages name files from.
     root: &'r Path,
@@ -70,6 +72,7 @@ pub(crate) struct Reading<'r, 'a> {
     pub(super) outputs: Lazy<PathBuf, Option<Value<'a>>>,
     /// By the unit that is read, and the file.
     pub(super) configs: Lazy<(PathBuf, PathBuf), Value<'a>>,
+    pub(super) values: Lazy<PathBuf, Option<Value<'a>>>,
 }
 
 impl<'r, 'a> Reading<'r, 'a> {
@@ -81,20 +84,22 @@ impl<'r, 'a> Reading<'r, 'a> {
         syntax: &'a dyn Syntax,
         root: &'r Path,
     ) -> Self {
-        let (upstreams, watch, hops, outputs, configs) = Default::default();
         Self {
             repository,
             arena,
             syntax,
-            upstreams,
-            watch,
+            upstreams: None,
+            watch: None,
             is_lenient: true,
             command: "plan",
+            running: "plan",
+            env: &[],
             documents,
             root,
-            hops,
-            outputs,
-            configs,
+            hops: Cell::new(0),
+            outputs: Lazy::default(),
+            configs: Lazy::default(),
+            values: Lazy::default(),
         }
     }
 
@@ -103,8 +108,7 @@ impl<'r, 'a> Reading<'r, 'a> {
     }
 
     pub(super) fn document(&self, path: &Path) -> Checked<&'a Document<'a>> {
-        self.note(path);
-        self.documents.get(path).map_err(|mut stop| {
+        self.documents.get(path, &self.real(path)).map_err(|mut stop| {
             if let Stop::Error(error) = &mut stop
                 && let Some(place) = &mut error.place
             {
@@ -116,13 +120,48 @@ impl<'r, 'a> Reading<'r, 'a> {
         })
     }
 
-    pub(super) fn note(&self, path: &Path) {
-        self.watch.into_iter().for_each(|watch| watch.file(path));
+    pub fn stacks(&self) -> &'a Stacks {
+        &self.repository.terragrunt.stacks
+    }
+
+    /// The file on disk that `path` stands for. It counts as read.
+    pub fn real(&self, path: &Path) -> PathBuf {
+        self.stacks().real(path, self.watch)
     }
 
     pub(super) fn is_file(&self, path: &Path) -> bool {
-        self.note(path);
-        path.is_file()
+        self.real(path).is_file()
+    }
+
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.stacks().real(path, None).is_dir()
+    }
+
+    /// The configuration that `path` names: itself, or if it is a folder, the unit's file in it.
+    pub fn config_file(&self, path: &Path) -> PathBuf {
+        match self.stacks().real(path, None) {
+            real if real.is_file() || is_unit_file(path.file_name().unwrap_or_default()) => path.to_owned(),
+            _ => self.unit_file(path),
+        }
+    }
+
+    pub fn unit_file(&self, folder: &Path) -> PathBuf {
+        Some(folder.join(JSON_FILE)).filter(|file| self.is_file(file)).unwrap_or_else(|| folder.join(FILE))
+    }
+
+    /// What a command prints when it is run in `folder`, with `env` added to the environment.
+    pub(super) fn output(&self, words: &[&str], folder: &Path, env: &[(String, String)]) -> Result<String, String> {
+        let mut variables = self.repository.environment.variables.clone();
+        variables.extend(env.iter().cloned());
+        let stage = self.stacks().stage(folder);
+        stage.iter().try_for_each(Stage::fill)?;
+        commands::output(words, folder, &variables)
+    }
+
+    pub fn doubt(&self, why: impl FnOnce() -> String) {
+        if let Some(watch) = self.watch {
+            watch.doubt(why());
+        }
     }
 
     pub fn show(&self, path: &Path) -> String {
@@ -161,12 +200,12 @@ impl<K: Hash + Eq + Clone, V: Clone> Lazy<K, V> {
     /// `name` says what the value is, should it turn out to need itself.
     pub fn get(&self, reading: &Reading<'_, '_>, key: K, name: &str, make: impl FnOnce() -> Checked<V>) -> Checked<V> {
         if let Some(known) = self.0.borrow().get(&key) {
-            let cycle = || Err(Stop::error("Cycle in Terragrunt files", format!("{name} depends on itself.")));
+            let cycle = || Err(Stop::refused("Cycle in Terragrunt files", format!("{name} depends on itself.")));
             return known.clone().unwrap_or_else(cycle);
         }
         if reading.hops.get() == MAX_HOPS {
             let detail = format!("{name} is read through more than {MAX_HOPS} locals, files and units.");
-            return Err(Stop::error("References nest too deeply", detail));
+            return Err(Stop::refused("References nest too deeply", detail));
         }
         self.0.borrow_mut().insert(key.clone(), None);
         reading.hops.update(|hops| hops + 1);

@@ -10,7 +10,8 @@ use tfwave_fetch::module::Source;
 use tfwave_fetch::version::Constraints;
 
 use super::block::Block;
-use super::{Checked, Config};
+use super::variables::{DOWNLOAD_FOLDER, SOURCE_MAP};
+use super::{CACHE_FOLDER, Checked, Config};
 
 /// Where a unit's Terraform files come from.
 pub(crate) struct Origin {
@@ -44,6 +45,23 @@ impl Origin {
         is_path.then(|| Self::local(unit.join(package).clean(), subfolder.trim_matches('/')))
     }
 
+    /// Where the top of the package is copied to, if the root module is copied to `working_folder`.
+    pub fn top_of<'p>(&self, working_folder: &'p Path) -> &'p Path {
+        working_folder.ancestors().nth(self.subfolder.iter().count()).unwrap_or(working_folder)
+    }
+
+    /// The source `text` of `block`, whose relative paths start at `folder`.
+    pub(super) fn parse(block: &Block<'_, '_>, folder: &Path, text: &str) -> Checked<Self> {
+        let mapped = mapped(text, &SOURCE_MAP.pairs(block.environment())?);
+        let text = mapped.as_deref().unwrap_or(text);
+        let mut origin = Self::parse_local(folder, text).map_or_else(|| Self::parse_remote(block, folder, text), Ok)?;
+        origin.subfolder = origin.subfolder.clean().components().filter(|part| part.as_os_str() != ".").collect();
+        if origin.subfolder.starts_with("..") {
+            return Err(block.invalid("source", "leads out of its package after the //"));
+        }
+        Ok(origin)
+    }
+
     fn parse_remote(block: &Block<'_, '_>, unit: &Path, text: &str) -> Checked<Self> {
         if let Some(relative) = text.strip_prefix("git::").filter(|path| path.starts_with('.')) {
             let (path, rest) = relative.split_at(relative.find("//").or(relative.find('?')).unwrap_or(relative.len()));
@@ -54,9 +72,7 @@ impl Origin {
             );
         }
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
-        let after_scheme = address.find("://").map_or(0, |at| at + 3);
-        let (package, subfolder) =
-            address.split_at(address[after_scheme..].find("//").map_or(address.len(), |at| after_scheme + at));
+        let (package, subfolder) = split_subfolder(address);
         let wanted = match package.strip_prefix("tfr://") {
             Some(module) => {
                 let version = query.split('&').find_map(|parameter| parameter.strip_prefix("version="));
@@ -78,6 +94,23 @@ impl Origin {
     }
 }
 
+/// The package, and the rest from its `//` on.
+fn split_subfolder(address: &str) -> (&str, &str) {
+    let after_scheme = address.find("://").map_or(0, |at| at + 3);
+    address.split_at(address[after_scheme..].find("//").map_or(address.len(), |at| after_scheme + at))
+}
+
+/// The source that takes the place of `text`, if `map` has its package.
+fn mapped(text: &str, map: &[(&str, &str)]) -> Option<String> {
+    let (package, subfolder) = split_subfolder(text.split('?').next()?);
+    let (_, replacement) = map.iter().find(|(from, _)| *from == package)?;
+    // Without a subfolder, Terragrunt looks for one that is named after the repository.
+    let named_after = package.rsplit('/').next()?.split('.').next();
+    let subfolder = Some(subfolder.trim_matches('/')).filter(|it| !it.is_empty()).or(named_after)?;
+    let (address, query) = replacement.split_at(replacement.find("?ref=").unwrap_or(replacement.len()));
+    Some(format!("{}//{subfolder}{query}", address.trim_end_matches('/')))
+}
+
 /// Spells out the two shorthands for a git repository.
 fn canonical_url(address: &str) -> String {
     let bare = address.strip_prefix("git::").unwrap_or(address);
@@ -91,21 +124,17 @@ fn canonical_url(address: &str) -> String {
 impl Config<'_, '_> {
     pub fn origin(&self) -> Checked<Origin> {
         let Some(block) = self.block("terraform")? else { return Ok(Origin::local(self.folder().to_owned(), "")) };
-        let text = block.text("source")?.filter(|text| !text.is_empty()).unwrap_or(".");
-        let mut origin = Origin::parse_local(self.folder(), text)
-            .map_or_else(|| Origin::parse_remote(&block, self.folder(), text), Ok)?;
-        origin.subfolder = origin.subfolder.clean().components().filter(|part| part.as_os_str() != ".").collect();
-        if origin.subfolder.starts_with("..") {
-            return Err(block.invalid("source", "leads out of its package after the //"));
-        }
-        Ok(origin)
+        Origin::parse(&block, self.folder(), block.text("source")?.filter(|text| !text.is_empty()).unwrap_or("."))
     }
 
     /// Where Terragrunt would run Terraform. It is `path.cwd`, and where a local state lies.
     pub fn working_folder(&self, origin: &Origin) -> Checked<PathBuf> {
-        let cache = match self.reading.repository.environment.get("TG_DOWNLOAD_DIR") {
+        let cache = match DOWNLOAD_FOLDER.get(&self.reading.repository.environment) {
             Some(folder) => folder,
-            None => Block::top(self, &self.merged()).text("download_dir")?.unwrap_or(".terragrunt-cache"),
+            None => Block::top(self, &self.merged())
+                .text("download_dir")?
+                .filter(|it| !it.is_empty())
+                .unwrap_or(CACHE_FOLDER),
         };
         let digest = |text: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(Sha1::digest(text));
         let unit = digest(self.folder().as_os_str().as_encoded_bytes());

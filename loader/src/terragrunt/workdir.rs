@@ -2,110 +2,173 @@
 //! over those of its source.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::os::unix::fs::symlink;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::sync::OnceLock;
 
 use path_clean::PathClean;
+use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::host::Files;
 use tfwave_core::limits::Limits;
-use walkdir::WalkDir;
 
+use super::copying::CopyRules;
+use super::ledger::{Ledger, is_in_manifest};
+use super::stack::Stacks;
+use super::stage::{Stage, StagedSource};
 use crate::disk::{Entry, Folder, Kind, Watch, is_terraform_name, read_source};
-use crate::load::{LOCK_FILE, MODULES_FOLDER, RootFiles};
+use crate::load::LOCK_FILE;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Workdir<'a> {
     /// Where it would be.
     pub path: &'a Path,
+    /// The top of the copied package: `path`, or a folder above it.
+    pub top: &'a Path,
     pub unit: &'a Path,
-    /// The root module's folder, and how far below the top of the copied package that lies.
-    pub source: &'a Path,
-    pub depth: usize,
-    /// A later file wins. One with no text is removed.
+    /// A later one wins.
+    pub sources: &'a [Source<'a>],
+    /// By the path from the working folder. A later file wins. One with no text is removed.
     pub generated: &'a [(&'a str, Option<&'a str>)],
+    pub stacks: &'a Stacks,
     pub watch: Option<&'a Watch>,
     pub limits: &'a Limits,
 }
 
-enum Found<'a> {
+/// A folder that Terragrunt would copy.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub folder: &'a Path,
+    pub to: &'a Path,
+    /// Without them, all of it.
+    pub rules: Option<CopyRules<&'a [&'a str]>>,
+    /// For a folder into which a stack was once generated, whose files of that time no longer count.
+    pub skips_copies: bool,
+}
+
+pub(super) enum Found<'a> {
     Generated(&'a str),
-    Disk(PathBuf),
+    /// The original of a file that would be copied.
+    Copied(PathBuf),
+    Absent,
+    /// It lies outside the package, whether or not it exists.
+    Outside(PathBuf),
+}
+
+impl Source<'_> {
+    /// The original of what would be at the absolute `path`, if that would come from here. It need not exist.
+    pub fn original(&self, path: &Path) -> Option<PathBuf> {
+        let name = path.strip_prefix(self.to).ok()?;
+        let original: PathBuf = self.folder.iter().chain(name).collect();
+        let is_stale = self.skips_copies && original.is_file() && is_in_manifest(&original);
+        (self.rules.is_none_or(|rules| rules.admit(name)) && !is_stale).then_some(original)
+    }
 }
 
 impl<'a> Workdir<'a> {
-    /// One at `path` with only the unit's own files.
-    pub fn unsourced(path: &'a Path, unit: &'a Path, limits: &'a Limits) -> Self {
-        Self { path, unit, source: unit, depth: 0, generated: &[], watch: None, limits }
+    /// One at `path` with no files.
+    pub fn empty(path: &'a Path, unit: &'a Path, stacks: &'a Stacks, limits: &'a Limits) -> Self {
+        Self { path, top: path, unit, sources: &[], generated: &[], stacks, watch: None, limits }
+    }
+
+    /// The folder as it is on disk, once hooks have had their way with it.
+    pub fn on_disk(self, arena: &Arena<'a>) -> Self {
+        let whole = Source { folder: self.top, to: self.top, rules: None, skips_copies: false };
+        Self { sources: arena.slice(&[whole]), generated: &[], ..self }
     }
 
     /// `path` from the working folder, if it lies in the package.
     pub fn relative(&self, path: &Path) -> Option<PathBuf> {
         let path = self.path.join(path).clean();
-        path.starts_with(self.path.ancestors().nth(self.depth)?).then(|| pathdiff::diff_paths(path, self.path))?
+        path.starts_with(self.top).then(|| pathdiff::diff_paths(path, self.path))?
     }
 
-    /// The folder on disk from which the relative `path` leads to its file.
-    pub fn base_of(&self, path: &Path) -> &'a Path {
-        if path.starts_with("..") || self.unit == self.source {
-            return self.source;
+    /// The originals that exist of what would be at `path`, strongest first.
+    pub fn originals(&self, path: &Path) -> impl Iterator<Item = PathBuf> + use<'a> {
+        let (path, watch) = (self.path.join(path).clean(), self.watch);
+        let candidates = self.sources.iter().rev().filter_map(move |source| source.original(&path));
+        candidates.filter(move |original| {
+            if let Some(watch) = watch {
+                watch.file(original);
+            }
+            original.symlink_metadata().is_ok()
+        })
+    }
+
+    /// The generated files, each by its absolute path.
+    pub(super) fn generated_files(&self) -> impl DoubleEndedIterator<Item = (PathBuf, Option<&'a str>)> + use<'a> {
+        let folder = self.path;
+        self.generated.iter().map(move |&(name, text)| (folder.join(name).clean(), text))
+    }
+
+    pub(super) fn find(&self, path: &Path) -> Found<'a> {
+        let path = self.path.join(path).clean();
+        match self.generated_files().rfind(|(name, _)| *name == path) {
+            Some((_, text)) => text.map_or(Found::Absent, Found::Generated),
+            None if path.starts_with(self.top) => self.originals(&path).next().map_or(Found::Absent, Found::Copied),
+            None => Found::Outside(self.stacks.real(&path, self.watch)),
         }
-        let own = self.unit.join(path);
-        self.watch.into_iter().for_each(|watch| watch.file(&own));
-        if own.symlink_metadata().is_ok() { self.unit } else { self.source }
-    }
-
-    fn find(&self, path: &Path) -> Found<'a> {
-        let found = match self.relative(path) {
-            None => self.path.join(path).clean(),
-            Some(path) => match self.generated.iter().rfind(|(name, _)| Path::new(name) == path) {
-                Some((_, Some(text))) => return Found::Generated(text),
-                Some((_, None)) => self.path.join(".removed").join(path),
-                None => self.base_of(&path).join(path).clean(),
-            },
-        };
-        self.watch.into_iter().for_each(|watch| watch.file(&found));
-        Found::Disk(found)
     }
 
     pub fn has(&self, path: &Path) -> bool {
-        !matches!(self.find(path), Found::Disk(path) if !path.exists())
+        match self.find(path) {
+            Found::Generated(_) => true,
+            Found::Copied(path) | Found::Outside(path) => path.exists(),
+            Found::Absent => false,
+        }
     }
 
     pub fn read_text(&self, path: &Path, name: &str) -> Result<String, Box<Diagnostic>> {
         match self.find(path) {
             Found::Generated(text) => Ok(text.to_owned()),
-            Found::Disk(path) => read_source(&path, name, self.limits),
+            Found::Copied(path) | Found::Outside(path) => read_source(&path, name, self.limits),
+            Found::Absent => {
+                let detail = format!("There is no file {name} among those that Terragrunt would copy or generate.");
+                Err(Diagnostic::error("Unreadable file", detail).at(crate::disk::place_after(name, "")).into())
+            }
         }
     }
 
-    pub fn listing(&self) -> io::Result<Folder> {
-        let mut kinds = BTreeMap::new();
-        for folder in [self.source, self.unit] {
-            let copied = Folder::list(folder.to_owned(), self.limits)?.entries.into_iter();
-            let copied = copied.filter(|entry| !entry.is_hidden() || entry.name == LOCK_FILE);
-            kinds.extend(copied.map(|entry| (entry.name, entry.kind)));
+    /// The one folder on disk that has just the Terraform files of the module at `path`, if there is such a one.
+    pub fn plain_module(&self, path: &Path) -> Option<PathBuf> {
+        let (folder, mut originals) = (self.path.join(path).clean(), self.originals(path));
+        let original = originals.next().filter(|_| originals.next().is_none())?;
+        let is_thinned = |it: &Source<'_>| it.skips_copies || it.rules.is_some_and(|rules| rules.excludes_any());
+        // What hooks have prepared may change again within the run.
+        let is_plain = original != folder
+            && !self.sources.iter().any(is_thinned)
+            && !self.generated_files().any(|(name, _)| name.parent() == Some(&folder));
+        is_plain.then_some(original)
+    }
+
+    /// The files of the module at `path`.
+    pub fn listing(&self, path: &Path) -> io::Result<Folder> {
+        let folder = self.path.join(path).clean();
+        let (mut kinds, mut first) = (BTreeMap::new(), None);
+        for source in self.sources {
+            let Some(original) = source.original(&folder) else { continue };
+            if let Some(watch) = self.watch {
+                watch.module(&original);
+            }
+            let entries = match Folder::list(original.clone(), self.limits) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                listed => listed?.entries,
+            };
+            first.get_or_insert(original);
+            let is_copied = |it: &Entry| it.name != ".terraform" && source.original(&folder.join(&it.name)).is_some();
+            kinds.extend(entries.into_iter().filter(is_copied).map(|entry| (entry.name, entry.kind)));
         }
-        Ok(self.with_generated(kinds))
-    }
-
-    /// The generated files alone.
-    pub fn generated_listing(&self) -> Folder {
-        self.with_generated(BTreeMap::new())
-    }
-
-    fn with_generated(&self, mut kinds: BTreeMap<OsString, Kind>) -> Folder {
-        for (name, text) in self.generated.iter().filter(|(name, _)| !name.contains('/')) {
-            _ = if text.is_some() {
-                kinds.insert(name.into(), Kind::File)
-            } else {
-                kinds.remove(Path::new(name).as_os_str())
+        for (file, text) in self.generated_files().filter(|(file, _)| file.parent() == Some(&folder)) {
+            let name = file.file_name().unwrap_or_default();
+            match text {
+                Some(_) => kinds.insert(name.to_owned(), Kind::File),
+                None => kinds.remove(name),
             };
         }
+        if first.is_none() && kinds.is_empty() {
+            return Err(io::Error::new(io::ErrorKind::NotFound, "there is no such folder"));
+        }
         let entries = kinds.into_iter().map(|(name, kind)| Entry { name, kind }).collect();
-        Folder::assembled(self.source.to_owned(), entries, |name| self.read_text(Path::new(name), name))
+        Ok(Folder::assembled(first.unwrap_or(folder), entries, |name| self.read_text(&path.join(name), name)))
     }
 
     /// Where the local state at `path` lies. Terragrunt would copy one in the unit's folder over any other.
@@ -114,127 +177,40 @@ impl<'a> Workdir<'a> {
         if own.starts_with(self.unit) && own.exists() { own } else { self.path.join(path).clean() }
     }
 
+    /// Whether hooks have prepared the folder for a plan, here or on a machine that it was copied from.
+    pub fn is_prepared(top: &Path) -> bool {
+        Ledger::of(top).is_prepared
+    }
+
     /// The folder of the lock file, if there is one.
     pub fn lock_folder(&self) -> Option<&'a Path> {
-        Some(self.base_of(Path::new(LOCK_FILE))).filter(|_| self.has(Path::new(LOCK_FILE)))
+        let lock_file = self.path.join(LOCK_FILE);
+        let has_it = |source: &&Source<'a>| source.original(&lock_file).is_some_and(|original| original.exists());
+        self.sources.iter().rfind(has_it).map(|source| source.folder)
     }
 
-    pub fn stage(&self) -> Stage {
-        // Generated configuration may hold credentials, and no provider reads it.
-        let generated = self.generated.iter().filter(|(name, _)| !is_terraform_name(name));
+    /// Generated configuration may hold credentials, and no provider reads it, so only one `with_hooks` has it.
+    /// One that `is_for_hooks` keeps the changes that they made to the copies.
+    pub fn stage(&self, with_hooks: bool, is_for_hooks: bool) -> Stage {
+        let inside = |path: &Path| path.strip_prefix(self.top).ok().map(Path::to_owned);
+        let sources = self.sources.iter().map(|source| StagedSource {
+            folder: source.folder.to_owned(),
+            to: inside(source.to).unwrap_or_default(),
+            rules: source.rules.map(|rules| rules.to_owned()),
+            skips_copies: source.skips_copies,
+        });
+        let is_wanted =
+            |file: &Path| with_hooks || !is_terraform_name(file.file_name().unwrap_or_default().as_encoded_bytes());
+        let generated = self.generated_files().filter(|(file, _)| is_wanted(file));
         Stage {
-            unit: self.unit.to_owned(),
-            source: self.source.to_owned(),
-            depth: self.depth,
-            generated: generated.filter_map(|&(name, text)| Some((name.into(), text?.to_owned()))).collect(),
+            top: self.top.to_owned(),
+            anchor: self.top.to_owned(),
+            folder: self.path.to_owned(),
+            sources: sources.collect(),
+            generated: generated.filter_map(|(file, text)| Some((inside(&file)?, text.map(str::to_owned)))).collect(),
+            is_for_hooks,
+            unit: self.stacks.stage(self.unit).map(Box::new),
+            lease: OnceLock::new(),
         }
-    }
-}
-
-/// The disk as a unit's Terraform sees it.
-#[derive(Clone, Copy)]
-pub(crate) struct UnitFiles<'a> {
-    pub workdir: Workdir<'a>,
-    /// Its folder is the working folder.
-    pub disk: RootFiles<'a>,
-}
-
-impl<'a> UnitFiles<'a> {
-    /// Whether `path` is left to the plain rules: it is in the home folder, or in a fetched module.
-    fn is_elsewhere(&self, path: &str) -> bool {
-        path.starts_with('~')
-            || self.workdir.relative(Path::new(path)).is_some_and(|path| path.starts_with(MODULES_FOLDER))
-    }
-
-    fn find(&self, path: &str) -> Found<'a> {
-        if self.is_elsewhere(path) { Found::Disk(path.into()) } else { self.workdir.find(Path::new(path)) }
-    }
-}
-
-impl Files for UnitFiles<'_> {
-    fn folder(&self) -> &str {
-        self.disk.folder()
-    }
-
-    fn home(&self) -> Option<&str> {
-        self.disk.home()
-    }
-
-    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        match self.find(path) {
-            Found::Generated(text) => Ok(text.into()),
-            Found::Disk(path) => self.disk.read(&path.to_string_lossy()),
-        }
-    }
-
-    fn exists(&self, path: &str) -> io::Result<bool> {
-        match self.find(path) {
-            Found::Generated(_) => Ok(true),
-            Found::Disk(path) => self.disk.exists(&path.to_string_lossy()),
-        }
-    }
-
-    fn list(&self, folder: &str, max_depth: usize) -> io::Result<Vec<String>> {
-        let Workdir { unit, source, generated, .. } = self.workdir;
-        let Some(inside) = self.workdir.relative(Path::new(folder)).filter(|_| !self.is_elsewhere(folder)) else {
-            return self.disk.list(folder, max_depth);
-        };
-        let mut names = Vec::new();
-        for base in [source, unit].into_iter().take(if inside.starts_with("..") { 1 } else { 2 }) {
-            names.extend(self.disk.list(&base.join(&inside).to_string_lossy(), max_depth)?);
-        }
-        // Terragrunt copies no hidden file.
-        names.retain(|name| !name.split('/').any(|part| part.starts_with('.')));
-        for (name, text) in generated {
-            let Some(name) = Path::new(name).strip_prefix(&inside).ok().and_then(Path::to_str) else { continue };
-            names.retain(|other| other != name);
-            names.extend(text.map(|_| name.to_owned()));
-        }
-        Ok(names)
-    }
-}
-
-/// What it takes to make a unit's working folder, for a provider that opens files.
-pub struct Stage {
-    unit: PathBuf,
-    source: PathBuf,
-    depth: usize,
-    generated: Vec<(PathBuf, String)>,
-}
-
-impl Stage {
-    /// The working folder, if the top of the package is at `top`.
-    pub fn folder_in(&self, top: &Path) -> PathBuf {
-        let names = self.source.iter().count();
-        top.iter().chain(self.source.iter().skip(names.saturating_sub(self.depth))).collect()
-    }
-
-    /// Copies the root module, into which a provider may write, and links to the rest of the package.
-    pub fn write(&self, top: &Path) -> io::Result<()> {
-        let folder = self.folder_in(top);
-        fs::create_dir_all(&folder)?;
-        for from in [&self.source, &self.unit] {
-            let is_copied = |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
-            for entry in
-                WalkDir::new(from).follow_links(true).min_depth(1).into_iter().filter_entry(is_copied).flatten()
-            {
-                let to = folder.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-                match entry.file_type() {
-                    kind if kind.is_dir() => fs::create_dir_all(to)?,
-                    kind if kind.is_file() => _ = fs::copy(entry.path(), to)?,
-                    _ => {}
-                }
-            }
-        }
-        for (name, text) in &self.generated {
-            fs::create_dir_all(folder.join(name.parent().unwrap_or(name)))?;
-            fs::write(folder.join(name), text)?;
-        }
-        for (real, staged) in self.source.ancestors().zip(folder.ancestors()).skip(1).take(self.depth) {
-            for entry in fs::read_dir(real)?.flatten().filter(|entry| !staged.join(entry.file_name()).exists()) {
-                symlink(entry.path(), staged.join(entry.file_name()))?;
-            }
-        }
-        Ok(())
     }
 }

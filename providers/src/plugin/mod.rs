@@ -41,6 +41,10 @@ impl<'p, 'r> Plugin<'p, 'r> {
         };
         let is_own =
             self.session.caller.host.limits.is_applying || needs_folder(&self.package.source, config, variable);
+        if is_own {
+            // The process starts there before its first call, which will report any failure.
+            _ = (settings.prepare)(&[]);
+        }
         let folder = is_own.then(|| settings.folder.clone());
         Site { package: self.package.clone(), env: settings.env.clone(), folder }
     }
@@ -82,7 +86,8 @@ impl<'p, 'r> Plugin<'p, 'r> {
         if !slot.has_folder() {
             return Ok(());
         }
-        (self.session.settings.prepare)(message).map_err(|detail| Failure::new("Module cannot be installed", detail))
+        (self.session.settings.prepare)(message)
+            .map_err(|detail| Failure::new("Working folder cannot be prepared", detail))
     }
 
     fn ask<'a, R: Message + Default, W: Future<Output = Result<Bytes, Failure>> + Send + 'static>(

@@ -168,7 +168,7 @@ fn find_roots(session: &mut Session<'_, '_>, round: &Round) -> Result<BTreeMap<R
     let planned = round.report.summaries.iter().filter(|summary| summary.status != Status::Error);
     let mut folders: BTreeMap<&str, Vec<PathBuf>> = BTreeMap::new();
     for summary in planned {
-        if !session.repository.environment.current_folder.join(&summary.root).is_dir() {
+        if !session.repository.has_folder(summary.root.as_ref()) {
             let detail = format!("There is no folder {}. Apply in the folder where the plan was made.", summary.root);
             return Err(refusal("Root not found", detail));
         }

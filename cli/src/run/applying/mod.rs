@@ -3,8 +3,11 @@
 mod outdated;
 mod workers;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::io;
+use std::num::NonZero;
+use std::sync::Arc;
 use std::thread::Scope;
 
 use tfwave_backends::{Draft, check_writable};
@@ -13,7 +16,7 @@ use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::ir::ModuleTree;
 use tfwave_core::job::{Goal, Job, Options};
-use tfwave_loader::{Cohort, Loaded, Reason, Root};
+use tfwave_loader::{Cohort, Loaded, Reason, Root, UnitRun};
 use tfwave_providers::Pool;
 
 use self::outdated::{AsPlanned, FormerOutputs};
@@ -70,21 +73,35 @@ impl<'s, 'run> Applying<'s, 'run> {
 
     /// `status` is the plan's. Call it on a thread pool of one.
     pub fn root(&self, root: &Root, plan: &RootPlan, status: Status, teller: &Teller) -> Applied {
-        self.attempt(root, plan, status, teller).unwrap_or_else(|Refusal(why)| Applied::untouched(Ending::Error, why))
+        let unit = OnceCell::new();
+        let attempt = self.attempt(root, plan, status, teller, &unit);
+        let mut applied = attempt.unwrap_or_else(|Refusal(why)| Applied::untouched(Ending::Error, why));
+        if let Some(unit) = unit.get() {
+            finish(unit, &mut applied);
+        }
+        applied
     }
 
-    fn attempt(&self, root: &Root, plan: &RootPlan, status: Status, teller: &Teller) -> Result<Applied, Refusal> {
+    /// Leaves in `unit` what it takes to finish with a Terragrunt unit.
+    fn attempt(
+        &self,
+        root: &Root,
+        plan: &RootPlan,
+        status: Status,
+        teller: &Teller,
+        unit: &OnceCell<Arc<UnitRun>>,
+    ) -> Result<Applied, Refusal> {
         let (Sweep { loader, store, engine, options, flag_errors, .. }, basis) = (self.sweep, &plan.basis);
         let (dice, arenas, cohort_plugins) =
             (&dice()?, &Arenas::new(*self.sweep.arenas.limits()), self.plugins.cohort());
         let (arena, cohort) = (arenas.lend(), Cohort::new(arenas));
-        let command = match options.goal {
-            _ if status == Status::Clean => "plan",
-            Goal::Destroy => "destroy",
-            _ => "apply",
-        };
-        let dependencies = arena.alloc(UnitOutputs { command, store, time_limit: None, reader: None });
+        let running = if options.goal == Goal::Destroy { "destroy" } else { "apply" };
+        let command = if status == Status::Clean { "plan" } else { running };
+        let dependencies =
+            arena.alloc(UnitOutputs { command, running: Some(running), store, time_limit: None, reader: None });
         let loaded = loader.load(&cohort, root, Some(dependencies)).map_err(Refusal)?;
+        let unit = loaded.unit.clone().map(|run| unit.get_or_init(|| run));
+        let with_env = unit.map_or(root, |unit| &unit.root);
         if !flag_errors.is_empty() {
             return Err(Refusal(flag_errors.clone()));
         }
@@ -92,13 +109,13 @@ impl<'s, 'run> Applying<'s, 'run> {
         let may_be_outdated = options.goal != Goal::Destroy && !self.former_outputs.is_empty();
         let checked = self.check(&arena, basis, &loaded);
         if may_be_outdated && root.reason == Reason::Terragrunt && !plan.flags.cascade {
-            let stored = UnitOutputs { command: "plan", ..*dependencies };
+            let stored = UnitOutputs { command: "plan", running: None, ..*dependencies };
             if let Some(outdated) = self.outdated_unit(root, basis, &loaded, checked.is_ok(), stored)? {
                 return Ok(outdated);
             }
         }
         checked?;
-        let (states, refreshed) = (arena.alloc(store.root(loaded.folder, &root.env)), plan.refreshed(&arena)?);
+        let (states, refreshed) = (arena.alloc(store.root(loaded.folder, &with_env.env)), plan.refreshed(&arena)?);
         if may_be_outdated {
             let changed = changed_outputs(&arena, loaded.tree, refreshed, states)
                 .map_err(|fault| Box::new(Diagnostic::error(fault.summary(), fault.detail())))?;
@@ -127,8 +144,14 @@ impl<'s, 'run> Applying<'s, 'run> {
             basis.check_made_files(|path| plugins.folder_for([path].into_iter()))?;
         }
 
-        let setting =
-            Setting { root, dialect: loaded.tree.dialect(), plugins, waiter, teller, interrupt: self.interrupt };
+        let setting = Setting {
+            root: with_env,
+            dialect: loaded.tree.dialect(),
+            plugins,
+            waiter,
+            teller,
+            interrupt: self.interrupt,
+        };
         let mut journal = Journal::new(setting, arenas.lend(), draft, state, locked);
         journal.catch_up(&plan.blueprint, refreshed);
         let job = Job {
@@ -141,7 +164,8 @@ impl<'s, 'run> Applying<'s, 'run> {
             remote_states: states,
             plugins,
         };
-        let (blueprint, parallelism) = (&plan.blueprint, self.parallelism);
+        let blueprint = &plan.blueprint;
+        let parallelism = unit.and_then(|unit| unit.parallelism).map_or(self.parallelism, NonZero::get);
         let options = Options { timestamp: &plan.planned_at, ..*options };
         let assignment = Assignment { job, options, blueprint, refreshed, dice, parallelism };
         // Whatever happens in the engine, what it has done so far is saved.
@@ -202,6 +226,20 @@ impl<'s, 'run> Applying<'s, 'run> {
         Ok((!fits_plan || !outdated_variables.is_empty())
             .then(|| Applied { outdated_variables, ..Applied::outdated(&why) }))
     }
+}
+
+/// Runs the hooks that follow a unit's apply. To them, one that was skipped has failed.
+fn finish(unit: &UnitRun, applied: &mut Applied) {
+    let mut diagnostics = applied.diagnostics.clone();
+    if matches!(applied.ending, Ending::Skipped | Ending::Outdated) {
+        diagnostics.push(Diagnostic::error("Skipped", "Nothing was changed."));
+    }
+    let known = diagnostics.len();
+    unit.finish(&mut diagnostics);
+    if diagnostics[known..].iter().any(Diagnostic::is_error) {
+        applied.ending = Ending::Error;
+    }
+    applied.diagnostics.extend(diagnostics.drain(known..));
 }
 
 /// Those that are saved in a plan, by name.

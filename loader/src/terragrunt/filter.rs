@@ -1,0 +1,193 @@
+//! Which units a run over all of them takes: `.terragrunt-excludes`, `.terragrunt-filters`, and their variables.
+
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashSet;
+use path_clean::PathClean;
+use regex::Regex;
+use tfwave_core::diagnostic::Diagnostic;
+
+use super::glob::{self, Dialect};
+use super::variables::{EXCLUDED_FOLDERS, EXCLUDES_FILE, FILTERS, FILTERS_FILE, INCLUDED_FOLDERS, NO_FILTERS_FILE};
+use crate::Repository;
+use crate::disk::{read_text, show};
+
+/// What a filter can ask of a unit.
+pub(super) struct Subject<'u> {
+    pub folder: &'u Path,
+    /// As written. `None` if it cannot be told.
+    pub source: Option<&'u str>,
+    /// The positions of the units that come before it, and after it.
+    pub before: &'u [usize],
+    pub after: &'u [usize],
+}
+
+/// The filters of a run that starts in one folder.
+pub(super) struct Filters {
+    folder: PathBuf,
+    /// Each takes the units that pass all its terms.
+    taking: Vec<Vec<Term>>,
+    leaving: Vec<Vec<Term>>,
+}
+
+struct Term {
+    is_negated: bool,
+    test: Test,
+    /// With `^`, the units that pass the test only lead to others.
+    skips_matches: bool,
+    /// How far `...` goes on from them in each direction.
+    dependents: usize,
+    dependencies: usize,
+}
+
+enum Test {
+    RelativePath(Regex),
+    AbsolutePath(Regex),
+    Name(Regex),
+    Source(Regex),
+    Constant(bool),
+}
+
+/// It completes a sentence about a filter.
+type Problem = &'static str;
+
+impl Filters {
+    /// The variables count only where `is_current`, since their paths start at the current folder.
+    pub fn at(repository: &Repository, folder: &Path, is_current: bool) -> Result<Self, Box<Diagnostic>> {
+        let environment = &repository.environment;
+        let mut filters = Self { folder: folder.to_owned(), taking: Vec::new(), leaving: Vec::new() };
+        let excludes_file = EXCLUDES_FILE.get(environment).unwrap_or(".terragrunt-excludes");
+        let filters_file = FILTERS_FILE.get(environment).unwrap_or(".terragrunt-filters");
+        let files = [(excludes_file, "!")].into_iter();
+        for (file, sign) in files.chain((!NO_FILTERS_FILE.is_on(environment)).then_some((filters_file, ""))) {
+            let path = folder.join(file).clean();
+            if !path.is_file() || !is_current && Path::new(file).is_absolute() {
+                continue;
+            }
+            let name = repository.name_of(&path);
+            let text = read_text(&path, &name)?;
+            let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+            for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+                filters.add(&format!("{sign}{line}"), &name)?;
+            }
+        }
+        if is_current {
+            for (variable, open, close) in
+                [(FILTERS, "", ""), (INCLUDED_FOLDERS, "{", "}"), (EXCLUDED_FOLDERS, "!{", "}")]
+            {
+                let Some((name, _)) = variable.find(environment) else { continue };
+                variable.items(environment).try_for_each(|item| filters.add(&format!("{open}{item}{close}"), name))?;
+            }
+        }
+        Ok(filters)
+    }
+
+    fn add(&mut self, text: &str, origin: &str) -> Result<(), Box<Diagnostic>> {
+        let mut terms = text.split('|').map(Term::parse).collect::<Result<Vec<_>, _>>().map_err(|problem| {
+            let detail = format!("The filter {text:?} in {origin} {problem}, so it is unclear which units to take.");
+            Diagnostic::error("Unusable Terragrunt filter", detail)
+        })?;
+        // A filter that starts with `!` names the units to leave out.
+        let is_leaving = std::mem::take(&mut terms[0].is_negated);
+        if is_leaving { &mut self.leaving } else { &mut self.taking }.push(terms);
+        Ok(())
+    }
+
+    /// The positions of the units to leave out. The error is the position of one whose source cannot be told.
+    pub fn left_out(&self, units: &[Subject<'_>], among: &HashSet<usize>) -> Result<HashSet<usize>, usize> {
+        let select = |filters: &[Vec<Term>], from: &HashSet<usize>| {
+            let mut all = HashSet::new();
+            for terms in filters {
+                all.extend(terms.iter().try_fold(from.clone(), |from, term| term.select(&self.folder, units, &from))?);
+            }
+            Ok::<_, usize>(all)
+        };
+        let taken = if self.taking.is_empty() { among.clone() } else { select(&self.taking, among)? };
+        let kept = &taken - &select(&self.leaving, &taken)?;
+        Ok(among - &kept)
+    }
+}
+
+impl Term {
+    fn parse(text: &str) -> Result<Self, Problem> {
+        let bare = text.trim_start_matches(['!', ' ']).trim_end();
+        let is_negated = text[..text.len() - text.trim_start_matches(['!', ' ']).len()].matches('!').count() % 2 == 1;
+        if bare.contains('[') {
+            return Err("compares git revisions, which tfwave does with --affected");
+        }
+        let depth = |digits: &str| match digits.trim() {
+            "" | "0" => Some(usize::MAX),
+            digits => digits.parse().ok(),
+        };
+        let (dependents, rest) =
+            bare.split_once("...").and_then(|(digits, rest)| Some((depth(digits)?, rest))).unwrap_or((0, bare));
+        let (rest, dependencies) =
+            rest.rsplit_once("...").and_then(|(rest, digits)| Some((rest, depth(digits)?))).unwrap_or((rest, 0));
+        let target = rest.trim().strip_prefix('^');
+        let test = Test::parse(target.unwrap_or(rest).trim())?;
+        Ok(Self { is_negated, test, skips_matches: target.is_some(), dependents, dependencies })
+    }
+
+    fn select(&self, top: &Path, units: &[Subject<'_>], from: &HashSet<usize>) -> Result<HashSet<usize>, usize> {
+        let mut matches = HashSet::new();
+        for &unit in from {
+            if self.test.passes(top, &units[unit]).ok_or(unit)? {
+                matches.insert(unit);
+            }
+        }
+        let mut chosen = if self.skips_matches { HashSet::new() } else { matches.clone() };
+        chosen.extend(reach(&matches, self.dependencies, |unit| units[unit].before));
+        chosen.extend(reach(&matches, self.dependents, |unit| units[unit].after));
+        Ok(if self.is_negated { from - &chosen } else { chosen })
+    }
+}
+
+/// The units that are from one to `depth` steps on from `starts`.
+fn reach<'u>(starts: &HashSet<usize>, depth: usize, next: impl Fn(usize) -> &'u [usize]) -> HashSet<usize> {
+    let mut reached = HashSet::new();
+    let mut frontier: Vec<usize> = starts.iter().copied().collect();
+    for _ in 0..depth {
+        frontier = frontier.into_iter().flat_map(&next).copied().filter(|&unit| reached.insert(unit)).collect();
+        if frontier.is_empty() {
+            break;
+        }
+    }
+    reached
+}
+
+impl Test {
+    fn parse(text: &str) -> Result<Self, Problem> {
+        const INVALID: Problem = "is not valid";
+        let pattern = |text: &str| glob::compile(text.trim(), Dialect::Filter).ok_or(INVALID);
+        let path = |text: &str| {
+            let test = if text.starts_with('/') { Test::AbsolutePath } else { Test::RelativePath };
+            pattern(&show(&Path::new(text).clean())).map(test)
+        };
+        if let Some(braced) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            return path(braced.trim());
+        }
+        if text.is_empty() || text.contains(['!', '{', '}', ']', '^']) || text.contains("...") {
+            return Err(INVALID);
+        }
+        match text.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
+            None if text == "." || text.contains('/') => path(text),
+            None => pattern(text).map(Test::Name),
+            Some(("name", name)) => pattern(name).map(Test::Name),
+            Some(("source", source)) => pattern(source).map(Test::Source),
+            Some(("type", "unit") | ("external", "false")) => Ok(Test::Constant(true)),
+            Some(("type", "stack") | ("external", "true")) => Ok(Test::Constant(false)),
+            Some(("reading", _)) => Err("asks which files a unit reads, which tfwave does with --affected"),
+            Some(_) => Err(INVALID),
+        }
+    }
+
+    fn passes(&self, top: &Path, unit: &Subject<'_>) -> Option<bool> {
+        Some(match self {
+            Test::RelativePath(pattern) => pattern.is_match(&show(&pathdiff::diff_paths(unit.folder, top)?)),
+            Test::AbsolutePath(pattern) => pattern.is_match(&show(unit.folder)),
+            Test::Name(pattern) => pattern.is_match(&unit.folder.file_name().unwrap_or_default().to_string_lossy()),
+            Test::Source(pattern) => !unit.source?.is_empty() && pattern.is_match(unit.source?),
+            Test::Constant(passes) => *passes,
+        })
+    }
+}
