@@ -15,6 +15,7 @@ use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body, ResponseExt, Timeout};
 use url::{Host, Url};
 
+use crate::logins::Logins;
 use crate::module::source::{scrub, without_secrets};
 use crate::{Environment, Error, Fetcher, Result};
 
@@ -83,13 +84,20 @@ pub(crate) struct Reply<B = Vec<u8>> {
     pub body: B,
 }
 
-/// A GET. Its credentials go to `url` alone, and not to where that redirects.
-#[derive(Clone, Copy)]
+/// A GET.
 struct Request<'r> {
     url: &'r Url,
-    token: Option<&'r str>,
+    credentials: Credentials<'r>,
     /// The ETag of a copy that we have.
     unless: Option<&'r str>,
+}
+
+enum Credentials<'c> {
+    None,
+    /// It goes to the URL alone, and not to where that redirects.
+    Token(&'c str),
+    /// The header for a login of `.netrc`, which is good for all of its host.
+    Login(String),
 }
 
 type Answer<T> = std::result::Result<T, ureq::Error>;
@@ -102,21 +110,38 @@ impl Fetcher {
 
     /// For finding a state store, which `--offline` does not cut off.
     pub(crate) fn get_even_offline(&self, url: &Url, token: Option<&str>) -> Result<Reply> {
-        Request { url, token, unless: None }.send(self.agent()?, &ATTEMPTS, &read_document)
+        let credentials = token.map_or(Credentials::None, Credentials::Token);
+        Request { url, credentials, unless: None }.send(self.agent()?, &ATTEMPTS, &read_document)
+    }
+
+    /// A small file, as opposed to the answer of a registry.
+    pub(crate) fn get_file(&self, url: &Url) -> Result<Reply> {
+        self.file_request(url, None)?.send(self.agent()?, &ATTEMPTS, &read_document)
     }
 
     /// The body, in a file of `folder` that has no name.
     pub(crate) fn download(&self, url: &Url, token: Option<&str>, folder: &Path) -> Result<File> {
-        Ok(self.save(Request { url, token, unless: None }, folder)?.body)
+        Ok(self.save(&self.file_request(url, token)?, folder)?.body)
     }
 
     /// Like [`Self::download`], but the reply may say that `etag` still stands.
     pub(crate) fn download_if_changed(&self, url: &Url, etag: Option<&str>, folder: &Path) -> Result<Reply<File>> {
-        self.save(Request { url, token: None, unless: etag }, folder)
+        self.save(&Request { unless: etag, ..self.file_request(url, None)? }, folder)
     }
 
-    fn save(&self, request: Request<'_>, folder: &Path) -> Result<Reply<File>> {
-        self.require_online(request.url.as_str())?;
+    fn file_request<'r>(&self, url: &'r Url, token: Option<&'r str>) -> Result<Request<'r>> {
+        self.require_online(url.as_str())?;
+        let credentials = match token {
+            Some(token) => Credentials::Token(token),
+            None => {
+                let logins = self.logins.get_or_init(|| Logins::read(&self.environment));
+                logins.as_ref().map_err(Error::clone)?.authorization(url).map_or(Credentials::None, Credentials::Login)
+            }
+        };
+        Ok(Request { url, credentials, unless: None })
+    }
+
+    fn save(&self, request: &Request<'_>, folder: &Path) -> Result<Reply<File>> {
         request.send(self.agent()?, &ATTEMPTS, &|body| {
             let mut file = tempfile::tempfile_in(folder)?;
             io::copy(&mut body.with_config().limit(MAX_DOWNLOAD_BYTES).reader(), &mut file)?;
@@ -136,7 +161,7 @@ fn read_document(body: &mut Body) -> Answer<Vec<u8>> {
 
 impl Request<'_> {
     /// Tries again after a passing fault, whether it comes before the body or in the middle of it.
-    fn send<B>(self, agent: &Agent, attempts: &[Attempt], read: &dyn Fn(&mut Body) -> Answer<B>) -> Result<Reply<B>> {
+    fn send<B>(&self, agent: &Agent, attempts: &[Attempt], read: &dyn Fn(&mut Body) -> Answer<B>) -> Result<Reply<B>> {
         let mut last = ureq::Error::ConnectionFailed;
         for Attempt { pause, patience } in attempts {
             sleep(*pause);
@@ -157,15 +182,26 @@ impl Request<'_> {
         })
     }
 
-    fn try_once<B>(self, agent: &Agent, patience: Duration, read: &dyn Fn(&mut Body) -> Answer<B>) -> Answer<Reply<B>> {
+    fn try_once<B>(
+        &self,
+        agent: &Agent,
+        patience: Duration,
+        read: &dyn Fn(&mut Body) -> Answer<B>,
+    ) -> Answer<Reply<B>> {
         let mut request = agent.get(self.url.as_str());
-        if let Some(token) = self.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
+        let mut redirects = RedirectAuthHeaders::Never;
+        match &self.credentials {
+            Credentials::None => {}
+            Credentials::Token(token) => request = request.header("Authorization", format!("Bearer {token}")),
+            Credentials::Login(header) => {
+                request = request.header("Authorization", header);
+                redirects = RedirectAuthHeaders::SameHost;
+            }
         }
         if let Some(etag) = self.unless {
             request = request.header("If-None-Match", etag);
         }
-        let config = request.config().timeout_per_read(Some(patience));
+        let config = request.config().timeout_per_read(Some(patience)).redirect_auth_headers(redirects);
         let response = if is_loopback(self.url) { config.proxy(None) } else { config }.build().call()?;
         let status = response.status();
         if !(status.is_success() || status == StatusCode::NOT_MODIFIED && self.unless.is_some()) {
@@ -246,7 +282,8 @@ mod tests {
         let attempts = [200, 60_000, 60_000]
             .map(|patience| Attempt { pause: Duration::ZERO, patience: Duration::from_millis(patience) });
         let agent = agent(&Environment::default()).unwrap();
-        let reply = Request { url: &url, token: None, unless: None }.send(&agent, &attempts, &read_document);
+        let reply =
+            Request { url: &url, credentials: Credentials::None, unless: None }.send(&agent, &attempts, &read_document);
         assert_eq!(reply.unwrap().body, b"whole");
     }
 }

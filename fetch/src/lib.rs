@@ -7,15 +7,17 @@ mod environment;
 mod error;
 mod git;
 pub mod http;
+mod logins;
 mod memo;
 pub mod module;
 mod process;
 mod provider;
 mod services;
 mod settings;
+mod tool;
 pub mod version;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use cache::Cache;
 pub use environment::Environment;
@@ -25,6 +27,7 @@ pub use memo::Memo;
 use module::Mirrors;
 pub use provider::{Install, InstalledProvider, Locked, ProviderRequest, platform};
 use settings::Settings;
+pub use tool::Tool;
 
 /// Gets modules and providers. A run has one, which its threads share; its methods block.
 pub struct Fetcher {
@@ -32,9 +35,13 @@ pub struct Fetcher {
     cache: Cache,
     mirrors: Mirrors,
     offline: bool,
+    tool: Tool,
+    /// The same for OpenTofu, whose settings may name other mirrors and tokens.
+    tofu: OnceLock<Box<Fetcher>>,
     settings: OnceLock<Result<Settings>>,
     agent: OnceLock<Result<ureq::Agent>>,
-    git: git::Known,
+    logins: OnceLock<Result<logins::Logins>>,
+    git: Arc<git::Known>,
     hosts: services::Hosts,
     modules: module::Known,
     plugins: provider::Plugins,
@@ -48,13 +55,27 @@ impl Fetcher {
             environment,
             mirrors,
             offline,
+            tool: Tool::Terraform,
+            tofu: OnceLock::new(),
             settings: OnceLock::new(),
             agent: OnceLock::new(),
-            git: git::Known::default(),
+            logins: OnceLock::new(),
+            git: Arc::default(),
             hosts: services::Hosts::default(),
             modules: module::Known::default(),
             plugins: provider::Plugins::default(),
         }
+    }
+
+    /// The fetcher for the roots of `tool`. A new one is for Terraform's.
+    pub fn of(&self, tool: Tool) -> &Self {
+        if tool == self.tool {
+            return self;
+        }
+        self.tofu.get_or_init(|| {
+            let fresh = Self::new(self.environment.clone(), self.mirrors.clone(), self.offline);
+            Box::new(Self { tool, git: Arc::clone(&self.git), ..fresh })
+        })
     }
 
     pub fn environment(&self) -> &Environment {
@@ -62,7 +83,7 @@ impl Fetcher {
     }
 
     fn settings(&self) -> Result<&Settings> {
-        self.settings.get_or_init(|| Settings::read(&self.environment)).as_ref().map_err(Error::clone)
+        self.settings.get_or_init(|| Settings::read(&self.environment, self.tool)).as_ref().map_err(Error::clone)
     }
 
     fn require_online(&self, address: &str) -> Result<()> {

@@ -1,6 +1,5 @@
 //! Credentials for a Terraform host, and where it offers each service.
 
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +9,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::provider::platform;
-use crate::{Error, Fetcher, Memo, Result, http, process};
+use crate::{Error, Fetcher, Memo, Result, Tool, http, process};
 
 /// Long enough for a person to unlock a keychain.
 const HELPER_PATIENCE: Duration = Duration::from_secs(120);
@@ -31,8 +30,16 @@ pub(crate) fn normal_host(host: &str) -> String {
 }
 
 impl Fetcher {
-    /// From `TF_TOKEN_*`, or else the CLI configuration, or else its credentials helper.
+    /// For a state store, which the roots of both tools may share: Terraform's token, or else OpenTofu's.
     pub fn token(&self, host: &str) -> Result<Option<String>> {
+        match self.own_token(host)? {
+            None => self.of(Tool::Tofu).own_token(host),
+            token => Ok(token),
+        }
+    }
+
+    /// From `TF_TOKEN_*`, or else the CLI configuration, or else its credentials helper.
+    pub(crate) fn own_token(&self, host: &str) -> Result<Option<String>> {
         let host = normal_host(host);
         self.hosts.tokens.get(&host, || {
             let mut variables = self.environment.with_prefix("TF_TOKEN_");
@@ -50,10 +57,10 @@ impl Fetcher {
 
     /// Like Terraform, passes over a helper that is not installed.
     fn ask_helper(&self, name: &str, arguments: &[String], host: &str) -> Result<Option<String>> {
-        let plugins = Path::new(self.environment.home().unwrap_or("/")).join(".terraform.d/plugins");
         let name = format!("terraform-credentials-{name}");
-        let programs = [plugins.join(&name), plugins.join(platform()).join(&name)];
-        let Some(program) = programs.iter().find(|path| path.is_file()) else { return Ok(None) };
+        let folders = self.tool.plugin_folders(&self.environment);
+        let mut programs = folders.flat_map(|folder| [folder.join(&name), folder.join(platform()).join(&name)]);
+        let Some(program) = &programs.find(|path| path.is_file()) else { return Ok(None) };
         let mut command = Command::new(program);
         command.args(arguments).args(["get", host]).env_clear().envs(&self.environment.variables).stdin(Stdio::null());
         let output = process::output(&mut command, HELPER_PATIENCE).map_err(Error::of_io("run", program))?;
@@ -88,7 +95,7 @@ impl Fetcher {
     /// Gets `path` under the service `id` of `host`, with that host's credentials.
     pub(crate) fn ask_service(&self, host: &str, id: &str, path: &str) -> Result<http::Reply> {
         self.require_online(host)?;
-        let token = self.token(host)?;
+        let token = self.own_token(host)?;
         self.get(&http::resolve(&self.service(host, id, token.as_deref())?, path)?, token.as_deref())
     }
 }

@@ -237,6 +237,18 @@ impl Constraints {
         version.parse().is_ok_and(|version| self.allows(&version))
     }
 
+    /// The oldest version 1.x that the constraints allow, whether or not it has been released.
+    pub fn oldest_of_first_major(&self) -> Option<Version> {
+        let release = |numbers: [u64; 3]| Version { numbers: numbers.into(), prerelease: "".into(), build: "".into() };
+        // The oldest is the first of all, or else lies at a bound or just past one.
+        let near_bounds = self.0.iter().flat_map(|Constraint { bound, .. }| {
+            let [major, minor, patch] = [0, 1, 2].map(|index| bound.number(index));
+            let prerelease = bound.is_prerelease().then(|| bound.clone());
+            [patch, patch.saturating_add(1)].map(|patch| release([major, minor, patch])).into_iter().chain(prerelease)
+        });
+        near_bounds.chain([release([1, 0, 0])]).filter(|version| version.number(0) == 1 && self.allows(version)).min()
+    }
+
     /// The candidate with the newest version that is allowed.
     pub fn newest<T>(&self, candidates: impl IntoIterator<Item = T>, version_of: impl Fn(&T) -> &Version) -> Option<T> {
         candidates
@@ -282,6 +294,18 @@ mod tests {
         assert!(ascending.map(version).is_sorted_by(|a, b| a < b));
         assert_eq!(version("1.2+a"), version("1.2.0+b"));
         assert_eq!(version("v1.2-rc.1+a").to_string(), "1.2.0-rc.1+a");
+    }
+
+    #[test]
+    fn the_oldest_allowed_version_is_the_one_that_a_search_finds() {
+        let all = || (0..5).flat_map(|minor| (0..5).map(move |patch| version(&format!("1.{minor}.{patch}"))));
+        let bounds = ["0.15", "1", "1.0.1", "1.2", "1.2.0", "1.2.1", "1.3.0-rc1", "2"];
+        let singles = ["!=", ">", ">=", "<", "<=", "~>"].map(|sign| bounds.map(|bound| format!("{sign} {bound}")));
+        let singles = singles.as_flattened();
+        for text in singles.iter().flat_map(|first| singles.iter().map(move |second| format!("{first}, {second}"))) {
+            let constraints = Constraints::parse(&text).unwrap();
+            assert_eq!(constraints.oldest_of_first_major(), all().find(|it| constraints.allows(it)), "{text}");
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use tfwave_core::ir::{Dialect, ModuleTree};
-use tfwave_fetch::Memo;
+use tfwave_fetch::{Memo, Tool};
 
 use crate::Root;
 use crate::disk::{Folder, read_text};
@@ -13,6 +13,14 @@ use crate::load::LOCK_FILE;
 /// The files in which version managers keep each tool's release. The nearest counts, and of two the first.
 pub(crate) const VERSION_FILES: [(&str, Dialect); 2] =
     [(".opentofu-version", Dialect::Tofu), (".terraform-version", Dialect::Terraform)];
+
+/// Whose settings the modules and providers of a root in `dialect` are fetched with.
+pub(crate) fn tool(dialect: Dialect) -> Tool {
+    match dialect {
+        Dialect::Terraform => Tool::Terraform,
+        Dialect::Tofu => Tool::Tofu,
+    }
+}
 
 /// Whose version file is nearest to each folder.
 #[derive(Default)]

@@ -5,6 +5,7 @@ use url::form_urlencoded;
 use crate::{Error, Result};
 
 pub(crate) const DEFAULT_REGISTRY: &str = "registry.terraform.io";
+pub(crate) const TOFU_REGISTRY: &str = "registry.opentofu.org";
 
 /// A source that is not a relative path. Spellings that Terraform treats as one are equal.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -92,7 +93,7 @@ impl Package {
     /// What a mirror is looked up by: the host and path, however they were spelled.
     pub fn identity(&self) -> Option<String> {
         match self {
-            Package::Registry { host, path } if host == "registry.opentofu.org" => {
+            Package::Registry { host, path } if host == TOFU_REGISTRY => {
                 Some(format!("{DEFAULT_REGISTRY}/{path}").to_lowercase())
             }
             Package::Registry { host, path } => Some(format!("{host}/{path}").to_lowercase()),

@@ -89,7 +89,7 @@ impl Fetcher {
         url.query_pairs_mut().append_pair("terraform-get", "1");
         // Only the request is made once. Pages may name each other, and would then wait for their own answers.
         let (base, location) = self.modules.pages.get(record, || {
-            let reply = self.get(&url, None)?;
+            let reply = self.get_file(&url)?;
             let location = reply.header("X-Terraform-Get").map(str::to_owned);
             let location =
                 location.or_else(|| meta_location(&String::from_utf8_lossy(&reply.body))).ok_or_else(|| {

@@ -16,7 +16,7 @@ pub(crate) use origins::{Method, Origin};
 use package::{Package, executable};
 
 use crate::version::{Constraints, Version};
-use crate::{Error, Fetcher, Memo, Result};
+use crate::{Error, Fetcher, Memo, Result, Tool};
 
 /// A provider's entry in `.terraform.lock.hcl`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +34,7 @@ pub struct ProviderRequest<'a> {
     pub locked: Option<&'a Locked>,
     /// The root's folder.
     pub root: &'a Path,
+    pub tool: Tool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,10 +82,11 @@ pub fn platform() -> String {
 impl Fetcher {
     /// The program that `terraform init` would install for `request`.
     pub fn provider(&self, request: &ProviderRequest<'_>, install: Install) -> Result<InstalledProvider> {
+        let fetcher = self.of(request.tool);
         let address = Address::parse(request.source)?;
-        let (version, folder) = match self.settings()?.dev_overrides.get(&address) {
+        let (version, folder) = match fetcher.settings()?.dev_overrides.get(&address) {
             Some(folder) => ("0.0.0".parse()?, request.root.join(folder)),
-            None => Search { fetcher: self, address: &address, request, install }.run()?,
+            None => Search { fetcher, address: &address, request, install }.run()?,
         };
         let executable = self.plugins.executables.get(&folder, || {
             executable(&folder, &address)?.canonicalize().map_err(Error::of_io("find the program in", &folder))

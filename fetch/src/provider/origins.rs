@@ -66,7 +66,8 @@ impl Fetcher {
     fn implied_mirrors(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
         let home = self.environment.home().map(Path::new);
         let in_home = |path: &str| home.map(|home| home.join(path));
-        let mut folders = vec![Some(root.join("terraform.d/plugins")), in_home(".terraform.d/plugins")];
+        let mut folders = vec![Some(root.join("terraform.d/plugins"))];
+        folders.extend(self.tool.plugin_folders(&self.environment).map(Some));
         if cfg!(target_os = "macos") {
             let support = "Library/Application Support/io.terraform/plugins";
             folders.extend([in_home(support), Some(Path::new("/").join(support))]);

@@ -8,8 +8,9 @@ use serde::de::IgnoredAny;
 use url::Url;
 
 use super::{Address, platform, signature};
+use crate::module::source::TOFU_REGISTRY;
 use crate::version::Version;
-use crate::{Error, Fetcher, Result, http};
+use crate::{Error, Fetcher, Result, Tool, http};
 
 const SERVICE: &str = "providers.v1";
 
@@ -38,10 +39,11 @@ struct RegistryPackage {
     shasums_url: String,
     shasums_signature_url: String,
     shasum: String,
+    #[serde(default)]
     signing_keys: SigningKeys,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct SigningKeys {
     gpg_public_keys: Option<Vec<SigningKey>>,
 }
@@ -102,13 +104,17 @@ impl Fetcher {
     fn registry_download(&self, address: &Address, version: &Version) -> Result<Download> {
         let reply = self.ask_registry(address, &format!("{version}/download/{}", platform().replace('_', "/")))?;
         let package: RegistryPackage = reply.json()?;
-        let fetch = |location: &str| self.get(&http::resolve(&reply.url, location)?, None).map(|it| it.body);
-        let (checksums, signature) = (fetch(&package.shasums_url)?, fetch(&package.shasums_signature_url)?);
-        let mut keys = package.signing_keys.gpg_public_keys.iter().flatten();
-        if !keys.any(|key| signature::is_valid(&key.ascii_armor, &signature, &checksums)) {
-            return Err(Error::new(format!(
-                "The checksums of {address} {version} are not signed by a key that its registry lists."
-            )));
+        let fetch = |location: &str| self.get_file(&http::resolve(&reply.url, location)?).map(|it| it.body);
+        let checksums = fetch(&package.shasums_url)?;
+        let keys = package.signing_keys.gpg_public_keys.unwrap_or_default();
+        if !(keys.is_empty() && self.allows_unsigned(address)) {
+            self.refuse_expiry_check()?;
+            let signature = fetch(&package.shasums_signature_url)?;
+            if !keys.iter().any(|key| signature::is_valid(&key.ascii_armor, &signature, &checksums)) {
+                return Err(Error::new(format!(
+                    "The checksums of {address} {version} are not signed by a key that its registry lists."
+                )));
+            }
         }
         let checksum = package.shasum.to_lowercase();
         let is_listed =
@@ -125,6 +131,21 @@ impl Fetcher {
         })
     }
 
+    /// OpenTofu's own registry lists providers whose publishers have given it no key.
+    fn allows_unsigned(&self, address: &Address) -> bool {
+        self.tool == Tool::Tofu
+            && address.host == TOFU_REGISTRY
+            && self.environment.get("OPENTOFU_ENFORCE_GPG_VALIDATION") != Some("true")
+    }
+
+    fn refuse_expiry_check(&self) -> Result<()> {
+        const VARIABLE: &str = "OPENTOFU_ENFORCE_GPG_EXPIRATION";
+        if self.tool == Tool::Tofu && self.environment.get(VARIABLE) == Some("true") {
+            return Err(Error::new(format!("{VARIABLE} is set, and tfwave cannot check when a signing key expires.")));
+        }
+        Ok(())
+    }
+
     fn ask_registry(&self, address: &Address, path: &str) -> Result<http::Reply> {
         self.ask_service(&address.host, SERVICE, &format!("./{}/{}/{path}", address.namespace, address.name))
     }
@@ -137,6 +158,6 @@ impl Fetcher {
     }
 
     fn mirror_token(&self, mirror: &Url) -> Result<Option<String>> {
-        self.token(&mirror[url::Position::BeforeHost..url::Position::AfterPort])
+        self.own_token(&mirror[url::Position::BeforeHost..url::Position::AfterPort])
     }
 }

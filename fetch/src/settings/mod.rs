@@ -1,8 +1,8 @@
-//! Terraform's CLI configuration: `~/.terraformrc` and the files beside it.
+//! The CLI configuration: `~/.terraformrc` or `~/.tofurc`, and the files beside it.
 
 mod legacy_hcl;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fs, io};
 
 use hashbrown::HashMap;
@@ -10,7 +10,7 @@ use legacy_hcl::Node;
 
 use crate::provider::{Address, Method, Origin};
 use crate::services::normal_host;
-use crate::{Environment, Error, Result};
+use crate::{Environment, Error, Result, Tool};
 
 /// Hosts are in normal form.
 #[derive(Default)]
@@ -27,9 +27,9 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn read(environment: &Environment) -> Result<Self> {
+    pub fn read(environment: &Environment, tool: Tool) -> Result<Self> {
         let mut settings = Self::default();
-        for path in files(environment) {
+        for path in tool.settings_files(environment) {
             let text = match fs::read_to_string(&path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 read => read.map_err(Error::of_io("read", &path))?,
@@ -97,20 +97,6 @@ impl Settings {
         }
         Ok(())
     }
-}
-
-/// A file that the environment names stands in for all the others.
-fn files(environment: &Environment) -> Vec<PathBuf> {
-    if let Some(named) = environment.get("TF_CLI_CONFIG_FILE").or(environment.get("TERRAFORM_CONFIG")) {
-        return vec![environment.current_folder.join(named)];
-    }
-    let Some(home) = environment.home().map(Path::new) else { return Vec::new() };
-    let entries = fs::read_dir(home.join(".terraform.d")).into_iter().flatten().flatten();
-    let is_settings = |path: &PathBuf| [".tfrc", ".tfrc.json"].iter().any(|end| path.to_string_lossy().ends_with(end));
-    let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(is_settings).collect();
-    files.sort();
-    files.insert(0, home.join(".terraformrc"));
-    files
 }
 
 fn services(host: &Node) -> HashMap<String, String> {

@@ -63,3 +63,31 @@ fn a_token_does_not_follow_a_redirect() {
     assert_eq!(url.as_str(), format!("https://{}/modules/", other.host));
     assert_eq!(other.requests(), [path]);
 }
+
+#[test]
+fn a_state_store_takes_the_token_of_tofu_login() {
+    let mut machine = Machine::new();
+    machine.set("XDG_CONFIG_HOME", machine.path("config").display());
+    machine.write("config/opentofu/credentials.tfrc.json", r#"{"credentials": {"a.example": {"token": "login"}}}"#);
+    assert_eq!(machine.fetcher().token("a.example").unwrap().as_deref(), Some("login"));
+}
+
+#[test]
+fn a_download_takes_its_hosts_login_from_netrc() {
+    let (mut machine, server) = (Machine::new(), Server::start());
+    server.answer("/a.zip", "302 Found\r\nLocation: /b.zip", "");
+    server.serve("/b.zip", crate::modules::zip("main.tf", "text"));
+    let source = format!("https://{}/a.zip", server.host);
+    let requests = |machine: &Machine| {
+        assert_eq!(machine.module(&source, None), "text");
+        server.requests()
+    };
+    machine.write(".netrc", "machine other.example login a password b");
+    assert_eq!(requests(&machine), ["/a.zip", "/b.zip"]);
+    machine.write("logins", format!("# Saved on Windows.\r\nmachine {}\r\nlogin me\r\npassword pw\r\n", server.host));
+    machine.set("NETRC", "logins");
+    assert_eq!(requests(&machine), ["/a.zip bWU6cHc=", "/b.zip bWU6cHc="]);
+    machine.write("logins", "hunter2");
+    let refusal = machine.module(&source, None);
+    assert!(refusal.contains("not a valid .netrc") && !refusal.contains("hunter2"), "{refusal}");
+}

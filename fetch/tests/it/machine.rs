@@ -6,20 +6,22 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 use tfwave_fetch::module::{Mirrors, Source};
 use tfwave_fetch::version::Constraints;
-use tfwave_fetch::{Environment, Fetcher};
+use tfwave_fetch::{Environment, Fetcher, Tool};
 
 pub struct Machine {
     pub home: TempDir,
     pub environment: Environment,
     pub mirrors: Mirrors,
     pub offline: bool,
+    pub tool: Tool,
 }
 
 impl Machine {
     pub fn new() -> Self {
         let home = TempDir::new().unwrap();
         let environment = Environment { current_folder: home.path().to_owned(), ..Environment::default() };
-        let mut machine = Self { home, environment, mirrors: Mirrors::default(), offline: false };
+        let mut machine =
+            Self { home, environment, mirrors: Mirrors::default(), offline: false, tool: Tool::Terraform };
         machine.set("HOME", machine.home.path().display().to_string());
         machine.set("XDG_DATA_DIRS", machine.path("shared").display());
         machine.set("PATH", std::env::var("PATH").unwrap());
@@ -48,7 +50,7 @@ impl Machine {
     /// The text of the module's `main.tf` in a new run, or the error.
     pub fn module(&self, source: &str, version: Option<&str>) -> String {
         let constraints = version.map(|text| Constraints::parse(text).unwrap()).unwrap_or_default();
-        match self.fetcher().module(&Source::parse(source).unwrap(), &constraints) {
+        match self.fetcher().of(self.tool).module(&Source::parse(source).unwrap(), &constraints) {
             Ok(fetched) => fs::read_to_string(fetched.package.join(fetched.subfolder).join("main.tf")).unwrap(),
             Err(error) => error.to_string(),
         }

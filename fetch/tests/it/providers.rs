@@ -1,7 +1,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tfwave_fetch::version::Constraints;
-use tfwave_fetch::{Install, Locked, ProviderRequest, platform};
+use tfwave_fetch::{Install, Locked, ProviderRequest, Tool, platform};
 
 use crate::machine::{Machine, assert_says};
 use crate::server::Server;
@@ -24,7 +24,8 @@ fn zh() -> String {
 fn resolve(machine: &Machine, source: &str, constraints: &str, hash: Option<&str>, install: Install) -> String {
     let locked = hash.map(|hash| Locked { version: "1.0.0".parse().unwrap(), hashes: vec![hash.to_owned()] });
     let (constraints, root) = (Constraints::parse_for_provider(constraints).unwrap(), machine.path("root"));
-    let request = ProviderRequest { source, constraints: &constraints, locked: locked.as_ref(), root: &root };
+    let request =
+        ProviderRequest { source, constraints: &constraints, locked: locked.as_ref(), root: &root, tool: machine.tool };
     match machine.fetcher().provider(&request, install) {
         Ok(installed) => format!("{} {}", installed.version, std::fs::read_to_string(installed.executable).unwrap()),
         Err(error) => error.to_string(),
@@ -187,4 +188,46 @@ fn a_release_that_was_replaced_is_fetched_again_and_a_mirror_may_lack_it() {
         server.serve(&format!("/m/{TOY}/toy.zip"), archive);
         assert_eq!(install(&machine, TOY, "1.0.0", None), format!("1.0.0 {program}"));
     }
+}
+
+#[test]
+fn only_opentofu_accepts_a_provider_with_no_key_and_only_from_its_own_registry() {
+    let (mut machine, server) = (Machine::new(), Server::start());
+    let elsewhere = publish(&server, PUBLISHER, &CHECKSUMS[..64]);
+    let package = json!({
+        "filename": "toy.zip", "download_url": "/toy.zip", "shasums_url": "/sums", "shasums_signature_url": "/sums.sig",
+        "shasum": CHECKSUMS[..64], "signing_keys": {"gpg_public_keys": []},
+    });
+    server.serve(&format!("/providers/acme/toy/1.0.0/download/{}", platform().replace('_', "/")), package.to_string());
+    // This keeps every request on loopback.
+    let services = format!(r#"services = {{ "providers.v1" = "https://{}/providers/" }}"#, server.host);
+    machine.write(".terraformrc", format!("host \"registry.opentofu.org\" {{ {services} }}"));
+    let source = "registry.opentofu.org/acme/toy";
+    assert_says(&install(&machine, source, "", None), "not signed");
+    machine.tool = Tool::Tofu;
+    assert_says(&install(&machine, &elsewhere, "", None), "not signed");
+    assert_eq!(install(&machine, source, "", None), "1.0.0 program");
+    machine.set("OPENTOFU_ENFORCE_GPG_VALIDATION", "true");
+    assert_says(&install(&machine, source, "", None), "not signed");
+}
+
+#[test]
+fn each_tool_reads_its_own_settings() {
+    let mut machine = Machine::new();
+    machine.offline = true;
+    machine.set("XDG_CONFIG_HOME", machine.path("config").display());
+    machine.set("XDG_DATA_HOME", machine.path("data").display());
+    let mut programs = |file: &str, mirror: &str| {
+        unpacked(&machine, mirror, "1.0.0", mirror);
+        let path = machine.path(mirror);
+        machine.write(file, format!("provider_installation {{ filesystem_mirror {{ path = {path:?} }} }}"));
+        [Tool::Terraform, Tool::Tofu].map(|tool| {
+            machine.tool = tool;
+            install(&machine, TOY, "", None).strip_prefix("1.0.0 ").unwrap_or("none").to_owned()
+        })
+    };
+    assert_eq!(programs("unread", "data/opentofu/plugins"), ["none", "data/opentofu/plugins"]);
+    assert_eq!(programs("config/opentofu/tofurc", "xdg"), ["none", "xdg"]);
+    assert_eq!(programs(".terraformrc", "shared"), ["shared", "shared"]);
+    assert_eq!(programs(".tofurc", "own"), ["shared", "own"]);
 }

@@ -70,7 +70,9 @@ fn answer(socket: TcpStream, tls: &Arc<ServerConfig>, shared: &Mutex<Shared>) ->
     let Some(path) = lines.first().and_then(|line| line.split(' ').nth(1)) else { return Ok(()) };
     let header = |start: &str| lines.iter().find_map(|line| line.strip_prefix(start)).unwrap_or_default();
     let mut shared = shared.lock().unwrap();
-    shared.requests.push([path, header("authorization: Bearer"), header("if-none-match:")].concat());
+    shared.requests.push(
+        [path, header("authorization: Bearer"), header("authorization: Basic"), header("if-none-match:")].concat(),
+    );
     let (head, body) = shared.answers.get(path).cloned().unwrap_or(("404 Not Found".to_owned(), Vec::new()));
     write!(stream, "HTTP/1.1 {head}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len())?;
     stream.write_all(&body)?;

@@ -20,6 +20,7 @@ use tfwave_fetch::version::Constraints;
 
 use crate::Root;
 use crate::disk::Folder;
+use crate::engine;
 use crate::syntax::{self, Kind};
 
 /// An OpenSSH server starts to drop connections when more than ten are logging in.
@@ -112,7 +113,7 @@ impl Scout {
             _ if self.is_over.load(Relaxed) => {}
             Visit::Folder(path, dialect) => self.read(&Folder::list(path, &self.limits).ok()?, dialect),
             Visit::Package(source, constraints, dialect) => {
-                let fetched = self.fetcher.module(&source, &constraints).ok()?;
+                let fetched = self.fetcher.of(engine::tool(dialect)).module(&source, &constraints).ok()?;
                 self.queue(Visit::Folder(fetched.package.join(fetched.subfolder), dialect));
             }
         }

@@ -10,10 +10,11 @@ use tfwave_core::id::Id;
 use tfwave_core::ir::{Dialect, FileId, ModuleTree, SourceFile, Span};
 use tfwave_core::limits::Limits;
 use tfwave_fetch::version::Constraints;
-use tfwave_fetch::{Locked, ProviderRequest};
+use tfwave_fetch::{Locked, ProviderRequest, Tool};
 
 use super::Loaded;
 use crate::disk::read_text;
+use crate::engine;
 use crate::syntax::{self, Block, Expr, Kind, Parsed, Problem, Source};
 
 pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
@@ -27,11 +28,18 @@ pub struct Needed {
     pub source: String,
     pub constraints: Constraints,
     pub locked: Option<Locked>,
+    tool: Tool,
 }
 
 impl Needed {
     pub fn request<'r>(&'r self, root: &'r Path) -> ProviderRequest<'r> {
-        ProviderRequest { source: &self.source, constraints: &self.constraints, locked: self.locked.as_ref(), root }
+        ProviderRequest {
+            source: &self.source,
+            constraints: &self.constraints,
+            locked: self.locked.as_ref(),
+            root,
+            tool: self.tool,
+        }
     }
 }
 
@@ -60,6 +68,7 @@ impl Loaded<'_> {
             source: source.to_owned(),
             constraints,
             locked: locks.get(source).cloned().or_else(|| inherited(source)),
+            tool: engine::tool(self.tree.dialect()),
         };
         let needs: Vec<_> = constraints.into_iter().map(needed).collect();
         check_locks_apply(&locks, &needs, self.tree.dialect())?;
