@@ -222,11 +222,15 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         let mut found = BumpVec::new_in(self.scratch);
         Column::from_fn(self.scratch, batch.len(), |lane| {
             found.clear();
-            let mut undecided = None;
-            for block in &generated {
+            let (mut undecided, mut stand_ins) = (None, None);
+            for (block, written) in generated.iter().zip(blocks) {
                 match self.gather(block, lane, &mut |label, object, marks| {
                     found.push((label, self.mark_arguments(object, nested.block, marks), block.span))
                 }) {
+                    Ok(Some(unknown)) if matches!(field.kind, FieldKind::Attribute) => {
+                        found.push(("", self.stand_in(&written.body, nested.block), block.span));
+                        stand_ins = stand_ins.or(Some(unknown));
+                    }
                     Ok(unknown) => undecided = undecided.or(unknown),
                     Err(failure) => return Slot { value: Value::DYNAMIC, failure: Some(failure) },
                 }
@@ -247,8 +251,28 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
                 let detail = format!("At least {} {} blocks are needed.", nested.min_items, field.name);
                 return self.failed(Fault::new("Too few blocks", detail), parent);
             }
-            Slot::of(self.collect(field, nested.nesting, &found))
+            let value = Slot::of(self.collect(field, nested.nesting, &found));
+            stand_ins.map_or(value, |(for_each, collection)| {
+                self.evaluator.finish(for_each.result, batch.outermost(lane), value, &[collection])
+            })
         })
+    }
+
+    /// In an attribute that is written as blocks, Terraform takes a `dynamic` block over an unknown for one block,
+    /// in which each argument that the content sets is unknown.
+    fn stand_in(&self, content: &Body<'a>, schema: &BlockSchema<'a>) -> Value<'a> {
+        let values = schema.fields.iter().map(|field| {
+            let blocks = content.blocks.iter().filter(|block| block.name == field.name);
+            match self.as_blocks(field).filter(|_| blocks.clone().next().is_some()) {
+                Some(nested) => {
+                    let inner = blocks.map(|block| ("", self.stand_in(&block.body, nested.block), block.body.span));
+                    self.collect(field, nested.nesting, &inner.collect::<Vec<_>>())
+                }
+                None if content.attribute(field.name).is_some() => self.arena.unknown(field.ty),
+                None => field.empty_value(self.arena),
+            }
+        });
+        self.arena.with_children(schema.empty_value(self.arena), self.arena.collect(values))
     }
 
     fn collect(&self, field: &Field<'a>, nesting: Nesting, found: &[(&'a str, Value<'a>, Span)]) -> Value<'a> {

@@ -6,7 +6,7 @@ use crate::value::{ObjectType, Type, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Imported<'a> {
-    /// As the provider was given it.
+    /// An identity is the object's own, with what the import left out.
     pub key: ImportKey<'a>,
     pub object: Object<'a>,
 }
@@ -36,6 +36,10 @@ impl<'a> Remote<'_, 'a> {
             let detail = format!("The provider found no object to import as {}.", self.request.address);
             return Err(Halt::refusal("Nothing to import", detail));
         }
+        let key = match (key, object.identity) {
+            (ImportKey::Identity(_), Some(identity)) => ImportKey::Identity(identity),
+            _ => key,
+        };
         Ok(Imported { key, object: Object { value: self.marked(Value::NULL, object.value), ..object } })
     }
 
