@@ -48,6 +48,15 @@ impl<'a> Evaluator<'_, 'a> {
         if self.is_over(lane) {
             return VOID;
         }
+        if let Op::SpreadAttempts { is_can, arguments } = op {
+            return self.apply_spread(
+                id,
+                if is_can { Op::Can(id) } else { Op::Try(arguments) },
+                lane,
+                values,
+                failures,
+            );
+        }
         if failures.iter().any(Option::is_some) {
             return self.apply_to_failed(id, op, lane, values, failures);
         }
@@ -64,6 +73,35 @@ impl<'a> Evaluator<'_, 'a> {
         }
         self.compute(op, lane, values)
             .map_or_else(|fault| self.failed(id, lane, fault, self.placeholder(op, values)), Slot::of)
+    }
+
+    /// The collection before `...` is evaluated before the call, so neither `try` nor `can` catches its failure.
+    #[cold]
+    fn apply_spread(
+        &self,
+        id: OpId,
+        op: Op,
+        lane: usize,
+        values: &[Value<'a>],
+        failures: &[Option<Failure>],
+    ) -> Slot<'a> {
+        if let Some(&failure @ Some(_)) = failures.get(values.len() - 1) {
+            return Slot { value: Value::DYNAMIC, failure };
+        }
+        let attempts = self.spread(values).and_then(|attempts| match (op, &attempts) {
+            (Op::Can(_), Some(attempts)) if attempts.len() != 1 => {
+                Err(Fault::new("Wrong number of arguments", "can() takes exactly one expression."))
+            }
+            _ => Ok(attempts),
+        });
+        match attempts {
+            Ok(Some(attempts)) => {
+                let failures: Vec<_> = (0..attempts.len()).map(|at| failures.get(at).copied().flatten()).collect();
+                self.apply(id, op, lane, &attempts, &failures)
+            }
+            Ok(None) => Slot::of(Value::DYNAMIC),
+            Err(fault) => self.failed(id, lane, fault, Value::DYNAMIC),
+        }
     }
 
     /// The value of a failed op. Its type still counts when it is the arm that a conditional does not take.
@@ -194,16 +232,22 @@ impl<'a> Evaluator<'_, 'a> {
         values: &[Value<'a>],
         function: impl FnOnce(&[Value<'a>]) -> Result<Value<'a>, Fault>,
     ) -> Result<Value<'a>, Fault> {
-        let Some((last, fixed)) = values.split_last().filter(|_| spread) else { return function(values) };
+        if !spread {
+            return function(values);
+        }
+        self.spread(values)?.map_or(Ok(Value::DYNAMIC), |arguments| function(&arguments))
+    }
+
+    /// `values` with the items of the last in its place. `None` if those are unknown.
+    fn spread(&self, values: &[Value<'a>]) -> Result<Option<SmallVec<[Value<'a>; 16]>>, Fault> {
+        let Some((last, fixed)) = values.split_last() else { return Ok(Some(SmallVec::new())) };
         let (last, marks) = last.unmark();
         match last {
             Value::List(seq) | Value::Set(seq) | Value::Tuple(seq) => {
                 let spread = seq.items.iter().map(|&item| self.arena.mark(item, marks));
-                function(&fixed.iter().copied().chain(spread).collect::<SmallVec<[_; 16]>>())
+                Ok(Some(fixed.iter().copied().chain(spread).collect()))
             }
-            Value::Unknown(Unknown { ty: Type::Any | Type::List(_) | Type::Set(_) | Type::Tuple(_), .. }) => {
-                Ok(Value::DYNAMIC)
-            }
+            Value::Unknown(Unknown { ty: Type::Any | Type::List(_) | Type::Set(_) | Type::Tuple(_), .. }) => Ok(None),
             _ => {
                 let detail = format!("`...` needs a list, set or tuple, but this is {}.", last.kind_name());
                 Err(Fault::new("Cannot spread this argument", detail).at_operand(fixed.len()))

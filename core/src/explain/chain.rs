@@ -149,8 +149,8 @@ impl<'a> Cohort<'a> {
         let words = match code.ops[op] {
             Op::Call { function, .. } => return Some(format!("{}()", functions::name(function))),
             Op::ProviderCall { name, .. } => return Some(format!("{}()", code.pair(name)[1])),
-            Op::Try(_) => "try()",
-            Op::Can(_) => "can()",
+            Op::Try(_) | Op::SpreadAttempts { is_can: false, .. } => "try()",
+            Op::Can(_) | Op::SpreadAttempts { is_can: true, .. } => "can()",
             Op::For(_) => "a for expression",
             Op::Splat { .. } => "a splat",
             Op::Conditional { .. } => "a conditional",

@@ -97,6 +97,11 @@ pub enum Op {
     },
     Try(Operands),
     Can(OpId),
+    /// `try` or `can`, with `...` after the last argument.
+    SpreadAttempts {
+        is_can: bool,
+        arguments: Operands,
+    },
     /// `name` is a constant tuple of two strings: the provider's source address, and the function.
     ProviderCall {
         name: ConstId,
@@ -236,6 +241,7 @@ impl<'a> Code<'a> {
             }
             Op::Object { values: range, .. }
             | Op::Call { arguments: range, .. }
+            | Op::SpreadAttempts { arguments: range, .. }
             | Op::ProviderCall { arguments: range, .. } => return self.operands(range),
             _ => 0,
         };

@@ -14,13 +14,9 @@ impl<'s> Lowerer<'_, 's> {
         }
         let (name, spread) = (call.name.text.strip_prefix("core::").unwrap_or(call.name.text), call.spread);
         let arguments = match (name, call.arguments) {
-            // The items are values already, so the first one is the result.
-            ("try", [items]) if spread => {
-                let (of, key) = (self.op(items), self.code.constant(Value::Int(0), span));
-                return self.code.push(Op::Index { of, key }, span);
-            }
-            ("convert", [value, ty]) if !spread && !self.is_tofu() => {
-                self.bump.alloc([self.op(value), self.type_argument(ty)])
+            ("convert", [value, ty, rest @ ..]) if rest.len() == usize::from(spread) && !self.is_tofu() => {
+                let operands = [self.op(value), self.type_argument(ty)];
+                &*self.bump.alloc_slice_copy(&[&operands[..], self.ops(rest)].concat())
             }
             (_, arguments) => self.ops(arguments),
         };
@@ -33,7 +29,11 @@ impl<'s> Lowerer<'_, 's> {
     fn call_op(&mut self, name: &str, call: &Call<'s>, operands: &[OpId]) -> Result<Op, (&'static str, String)> {
         let (spread, wrong) = (call.spread, |detail: &str| Err(("Invalid function call", detail.to_owned())));
         match (name, operands) {
-            ("try" | "can" | "convert", _) if spread => return wrong("This function's arguments cannot have `...`."),
+            ("try" | "can", _) if spread => {
+                let arguments = self.code.operands(operands.iter().copied());
+                return Ok(Op::SpreadAttempts { is_can: name == "can", arguments });
+            }
+            ("convert", [_] | [_, _]) if spread => return wrong("A type is not a value, so `...` cannot supply it."),
             ("try", []) => return wrong("`try` takes at least one argument."),
             ("try", _) => return Ok(Op::Try(self.code.operands(operands.iter().copied()))),
             ("can", &[attempt]) => return Ok(Op::Can(attempt)),

@@ -146,7 +146,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let lowered = self.expr(key);
         let is_allowed = |op: &Op| match op {
             Op::Each(_) => true,
-            Op::Call { .. } | Op::ProviderCall { .. } | Op::Try(_) | Op::Can(_) => false,
+            Op::Call { .. } | Op::ProviderCall { .. } | Op::Try(_) | Op::Can(_) | Op::SpreadAttempts { .. } => false,
             _ => !op.is_read(),
         };
         let reads_only_each = self.scope.has_each && self.code.ops_of(lowered).iter().all(is_allowed);

@@ -62,6 +62,9 @@ fn op(code: &Code<'_>, first: OpId, id: OpId) -> String {
             format!("({} {}{})", code.pair(name).join("::"), all(arguments), dots(spread))
         }
         Op::Try(attempts) => format!("(try {})", all(attempts)),
+        Op::SpreadAttempts { is_can, arguments } => {
+            format!("({} {}...)", if is_can { "can" } else { "try" }, all(arguments))
+        }
         Op::Can(attempt) => format!("(can {})", one(attempt)),
         Op::For(each) => {
             let each = code.loops[each];
