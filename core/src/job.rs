@@ -13,7 +13,7 @@ use crate::value::Value;
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub tree: &'a ModuleTree<'a>,
-    pub workspace: &'a str,
+    pub workspace: Workspace<'a>,
     /// What was given for each of the root module's variables, before conversion.
     pub variables: Table<'a, VariableId, Option<Given<'a>>>,
     pub state: State<'a>,
@@ -21,6 +21,26 @@ pub struct Job<'a> {
     pub syntax: &'a dyn Syntax,
     pub remote_states: &'a dyn RemoteStates,
     pub plugins: &'a dyn Plugins,
+}
+
+/// What `terraform.workspace` reads as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workspace<'a> {
+    Chosen(&'a str),
+    /// `default`, since none was chosen. If the root fails because of that, its outcome says so.
+    Implied,
+    /// One that only the backend could name. This is for `expand` alone.
+    Unknown,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn name(self) -> Option<&'a str> {
+        match self {
+            Workspace::Chosen(name) => Some(name),
+            Workspace::Implied => Some("default"),
+            Workspace::Unknown => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

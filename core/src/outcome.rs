@@ -14,6 +14,8 @@ use crate::value::{Cause, Path, Value};
 pub struct Outcome<'a> {
     pub verdict: Verdict,
     pub diagnostics: Vec<Diagnostic>,
+    /// No workspace was chosen, and some error would not be there if `terraform.workspace` were another.
+    pub needs_workspace: bool,
     /// In address order.
     pub deferred: Vec<Deferred>,
     /// For `expand`: the managed instances, in address order.

@@ -12,7 +12,7 @@ use tfwave_core::engine::{Batching, Engine};
 use tfwave_core::host::{Files, RemoteStates, Syntax};
 use tfwave_core::id::Table;
 use tfwave_core::ir::{ModuleTree, Snippet, SourceFile};
-use tfwave_core::job::{Goal, Job, Options};
+use tfwave_core::job::{Goal, Job, Options, Workspace};
 use tfwave_core::provider::{Halt, Plugins, Provider, Reply};
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
@@ -83,7 +83,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Some(tree) = tree(&arena, root, Ok(child), 1) else { return };
     let job = Job {
         tree: arena.alloc(tree),
-        workspace: "default",
+        workspace: Workspace::Implied,
         variables: Table::new(arena.collect(tree.module.declared.variables.rows.iter().map(|_| None))),
         state: State::default(),
         files: void,

@@ -19,6 +19,8 @@ pub struct Root {
     /// Absolute.
     pub folder: PathBuf,
     pub workspace: String,
+    /// False if the workspace is `default` only because nothing names one.
+    pub is_workspace_chosen: bool,
     pub reason: Reason,
     /// For this root's backend and providers.
     pub env: Vec<(String, String)>,

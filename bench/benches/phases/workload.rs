@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::Fault;
 use tfwave_core::host::RemoteStates;
-use tfwave_core::job::{Goal, Job, Options};
+use tfwave_core::job::{Goal, Job, Options, Workspace};
 use tfwave_core::provider::{Plugins, Provider, Reply};
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
@@ -54,7 +54,7 @@ pub fn with_jobs(folder: &Path, run: impl FnOnce(&[Job<'_>])) {
     let (loader, cohort) = (Loader::new(&arenas, &repository, Inputs::default()), Cohort::new(&arenas));
     let jobs = roots.iter().map(|root| loader.load(&cohort, root, None).unwrap()).map(|loaded| Job {
         tree: loaded.tree,
-        workspace: "default",
+        workspace: Workspace::Implied,
         variables: loaded.variables,
         state: State::default(),
         files: loaded.files,

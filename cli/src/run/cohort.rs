@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::host::RemoteStates;
-use tfwave_core::job::{Goal, Job};
+use tfwave_core::job::{Goal, Job, Workspace};
 use tfwave_core::outcome::{Deferred, Outcome, Plan, Verdict};
 use tfwave_core::value::Value;
 use tfwave_loader::{Cohort, Reason, Root, UnitRun};
@@ -227,7 +227,10 @@ impl Sweep<'_> {
             .and_then(|state| Ok((state, plugins.root(root, &loaded, state, &clock, &handle.providers)?)));
         let job = ready.map(|(state, plugins)| Job {
             tree: loaded.tree,
-            workspace,
+            workspace: match workspace {
+                "default" if !root.is_workspace_chosen => Workspace::Implied,
+                name => Workspace::Chosen(name),
+            },
             variables: self
                 .earlier
                 .get(&RootKey::of(root))
@@ -278,6 +281,7 @@ fn failed<'a>(diagnostics: Vec<Diagnostic>) -> Outcome<'a> {
     Outcome {
         verdict: Verdict::Failed,
         diagnostics,
+        needs_workspace: false,
         deferred,
         instances,
         plan: Plan::default(),

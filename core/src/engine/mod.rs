@@ -10,6 +10,7 @@ mod scope;
 mod steps;
 mod validation;
 mod waves;
+mod workspace;
 
 use std::borrow::Cow;
 use std::sync::Mutex;
@@ -128,7 +129,8 @@ impl Engine {
         let mut is_pending = vec![true; jobs.len()];
         let mut hand_over = |cohort: &Cohort<'a>, root: RootId| {
             if std::mem::take(&mut is_pending[root.index()]) {
-                finish(root.index(), cohort.gather(root));
+                let job = &cohort.graph.roots[root].job;
+                finish(root.index(), self.blame_workspace(arenas, job, options, cohort.gather(root)));
             }
         };
         let mut pause = |cohort: &Cohort<'a>, finished: &[RootId]| {

@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 
 use super::chunk::{Chunk, Lane};
+use super::workspace::WORKSPACE;
 use super::{Batching, ModuleInstance, Repetition};
 use crate::address::Key;
 use crate::diagnostic::Fault;
@@ -13,7 +14,7 @@ use crate::ir::{CallId, ModuleTree, Node, Op, Output, OutputId, PathKind, Repeat
 use crate::job::Goal;
 use crate::plan;
 use crate::provider::Halt;
-use crate::value::{Cause, Marks, Type, Value};
+use crate::value::{Cause, Marks, Type, Unknown, Value};
 
 impl<'a> Scope<'a> for Chunk<'_, 'a> {
     fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
@@ -39,7 +40,7 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
             Op::Path(PathKind::Module) => self.each_site(scratch, |lane| self.site(lane).tree.path),
             Op::Path(PathKind::Cwd) => self.each_site(scratch, |lane| self.job(lane).files.folder()),
             Op::Path(PathKind::Root) => Lanes::Same(Value::Str(&".")),
-            Op::Workspace => self.each_site(scratch, |lane| self.job(lane).workspace),
+            Op::Workspace => self.each_lane(scratch, |lane| self.workspace(lane)),
             Op::Applying => Lanes::Same(self.arena.mark(Value::Bool(self.cohort.moment.is_some()), Marks::EPHEMERAL)),
             _ => return Err(Fault::new("Invalid expression", "This op reads nothing.")),
         })
@@ -134,6 +135,14 @@ impl<'a> Chunk<'_, 'a> {
 
     fn each_site<'s>(&self, scratch: &'s Bump, text: impl Fn(usize) -> &'a str) -> Lanes<'s, 'a> {
         self.each_lane(scratch, |lane| self.arena.shared_string(text(lane)))
+    }
+
+    fn workspace(&self, lane: usize) -> Value<'a> {
+        const UNKNOWN: Value<'static> = Value::Unknown(&Unknown::of(&Type::String).not_null());
+        match self.job(lane).workspace.name() {
+            Some(name) => self.arena.shared_string(name),
+            None => self.born(lane, Cause::Workspace, WORKSPACE, UNKNOWN),
+        }
     }
 
     fn gather<'s>(&self, node: Node, scratch: &'s Bump) -> Lanes<'s, 'a> {

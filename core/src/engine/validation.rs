@@ -11,7 +11,7 @@ use super::{Cohort, Engine, Finding, Pass};
 use crate::arena::Arenas;
 use crate::graph::{Graph, RootId, Site, SiteId};
 use crate::ir::{Op, Repeat, Span};
-use crate::job::Options;
+use crate::job::{Goal, Options};
 use crate::outcome::Statistics;
 use crate::plan;
 use crate::problem::{At, Problem};
@@ -30,10 +30,10 @@ pub(super) struct Verdicts {
 }
 
 impl Verdicts {
-    fn subject(&self, graph: &Graph<'_>, site: &Site<'_>) -> Subject {
+    fn subject(&self, graph: &Graph<'_>, site: &Site<'_>, goal: Goal) -> Subject {
         let (job, module) = (&graph.roots[site.root].job, site.tree.module);
         let mut hasher = self.hasher.build_hasher();
-        (site.caller.is_none(), job.workspace).hash(&mut hasher);
+        (site.caller.is_none(), job.workspace.name(), goal == Goal::Expand).hash(&mut hasher);
         site.bindings.rows.iter().for_each(|binding| binding.schema_address().hash(&mut hasher));
         site.tree
             .children
@@ -59,7 +59,7 @@ impl Engine {
     ) {
         let sites = graph.roots.iter().filter(|root| !root.has_failed()).flat_map(|root| root.site_ids());
         let subjects: Vec<(SiteId, Subject)> =
-            sites.map(|id| (id, self.verdicts.subject(graph, &graph.sites[id]))).collect();
+            sites.map(|id| (id, self.verdicts.subject(graph, &graph.sites[id], options.goal))).collect();
         let (mut lane, mut fresh) = (Graph::default(), HashMap::new());
         {
             let (arena, known) = (arenas.lend(), self.verdicts.known.read().unwrap_or_else(PoisonError::into_inner));

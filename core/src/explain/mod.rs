@@ -137,7 +137,7 @@ impl<'a> Cohort<'a> {
             }
             Trace::Outside { .. } => return None,
         };
-        if attribute.starts_with("provider::") {
+        if cause == Cause::Workspace || attribute.starts_with("provider::") {
             return Some(attribute.to_owned());
         }
         let owner = match self.instance_at(node, lane as usize).filter(|_| cause != Cause::Dependency) {

@@ -70,6 +70,8 @@ pub struct Birth<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    /// No workspace was chosen.
+    Workspace,
     /// A root variable has no value.
     Variable,
     /// A module's source could not be fetched.
@@ -87,6 +89,7 @@ pub enum Cause {
 impl Cause {
     pub fn name(self) -> &'static str {
         match self {
+            Cause::Workspace => "workspace",
             Cause::Variable => "variable",
             Cause::Module => "module",
             Cause::Data => "data",

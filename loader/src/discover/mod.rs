@@ -140,6 +140,7 @@ impl Repository {
                 name: name.clone(),
                 folder: folder.path.clone(),
                 workspace: workspace.name,
+                is_workspace_chosen: workspace.is_chosen,
                 reason,
                 env: env.into_iter().collect(),
                 error: error.clone().or(workspace.error),

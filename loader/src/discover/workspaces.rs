@@ -9,6 +9,8 @@ use crate::disk::{Folder, read_text};
 
 pub(super) struct Workspace {
     pub name: String,
+    /// By a flag or by tfwave.toml.
+    pub is_chosen: bool,
     pub settings: Settings,
     pub error: Option<Diagnostic>,
 }
@@ -58,6 +60,7 @@ pub(super) fn of(
     listed.sort_unstable();
     listed.dedup();
     let mut error = None;
+    let is_chosen = chosen.is_some() || !listed.is_empty();
     let names = match chosen {
         Some(name) if is_named || listed.is_empty() || listed.iter().any(|each| each == name) => vec![name.to_owned()],
         Some(_) => Vec::new(),
@@ -81,7 +84,7 @@ pub(super) fn of(
             settings.markers.extend(marker);
             settings.add(each.entry, &|text| each.fill(text, &name));
         }
-        Some(Workspace { error: error.clone().or_else(|| invalid_name(&name)), name, settings })
+        Some(Workspace { error: error.clone().or_else(|| invalid_name(&name)), name, is_chosen, settings })
     };
     names.into_iter().filter_map(workspace).collect()
 }

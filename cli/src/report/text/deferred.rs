@@ -80,6 +80,7 @@ pub fn title(block: &Deferred) -> String {
 pub fn because(cause: Cause) -> &'static str {
     match cause {
         Cause::Apply => "until apply",
+        Cause::Workspace => "until a workspace is chosen",
         Cause::Variable => "until a variable has a value",
         Cause::Module => "until a module is fetched",
         Cause::Data => "until a data source is read",

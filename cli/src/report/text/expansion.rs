@@ -67,6 +67,7 @@ fn write_missing_inputs(page: &mut Page<'_>, summaries: &[Summary]) -> io::Resul
     table.write(page)?;
     page.paragraph();
     [
+        (Cause::Workspace, "Choose one with --workspace, or list them under `workspaces` in tfwave.toml."),
         (Cause::Variable, "Give it a value with --var, --var-file, TF_VAR_ or tfwave.toml."),
         (Cause::Module, "Its source could not be fetched. Run without --offline, or add it to [module_mirrors]."),
         (Cause::Data, "`expand` reads no data source; `plan` does."),

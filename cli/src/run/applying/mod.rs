@@ -15,7 +15,7 @@ use tfwave_core::apply::{Assignment, Dice, Pattern, changed_outputs};
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::ir::ModuleTree;
-use tfwave_core::job::{Goal, Job, Options};
+use tfwave_core::job::{Goal, Job, Options, Workspace};
 use tfwave_loader::{Cohort, Loaded, Reason, Root, UnitRun};
 use tfwave_providers::Pool;
 
@@ -156,7 +156,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         journal.catch_up(&plan.blueprint, refreshed);
         let job = Job {
             tree: loaded.tree,
-            workspace: &root.workspace,
+            workspace: Workspace::Chosen(&root.workspace),
             variables: basis.restore_variables(&arena, loaded.tree, loaded.variables),
             state,
             files: loaded.files,

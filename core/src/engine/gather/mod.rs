@@ -69,6 +69,7 @@ impl<'a> Cohort<'a> {
         let mut outcome = Outcome {
             verdict,
             diagnostics,
+            needs_workspace: false,
             deferred,
             instances: Vec::new(),
             plan: Plan::default(),
