@@ -16,7 +16,9 @@ mod terraform_flags;
 mod terragrunt;
 
 pub use config::{Config, DriftIgnore};
-pub use links::{Affected, Changes, Cycle, Extent, Graph, Link, LinkKind, Route};
+pub use links::{
+    Affected, Changes, Cycle, DeletedRoot, Extent, Graph, KeptBackend, Link, LinkKind, Route, SharedStates,
+};
 pub use load::{Cohort, Dependencies, Inputs, Loaded, Loader, Needed, VariableFlag};
 pub use repository::Repository;
 pub use root::{Reason, Root};

@@ -45,7 +45,8 @@ impl Drift {
         let planning = self.planning(&session.repository.cli_args.planning)?;
         let rules = Rules::new(&session.repository.config.drift_ignores)?;
         let baseline = open_baseline(&self.baseline, self.keeping.out.as_deref())?;
-        let chosen = session.select(&self.selection, &self.backend_config)?;
+        let mut chosen = session.select(&self.selection, &self.backend_config)?;
+        session.add_deleted(&mut chosen, &self.backend_config, baseline.as_ref());
         let plan = Request::new(Goal::Plan, &planning, &self.evaluation).keeping(&self.keeping);
         let request = Request { drift_rules: Some(&rules), baseline: baseline.as_ref(), ..plan };
         Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, false))

@@ -20,6 +20,7 @@ pub struct Expand {
 impl Expand {
     pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
         let chosen = session.select(&self.selection, &[])?;
+        session.tell_deleted(&chosen)?;
         let planning = Planning::default();
         let request = Request::new(Goal::Expand, &planning, &self.evaluation);
         Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, false))

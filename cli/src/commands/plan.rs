@@ -28,7 +28,8 @@ impl Plan {
         let cli_args = &session.repository.cli_args;
         let planning = self.planning.after(&cli_args.planning, self.selection.cascade)?;
         let detailed_exitcode = self.detailed_exitcode || cli_args.detailed_exitcode;
-        let chosen = session.select(&self.selection, &planning.backend_config)?;
+        let mut chosen = session.select(&self.selection, &planning.backend_config)?;
+        session.add_deleted(&mut chosen, &planning.backend_config, None);
         let request = Request::new(planning.goal(), &planning, &self.evaluation).keeping(&self.keeping);
         Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, detailed_exitcode))
     }

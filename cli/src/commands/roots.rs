@@ -2,7 +2,8 @@
 
 use clap::Args;
 use rayon::prelude::*;
-use tfwave_loader::{Extent, Inputs, Link};
+use tfwave_core::diagnostic::{Diagnostic, Severity};
+use tfwave_loader::{Extent, Inputs, Link, Loader, SharedStates};
 
 use super::{Failure, Session};
 use crate::args::{Format, Selection, Variables};
@@ -28,14 +29,18 @@ impl Roots {
         let wants_graph = session.common.format() == Format::Mermaid;
         let wants_json = !wants_graph && session.wants_json()?;
         let chosen = session.select(&self.selection, &self.backend_config)?;
+        session.tell_deleted(&chosen)?;
         let (roots, repository) = (chosen.roots(), session.repository);
         // A list of roots needs no network, so only the modules that are at hand are searched for links.
-        let graph =
-            session.graph(roots, Inputs { offline: true, ..session.inputs(&self.backend_config) }, Extent::Upstream);
-        let list = |(position, root)| {
+        let inputs = Inputs { offline: true, ..session.inputs(&self.backend_config) };
+        let graph = session.graph(roots, inputs.clone(), Extent::Upstream);
+        let shared = SharedStates::among(&Loader::new(&repository.arenas(), repository, inputs), chosen.found(), None);
+        let list = |(position, root): (usize, _)| {
             let links: &Vec<Link> = &graph.links[position];
             let links = links.iter().map(|link| (link, &graph.roots[link.upstream])).collect();
-            Listed { root, is_guessed: repository.is_guessed(root), links }
+            let warning = shared.error_of(root).map(|error| Diagnostic { severity: Severity::Warning, ..error });
+            let diagnostics = root.error.iter().cloned().chain(warning).collect();
+            Listed { root, is_guessed: repository.is_guessed(root), links, diagnostics }
         };
         let listed: Vec<_> = roots.par_iter().enumerate().map(list).collect();
         let out = &mut *session.console.out;

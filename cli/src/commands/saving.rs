@@ -60,7 +60,7 @@ pub(super) fn open_baseline(folders: &[PathBuf], out: Option<&Path>) -> Result<O
         return Err(refusal("Invalid baseline", "--out would overwrite it. Save each sweep in a folder of its own."));
     }
     let Report { started, summaries, .. } = earlier.report();
-    Ok(Some(Baseline::new(started, summaries)))
+    Ok(Some(Baseline::new(started, summaries, |root| earlier.shard_of(root))))
 }
 
 impl Session<'_, '_> {

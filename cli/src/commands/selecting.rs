@@ -1,15 +1,21 @@
 //! From the command line to the roots that a command works on.
 
+use std::collections::BTreeMap;
+use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use tfwave_loader::{Changes, Extent, Graph, Inputs, Root};
+use hashbrown::HashSet;
+use tfwave_core::diagnostic::Diagnostic;
+use tfwave_loader::{Changes, DeletedRoot, Extent, Graph, Inputs, Root};
 
 use super::{Failure, Session};
 use crate::args::Selection;
 use crate::report::text::{self, Page, Style};
-use crate::run::Cascade;
+use crate::run::{Cascade, deleted};
+use crate::saved::RootKey;
 use crate::shard::Shard;
+use crate::summary::Baseline;
 
 /// The roots that the command line picks, in root order.
 pub struct Chosen<'s> {
@@ -18,37 +24,92 @@ pub struct Chosen<'s> {
     pub shard: Shard,
     share: Option<Vec<Root>>,
     pub cascade: Option<Cascade<'s>>,
+    /// What there was before `--affected` narrowed it.
+    found: Option<Vec<Root>>,
+    /// The roots that the base revision of `--affected` has besides.
+    deleted: Vec<DeletedRoot>,
+    /// Absolute.
+    searched: Vec<PathBuf>,
 }
 
 impl<'s> Chosen<'s> {
     pub fn whole(all: Vec<Root>, cascade: Option<Cascade<'s>>) -> Self {
-        Self { all, shard: Shard::WHOLE, share: None, cascade }
+        Self { all, shard: Shard::WHOLE, share: None, cascade, found: None, deleted: Vec::new(), searched: Vec::new() }
     }
 
     /// The roots to work on here.
     pub fn roots(&self) -> &[Root] {
         self.share.as_ref().unwrap_or(&self.all)
     }
+
+    /// Every root that the search found, chosen or not.
+    pub fn found(&self) -> &[Root] {
+        self.found.as_ref().unwrap_or(&self.all)
+    }
 }
 
 impl<'s> Session<'s, '_> {
     /// `backend_config` is the command's flag, which may say whose state is whose.
     pub(super) fn select(&mut self, selection: &Selection, backend_config: &[String]) -> Result<Chosen<'s>, Failure> {
-        let mut all = self.discover(&selection.paths)?;
+        let mut chosen = Chosen::whole(self.discover(&selection.paths)?, None);
         let (started, inputs) = (Instant::now(), self.inputs(backend_config));
+        let here = &self.repository.environment.current_folder;
+        chosen.searched = match &selection.paths[..] {
+            [] => vec![here.clone()],
+            paths => paths.iter().map(|path| here.join(path)).collect(),
+        };
         if let Some(reference) = &selection.affected {
-            all = self.affected(all, reference, &selection.paths, inputs.clone())?;
+            self.keep_affected(&mut chosen, reference, &inputs)?;
         }
-        let cascade = selection.cascade.then(|| Cascade::new(self.graph(&all, inputs, Extent::Given)));
-        let share = selection.shard.map(|shard| {
-            let groups =
-                cascade.as_ref().map_or_else(|| (0..all.len()).map(|root| vec![root]).collect(), Cascade::groups);
-            shard.choose(groups).into_iter().map(|root| all[root].clone()).collect()
-        });
-        let chosen = Chosen { all, shard: selection.shard.unwrap_or(Shard::WHOLE), share, cascade };
+        chosen.cascade = selection.cascade.then(|| Cascade::new(self.graph(&chosen.all, inputs, Extent::Given)));
+        if let Some(shard) = selection.shard {
+            let alone = || (0..chosen.all.len()).map(|root| vec![root]).collect();
+            let groups = chosen.cascade.as_ref().map_or_else(alone, Cascade::groups);
+            chosen.share = Some(shard.choose(groups).into_iter().map(|root| chosen.all[root].clone()).collect());
+            chosen.shard = shard;
+        }
         self.timings.discover += started.elapsed();
         self.timings.roots = chosen.roots().len();
         Ok(chosen)
+    }
+
+    /// Adds, as failed roots, the deleted ones whose objects still exist. Each is reported by one shard.
+    pub(super) fn add_deleted(&self, chosen: &mut Chosen<'_>, backend_config: &[String], baseline: Option<&Baseline>) {
+        let found: HashSet<&str> = chosen.found().iter().map(|root| &*root.name).collect();
+        let vanished = baseline.iter().flat_map(|it| it.states()).filter(|(key, ..)| !found.contains(&*key.0));
+        let of_baseline = vanished.filter_map(|(RootKey(name, workspace), state, shard)| {
+            let deleted =
+                self.repository.deleted_root(&chosen.searched, name, workspace, Some(state.backend.clone()))?;
+            Some((RootKey::of(&deleted.root), (deleted, shard % chosen.shard.count)))
+        });
+        let mut deleted: BTreeMap<_, _> = of_baseline.collect();
+        drop(found);
+        for root in std::mem::take(&mut chosen.deleted) {
+            deleted.entry(RootKey::of(&root.root)).or_insert((root, 0));
+        }
+        let own = deleted.into_values().filter(|(_, shard)| *shard == chosen.shard.index);
+        let own: Vec<_> = own.map(|(root, _)| root).collect();
+        if own.is_empty() {
+            return;
+        }
+        let (inputs, workspace) = (self.inputs(backend_config), self.common.workspace.as_deref());
+        let mut roots = deleted::abandoned(self.repository, inputs, workspace, chosen.found(), &own);
+        roots.extend_from_slice(chosen.roots());
+        roots.sort_by_cached_key(RootKey::of);
+        chosen.share = Some(roots);
+    }
+
+    /// Names the deleted roots on stderr, for a command that reads no state.
+    pub(super) fn tell_deleted(&mut self, chosen: &Chosen<'_>) -> io::Result<()> {
+        if chosen.deleted.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<_> = chosen.deleted.iter().map(|deleted| deleted.root.label()).collect();
+        let detail = format!(
+            "These roots are no longer in the repository, and `tfwave plan` tells whether they still have objects: {}.",
+            names.join(", ")
+        );
+        self.warn(&Diagnostic::warning("Roots were deleted", detail))
     }
 
     pub(super) fn inputs(&self, backend_config: &[String]) -> Inputs {
@@ -60,26 +121,21 @@ impl<'s> Session<'s, '_> {
         Graph::new(self.repository, inputs, roots, self.common.workspace.as_deref(), extent)
     }
 
-    /// Those of `roots` that the changes since `reference` reach, each with its reasons.
-    fn affected(
-        &self,
-        roots: Vec<Root>,
-        reference: &str,
-        paths: &[PathBuf],
-        inputs: Inputs,
-    ) -> Result<Vec<Root>, Failure> {
-        let here = &self.repository.environment.current_folder;
-        let folders =
-            if paths.is_empty() { vec![here.clone()] } else { paths.iter().map(|path| here.join(path)).collect() };
-        let changes = Changes::since(self.repository, reference, &folders)?;
-        let reasons = self.graph(&roots, inputs, Extent::Files).affected(&changes);
-        let reached = roots.into_iter().zip(reasons).filter(|(_, reasons)| !reasons.is_empty());
-        Ok(reached.map(|(root, reasons)| root.affected_by(reasons)).collect())
+    /// Keeps the roots that the changes since `reference` reach, each with its reasons.
+    fn keep_affected(&self, chosen: &mut Chosen<'_>, reference: &str, inputs: &Inputs) -> Result<(), Failure> {
+        let changes = Changes::since(self.repository, reference, &chosen.searched)?;
+        let (found, workspace) = (std::mem::take(&mut chosen.all), self.common.workspace.as_deref());
+        let reasons = self.graph(&found, inputs.clone(), Extent::Files).affected(&changes);
+        let reached = found.iter().zip(reasons).filter(|(_, reasons)| !reasons.is_empty());
+        chosen.all = reached.map(|(root, reasons)| root.clone().affected_by(reasons)).collect();
+        chosen.deleted = changes.deleted_roots(self.repository, inputs, workspace, &chosen.searched, &found)?;
+        chosen.found = Some(found);
+        Ok(())
     }
 
     /// Says on stderr why each root was chosen, if a change chose them.
     pub(super) fn tell_affected(&mut self, chosen: &Chosen<'_>) -> Result<(), Failure> {
-        if chosen.all.first().is_none_or(|root| !root.affected.is_empty()) {
+        if chosen.found.is_some() {
             let style = Style { color: false, ..self.style };
             Page::print(self.console.err, style, |page| text::write_affected(page, chosen.roots()))?;
         }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use tfwave_core::diagnostic::Diagnostic;
 use tfwave_loader::{Repository, Root, VariableFlag};
 
 use super::{Failure, refusal};
@@ -57,6 +58,12 @@ impl Session<'_, '_> {
             return Err(refusal("No roots found", detail));
         }
         Ok(roots)
+    }
+
+    /// Prints on stderr a warning that belongs to no root.
+    pub(super) fn warn(&mut self, warning: &Diagnostic) -> io::Result<()> {
+        let style = Style { color: false, ..self.style };
+        Page::print(self.console.err, style, |page| text::write_diagnostic(page, warning))
     }
 
     /// Frees `memory`, unless the process is about to end.

@@ -6,13 +6,13 @@ use clap::Args;
 use tfwave_core::diagnostic::Diagnostic;
 
 use super::saving::open_baseline;
-use super::sweep::exit_for;
+use super::sweep::{exit_for, require_some_state};
 use super::{Failure, Session, refusal};
 use crate::args::Format;
 use crate::report::Kind;
-use crate::report::text::{self, Page, Style};
 use crate::saved::Merged;
 use crate::status::Exit;
+use crate::summary::Summary;
 
 /// Print a saved sweep, or its shards as one
 #[derive(Args)]
@@ -45,12 +45,15 @@ impl Show {
         if session.common.format() == Format::Json && !saved.has_parts() {
             let warning =
                 Diagnostic::warning("No plans", "The sweep's `private` folder is gone, so lines lack `plan`.");
-            let style = Style { color: false, verbose: false };
-            Page::print(session.console.err, style, |page| text::write_diagnostic(page, &warning))?;
+            session.warn(&warning)?;
         }
         if !report.gaps.is_empty() {
             session.console.out.flush()?;
             return Err(refusal("The sweep is incomplete", report.gaps.join("\n")));
+        }
+        if report.kind == Kind::Drift {
+            session.console.out.flush()?;
+            require_some_state(report.summaries.iter().map(Summary::has_state))?;
         }
         let allow_deferred = self.allow_deferred || saved.allows_deferred();
         Ok(match exit_for(&report.statuses(), allow_deferred, report.kind != Kind::Drift) {

@@ -16,6 +16,7 @@ use crate::report::text::{self, Page};
 use crate::report::{Kind, Report, json};
 use crate::run::{Progress, RootResult, Sweep};
 use crate::saved::{self, RootKey};
+use crate::shard::Shard;
 use crate::status::{Exit, Status};
 use crate::summary::{Baseline, Rules, Summary};
 
@@ -30,6 +31,19 @@ pub struct Request<'r> {
     pub baseline: Option<&'r Baseline>,
     pub out: Option<&'r Path>,
     pub resume: bool,
+}
+
+/// What the exit status needs to know of one root.
+struct Ending {
+    statuses: Vec<Status>,
+    /// `None` if its state was not read.
+    has_state: Option<bool>,
+}
+
+impl Ending {
+    fn of(summary: &Summary) -> Self {
+        Self { statuses: summary.statuses().collect(), has_state: summary.has_state() }
+    }
 }
 
 impl Session<'_, '_> {
@@ -62,12 +76,16 @@ impl Session<'_, '_> {
         sweep.roots = unfinished.as_deref().unwrap_or(chosen.roots());
         sweep.limit_root_time(request.planning.root_time());
         sweep.cascade = chosen.cascade.as_ref();
+        sweep.keeps_backends = request.drift_rules.is_some();
+        if request.goal != Goal::Expand {
+            sweep.compare_states(chosen.found());
+        }
         sweep.reports_early = saving.is_some();
         if saving.as_ref().is_some_and(Saver::is_for_apply) {
             sweep.prepare_for_apply();
         }
 
-        let statuses = if saving.is_none() && self.common.format() == Format::Json {
+        let endings = if saving.is_none() && self.common.format() == Format::Json {
             self.stream_json(&sweep, request)?
         } else {
             let progress = Progress::new(sweep.roots.len(), self.console.err_is_terminal);
@@ -85,26 +103,31 @@ impl Session<'_, '_> {
                     Page::print(self.console.out, self.style, |page| text::write_explained(page, &report.summaries))?
                 }
             }
-            report.statuses()
+            report.summaries.iter().map(Ending::of).collect()
         };
         self.release(sweep);
         self.release(report);
         self.release(arenas);
-        Ok(statuses)
+        if request.drift_rules.is_some() && chosen.shard == Shard::WHOLE {
+            self.console.out.flush()?;
+            require_some_state(endings.iter().map(|root| root.has_state))?;
+        }
+        Ok(endings.into_iter().flat_map(|root| root.statuses).collect())
     }
 
     /// Writes each root's line as soon as its turn has come.
-    fn stream_json(&mut self, sweep: &Sweep<'_>, request: &Request<'_>) -> Result<Vec<Status>, Failure> {
+    fn stream_json(&mut self, sweep: &Sweep<'_>, request: &Request<'_>) -> Result<Vec<Ending>, Failure> {
         // The lines would tear a bar on the same terminal.
         let progress = Progress::new(sweep.roots.len(), self.console.err_is_terminal && !self.console.out_is_terminal);
-        let statuses = sweep.run(self.console.out, progress, &mut self.timings, |result, line| {
+        let endings = sweep.run(self.console.out, progress, &mut self.timings, |result, line| {
             if request.drift_rules.is_none() {
-                return json::write_result(line, result).map(|()| vec![result.status]);
+                let has_state = result.state.map(|state| state.stored.is_some());
+                return json::write_result(line, result).map(|()| Ending { statuses: vec![result.status], has_state });
             }
             let summary = request.summarise(result);
-            json::write_summary(line, &summary, json::plan_of(result)).map(|()| summary.statuses().collect())
+            json::write_summary(line, &summary, json::plan_of(result)).map(|()| Ending::of(&summary))
         })?;
-        Ok(statuses.concat())
+        Ok(endings)
     }
 }
 
@@ -157,6 +180,15 @@ pub(super) fn parse_options<'a>(
         timestamp: arena.str(timestamp),
         explain: None,
     })
+}
+
+/// A whole drift sweep that found no state has checked nothing. Each root gives [`Summary::has_state`].
+pub(super) fn require_some_state(roots: impl Iterator<Item = Option<bool>>) -> Result<(), Failure> {
+    if roots.flatten().max() == Some(false) {
+        let detail = "Nothing was checked for drift. Look at the workspace and the backend settings.";
+        return Err(refusal("No root has a state", detail));
+    }
+    Ok(())
 }
 
 pub fn exit_for(statuses: &[Status], allow_deferred: bool, detailed: bool) -> Exit {

@@ -14,6 +14,7 @@ use crate::summary::{Diff, Earlier, Entry, Finding, Summary};
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
     Error,
+    NoState,
     NewDrift,
     Drift,
     Deferred,
@@ -45,14 +46,15 @@ pub struct Card<'s> {
 }
 
 impl Topic {
-    pub const ALL: [Self; 9] = {
+    pub const ALL: [Self; 10] = {
         use Topic::*;
-        [Error, NewDrift, Drift, Deferred, Change, Unchecked, Resolved, Warning, Instance]
+        [Error, NoState, NewDrift, Drift, Deferred, Change, Unchecked, Resolved, Warning, Instance]
     };
 
     pub fn heading(self, report: &Report) -> &'static str {
         match self {
             Topic::Error => "Errors",
+            Topic::NoState => "No state",
             Topic::NewDrift => "New drift",
             Topic::Drift if report.baseline.is_some() => "Continuing drift",
             Topic::Drift => "Drift",
@@ -71,6 +73,7 @@ impl Topic {
 pub fn of<'s>(report: &Report, summary: &'s Summary) -> Vec<Card<'s>> {
     let diagnostics = summary.diagnostics.iter().filter(|each| !text::is_deferral(summary, each));
     let mut cards: Vec<_> = diagnostics.map(Card::of_diagnostic).collect();
+    cards.extend(summary.missing_state().map(|location| Card::new(Topic::NoState, "?", location, "holds no state")));
     if let Some(drift) = &summary.drift {
         cards.extend(drift.findings.iter().map(|finding| Card::of_finding(finding, report.baseline.is_some())));
         cards.extend(drift.unchecked.iter().map(|earlier| Card::of_earlier(Topic::Unchecked, "?", earlier)));

@@ -16,20 +16,20 @@ use crate::run::RootResult;
 use crate::run::init::Prepared;
 use crate::saved::RootKey;
 use crate::status::Status;
-use crate::summary::{Attribute, Finding, NextApply, Redacted, Summary};
+use crate::summary::{Attribute, Finding, NextApply, Redacted, StateNote, Summary};
 
 const FORMAT_VERSION: &str = "1.0";
 
 /// The lines of `tfwave roots`.
 pub fn write_roots(out: &mut dyn Write, roots: &[Listed<'_>]) -> io::Result<()> {
     let out = &mut BufWriter::new(out);
-    for Listed { root, is_guessed, links } in roots {
+    for Listed { root, is_guessed, links, diagnostics } in roots {
         start_line(out, &root.name, &root.workspace)?;
         field(out, "reason", root.reason.key())?;
         field(out, "guessed", is_guessed)?;
         field(out, "links", Each(links.iter().map(LinkJson::new)))?;
         write_affected(out, &root.affected)?;
-        field(out, "diagnostics", Each(root.error.iter().map(DiagnosticJson::new)))?;
+        field(out, "diagnostics", Each(diagnostics.iter().map(DiagnosticJson::new)))?;
         out.write_all(b"}\n")?;
     }
     out.flush()
@@ -116,6 +116,9 @@ pub fn write_result(out: &mut dyn Write, result: &RootResult<'_, '_>) -> io::Res
     start_line(out, &root.name, &root.workspace)?;
     write_verdict(out, status, &outcome.diagnostics, &outcome.deferred)?;
     write_affected(out, &root.affected)?;
+    if let Some(state) = result.state {
+        field(out, "state", StateNote::of(state))?;
+    }
     if options.explain.is_some() {
         let values = outcome.explained.iter().flat_map(|explained| &explained.values);
         field(out, "explained", Each(values.map(ExplainedJson::new)))?;
@@ -143,13 +146,16 @@ pub fn write_summary(
     start_line(out, &summary.root, &summary.workspace)?;
     write_verdict(out, summary.status, &summary.diagnostics, &summary.deferred)?;
     write_affected(out, &summary.affected)?;
+    if let Some(state) = &summary.state {
+        field(out, "state", state)?;
+    }
     if let Some(drift) = &summary.drift {
         field(out, "drift", Each(drift.findings.iter().map(FindingJson::new)))?;
         field(out, "ignored", drift.ignored)?;
         field(out, "resolved", &drift.resolved)?;
         field(out, "unchecked", &drift.unchecked)?;
     }
-    if let Some(write_plan) = plan {
+    if let Some(write_plan) = plan.filter(|_| summary.status != Status::Error) {
         out.write_all(br#","plan":"#)?;
         write_plan(out)?;
     }

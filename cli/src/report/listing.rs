@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{self, BufWriter, Write};
 
+use tfwave_core::diagnostic::Diagnostic;
 use tfwave_loader::{Link, LinkKind, Root};
 
 pub struct Listed<'r> {
@@ -11,6 +12,7 @@ pub struct Listed<'r> {
     pub is_guessed: bool,
     /// Each with the root that it leads to.
     pub links: Vec<(&'r Link, &'r Root)>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Arrows run from a root to those that read it. One is dotted if it may not be real, or only sets an order.

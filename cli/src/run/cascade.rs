@@ -103,7 +103,11 @@ impl<'run> Cascade<'run> {
             report.lines.rewind()?;
             io::copy(&mut report.lines, out).map(|_| report.value)
         };
-        wanted.into_iter().filter_map(|root| held[root].take()).map(write).collect()
+        // A deleted root is in no graph, and has only its error to report.
+        let deleted: Vec<_> = roots.iter().filter(|root| self.position(root).is_none()).cloned().collect();
+        let mut deleted = round(&deleted, &hold)?.into_iter();
+        let report_of = |root| self.position(root).map_or_else(|| deleted.next(), |at| held[at].take());
+        roots.iter().filter_map(report_of).map(write).collect()
     }
 
     /// Those of `left` that wait for nothing or, if all do wait, those in cycles, each with its error.

@@ -16,6 +16,7 @@ use tfwave_loader::{Cohort, Reason, Root, UnitRun};
 use tfwave_providers::Clock;
 
 use super::ordered::Slot;
+use super::own_state::{OwnState, StateReader};
 use super::plugins::{CohortPlugins, ProviderLog, RootPlugins, RunPlugins};
 use super::upstream::{CascadingStates, UnitOutputs};
 use super::{LOCAL_BACKEND, Reporter, RootResult, Sweep, Timings};
@@ -68,8 +69,18 @@ impl<'w, 'run, R> Worker<'w, 'run, R> {
                 let (options, arenas) = (&self.sweep.options, &self.arenas);
                 let plan_writer = &PlanWriter::new(options);
                 let (status, time) = (Status::Error, Duration::ZERO);
-                let result =
-                    RootResult { root, status, job: None, outcome, options, arenas, plan_writer, time, basis: None };
+                let result = RootResult {
+                    root,
+                    status,
+                    job: None,
+                    state: None,
+                    outcome,
+                    options,
+                    arenas,
+                    plan_writer,
+                    time,
+                    basis: None,
+                };
                 *value = Some((self.reporter)(&result, slot)?);
             }
         }
@@ -96,6 +107,7 @@ impl<'w, 'run, R> Worker<'w, 'run, R> {
 struct Ready<'a> {
     job: Option<Job<'a>>,
     backend: (&'a str, Value<'a>),
+    state: Option<OwnState<'a>>,
     diagnostics: Vec<Diagnostic>,
     /// The parts of a Terragrunt unit that `expand` cannot tell.
     gaps: Vec<Deferred>,
@@ -146,7 +158,8 @@ impl Sweep<'_> {
                 Basis::new(&arenas.lend(), job, ready.backend, files, plugins.releases(providers), is_input)
             });
             let (outcome, basis) = (&outcome, basis.as_ref());
-            report(at, &RootResult { root, status, job, outcome, options, arenas, plan_writer, time, basis })
+            let state = ready.state.as_ref();
+            report(at, &RootResult { root, status, job, state, outcome, options, arenas, plan_writer, time, basis })
         };
         let wait = || {
             before_wait();
@@ -183,10 +196,14 @@ impl Sweep<'_> {
         let refused = |diagnostics: &[Diagnostic]| Ready {
             job: None,
             backend: LOCAL_BACKEND,
+            state: None,
             diagnostics: [&self.flag_errors, diagnostics].concat(),
             gaps: Vec::new(),
             clock: Arc::default(),
         };
+        if let Some(error) = self.shared_states.error_of(root) {
+            return refused(&[error]);
+        }
         let arena = arenas.lend();
         let reader = self.cascade.and_then(|cascade| cascade.reader(root));
         let dependencies = arena.alloc(UnitOutputs {
@@ -210,22 +227,22 @@ impl Sweep<'_> {
         };
         let (backend, config) = loaded.backend.unwrap_or(LOCAL_BACKEND);
         let workspace = states.workspace(backend, config).map_or(&*root.workspace, |name| arena.str(&name));
-        let state = match self.options.goal {
-            Goal::Expand => Ok(None),
-            _ => states.read(&arena, backend, config, workspace),
+        let state_reader = StateReader { repository: self.loader.repository(), states, arena: &arena, workspace };
+        let read = (self.options.goal != Goal::Expand).then(|| state_reader.read(&loaded, self.keeps_backends));
+        let clock = Arc::new(Clock::new(started.elapsed(), self.root_time));
+        let own_state = match read.transpose() {
+            Ok(own_state) => own_state,
+            Err(error) => {
+                loaded.warnings.push(*error);
+                return Ready { clock, ..refused(&loaded.warnings) };
+            }
         };
-        if let Ok(Some(state)) = &state
-            && root.learn_engine(loaded.tree, state.objects.iter().map(|object| object.provider.source))
-        {
+        let state = own_state.as_ref().and_then(|own| own.stored).unwrap_or_default();
+        if root.learn_engine(loaded.tree, state.objects.iter().map(|object| object.provider.source)) {
             return self.load(arenas, cohort, root, plugins, handle);
         }
-        let clock = Arc::new(Clock::new(started.elapsed(), self.root_time));
-        let ready = state
-            .map(Option::unwrap_or_default)
-            .map_err(Diagnostic::from)
-            .map_err(Box::new)
-            .and_then(|state| Ok((state, plugins.root(root, &loaded, state, &clock, &handle.providers)?)));
-        let job = ready.map(|(state, plugins)| Job {
+        let ready = plugins.root(root, &loaded, state, &clock, &handle.providers);
+        let job = ready.map(|plugins| Job {
             tree: loaded.tree,
             workspace: match workspace {
                 "default" if !root.is_workspace_chosen => Workspace::Implied,
@@ -244,6 +261,7 @@ impl Sweep<'_> {
         Ready {
             job: job.map_err(|error| loaded.warnings.push(*error)).ok(),
             backend: (backend, config),
+            state: own_state,
             diagnostics: loaded.warnings,
             gaps: loaded.gaps,
             clock,

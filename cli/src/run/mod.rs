@@ -4,8 +4,10 @@ mod applying;
 mod cascade;
 mod cohort;
 mod crew;
+pub mod deleted;
 pub mod init;
 mod ordered;
+mod own_state;
 mod plugins;
 mod progress;
 mod upstream;
@@ -23,7 +25,7 @@ use tfwave_core::engine::Engine;
 use tfwave_core::job::{Goal, Job, Options};
 use tfwave_core::outcome::{Outcome, Statistics};
 use tfwave_core::value::Value;
-use tfwave_loader::{Inputs, Loader, Repository, Root, VariableFlag};
+use tfwave_loader::{Inputs, Loader, Repository, Root, SharedStates, VariableFlag};
 use tfwave_providers::{Counters, Limits};
 
 use crate::apply::Basis;
@@ -34,6 +36,7 @@ pub use applying::Applying;
 pub use cascade::Cascade;
 use crew::Crew;
 use ordered::Ordered;
+pub use own_state::{OwnState, managed_objects};
 use plugins::RunPlugins;
 pub use progress::Progress;
 
@@ -64,6 +67,8 @@ pub struct RootResult<'r, 'a> {
     pub status: Status,
     /// `None` if the root failed before it reached the engine.
     pub job: Option<&'r Job<'a>>,
+    /// `None` in `expand`, and if the root failed before its state was read.
+    pub state: Option<&'r OwnState<'a>>,
     pub outcome: &'r Outcome<'a>,
     pub options: &'r Options<'a>,
     pub arenas: &'a Arenas,
@@ -115,6 +120,9 @@ pub struct Sweep<'run> {
     pub cascade: Option<&'run Cascade<'run>>,
     /// The roots that get the variables of an earlier plan.
     pub earlier: BTreeMap<RootKey, &'run Basis>,
+    /// Whether each result says how to read its root's state again, for a later sweep.
+    pub keeps_backends: bool,
+    shared_states: SharedStates,
     is_for_apply: bool,
     /// The variables that `--var` sets.
     flagged: Vec<String>,
@@ -153,6 +161,8 @@ impl<'run> Sweep<'run> {
             reports_early: false,
             cascade: None,
             earlier: BTreeMap::new(),
+            keeps_backends: false,
+            shared_states: SharedStates::default(),
             is_for_apply: false,
             flagged,
             options,
@@ -172,6 +182,18 @@ impl<'run> Sweep<'run> {
     /// Has each result hold all that applying it needs.
     pub fn prepare_for_apply(&mut self) {
         (self.is_for_apply, self.engine) = (true, Engine::saving());
+    }
+
+    /// Has each root fail that keeps its state in the same place as another of those `found`.
+    pub fn compare_states(&mut self, found: &[Root]) {
+        let outputs = upstream::UnitOutputs {
+            command: "plan",
+            running: None,
+            store: &self.store,
+            time_limit: self.root_time,
+            reader: None,
+        };
+        self.shared_states = SharedStates::among(&self.loader, found, Some(&outputs));
     }
 
     fn is_flagged(&self, variable: &str) -> bool {

@@ -77,6 +77,11 @@ impl Merged {
         self.holder(&summary.into()).map_or("", |saved| &saved.manifest.started)
     }
 
+    /// The index of the shard that has a root.
+    pub fn shard_of(&self, key: &RootKey) -> usize {
+        self.holder(key).map_or(0, |saved| saved.manifest.shard.index)
+    }
+
     fn holder(&self, key: &RootKey) -> Option<&Saved> {
         self.0.iter().find(|saved| saved.manifest.roots.binary_search(key).is_ok())
     }
@@ -115,7 +120,8 @@ impl Merged {
         }
         let is_there =
             |key: &RootKey| summaries.binary_search_by_key(&(&key.0, &key.1), |it| (&it.root, &it.workspace)).is_ok();
-        let all = manifest.all_roots();
+        let mut all = manifest.all_roots();
+        all.extend(self.0.iter().flat_map(|saved| &saved.manifest.deleted_roots));
         let missing: Vec<_> = all.iter().filter(|key| !is_there(key)).map(|key| root_name(&key.0, &key.1)).collect();
         if !missing.is_empty() {
             let (count, all) = (Grouped(missing.len()), Count(all.len(), "root"));

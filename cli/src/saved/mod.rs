@@ -47,6 +47,9 @@ pub struct Manifest {
     /// In root order, as are the roots of the other shards.
     pub roots: Vec<RootKey>,
     other_roots: Vec<RootKey>,
+    /// Those of `roots` that are no longer in the repository, which the other shards need not know of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    deleted_roots: Vec<RootKey>,
 }
 
 /// A root's name and workspace, which sort in root order.
@@ -72,17 +75,31 @@ struct Record<S> {
 }
 
 impl Manifest {
-    /// `roots` are those of `all` that are in `shard`.
+    /// `roots` are those of `all` that are in `shard`, and the deleted roots that it reports.
     pub fn new(kind: Kind, started: String, shard: Shard, roots: &[Root], all: &[Root]) -> Self {
         let roots: Vec<_> = roots.iter().map(RootKey::of).collect();
-        let other_roots = all.iter().map(RootKey::of).filter(|key| roots.binary_search(key).is_err()).collect();
+        let all: Vec<_> = all.iter().map(RootKey::of).collect();
+        let other_roots = all.iter().filter(|key| roots.binary_search(key).is_err()).cloned().collect();
+        let deleted_roots = roots.iter().filter(|key| all.binary_search(key).is_err()).cloned().collect();
         let (format_version, finished, baseline) = (FORMAT_VERSION, None, None);
-        Self { format_version, kind, started, finished, baseline, allow_deferred: false, shard, roots, other_roots }
+        Self {
+            format_version,
+            kind,
+            started,
+            finished,
+            baseline,
+            allow_deferred: false,
+            shard,
+            roots,
+            other_roots,
+            deleted_roots,
+        }
     }
 
-    /// The roots of all the shards, in root order.
+    /// The roots of all the shards that are in the repository, in root order.
     fn all_roots(&self) -> Vec<&RootKey> {
         let mut all: Vec<_> = self.roots.iter().chain(&self.other_roots).collect();
+        all.retain(|key| self.deleted_roots.binary_search(key).is_err());
         all.sort();
         all
     }

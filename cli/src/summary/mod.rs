@@ -6,6 +6,7 @@ mod diff;
 mod drift;
 mod entries;
 mod redacted;
+mod state;
 mod totals;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ pub use diff::{Diff, Line, Sign};
 pub use drift::{Attribute, Baseline, Drift, Earlier, Finding, NextApply, Rules};
 pub use entries::{Entry, Subject};
 pub use redacted::Redacted;
+pub use state::{SeenState, StateNote};
 pub use totals::{Tally, Totals};
 
 /// Saved sweeps store it, so a change to it or its parts is a change to their format.
@@ -39,6 +41,12 @@ pub struct Summary {
     /// In a saved plan, the roots that this one is applied after.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<RootKey>,
+    /// Absent in `expand`, and if the root failed before its state was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<StateNote>,
+    /// `drift` alone. If this sweep found no state, it is what the baseline had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_state: Option<SeenState>,
     pub totals: Totals,
     /// `drift` alone.
     pub drift: Option<Drift>,
@@ -100,6 +108,8 @@ impl Summary {
             milliseconds: result.time.as_millis() as u64,
             diagnostics: outcome.diagnostics.clone(),
             deferred: outcome.deferred.clone(),
+            state: result.state.map(StateNote::of),
+            seen_state: result.state.and_then(SeenState::of),
             totals,
             drift,
             entries: if options.explain.is_none() { entries::of(arena, plan, &refreshed, changes) } else { Vec::new() },
@@ -112,6 +122,16 @@ impl Summary {
     /// The root, and its workspace unless that is the default one.
     pub fn name(&self) -> String {
         root_name(&self.root, &self.workspace)
+    }
+
+    /// `None` if its state was not read.
+    pub fn has_state(&self) -> Option<bool> {
+        self.state.as_ref().map(|state| state.exists)
+    }
+
+    /// Where tfwave looked, if it found that the root has no state.
+    pub fn missing_state(&self) -> Option<&str> {
+        self.state.as_ref().filter(|state| !state.exists).map(|state| &*state.location)
     }
 
     pub fn findings(&self) -> &[Finding] {

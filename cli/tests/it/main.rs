@@ -20,6 +20,7 @@ mod redaction;
 mod reports;
 mod saved;
 mod sources;
+mod states;
 mod sweep;
 mod terragrunt;
 mod text;

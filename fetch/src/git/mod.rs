@@ -1,6 +1,7 @@
 //! Modules in git repositories. The cache holds the files of each commit, and each repository's last list of refs.
 
 mod command;
+mod export;
 mod guard;
 mod local;
 mod refs;

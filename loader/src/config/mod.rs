@@ -88,6 +88,11 @@ impl Config {
         })
     }
 
+    /// The file that was read, if there is one.
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.folder.as_ref().and(self.paths.last()).map(PathBuf::as_path)
+    }
+
     fn parse(text: &str, base: &Path) -> Result<Self, Mistake> {
         let document: Document = toml::from_str(text)
             .map_err(|error| (error.message().to_owned(), error.span().unwrap_or_default().start))?;

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use tfwave_core::diagnostic::Diagnostic;
 use walk::Candidate;
 
+use crate::disk::Folder;
 use crate::engine::Hints;
 use crate::terragrunt::{self, Outline, Outlines};
 use crate::{Reason, Repository, Root};
@@ -114,9 +115,18 @@ impl Repository {
     /// The unit in `folder`, which another depends on.
     pub(crate) fn unit_at(&self, folder: &Path, workspace: &str) -> Result<Root, Box<Diagnostic>> {
         let candidate = walk::candidate_at(self, folder).map_err(|error| unreadable(&self.name_of(folder), &error))?;
-        let root = self.roots_of(&candidate, Reason::Terragrunt, Some(workspace), None).pop();
-        let mut root = root.expect("a folder that is named has the chosen workspace");
+        let mut root = self.named_root(&candidate, Reason::Terragrunt, workspace);
         root.error.take().map_or(Ok(root), |error| Err(error.into()))
+    }
+
+    /// The root that would be in `folder`, if that had files.
+    pub(crate) fn absent_root(&self, folder: &Path, workspace: &str) -> Root {
+        self.named_root(&walk::unsearched(self, Folder::unlisted(folder.to_owned())), Reason::Named, workspace)
+    }
+
+    fn named_root(&self, candidate: &Candidate, reason: Reason, workspace: &str) -> Root {
+        let root = self.roots_of(candidate, reason, Some(workspace), None).pop();
+        root.expect("a folder that is named has the chosen workspace")
     }
 
     fn roots_of(

@@ -77,7 +77,7 @@ pub(super) fn generated_candidate(repository: &Repository, path: &Path) -> Candi
     )
 }
 
-fn unsearched(repository: &Repository, folder: Folder) -> Candidate {
+pub(super) fn unsearched(repository: &Repository, folder: Folder) -> Candidate {
     let progress = Progress::at(repository.config.roots.iter().map(|(pattern, _)| pattern), &folder.path);
     let entries = progress.matches().map(|(entry, captures)| (entry, captures.clone())).collect();
     Candidate { folder: Arc::new(folder), failure: None, depth: 0, entries }

@@ -117,7 +117,7 @@ impl Tracer<'_> {
 
         found.sort_by(|a, b| (&a.1, a.0).cmp(&(&b.1, b.0)));
         found.dedup_by(|a, b| a.1 == b.1);
-        let doubt = watched.doubt.clone().filter(|_| found.is_empty() && !self.changes.0.is_empty());
+        let doubt = watched.doubt.clone().filter(|_| found.is_empty() && !self.changes.paths.is_empty());
         let reasons = found.iter().map(|(route, path)| Affected { route: *route, cause: repository.name_of(path) });
         reasons.chain(doubt.map(|cause| Affected { route: Route::Doubt, cause })).collect()
     }
@@ -125,7 +125,7 @@ impl Tracer<'_> {
     /// The changes to what `path` names, and to each link or submodule that leads to it.
     fn on_the_way(&self, path: &Path) -> Vec<PathBuf> {
         let mut passed = self.graph.repository.links.trail(path);
-        passed.retain(|path| self.changes.0.contains(path));
+        passed.retain(|path| self.changes.paths.contains(path));
         passed
     }
 

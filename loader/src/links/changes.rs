@@ -8,9 +8,18 @@ use tfwave_fetch::WorkTree;
 
 use crate::Repository;
 
-/// Absolute paths, in which only the last name may be a link. A submodule counts as one file.
 #[derive(Default)]
-pub struct Changes(pub(super) BTreeSet<PathBuf>);
+pub struct Changes {
+    /// Absolute paths, in which only the last name may be a link. A submodule counts as one file.
+    pub(super) paths: BTreeSet<PathBuf>,
+    pub(super) bases: Vec<Base>,
+}
+
+/// The merge base in one git repository.
+pub(super) struct Base {
+    pub top: PathBuf,
+    pub commit: String,
+}
 
 impl Changes {
     /// What was added, edited or deleted since the merge base of `reference` and `HEAD`, committed or not, in the git
@@ -23,16 +32,17 @@ impl Changes {
         let unlisted = |said| refusal(format!("git cannot list the changes: {said}"));
         let mut changes = Self::default();
         for top in tops.collect::<Result<BTreeSet<_>, _>>()? {
-            let work_tree = WorkTree::open(&repository.environment, top).map_err(unlisted)?;
-            let base = merge_base(&work_tree, reference)?;
-            changes.0.extend(work_tree.changed_since(&base).map_err(unlisted)?);
+            let work_tree = WorkTree::open(&repository.environment, top.clone()).map_err(unlisted)?;
+            let commit = merge_base(&work_tree, reference)?;
+            changes.paths.extend(work_tree.changed_since(&commit).map_err(unlisted)?);
+            changes.bases.push(Base { top, commit });
         }
         Ok(changes)
     }
 
     /// The changed paths at or below `folder`.
     pub(super) fn under<'c>(&'c self, folder: &'c Path) -> impl Iterator<Item = &'c Path> {
-        self.0.range(folder.to_owned()..).map(PathBuf::as_path).take_while(move |path| path.starts_with(folder))
+        self.paths.range(folder.to_owned()..).map(PathBuf::as_path).take_while(move |path| path.starts_with(folder))
     }
 }
 

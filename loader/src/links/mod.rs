@@ -3,7 +3,10 @@
 mod affected;
 mod changes;
 mod cycle;
+mod deleted;
 mod instance;
+mod kept_backend;
+mod ownership;
 mod reads;
 mod survey;
 
@@ -12,7 +15,10 @@ use std::path::{Path, PathBuf};
 pub use affected::{Affected, Route};
 pub use changes::Changes;
 pub use cycle::Cycle;
+pub use deleted::DeletedRoot;
 use hashbrown::{HashMap, HashSet};
+pub use kept_backend::KeptBackend;
+pub use ownership::SharedStates;
 use rayon::prelude::*;
 use serde::Serialize;
 use survey::Survey;
@@ -76,6 +82,7 @@ impl<'r> Graph<'r> {
     ) -> Self {
         let arenas = repository.arenas();
         let loader = Loader::new(&arenas, repository, Inputs { expand: true, ..inputs });
+        loader.expect(roots);
         let (links, surveys, by_state, by_folder) = Default::default();
         let mut graph = Self { repository, roots: Vec::new(), links, surveys, by_state, by_folder };
         let survey = |root: &Root| Survey::of(repository, &loader, root, extent == Extent::Files);

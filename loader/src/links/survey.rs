@@ -8,7 +8,7 @@ use tfwave_backends::StateAddress;
 use tfwave_core::address::{Key, Mode};
 use tfwave_core::ir::{Expr, ModuleTree, Op, Resource};
 use tfwave_core::provider::BUILT_IN;
-use tfwave_core::value::{Type, Value};
+use tfwave_core::value::{Refinement, Type, Value};
 
 use super::instance::{ANY, Each, Ground, Instance};
 use super::reads::{self, Kind, Read};
@@ -53,10 +53,10 @@ impl Survey {
             }
             Err(_) => {
                 watch.doubt("it cannot be loaded".to_owned());
-                loader
-                    .backend_alone(&cohort, root)
-                    .into_iter()
-                    .for_each(|backend| survey.state = name(&root.folder, backend));
+                survey.state = loader
+                    .own_backend(&cohort, root, None)
+                    .map(|own| own.address(repository, root))
+                    .unwrap_or_default();
             }
         }
         let states = survey.remote_states.iter().map(|(_, state)| state).chain([&survey.state]);
@@ -79,6 +79,13 @@ struct Surveyor<'s, 'a> {
 
 fn is_remote_state(resource: &Resource<'_>) -> bool {
     resource.name.mode == Mode::Data && resource.provider.source == BUILT_IN
+}
+
+/// Whether `value` is unknown, and could turn out to name a file, or several.
+fn may_be_any_path(value: Value<'_>) -> bool {
+    let Value::Unknown(unknown) = value.bare() else { return false };
+    let is_url = matches!(unknown.refinement, Refinement::Prefix(prefix) if prefix.contains("://"));
+    !is_url && !matches!(unknown.ty, Type::Number | Type::Bool)
 }
 
 impl<'a> Surveyor<'_, 'a> {
@@ -182,7 +189,7 @@ impl<'a> Surveyor<'_, 'a> {
                     _ => !path.is_empty() && !path.starts_with('~'),
                 };
                 paths.filter(is_ours).for_each(|path| _ = loaded.files.list(path, usize::MAX));
-                return Some(true);
+                return Some(![given].into_iter().chain(given.children().iter().copied()).any(may_be_any_path));
             }
             (Kind::File | Kind::Template, Op::Call { arguments, spread: false, .. }) => {
                 value(*code.operands(arguments).first()?)?

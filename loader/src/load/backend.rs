@@ -4,20 +4,22 @@ use std::cell::Cell;
 use std::path::Path;
 
 use bumpalo::Bump;
+use memchr::memmem;
+use tfwave_backends::StateAddress;
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::{Diagnostic, Fault};
 use tfwave_core::eval;
 use tfwave_core::id::Id;
-use tfwave_core::ir::{Body, Dialect, FileId, ModuleTree, SourceFile};
+use tfwave_core::ir::{Body, Dialect, FileId, Module, ModuleTree, SourceFile};
 use tfwave_core::value::Value;
 
 use super::constants::{Scope, Variables};
 use super::recorded_backend::RecordedBackend;
-use super::{Cohort, Loader, Loading};
+use super::{Cohort, Dependencies, Loader, Loading, Setting, UnitLoading};
 use crate::config::to_value;
 use crate::disk::private_place;
 use crate::syntax::{self, Source};
-use crate::{Reason, Root, lower};
+use crate::{Reason, Repository, Root, lower};
 
 /// The settings of Terraform's backends that are not primitive, so that `--backend-config` gives them as HCL.
 const STRUCTURED: [&str; 11] = [
@@ -39,16 +41,54 @@ type Entries<'a> = Vec<(&'a str, Value<'a>)>;
 /// A backend's type and settings. `None` without a block.
 type Backend<'a> = Option<(&'a str, Value<'a>)>;
 
+/// A root's backend, found without loading the root.
+pub(crate) struct OwnBackend<'a> {
+    /// Where Terraform would run.
+    folder: &'a Path,
+    pub backend: (&'a str, Value<'a>),
+}
+
+impl OwnBackend<'_> {
+    pub fn address(&self, repository: &Repository, root: &Root) -> StateAddress {
+        let (kind, settings) = self.backend;
+        repository.locator.address(self.folder, &root.env, kind, settings, Some(&root.workspace))
+    }
+}
+
 impl Loader<'_> {
-    /// The backend of a root that cannot be loaded, if that much can be told.
-    pub(crate) fn backend_alone<'a>(&'a self, cohort: &Cohort<'a>, root: &Root) -> Option<Backend<'a>> {
-        let (arena, sources) = (&cohort.modules.arenas.lend(), root.listing.sources());
-        let files = sources.files_in(root.dialect(&root.listing)).ok()?;
-        let module = lower::backend_alone(arena, &files).filter(|_| root.reason != Reason::Terragrunt)?;
-        let mut loading = Loading { loader: self, root, arena, unit: None, watch: None, diagnostics: Vec::new() };
-        let tree = ModuleTree { module, path: ".", source: "", version: "", children: Default::default() };
-        let backend = loading.backend(&tree, Default::default());
-        (!loading.diagnostics.iter().any(Diagnostic::is_error)).then_some(backend)
+    /// Reads as little of `root` as will tell, so it also works for most roots that cannot be loaded.
+    pub(crate) fn own_backend<'a>(
+        &'a self,
+        cohort: &Cohort<'a>,
+        root: &'a Root,
+        dependencies: Option<&'a dyn Dependencies>,
+    ) -> Option<OwnBackend<'a>> {
+        if root.reason == Reason::Terragrunt {
+            let setting = Setting { dependencies, watch: None };
+            let (folder, kind, settings) = UnitLoading { loader: self, cohort, root, setting }.own_backend()?;
+            return Some(OwnBackend { folder, backend: (kind, settings) });
+        }
+        let (arena, dialect) = (&cohort.modules.arenas.lend(), root.dialect(&root.listing));
+        let mut files = root.listing.kept_sources().files_in(dialect).ok().filter(|_| root.error.is_none())?;
+        // JSON can spell a word with escapes.
+        files.retain(|file| {
+            ["backend", "cloud", "\\u"].iter().any(|word| memmem::find(file.text.as_bytes(), word.as_bytes()).is_some())
+        });
+        let evaluate = |module: &'a Module<'a>, with_variables: bool| {
+            let mut loading = Loading { loader: self, root, arena, unit: None, watch: None, diagnostics: Vec::new() };
+            let tree = ModuleTree { module, path: ".", source: "", version: "", children: Default::default() };
+            let variables = if with_variables { loading.variables(module) } else { Default::default() };
+            let backend = loading.backend(&tree, variables);
+            (!loading.diagnostics.iter().any(Diagnostic::is_error)).then_some(backend)
+        };
+        // Only OpenTofu lets a backend read variables and locals.
+        let with_variables = || evaluate(cohort.lower(root, &root.listing).module?, true);
+        let backend = match dialect {
+            _ if files.is_empty() => None,
+            Dialect::Terraform => evaluate(lower::backend_alone(arena, &files)?, false)?,
+            Dialect::Tofu => with_variables().or_else(|| evaluate(lower::backend_alone(arena, &files)?, false))?,
+        };
+        Some(OwnBackend { folder: &root.folder, backend: backend.unwrap_or(("local", Value::EMPTY_OBJECT)) })
     }
 }
 

@@ -182,6 +182,10 @@ impl<'run> Loader<'run> {
         &self.store
     }
 
+    pub fn repository(&self) -> &'run Repository {
+        self.repository
+    }
+
     pub fn fetcher(&self) -> &Arc<Fetcher> {
         &self.library.fetcher
     }

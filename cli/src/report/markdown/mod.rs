@@ -35,7 +35,9 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         let sections = sharing::sections(all.filter(|(_, card)| card.topic == topic), |&card| card);
         sections.into_iter().map(|section| Boxed::new(report, topic, section)).collect::<Vec<_>>()
     };
-    let mut topics = Topic::ALL.map(|topic| (topic, boxes_on(topic)));
+    // The opening lists the roots with no state, which would each need a box.
+    let topics = Topic::ALL.into_iter().filter(|&topic| topic != Topic::NoState);
+    let mut topics: Vec<_> = topics.map(|topic| (topic, boxes_on(topic))).collect();
 
     let size = |boxes: &[Boxed]| boxes.iter().map(Boxed::size).sum::<usize>();
     let room = LIMIT.saturating_sub(text.len() + RESERVE);
@@ -92,7 +94,22 @@ fn opening(report: &Report) -> String {
     if !report.summaries.iter().all(overview::is_quiet) {
         write_table(&mut text, report);
     }
+    write_missing_states(&mut text, report);
     text
+}
+
+fn write_missing_states(text: &mut String, report: &Report) {
+    let missing: Vec<_> = report.summaries.iter().filter_map(|it| Some((it, it.missing_state()?))).collect();
+    let (shown, rest) = missing.split_at(missing.len().min(ROWS_OF_A_STATUS));
+    if !shown.is_empty() {
+        text.push('\n');
+    }
+    for (summary, location) in shown {
+        _ = writeln!(text, "- No state for {} at {}", code::cell(&summary.name()), code::cell(location));
+    }
+    if !rest.is_empty() {
+        _ = writeln!(text, "- No state for {}", Count(rest.len(), "more root"));
+    }
 }
 
 fn write_table(text: &mut String, report: &Report) {

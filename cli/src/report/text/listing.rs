@@ -8,6 +8,7 @@ use super::diagnostics;
 use super::page::{Count, Grouped, Ink, Page, Painted};
 use super::table::{Align, Table};
 use crate::report::listing::Listed;
+use crate::report::sharing;
 
 /// How many upstream roots or reasons a row names.
 const LISTED: usize = 3;
@@ -19,7 +20,7 @@ pub fn write_roots(page: &mut Page<'_>, roots: &[Listed<'_>]) -> io::Result<()> 
     let titles = ["Root", "Workspace", "Why"].into_iter().chain(has_links.then_some("Depends on"));
     let mut table = Table::new(titles.chain(is_affected.then_some("Affected as it")).map(|title| (title, Align::Left)));
     let plain = |text| Painted(Ink::Plain, text);
-    for Listed { root, is_guessed, links } in roots {
+    for Listed { root, is_guessed, links, .. } in roots {
         let why = match is_guessed {
             true => Painted(Ink::Warning, format!("{} (guessed)", root.reason)),
             false => plain(root.reason.to_string()),
@@ -38,8 +39,9 @@ pub fn write_roots(page: &mut Page<'_>, roots: &[Listed<'_>]) -> io::Result<()> 
     if !roots.is_empty() {
         table.write(page)?;
     }
-    for Listed { root, .. } in roots {
-        root.error.iter().try_for_each(|error| diagnostics::write_in_root(page, &root.name, error))?;
+    let all = roots.iter().flat_map(|listed| listed.diagnostics.iter().map(|each| (&listed.root.name, each)));
+    for same in sharing::group(all, |&(root, each)| (each, each.place.as_ref().map(|_| root))) {
+        diagnostics::write_in_root(page, same[0].0, same[0].1)?;
     }
     page.paragraph();
     let total = Count(roots.len(), "root");

@@ -10,6 +10,7 @@ mod listing;
 mod overview;
 mod page;
 mod roots;
+mod states;
 mod table;
 
 use std::collections::BTreeMap;
@@ -32,6 +33,7 @@ use table::{Align, Table};
 pub fn write_sweep(page: &mut Page<'_>, report: &Report) -> io::Result<()> {
     let summaries = &report.summaries;
     overview::write_table(page, report)?;
+    states::write_missing(page, summaries)?;
     diagnostics::write_all(page, summaries)?;
     deferred::write_all(page, summaries)?;
     match report.kind {
@@ -64,6 +66,7 @@ pub fn write_explained(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result
             page.line(format_args!("The address has no instances."))?;
         }
     }
+    states::write_missing(page, summaries)?;
     diagnostics::write_all(page, summaries)?;
     deferred::write_notice(page, summaries)
 }

@@ -1,0 +1,80 @@
+//! Which state each root owns, and the roots that would overwrite each other's.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+use tfwave_backends::StateAddress;
+use tfwave_core::diagnostic::Diagnostic;
+
+use crate::{Cohort, Dependencies, Loader, Repository, Root};
+
+/// So many roots share their arenas, and the Terragrunt files that they include.
+const ROOTS_AT_ONCE: usize = 32;
+
+/// A message names no more of the other owners than this.
+const OWNERS_SHOWN: usize = 5;
+
+/// The roots that keep their state in the same place as another does, by name and workspace.
+#[derive(Default)]
+pub struct SharedStates(BTreeMap<String, BTreeMap<String, String>>);
+
+impl SharedStates {
+    /// Uses the current rayon pool. Without `dependencies`, a unit whose backend needs them is not compared.
+    pub fn among(loader: &Loader<'_>, roots: &[Root], dependencies: Option<&dyn Dependencies>) -> Self {
+        let mut shared = Self::default();
+        if roots.len() < 2 {
+            return shared;
+        }
+        let states = loader.states_of(roots, dependencies);
+        let mut owners: HashMap<&StateAddress, Vec<&Root>> = HashMap::new();
+        for (state, root) in states.iter().zip(roots).filter(|(state, _)| state.is_known()) {
+            owners.entry(state).or_default().push(root);
+        }
+        for (state, owners) in owners.into_iter().filter(|(_, owners)| owners.len() > 1) {
+            let mut names: Vec<_> = owners.iter().take(OWNERS_SHOWN).map(|root| root.label()).collect();
+            if owners.len() > names.len() {
+                names.push(format!("and {} more", owners.len() - names.len()));
+            }
+            let detail = format!(
+                "These roots keep their state in one place, {}: {}. Each would destroy or lose the objects of the \
+                 others. Give each a state of its own, or leave out those that are not meant to be applied.",
+                loader.repository().show_state(state),
+                names.join(", ")
+            );
+            for root in owners {
+                shared.0.entry(root.name.clone()).or_default().insert(root.workspace.clone(), detail.clone());
+            }
+        }
+        shared
+    }
+
+    pub fn error_of(&self, root: &Root) -> Option<Diagnostic> {
+        Some(Diagnostic::error("Roots share a state", self.0.get(&root.name)?.get(&root.workspace)?))
+    }
+}
+
+impl Loader<'_> {
+    /// Where each of `roots` keeps its state, as far as that can be told. Uses the current rayon pool.
+    pub(super) fn states_of(&self, roots: &[Root], dependencies: Option<&dyn Dependencies>) -> Vec<StateAddress> {
+        let repository = self.repository();
+        let locate = |roots: &[Root]| {
+            let arenas = repository.arenas();
+            let cohort = Cohort::new(&arenas);
+            let state = |root| Some(self.own_backend(&cohort, root, dependencies)?.address(repository, root));
+            roots.iter().map(|root| state(root).unwrap_or_default()).collect::<Vec<_>>()
+        };
+        roots.par_chunks(ROOTS_AT_ONCE).flat_map_iter(locate).collect()
+    }
+}
+
+impl Repository {
+    /// For people. A local state is named from the current folder.
+    pub fn show_state(&self, state: &StateAddress) -> String {
+        match state.file().and(state.name()) {
+            Some(real_path) => self.name_of(Path::new(real_path)),
+            None => state.to_string(),
+        }
+    }
+}
