@@ -1,7 +1,8 @@
 //! A backend's configuration.
 
 use tfwave_core::address::Quoted;
-use tfwave_core::value::{Number, Value};
+use tfwave_core::arena::Arenas;
+use tfwave_core::value::{Number, Value, json};
 
 use crate::access::Site;
 use crate::error::Error;
@@ -21,6 +22,18 @@ impl<'a> Arguments<'a> {
             return Err(Error::configuration(format!("The settings of `{owner}` must be an object of known values.")));
         }
         Ok(Self { owner, value })
+    }
+
+    /// Runs `work` on settings that come from no configuration.
+    pub fn with_json<T>(
+        owner: &str,
+        settings: &serde_json::Value,
+        work: impl FnOnce(Arguments<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let arenas = Arenas::default();
+        let value = json::decode_implied(&arenas.lend(), &settings.to_string());
+        let value = value.map_err(|_| Error::configuration(format!("The settings of `{owner}` are too large.")))?;
+        work(Arguments::new(owner, value)?)
     }
 
     /// For settings that may be unknown. Asking for an unknown one is an error.

@@ -7,15 +7,20 @@
 mod access;
 mod address;
 mod arguments;
+mod aws;
 mod backend;
 mod error;
 mod format;
 mod lock;
 mod store;
+mod workspaces;
 
 pub use address::{Locator, StateAddress};
+pub use aws::AwsRole;
 pub use backend::cloud::{VariableCategory, WorkspaceVariable};
+pub use backend::s3::AwsCaller;
 pub use error::{Error, ErrorKind};
 pub use format::Draft;
 pub use lock::{Locked, check_writable};
 pub use store::{RootStates, Store};
+pub use workspaces::Workspaces;

@@ -79,8 +79,8 @@ impl<'s> Locked<'s> {
         match &self.hold {
             Some(Hold::Local(hold)) => Ok(hold.first_content().to_vec()),
             _ => {
-                let fetch = || self.with_object(self.states, "Reading", s3::Object::fetch);
-                Ok(self.states.retrying(self.retries, fetch)?.unwrap_or_default())
+                let fetch = |states: &RootStates<'_>| self.with_object(*states, "Reading", s3::Object::fetch);
+                Ok(self.states.reading(self.retries, fetch)?.unwrap_or_default())
             }
         }
     }
@@ -105,8 +105,10 @@ impl<'s> Locked<'s> {
     }
 
     fn take_in_s3(&self) -> Result<s3::Hold, Error> {
-        let take = || self.with_object(self.states, "Locking", |object| s3::Hold::take(object, &self.claim));
-        self.states.retrying(self.retries, take).map_err(|error| match error.is_transient() {
+        let take = |states: &RootStates<'_>| {
+            self.with_object(*states, "Locking", |object| s3::Hold::take(object, &self.claim))
+        };
+        self.states.reading(self.retries, take).map_err(|error| match error.is_transient() {
             true => error.followed_by(&format!("If the lock was taken even so, its ID is {}.", self.claim.id)),
             false => error,
         })

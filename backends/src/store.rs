@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::Fault;
 use tfwave_core::host::RemoteStates;
+use tfwave_core::ir::Dialect;
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
 use tfwave_fetch::Fetcher;
@@ -26,6 +27,7 @@ use crate::format::{self, Outputs};
 /// A state's own root wants all of it, once; any number of other roots want its outputs. So the outputs stay for
 /// the whole run, and the rest is held only from another root's read until its own root takes it.
 pub struct Store {
+    fetcher: Arc<Fetcher>,
     locator: Locator,
     backends: Backends,
     retrier: Retrier,
@@ -38,6 +40,8 @@ enum Slot {
     Unread,
     Absent,
     Failed(Error),
+    /// In a format of which only the outputs can be read. The error is for its own root.
+    Legacy(Arc<Outputs>, Error),
     Read {
         outputs: Arc<Outputs>,
         unclaimed: Option<Vec<u8>>,
@@ -48,12 +52,20 @@ impl Store {
     /// `fetcher` knows the process's environment, and the tokens and services of Terraform's hosts.
     pub fn new(fetcher: Arc<Fetcher>) -> Self {
         let locator = Locator::new(fetcher.environment().clone());
-        Self { locator, backends: Backends::new(fetcher), retrier: Retrier::default(), slots: Mutex::default() }
+        Self { fetcher, locator, backends: Backends::default(), retrier: Retrier::default(), slots: Mutex::default() }
     }
 
     /// The store as a root in `folder` sees it. `env` overrides the process's environment.
     pub fn root<'s>(&'s self, folder: &'s Path, env: &'s [(String, String)]) -> RootStates<'s> {
-        RootStates { store: self, folder, env, time_limit: None, deadline: None, wants_fresh_credentials: false }
+        RootStates {
+            store: self,
+            folder,
+            env,
+            dialect: None,
+            time_limit: None,
+            deadline: None,
+            wants_fresh_credentials: false,
+        }
     }
 
     fn slot(&self, location: &Location) -> Arc<Mutex<Slot>> {
@@ -66,7 +78,7 @@ impl Store {
         let held = match &mut *slot {
             Slot::Unread => None,
             Slot::Absent => return Ok(None),
-            Slot::Failed(error) => return Err(error.clone()),
+            Slot::Failed(error) | Slot::Legacy(_, error) => return Err(error.clone()),
             Slot::Read { unclaimed, .. } => unclaimed.take(),
         };
         let fetched = held.map_or_else(|| location.fetch(), |bytes| Ok(Some(bytes)));
@@ -78,12 +90,15 @@ impl Store {
         let mut slot = slot.lock();
         if matches!(*slot, Slot::Unread) {
             // All of it is decoded, as Terraform takes no outputs from a damaged state either.
-            slot.fill(&Arenas::default().lend(), location.fetch(), true)?;
+            let filled = slot.fill(&Arenas::default().lend(), location.fetch(), true).map(drop);
+            if matches!(*slot, Slot::Unread) {
+                filled?;
+            }
         }
         match &*slot {
             Slot::Unread | Slot::Absent => Ok(None),
             Slot::Failed(error) => Err(error.clone()),
-            Slot::Read { outputs, .. } => Ok(Some(Arc::clone(outputs))),
+            Slot::Read { outputs, .. } | Slot::Legacy(outputs, _) => Ok(Some(Arc::clone(outputs))),
         }
     }
 }
@@ -96,23 +111,23 @@ impl Slot {
         fetched: Result<Option<Vec<u8>>, Error>,
         hold: bool,
     ) -> Result<Option<State<'a>>, Error> {
-        let decoded = fetched.and_then(|bytes| {
-            let Some(bytes) = bytes else { return Ok((Slot::Absent, None)) };
-            let (state, outputs) = format::decode(arena, &bytes)?;
-            Ok((Slot::Read { outputs: Arc::new(outputs), unclaimed: hold.then_some(bytes) }, Some(state)))
+        let fetched = fetched.inspect_err(|error| {
+            if !error.is_transient() {
+                *self = Slot::Failed(error.clone());
+            }
         });
-        match decoded {
-            Ok((slot, state)) => {
-                *self = slot;
-                Ok(state)
-            }
-            Err(error) => {
-                if !error.is_transient() {
-                    *self = Slot::Failed(error.clone());
-                }
-                Err(error)
-            }
-        }
+        let Some(bytes) = fetched? else {
+            *self = Slot::Absent;
+            return Ok(None);
+        };
+        let (state, outputs) = format::decode(arena, &bytes).inspect_err(|error| {
+            *self = match format::legacy_outputs(&bytes) {
+                Some(outputs) => Slot::Legacy(Arc::new(outputs), error.clone()),
+                None => Slot::Failed(error.clone()),
+            };
+        })?;
+        *self = Slot::Read { outputs: Arc::new(outputs), unclaimed: hold.then_some(bytes) };
+        Ok(Some(state))
     }
 }
 
@@ -122,6 +137,8 @@ pub struct RootStates<'s> {
     store: &'s Store,
     folder: &'s Path,
     env: &'s [(String, String)],
+    /// Without one, the arguments of either tool are accepted.
+    dialect: Option<Dialect>,
     time_limit: Option<Duration>,
     /// When the read under way must end.
     deadline: Option<Instant>,
@@ -132,6 +149,11 @@ impl RootStates<'_> {
     /// Gives up on each read from a server after `time_limit`, retries included.
     pub fn within(self, time_limit: Option<Duration>) -> Self {
         Self { time_limit, ..self }
+    }
+
+    /// For a root of Terraform's, refuses the arguments that only OpenTofu has.
+    pub fn in_dialect(self, dialect: Dialect) -> Self {
+        Self { dialect: Some(dialect), ..self }
     }
 
     /// The root's own state, or `None` if it is missing or has no bytes. Blocks until it has been fetched.
@@ -183,19 +205,40 @@ impl RootStates<'_> {
     }
 
     /// Finds a state and reads it. Both can take requests, so both are repeated after a fault that may pass.
-    fn with_retries<T>(
+    pub(crate) fn with_retries<T>(
         &self,
         backend: &str,
         config: Value<'_>,
         workspace: &str,
         read: impl Fn(&Location) -> Result<T, Error>,
     ) -> Result<Option<(Location, T)>, Error> {
-        let timed = Self { deadline: self.time_limit.map(|limit| Instant::now() + limit), ..*self };
-        self.store.retrier.run(timed.deadline, self.retries(backend, config)?, || {
+        self.reading(self.retries(backend, config)?, |timed| {
             let Some(location) = timed.locate(backend, config, workspace)? else { return Ok(None) };
             let found = read(&location).map_err(|error| error.at(&location))?;
             Ok(Some((location, found)))
         })
+    }
+
+    /// Repeats `read` after a fault that may pass. It is given a view of the store that has the deadline.
+    pub(crate) fn reading<T>(
+        &self,
+        retries: Option<u32>,
+        read: impl Fn(&Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let timed = Self { deadline: self.time_limit.map(|limit| Instant::now() + limit), ..*self };
+        self.store.retrier.run(timed.deadline, retries, || read(&timed))
+    }
+
+    pub(crate) fn arguments<'a>(&self, backend: &'a str, config: Value<'a>) -> Result<Arguments<'a>, Error> {
+        let arguments = Arguments::new(backend, config)?;
+        match Kind::of(backend)?.tofu_arguments().split_whitespace().find(|name| arguments.has(name)) {
+            Some(name) if self.dialect == Some(Dialect::Terraform) => {
+                let problem =
+                    "is OpenTofu's alone, and this root is taken for Terraform's. Set its `engine` in tfwave.toml";
+                Err(arguments.invalid(name, problem))
+            }
+            _ => Ok(arguments),
+        }
     }
 
     /// How often the backend's settings say to repeat a request.
@@ -208,15 +251,19 @@ impl RootStates<'_> {
         Arguments::new(backend, config)?.count_or(name, &self.site(), variable)
     }
 
-    pub(crate) fn retrying<T>(&self, retries: Option<u32>, work: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
-        self.store.retrier.run(None, retries, work)
-    }
-
     pub(crate) fn with_fresh_credentials(self, wants_fresh_credentials: bool) -> Self {
         Self { wants_fresh_credentials, ..self }
     }
 
-    fn site(&self) -> Site {
+    pub(crate) fn backends(&self) -> &Backends {
+        &self.store.backends
+    }
+
+    pub(crate) fn fetcher(&self) -> &Fetcher {
+        &self.store.fetcher
+    }
+
+    pub(crate) fn site(&self) -> Site {
         let mut site = self.store.locator.site(self.folder, self.env);
         site.deadline = self.deadline;
         site.wants_fresh_credentials = self.wants_fresh_credentials;
@@ -233,7 +280,14 @@ impl RootStates<'_> {
     }
 
     pub(crate) fn locate(&self, backend: &str, config: Value<'_>, workspace: &str) -> Result<Option<Location>, Error> {
-        self.store.backends.locate(backend, config, workspace, self.folder, || self.site())
+        self.backends().locate(
+            self.fetcher(),
+            Kind::of(backend)?,
+            self.arguments(backend, config)?,
+            workspace,
+            self.folder,
+            || self.site(),
+        )
     }
 }
 

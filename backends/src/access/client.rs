@@ -2,7 +2,6 @@
 
 use std::hash::{Hash, Hasher};
 use std::io;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -16,6 +15,7 @@ use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConf
 use ureq::{Agent, Proxy, Timeout};
 
 use super::Site;
+use super::proxy::{exempts, is_near};
 use crate::error::{Error, ErrorKind};
 
 const LARGEST_REPLY: u64 = 1 << 30;
@@ -81,12 +81,8 @@ impl Transport {
 
     fn proxy(&self, uri: &Uri) -> Result<Option<Proxy>, Error> {
         let host = uri.host().unwrap_or_default();
-        let exempts = |entry: &str| {
-            let domain = entry.trim_start_matches(['*', '.']);
-            entry == "*" || host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
         let mut exemptions = self.no_proxy.iter().flat_map(|list| list.split(',')).map(str::trim);
-        let direct = is_near(host) || exemptions.any(exempts);
+        let direct = is_near(host) || exemptions.any(|entry| exempts(entry, uri));
         let proxy = if uri.scheme_str() == Some("https") { &self.https_proxy } else { &self.http_proxy };
         let proxy = proxy.as_deref().filter(|_| !direct).map(Proxy::new).transpose();
         proxy.map_err(|_| Error::configuration("The proxy's address is not valid."))
@@ -100,15 +96,6 @@ fn certificates(pem: &str) -> Result<Vec<Certificate<'static>>, Error> {
     });
     let found = Some(found.collect::<Vec<_>>()).filter(|found| !found.is_empty());
     found.ok_or_else(|| Error::configuration("A certificate or CA bundle holds no certificate in PEM."))
-}
-
-/// Whether `host` is this machine or its cloud's metadata service. These answer at once, and no proxy reaches them.
-fn is_near(host: &str) -> bool {
-    match host.trim_matches(['[', ']']).parse() {
-        Ok(IpAddr::V4(address)) => address.is_loopback() || address.is_link_local(),
-        Ok(IpAddr::V6(address)) => address.is_loopback() || address.segments()[..2] == [0xfd00, 0xec2],
-        Err(_) => host == "localhost" || host == "metadata.google.internal",
-    }
 }
 
 /// A pool of connections for each distinct transport.
@@ -126,6 +113,7 @@ impl Agents {
                 agent,
                 transport,
                 deadline: None,
+                time_limit: None,
                 longest_silence: LONGEST_SILENCE,
                 has_met_slow_server: Arc::default(),
             })
@@ -140,6 +128,8 @@ pub(crate) struct Client {
     agent: Agent,
     transport: Arc<Transport>,
     deadline: Option<Instant>,
+    /// For each request.
+    time_limit: Option<Duration>,
     longest_silence: Duration,
     has_met_slow_server: Arc<AtomicBool>,
 }
@@ -159,6 +149,11 @@ impl Hash for Client {
 }
 
 impl Client {
+    /// Gives up on each request after `time_limit`.
+    pub fn within(&self, time_limit: Duration) -> Self {
+        Self { time_limit: Some(time_limit), ..self.clone() }
+    }
+
     pub fn send(&self, request: Request) -> Result<Reply, Error> {
         let (parts, body) = request.into_parts()?;
         self.send_parts(parts, &body)
@@ -167,13 +162,14 @@ impl Client {
     pub fn send_parts(&self, parts: http::request::Parts, body: &[u8]) -> Result<Reply, Error> {
         let host = parts.uri.host().unwrap_or_default().to_owned();
         let proxy = self.transport.proxy(&parts.uri)?;
-        let patience = Duration::from_secs(if is_near(&host) { 2 } else { 20 });
+        let patience = Duration::from_secs(if is_near(&host) { 1 } else { 20 });
         let is_bare = matches!(parts.method, Method::GET | Method::DELETE);
         let request = self.agent.configure_request(http::Request::from_parts(parts, body));
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let silence =
             self.longest_silence * if self.has_met_slow_server.load(Relaxed) { SLOW_SERVER_ALLOWANCE } else { 1 };
-        let request = request.proxy(proxy).timeout_connect(Some(patience)).timeout_global(left);
+        let request =
+            request.proxy(proxy).timeout_connect(Some(patience)).timeout_global(left).timeout_per_call(self.time_limit);
         let request = request.timeout_per_read(Some(silence)).timeout_per_write(Some(silence)).build();
         let unanswered = |error| match error {
             ureq::Error::Timeout(Timeout::PerRead | Timeout::PerWrite) => {
@@ -181,6 +177,9 @@ impl Client {
             }
             ureq::Error::Timeout(Timeout::Global) => {
                 Error::new(ErrorKind::Unavailable, format!("{host} had not answered when --root-timeout was reached."))
+            }
+            ureq::Error::Timeout(Timeout::PerCall) => {
+                Error::new(ErrorKind::Unavailable, format!("{host} did not answer in time."))
             }
             other => unanswered(&host, other),
         };
@@ -280,6 +279,11 @@ impl Reply {
         serde_json::from_slice(&self.body).map_err(|_| self.malformed())
     }
 
+    /// Whether the body seems to be XML with an element called `name`, and not some other server's page.
+    pub fn holds_element(&self, name: &str) -> bool {
+        String::from_utf8_lossy(&self.body).contains(&format!("<{name}"))
+    }
+
     pub fn malformed(&self) -> Error {
         Error::new(ErrorKind::Unreadable, format!("The reply from {} is not in the form that its API has.", self.host))
     }
@@ -338,11 +342,15 @@ mod tests {
 
     #[test]
     fn a_proxy_serves_its_scheme_but_for_exempt_and_near_hosts() {
-        let no_proxy = Some(" .inside.test,other.test".to_owned());
+        let no_proxy = Some(" .inside.test,Other.test,10.0.0.0/8,port.test:8443".to_owned());
         let transport = Transport { https_proxy: Some("proxy.test:3128".to_owned()), no_proxy, ..Transport::default() };
         let is_proxied = |url: &str| transport.proxy(&url.parse().unwrap()).unwrap().is_some();
-        assert!(["https://state.test", "https://another.test"].into_iter().all(is_proxied));
+        assert!(
+            ["https://state.test", "https://another.test", "https://11.0.0.1", "https://port.test"]
+                .into_iter()
+                .all(is_proxied)
+        );
         let direct = ["http://state.test", "https://a.inside.test", "https://other.test:8443", "https://[::1]"];
-        assert!(!direct.into_iter().any(is_proxied));
+        assert!(!direct.into_iter().chain(["https://10.1.2.3", "https://port.test:8443"]).any(is_proxied));
     }
 }

@@ -36,6 +36,11 @@ impl Site {
         }
     }
 
+    /// The site for keeping what no variable can change, so that roots share it whatever their own variables.
+    pub fn without_overrides(&self) -> Self {
+        Self { overrides: Vec::new(), ..self.clone() }
+    }
+
     /// The first of the space-separated variables `names` that is set and not empty.
     pub fn var(&self, names: &str) -> Option<String> {
         let value = |name| match self.overrides.iter().rfind(|(own, _)| own == name) {

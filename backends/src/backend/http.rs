@@ -15,12 +15,15 @@ const ARGUMENTS: &str = "address username password skip_cert_verification \
     client_ca_certificate_pem client_certificate_pem client_private_key_pem \
     update_method lock_address lock_method unlock_address unlock_method retry_max retry_wait_min retry_wait_max";
 
+pub(super) const TOFU_ARGUMENTS: &str = "headers";
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Endpoint {
     client: Client,
     url: Url,
     /// `user:password`.
     login: Option<String>,
+    headers: Vec<(String, String)>,
 }
 
 impl Endpoint {
@@ -30,15 +33,16 @@ impl Endpoint {
         workspace: Workspace<'_>,
         site: &Site,
     ) -> Result<Self, Error> {
-        arguments.expect(ARGUMENTS)?;
+        arguments.expect(&[ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
         if workspace != Workspace::Default {
             return Err(Error::new(ErrorKind::Workspace, "The http backend has only the workspace `default`."));
         }
         let setting = |name: &str| arguments.text_or(name, site, &format!("TF_HTTP_{}", name.to_uppercase()));
         let url = address(arguments, site)?;
+        let headers = headers(arguments, setting("username")?.is_some())?;
         let login = match setting("username")? {
             Some(user) => Some(format!("{user}:{}", setting("password")?.unwrap_or_default())),
-            None if url.username().is_empty() => None,
+            None if url.username().is_empty() || headers.iter().any(|(name, _)| name == "authorization") => None,
             None => {
                 let escaped = format!("{}:{}", url.username(), url.password().unwrap_or_default());
                 Some(percent_decode_str(&escaped).decode_utf8_lossy().into_owned())
@@ -56,7 +60,7 @@ impl Endpoint {
             follow_redirects: true,
             ..Transport::of(site)
         })?;
-        Ok(Self { client, url, login })
+        Ok(Self { client, url, login, headers })
     }
 
     pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
@@ -65,6 +69,9 @@ impl Endpoint {
         if let Some(login) = &self.login {
             request = request.header("authorization", &format!("Basic {}", BASE64_STANDARD.encode(login)));
         }
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
         let reply = self.client.send(request)?;
         match reply.status {
             200 => Ok(Some(reply.body)),
@@ -72,6 +79,21 @@ impl Endpoint {
             _ => Err(reply.failure(None)),
         }
     }
+}
+
+/// With names in lower case.
+fn headers(arguments: Arguments<'_>, has_username: bool) -> Result<Vec<(String, String)>, Error> {
+    let check = |(name, value): (&str, String)| {
+        let name = name.to_lowercase();
+        match name.as_str() {
+            "content-type" | "content-md5" => Err(arguments.invalid("headers", &format!("cannot set {name}"))),
+            "authorization" if has_username => {
+                Err(arguments.invalid("headers", "cannot set authorization beside `username`"))
+            }
+            _ => Ok((name, value)),
+        }
+    };
+    arguments.map("headers")?.into_iter().map(check).collect()
 }
 
 fn address(arguments: Arguments<'_>, site: &Site) -> Result<Url, Error> {

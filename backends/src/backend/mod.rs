@@ -10,19 +10,19 @@ pub(crate) mod http;
 pub(crate) mod local;
 pub(crate) mod s3;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use tfwave_core::address::Quoted;
-use tfwave_core::value::Value;
 use tfwave_fetch::Fetcher;
 
-use crate::access::{Agents, Site};
+use crate::access::{Agents, Keyring, Site};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
-const DEFAULT_WORKSPACE: &str = "default";
+pub(crate) const DEFAULT_WORKSPACE: &str = "default";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -51,6 +51,17 @@ impl Kind {
                 return Err(Error::new(ErrorKind::UnsupportedBackend, detail));
             }
         })
+    }
+
+    /// The space-separated arguments that OpenTofu has, and no release of Terraform.
+    pub fn tofu_arguments(self) -> &'static str {
+        match self {
+            Self::S3 => s3::TOFU_ARGUMENTS,
+            Self::Gcs => gcs::TOFU_ARGUMENTS,
+            Self::Azure => azurerm::TOFU_ARGUMENTS,
+            Self::Http => http::TOFU_ARGUMENTS,
+            Self::Local | Self::Cloud | Self::Remote => "",
+        }
     }
 }
 
@@ -98,46 +109,36 @@ fn or_unknown(part: &Option<String>) -> &str {
 }
 
 /// The connections and credentials that all the roots of a run share.
+#[derive(Default)]
 pub(crate) struct Backends {
-    fetcher: Arc<Fetcher>,
     agents: Agents,
     aws: s3::Keyrings,
+    s3_listings: Keyring<(s3::Bucket, String), Arc<Vec<Listed>>>,
     google: gcs::Keyrings,
     azure: azurerm::Keyrings,
     cloud: cloud::Answers,
 }
 
 impl Backends {
-    pub fn new(fetcher: Arc<Fetcher>) -> Self {
-        Self {
-            fetcher,
-            agents: Agents::default(),
-            aws: Default::default(),
-            google: Default::default(),
-            azure: Default::default(),
-            cloud: Default::default(),
-        }
-    }
-
     /// `None` if it is plain, without fetching anything, that no state is there.
     pub fn locate(
         &self,
-        backend: &str,
-        config: Value<'_>,
+        fetcher: &Fetcher,
+        kind: Kind,
+        arguments: Arguments<'_>,
         workspace: &str,
         folder: &Path,
         site: impl Fn() -> Site,
     ) -> Result<Option<Location>, Error> {
-        let arguments = Arguments::new(backend, config)?;
         let workspace = Workspace::new(Some(workspace));
-        Ok(Some(match Kind::of(backend)? {
+        Ok(Some(match kind {
             Kind::Local => return Ok(local::File::locate(arguments, workspace, folder)?.map(Location::Local)),
             Kind::S3 => Location::S3(Box::new(s3::Object::locate(self, arguments, workspace, site())?)),
             Kind::Gcs => Location::Gcs(gcs::Object::locate(self, arguments, workspace, site())?),
             Kind::Azure => Location::Azure(azurerm::Blob::locate(self, arguments, workspace, site())?),
             Kind::Http => Location::Http(http::Endpoint::locate(self, arguments, workspace, &site())?),
-            kind @ (Kind::Cloud | Kind::Remote) => {
-                Location::Cloud(cloud::Hosted::locate(self, kind, arguments, workspace, &site())?)
+            Kind::Cloud | Kind::Remote => {
+                Location::Cloud(cloud::Hosted::locate(self, fetcher, kind, arguments, workspace, &site())?)
             }
         }))
     }
@@ -189,6 +190,34 @@ impl fmt::Display for Location {
             Self::Cloud(workspace) => workspace.fmt(f),
         }
     }
+}
+
+/// An object in a bucket's listing.
+pub(crate) struct Listed {
+    pub name: String,
+    /// It changes whenever the content does.
+    pub tag: Option<String>,
+}
+
+/// Gathers a listing. `page` takes the token that the last page gave, and gives its items and the next token.
+fn all_pages<T>(page: impl Fn(Option<&str>) -> Result<(Vec<T>, Option<String>), Error>) -> Result<Vec<T>, Error> {
+    let (mut all, mut next) = page(None)?;
+    let mut used = HashSet::new();
+    while let Some(token) = next.filter(|token| !token.is_empty()) {
+        let items;
+        (items, next) = page(Some(&token))?;
+        all.extend(items);
+        if !used.insert(token) {
+            return Err(Error::new(ErrorKind::Unreadable, "The server gives the same page again and again."));
+        }
+    }
+    Ok(all)
+}
+
+/// The single path segments that stand between `prefix` and `suffix` in the names of `objects`.
+fn names_between(objects: &[Listed], prefix: &str, suffix: &str) -> Vec<String> {
+    let names = objects.iter().filter_map(|object| object.name.strip_prefix(prefix)?.strip_suffix(suffix));
+    names.filter(|name| !name.contains('/')).map(str::to_owned).collect()
 }
 
 /// Joins the parts of an object's name as Terraform does: without empty or `.` segments, and with `..` applied.

@@ -4,6 +4,7 @@ mod document;
 mod draft;
 mod encode;
 mod fields;
+mod legacy;
 mod objects;
 mod provider;
 
@@ -14,6 +15,7 @@ use tfwave_core::value::json;
 
 use self::document::Document;
 pub use self::draft::Draft;
+pub(crate) use self::legacy::legacy_outputs;
 use crate::error::{Error, ErrorKind};
 
 /// Decodes a whole state, and sets aside its outputs for the other roots that may read them.

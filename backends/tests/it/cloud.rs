@@ -164,3 +164,26 @@ fn variables_are_needed_unless_runs_are_local() {
     set_execution_mode(&server, "local");
     assert_eq!(values(&root_at(&server, "")), Ok(None));
 }
+
+#[test]
+fn workspaces_are_listed_by_prefix_tags_and_project() {
+    let server = terraform_enterprise();
+    let named = |name: &str| json!({"id": name, "attributes": {"name": name}});
+    serve_pages(&server, "organizations/acme/workspaces", ["app-prod", "old-app-dev", "app-dev"].map(named).into());
+    serve_pages(&server, "organizations/acme/projects", ["webs", "web"].map(named).into());
+    let list = |backend, workspaces| {
+        let found = root_at(&server, "").with_states(&config(workspaces), |states, it| states.workspaces(backend, it));
+        found.map(|found| (found.named.join(" "), found.default_has_state)).unwrap()
+    };
+    let query = || {
+        let line = server.last("GET /api/v2/organizations/acme/workspaces?").line;
+        percent_encoding::percent_decode_str(&line).decode_utf8_lossy().into_owned()
+    };
+    assert_eq!(list("remote", json!({"prefix": "app-"})), ("dev prod".into(), false));
+    assert_eq!(list("remote", json!({"name": "app-prod"})), ("".into(), true));
+    assert_eq!(list("cloud", json!({"name": "app-prod"})), ("app-prod".into(), false));
+    assert_eq!(list("cloud", json!({"tags": ["a", "b"], "project": "web"})).0, "app-dev app-prod old-app-dev");
+    assert!(query().contains("&search[tags]=a,b&filter[project][id]=web&"), "{}", query());
+    list("cloud", json!({"tags": {"k": "v"}}));
+    assert!(query().contains("&filter[tagged][0][key]=k&filter[tagged][0][value]=v&"), "{}", query());
+}

@@ -107,7 +107,7 @@ fn reads_identities_and_the_unresolved_providers_of_0_13() {
 fn what_is_not_format_4_is_refused_with_the_cause() {
     use ErrorKind::{Damaged, Encrypted, UnsupportedFormat};
     check_refused(include_str!("samples/opentofu-encrypted.json"), Encrypted, "OpenTofu encrypted it");
-    check_refused(r#"{"version": 3, "modules": []}"#, UnsupportedFormat, "format 3");
+    check_refused(r#"{"version": 1, "modules": []}"#, UnsupportedFormat, "format 1");
     check_refused(r#"{"resources": {"a": "hunter2"}, "version": 5}"#, UnsupportedFormat, "format 5");
     check_refused(format!("\u{feff}{TERRAFORM_1_15}"), Damaged, "byte order mark");
     check_refused(b"\xff\xfe{\0}\0", Damaged, "UTF-8");
@@ -144,4 +144,19 @@ fn an_invalid_field_is_named_and_not_quoted() {
 fn a_repeated_instance_is_refused() {
     let state = with_resource(json!({"instances": [{"index_key": 1}, {"index_key": 1}]}));
     check_refused(state, ErrorKind::Damaged, "a.b[1] more than once");
+}
+
+#[test]
+fn format_3_gives_other_roots_its_outputs_whoever_asks_first() {
+    let module = |path, name| json!({"path": path, "outputs": {"name": {"type": "string", "value": name}}});
+    let state =
+        json!({"version": 3, "modules": [module(json!(["root"]), "old"), module(json!(["root", "a"]), "inner")]});
+    for owner_first in [true, false] {
+        let root = Root::new();
+        root.write("terraform.tfstate", state.to_string());
+        let read_own = || root.check_error("local", &json!({}), "default", ErrorKind::UnsupportedFormat, "format 3");
+        owner_first.then(read_own);
+        assert_eq!(root.remote_name("local", &json!({}), "default").unwrap().unwrap(), "old");
+        read_own();
+    }
 }

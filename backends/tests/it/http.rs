@@ -7,9 +7,10 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
 use serde_json::json;
 use tfwave_backends::ErrorKind;
+use tfwave_core::ir::Dialect;
 
 use crate::server::{Answer, Server};
-use crate::support::{Root, state_named};
+use crate::support::{Root, merged, state_named};
 
 #[test]
 fn the_login_comes_from_arguments_the_environment_or_the_address() {
@@ -131,4 +132,18 @@ fn the_server_must_be_trusted_and_the_client_can_show_a_certificate() {
     Root::new().check_error("http", &config, "default", ErrorKind::Unreadable, "certificate");
     config["skip_cert_verification"] = "true".into();
     assert_eq!(Root::new().name("http", &config, "default"), "a");
+}
+
+#[test]
+fn headers_are_sent_for_opentofu_and_refused_for_terraform() {
+    let server = Server::start();
+    server.route("GET /", |seen| Answer::new(200, state_named(seen.header("authorization"))));
+    let config = json!({"address": server.url, "headers": {"Authorization": "Bearer hunter2"}});
+    assert_eq!(Root::new().name("http", &config, "default"), "Bearer hunter2");
+    let with_login = merged(config.clone(), json!({"username": "a"}));
+    Root::new().check_error("http", &with_login, "default", ErrorKind::Configuration, "`headers`");
+    let list =
+        |dialect| Root::new().with_states(&config, |states, it| states.in_dialect(dialect).workspaces("http", it));
+    assert!(list(Dialect::Tofu).unwrap().default_has_state);
+    assert!(list(Dialect::Terraform).unwrap_err().to_string().contains("OpenTofu's alone"));
 }

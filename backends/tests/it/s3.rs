@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value as Json, json};
-use tfwave_backends::ErrorKind;
+use tfwave_backends::{AwsRole, ErrorKind};
 
 use crate::server::{Answer, Seen, Server};
 use crate::support::{Root, merged, state_named};
@@ -20,7 +20,8 @@ fn aws() -> Server {
         let token = seen.field("WebIdentityToken");
         let key = format!("{}&gt;{}", if token.is_empty() { signer(seen) } else { &token }, seen.field("RoleArn"));
         let rest = "<SecretAccessKey>s</SecretAccessKey><SessionToken>session</SessionToken>\
-            <Expiration>2999-01-01T00:00:00Z</Expiration><Account>123456789012</Account>";
+            <Expiration>2999-01-01T00:00:00Z</Expiration><Account>123456789012</Account>\
+            <Arn>arn</Arn><UserId>user</UserId><AccountAliases><member>acme</member></AccountAliases>";
         Answer::new(200, format!("<Response><Result><AccessKeyId>{key}</AccessKeyId>{rest}</Result></Response>"))
     });
     server
@@ -57,6 +58,7 @@ fn arguments_outrank_the_environment_which_outranks_aws_profile() {
     let root = with_keys(root);
     assert_eq!(identity(&root, json!({})), "env");
     assert_eq!(identity(&root, json!({"profile": "default"})), "default");
+    assert_eq!(identity(&root, json!({"profile": "default", "use_legacy_workflow": true})), "env");
     assert_eq!(identity(&root, json!({"access_key": "given", "secret_key": "s", "token": "t"})), "given");
     assert_eq!(server.last("GET").header("x-amz-security-token"), "t");
 }
@@ -227,7 +229,9 @@ fn to_other_roots_a_missing_state_is_empty_only_in_a_named_workspace() {
 fn bad_arguments_are_refused_by_name() {
     let server = aws();
     for (extra, cause) in [
-        (json!({"role_arn": "r"}), "no argument \"role_arn\""),
+        (json!({"lock_table": "t"}), "no argument \"lock_table\""),
+        (json!({"role_arn": "r", "assume_role": {"role_arn": "r"}}), "together with"),
+        (json!({"max_retries": -1}), "`max_retries`"),
         (json!({"assume_role": {"role": "r"}}), "no argument \"role\""),
         (json!({"endpoints": {"s4": "x"}}), "no argument \"s4\""),
         (json!({"bucket": null}), "`bucket`"),
@@ -237,5 +241,42 @@ fn bad_arguments_are_refused_by_name() {
         (json!({"use_path_style": "hunter2"}), "true or false"),
     ] {
         with_keys(root_at(&server)).check_error("s3", &config(extra), "default", ErrorKind::Configuration, cause);
+    }
+}
+
+#[test]
+fn a_role_can_be_given_outside_assume_role() {
+    let server = aws();
+    let role = json!({
+        "role_arn": "r", "session_name": "s", "external_id": "x", "assume_role_duration_seconds": 900,
+        "assume_role_policy": "p", "assume_role_policy_arns": ["a"], "assume_role_tags": {"k": "v"},
+        "assume_role_transitive_tag_keys": ["k"],
+    });
+    assert_eq!(identity(&with_keys(root_at(&server)), role), "env>r");
+    let fields = "RoleSessionName ExternalId DurationSeconds Policy PolicyArns.member.1.arn Tags.member.1.Value \
+        TransitiveTagKeys.member.1";
+    let sent: Vec<_> = fields.split(' ').map(|name| server.last("POST").field(name)).collect();
+    assert_eq!(sent, ["s", "x", "900", "p", "a", "v", "k"]);
+}
+
+#[test]
+fn aws_is_asked_each_question_once_whatever_else_roots_set() {
+    let server = aws();
+    let first = with_keys(Root::in_process(&[("AWS_ENDPOINT_URL", &server.url)]));
+    let second = with_keys(first.sibling()).env("OTHER", "1");
+    let role = AwsRole { arn: "r".into(), duration: Some(900), ..AwsRole::default() };
+    for root in [&first, &second] {
+        root.with_states(&json!({}), |states, _| {
+            assert_eq!(states.aws_caller().unwrap().account, "123456789012");
+            assert_eq!(states.aws_account_alias().unwrap(), "acme");
+            assert_eq!(states.aws_role_variables(&role).unwrap()[0], ("AWS_ACCESS_KEY_ID".into(), "env>r".into()));
+        });
+    }
+    assert_eq!(server.seen("POST").len(), 3);
+    assert_eq!(server.last("POST").field("DurationSeconds"), "900");
+    first.write("token", "from-file");
+    for (token, key) in [("token", "from-file>r"), ("given", "given>r")] {
+        let role = AwsRole { web_identity_token: Some(token.into()), ..role.clone() };
+        assert_eq!(first.with_states(&json!({}), |states, _| states.aws_role_variables(&role)).unwrap()[0].1, key);
     }
 }

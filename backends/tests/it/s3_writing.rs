@@ -147,3 +147,12 @@ fn a_lock_that_is_gone_or_anothers_is_an_error_and_is_left_alone() {
         assert_eq!(Vec::from_iter(aws.stored.lock().values()), Vec::from_iter(&usurper));
     }
 }
+
+#[test]
+fn the_state_and_the_lock_file_get_their_own_tags() {
+    let aws = Aws::start();
+    let config = config(json!({"state_tags": {"a b": "c&d", "e": "f"}, "lock_tags": {"kind": "lock"}}));
+    aws.root(FUTURE).with_lock("s3", &config, |locked| locked.write(b"new").unwrap()).unwrap();
+    let tags: Vec<_> = aws.server.seen("PUT").iter().map(|seen| seen.header("x-amz-tagging").to_owned()).collect();
+    assert_eq!(tags, ["kind=lock", "a%20b=c%26d&e=f"]);
+}

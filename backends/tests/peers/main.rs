@@ -11,10 +11,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::{Digest, Md5};
 use ring::hmac;
 use serde_json::{Value as Json, json};
-use tfwave_backends::ErrorKind;
+use tfwave_backends::{AwsRole, ErrorKind};
 
 use crate::server::Server;
 use crate::support::{Root, azure_cloud, merged, state_named};
+
+impl Root {
+    #[track_caller]
+    fn named_workspaces(&self, backend: &str, config: &Json) -> Vec<String> {
+        self.with_states(config, |states, config| states.workspaces(backend, config)).unwrap().named
+    }
+}
 
 fn emulator(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run under scripts/with-emulators"))
@@ -65,7 +72,22 @@ fn s3_holds_each_workspace_under_its_prefix() {
         read(json!({"assume_role": {"role_arn": "arn:aws:iam::123456789012:role/state"}}), "prod"),
         "env:/prod/"
     );
+    assert_eq!(root.named_workspaces("s3", &s3_config("workspaces", json!({"workspace_key_prefix": ""}))), ["prod"]);
     root.check_error("s3", &s3_config("missing", json!({})), "default", ErrorKind::NoStore, "bucket does not exist");
+}
+
+#[test]
+fn aws_says_who_calls_and_under_which_alias() {
+    let url = emulator("TFWAVE_TEST_AWS");
+    let root =
+        Root::in_process(&[("AWS_ENDPOINT_URL", &url), ("AWS_ACCESS_KEY_ID", "a"), ("AWS_SECRET_ACCESS_KEY", "s")]);
+    let role = AwsRole { arn: "arn:aws:iam::210987654321:role/deploy".into(), ..AwsRole::default() };
+    let variables = root.with_states(&json!({}), |states, _| states.aws_role_variables(&role)).unwrap();
+    let assumed = variables.iter().fold(root, |root, (name, value)| root.env(name, value));
+    assumed.with_states(&json!({}), |states, _| {
+        assert_eq!(states.aws_caller().unwrap().arn, "arn:aws:sts::210987654321:assumed-role/deploy/tfwave");
+        assert_eq!(states.aws_account_alias().unwrap(), "");
+    });
 }
 
 fn dynamodb(action: &str, body: Json) {
@@ -128,6 +150,7 @@ fn gcs_holds_each_workspace_under_the_prefix() {
         ["default", "prod", "new"].map(|name| root.name("gcs", &config("states"), name)),
         ["default", "prod", "none"]
     );
+    assert_eq!(root.named_workspaces("gcs", &config("states")), ["prod"]);
     root.check_error("gcs", &config("missing"), "default", ErrorKind::NoStore, "bucket does not exist");
 }
 
@@ -136,11 +159,11 @@ fn azurite_accepts_a_key_or_a_signature() {
     let account = emulator("TFWAVE_TEST_AZURE_ACCOUNT");
     let (account, key) = account.split_once(':').unwrap();
     let endpoint = format!("{}/{account}", emulator("TFWAVE_TEST_AZURE"));
-    let signed = format!("{account}\nrwc\nb\nco\n\n2999-01-01\n\n\n2019-12-12\n");
+    let signed = format!("{account}\nrwlc\nb\nco\n\n2999-01-01\n\n\n2019-12-12\n");
     let secret = hmac::Key::new(hmac::HMAC_SHA256, &BASE64_STANDARD.decode(key).unwrap());
     let signature = BASE64_STANDARD.encode(hmac::sign(&secret, signed.as_bytes()));
     let signature: String = url::form_urlencoded::byte_serialize(signature.as_bytes()).collect();
-    let sas = format!("sv=2019-12-12&sp=rwc&ss=b&srt=co&se=2999-01-01&sig={signature}");
+    let sas = format!("sv=2019-12-12&sp=rwlc&ss=b&srt=co&se=2999-01-01&sig={signature}");
     send("PUT", &format!("{endpoint}/states?restype=container&{sas}"), &[], "");
     for name in ["a/b.tfstate", "a/b.tfstateenv:prod"] {
         send("PUT", &format!("{endpoint}/states/{name}?{sas}"), &[("x-ms-blob-type", "BlockBlob")], &state_named(name));
@@ -157,6 +180,7 @@ fn azurite_accepts_a_key_or_a_signature() {
         let names =
             ["default", "prod", "new"].map(|name| root.sibling().name("azurerm", &config(access.clone()), name));
         assert_eq!(names, ["a/b.tfstate", "a/b.tfstateenv:prod", "none"]);
+        assert_eq!(root.named_workspaces("azurerm", &config(access)), ["prod"]);
     }
     root.check_error("azurerm", &config(json!({"access_key": "d3Jvbmc="})), "default", ErrorKind::Denied, "403");
     root.check_error(

@@ -5,14 +5,17 @@ mod identity;
 mod management;
 
 use std::fmt;
+use std::time::Duration;
 
 use reqsign_azure_storage::{Credential, RequestSigner};
 
 use self::cloud::Cloud;
 use self::identity::{Identity, Token};
 use self::management::Account;
-use super::{Backends, Parts, Workspace, authority, or_unknown, server_url};
-use crate::access::{Bridge, Client, Expiring, Keyring, Request, Site, Transport, escape, escape_path};
+use super::{Backends, Parts, Workspace, all_pages, authority, or_unknown, server_url};
+use crate::access::{
+    Bridge, Client, Expiring, Keyring, Reply, Request, Site, Transport, escape, escape_path, xml_text, xml_texts,
+};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -21,7 +24,9 @@ const ARGUMENTS: &str = "storage_account_name container_name key resource_group_
     tenant_id client_id client_id_file_path client_secret client_secret_file_path \
     client_certificate client_certificate_path client_certificate_password \
     use_oidc oidc_token oidc_token_file_path oidc_request_url oidc_request_token ado_pipeline_service_connection_id \
-    use_aks_workload_identity use_msi msi_endpoint use_cli snapshot endpoint";
+    use_aks_workload_identity use_msi msi_endpoint use_cli snapshot endpoint use_microsoft_graph";
+
+pub(super) const TOFU_ARGUMENTS: &str = "timeout_seconds";
 
 #[derive(Default)]
 pub(crate) struct Keyrings {
@@ -35,6 +40,12 @@ pub(crate) struct Keyrings {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Blob {
+    container: Container,
+    url: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Container {
     client: Client,
     account: String,
     url: String,
@@ -48,6 +59,41 @@ enum Access {
     Token(String),
 }
 
+impl Container {
+    fn new(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Self, Error> {
+        arguments.expect(&[ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
+        let (account, container) = (arguments.required("storage_account_name")?, arguments.required("container_name")?);
+        if !account.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err(arguments.invalid("storage_account_name", "can hold only letters and digits"));
+        }
+        let timeout = arguments.count_or("timeout_seconds", &site, "ARM_TIMEOUT_SECONDS")?;
+        let bridge = Bridge { client: backends.agents.client(Transport::of(&site))?, site };
+        let (endpoint, access) = backends.azure.reach(arguments, &bridge, &account)?;
+        let client = match timeout {
+            None | Some(0) => bridge.client,
+            Some(seconds) => bridge.client.within(Duration::from_secs(seconds.into())),
+        };
+        Ok(Self { client, account, url: format!("{}/{}", endpoint.trim_end_matches('/'), escape(&container)), access })
+    }
+
+    /// `None` if there is no such blob.
+    fn get(&self, url: &str) -> Result<Option<Reply>, Error> {
+        let credential = match &self.access {
+            Access::Key(key) => Credential::with_shared_key(&self.account, key),
+            Access::Signature(query) => Credential::with_sas_token(query.trim().trim_start_matches('?')),
+            Access::Token(token) => Credential::with_bearer_token(token, None),
+        };
+        let request = Request::get(url).header("x-ms-version", "2023-11-03");
+        let reply = self.client.send_signed(request, RequestSigner::new(), &credential)?;
+        match (reply.status, reply.header("x-ms-error-code")) {
+            (200, _) => Ok(Some(reply)),
+            (404, Some("BlobNotFound")) => Ok(None),
+            (404, Some("ContainerNotFound")) => Err(Error::new(ErrorKind::NoStore, "The container does not exist.")),
+            (_, code) => Err(reply.failure(code)),
+        }
+    }
+}
+
 impl Blob {
     pub fn locate(
         backends: &Backends,
@@ -55,33 +101,27 @@ impl Blob {
         workspace: Workspace<'_>,
         site: Site,
     ) -> Result<Self, Error> {
-        arguments.expect(ARGUMENTS)?;
-        let (account, container) = (arguments.required("storage_account_name")?, arguments.required("container_name")?);
-        if !account.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            return Err(arguments.invalid("storage_account_name", "can hold only letters and digits"));
-        }
         let name = blob_name(arguments, workspace)?;
-        let bridge = Bridge { client: backends.agents.client(Transport::of(&site))?, site };
-        let (endpoint, access) = backends.azure.reach(arguments, &bridge, &account)?;
-        let url = format!("{}/{}/{}", endpoint.trim_end_matches('/'), escape(&container), escape_path(&name));
-        Ok(Self { client: bridge.client, account, url, access })
+        let container = Container::new(backends, arguments, site)?;
+        Ok(Self { url: format!("{}/{}", container.url, escape_path(&name)), container })
     }
 
     pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
-        let credential = match &self.access {
-            Access::Key(key) => Credential::with_shared_key(&self.account, key),
-            Access::Signature(query) => Credential::with_sas_token(query.trim().trim_start_matches('?')),
-            Access::Token(token) => Credential::with_bearer_token(token, None),
-        };
-        let request = Request::get(&self.url).header("x-ms-version", "2023-11-03");
-        let reply = self.client.send_signed(request, RequestSigner::new(), &credential)?;
-        match (reply.status, reply.header("x-ms-error-code")) {
-            (200, _) => Ok(Some(reply.body)),
-            (404, Some("BlobNotFound")) => Ok(None),
-            (404, Some("ContainerNotFound")) => Err(Error::new(ErrorKind::NoStore, "The container does not exist.")),
-            (_, code) => Err(reply.failure(code)),
-        }
+        Ok(self.container.get(&self.url)?.map(|reply| reply.body))
     }
+}
+
+pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Vec<String>, Error> {
+    let prefix = blob_name(arguments, Workspace::Named(""))?;
+    let container = Container::new(backends, arguments, site)?;
+    let names = all_pages(|marker| {
+        let resume = marker.map(|marker| format!("&marker={}", escape(marker))).unwrap_or_default();
+        let url = format!("{}?restype=container&comp=list&prefix={}{resume}", container.url, escape(&prefix));
+        let reply = container.get(&url)?.filter(|reply| reply.holds_element("EnumerationResults"));
+        let page = reply.and_then(|reply| Some((xml_texts(&reply.body, "Name")?, xml_text(&reply.body, "NextMarker"))));
+        page.ok_or_else(|| Error::new(ErrorKind::Unreadable, "The list of blobs is not in the form that the API has."))
+    })?;
+    Ok(names.iter().filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned())).collect())
 }
 
 pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {

@@ -1,6 +1,7 @@
 //! The `cloud` block and the `remote` backend: a workspace of HCP Terraform or Terraform Enterprise.
 
 mod api;
+mod listing;
 mod variables;
 
 use std::fmt;
@@ -10,11 +11,14 @@ use serde_json::Value as Json;
 use tfwave_fetch::Fetcher;
 
 use self::api::Api;
+pub(crate) use self::listing::workspaces;
 pub use self::variables::{VariableCategory, WorkspaceVariable};
 use super::{Backends, Kind, Parts, Workspace, or_unknown};
 use crate::access::{Expiring, Keyring, Site, Transport, escape};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
+
+const ARGUMENTS: &str = "hostname organization token workspaces";
 
 /// The API's answers, by path. It limits the rate of requests, so none is made twice.
 #[derive(Default)]
@@ -66,16 +70,17 @@ pub(crate) fn named_workspace(arguments: Arguments<'_>) -> Result<Option<String>
 impl Hosted {
     pub fn locate(
         backends: &Backends,
+        fetcher: &Fetcher,
         kind: Kind,
         arguments: Arguments<'_>,
         workspace: Workspace<'_>,
         site: &Site,
     ) -> Result<Self, Error> {
-        arguments.expect("hostname organization token workspaces")?;
+        arguments.expect(ARGUMENTS)?;
         let organization = organization(kind, arguments, site)?;
         let name = name(kind, arguments, workspace, site)?;
         let host = host(kind, arguments, site)?;
-        let api = connect(backends, arguments, site, &host)?;
+        let api = connect(backends, fetcher, arguments, site, &host)?;
         let shown = show(&organization, &name, &host);
         let path = format!("organizations/{}/workspaces/{}", escape(&organization), escape(&name));
         let ask = || Record::fetch(&api, &path).map(Expiring::never);
@@ -98,9 +103,15 @@ impl Hosted {
     }
 }
 
-fn connect(backends: &Backends, arguments: Arguments<'_>, site: &Site, host: &str) -> Result<Api, Error> {
-    let token = arguments.text("token")?.map_or_else(|| stored_token(&backends.fetcher, site, host), Ok)?;
-    let url = backends.fetcher.service(host, "tfe.v2", Some(&token));
+fn connect(
+    backends: &Backends,
+    fetcher: &Fetcher,
+    arguments: Arguments<'_>,
+    site: &Site,
+    host: &str,
+) -> Result<Api, Error> {
+    let token = arguments.text("token")?.map_or_else(|| stored_token(fetcher, site, host), Ok)?;
+    let url = fetcher.service(host, "tfe.v2", Some(&token));
     let url = url.map_err(|error| Error::new(ErrorKind::Unreadable, error.to_string()))?;
     let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(site) })?;
     Ok(Api { client, url, token })

@@ -1,5 +1,6 @@
 //! The `gcs` backend: an object in Google Cloud Storage.
 
+mod bucket;
 mod credentials;
 
 use std::fmt;
@@ -7,22 +8,23 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
+pub(crate) use self::bucket::Bucket;
 pub(super) use self::credentials::Keyrings;
-use super::{Backends, DEFAULT_WORKSPACE, Parts, Workspace, authority, join_name, or_unknown, server_url};
-use crate::access::{Bridge, Client, Request, Site, Transport, escape};
+use super::{
+    Backends, DEFAULT_WORKSPACE, Parts, Workspace, authority, join_name, names_between, or_unknown, server_url,
+};
+use crate::access::Site;
 use crate::arguments::Arguments;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 
 const ARGUMENTS: &str = "bucket prefix credentials access_token impersonate_service_account \
     impersonate_service_account_delegates encryption_key kms_encryption_key storage_custom_endpoint";
 
+pub(super) const TOFU_ARGUMENTS: &str = "universe_domain";
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Object {
-    client: Client,
-    origin: String,
-    /// `None` for an emulator.
-    token: Option<String>,
-    bucket: String,
+    bucket: Bucket,
     name: String,
     customer_key: Option<Vec<u8>>,
 }
@@ -34,48 +36,43 @@ impl Object {
         workspace: Workspace<'_>,
         site: Site,
     ) -> Result<Self, Error> {
-        arguments.expect(ARGUMENTS)?;
-        let bucket = arguments.required("bucket")?;
+        check(arguments, &site)?;
         let name = object_name(arguments, workspace)?;
         let customer_key = customer_key(arguments, &site)?;
-        let endpoint = endpoint(arguments, &site)?;
-        let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(&site) })?;
-        let bridge = Bridge { site, client };
-        let token = emulator(&bridge.site).is_none().then(|| backends.google.token(arguments, &bridge)).transpose()?;
-        let origin = endpoint.origin().ascii_serialization();
-        Ok(Self { client: bridge.client, origin, token, bucket, name, customer_key })
+        Ok(Self { bucket: Bucket::new(backends, arguments, site)?, name, customer_key })
     }
 
     pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
-        let mut request = self.request(&format!("/{}?alt=media", escape(&self.name)));
+        let mut request = self.bucket.request_for(&self.name, "");
         if let Some(key) = &self.customer_key {
             request = (request.header("x-goog-encryption-algorithm", "AES256"))
                 .header("x-goog-encryption-key", &BASE64_STANDARD.encode(key))
                 .header("x-goog-encryption-key-sha256", &BASE64_STANDARD.encode(Sha256::digest(key)));
         }
-        let reply = self.client.send(request)?;
-        match reply.status {
-            200 => Ok(Some(reply.body)),
-            404 => self.require_bucket().map(|()| None),
-            _ => Err(reply.failure(None)),
+        let body = self.bucket.download(request)?;
+        if body.is_none() {
+            self.bucket.require(&self.name)?;
         }
+        Ok(body)
     }
+}
 
-    /// A missing object and a missing bucket get the same status. Listing tells them apart, and needs no
-    /// permission that Terraform does not need too.
-    fn require_bucket(&self) -> Result<(), Error> {
-        let reply = self.client.send(self.request(&format!("?maxResults=1&prefix={}", escape(&self.name))))?;
-        match reply.status {
-            200 => Ok(()),
-            404 => Err(Error::new(ErrorKind::NoStore, "The bucket does not exist.")),
-            _ => Err(reply.failure(None)),
-        }
+fn check(arguments: Arguments<'_>, site: &Site) -> Result<(), Error> {
+    arguments.expect(&[ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
+    match arguments.text_or("universe_domain", site, "GOOGLE_BACKEND_UNIVERSE_DOMAIN")?.as_deref() {
+        None | Some("googleapis.com") => Ok(()),
+        Some(_) => Err(arguments.invalid("universe_domain", "is not supported by tfwave, unless it is googleapis.com")),
     }
+}
 
-    fn request(&self, rest: &str) -> Request {
-        let request = Request::get(&format!("{}/storage/v1/b/{}/o{rest}", self.origin, escape(&self.bucket)));
-        self.token.iter().fold(request, |request, token| request.bearer(token))
+pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Vec<String>, Error> {
+    check(arguments, &site)?;
+    let mut prefix = join_name(&[&arguments.text("prefix")?.unwrap_or_default()]);
+    if !prefix.is_empty() {
+        prefix.push('/');
     }
+    let objects = Bucket::new(backends, arguments, site)?.list(&prefix, "&delimiter=%2F")?;
+    Ok(names_between(&objects, &prefix, ".tfstate"))
 }
 
 pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {
@@ -116,6 +113,6 @@ fn customer_key(arguments: Arguments<'_>, site: &Site) -> Result<Option<Vec<u8>>
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "gs://{}/{}", self.bucket, self.name)
+        write!(f, "gs://{}/{}", self.bucket.name, self.name)
     }
 }

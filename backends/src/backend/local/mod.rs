@@ -13,6 +13,7 @@ use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
 const FILE_NAME: &str = "terraform.tfstate";
+const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
 const MOST_LINKS: u32 = 40;
 
 /// A state file that exists, by its real path, so that all the ways to name it are equal.
@@ -38,14 +39,28 @@ impl File {
 }
 
 pub fn path(arguments: Arguments<'_>, workspace: Workspace<'_>, folder: &Path) -> Result<PathBuf, Error> {
+    match workspace.name()? {
+        None => setting(arguments, "path", FILE_NAME, folder),
+        Some(name) => Ok(setting(arguments, "workspace_dir", WORKSPACES_FOLDER, folder)?.join(name).join(FILE_NAME)),
+    }
+}
+
+/// Each folder is a workspace, even before it holds a state.
+pub fn workspaces(arguments: Arguments<'_>, folder: &Path) -> Result<Vec<String>, Error> {
+    let parent = setting(arguments, "workspace_dir", WORKSPACES_FOLDER, folder)?;
+    let entries = match fs::read_dir(&parent).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        entries => entries.map_err(|error| failure(&error, ErrorKind::Unreadable).at(&parent.display()))?,
+    };
+    let folders = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    Ok(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
+}
+
+fn setting(arguments: Arguments<'_>, name: &str, default: &str, folder: &Path) -> Result<PathBuf, Error> {
     arguments.expect("path workspace_dir")?;
-    let setting = |name, default: &str| match arguments.exact_text(name)? {
+    match arguments.exact_text(name)? {
         Some(text) if text.is_empty() => Err(arguments.invalid(name, "cannot be empty")),
         text => Ok(folder.join(text.as_deref().unwrap_or(default))),
-    };
-    match workspace.name()? {
-        None => setting("path", FILE_NAME),
-        Some(name) => Ok(setting("workspace_dir", "terraform.tfstate.d")?.join(name).join(FILE_NAME)),
     }
 }
 

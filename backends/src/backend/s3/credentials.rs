@@ -4,87 +4,89 @@
 
 use std::path::PathBuf;
 
-use reqsign_aws_v4::{Credential, ECSCredentialProvider, IMDSv2CredentialProvider, SSOCredentialProvider};
+use reqsign_aws_v4::{Credential, ECSCredentialProvider, SSOCredentialProvider};
 use serde::Deserialize;
 
+use super::instance::MetadataService;
 use super::profiles::{Profiles, Section};
 use super::service::{Keys, Service, Services};
-use super::sts::{self, Role};
-use crate::access::{Bridge, Expiring, Keyring};
+use super::sts::{self, AwsCaller, Role};
+use crate::access::{Bridge, Expiring, Keyring, Site};
 use crate::arguments::Arguments;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 
 #[derive(Default)]
 pub(crate) struct Keyrings {
     keys: Keyring<Chain, Keys>,
-    accounts: Keyring<Chain, String>,
+    callers: Keyring<(Chain, Service), AwsCaller>,
+    aliases: Keyring<(Chain, Service), String>,
 }
 
 /// The way to some keys. It stays the same when they are renewed.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Chain {
+pub(super) enum Chain {
     Source(Source),
     Role(Box<Chain>, Service, Role),
 }
 
 /// Where the first keys of a chain of roles come from.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Source {
+pub(super) enum Source {
     Keys(Keys),
     WebToken(Service, Role, String),
     WebTokenFile(Service, Role, String),
     Sso { profile: String, config_file: Option<PathBuf>, url: Option<String> },
     Process(String),
     Container,
-    Instance { url: Option<String> },
+    Instance(MetadataService),
+}
+
+impl Chain {
+    pub fn find(
+        arguments: Arguments<'_>,
+        site: &Site,
+        profiles: &Profiles,
+        services: &Services,
+    ) -> Result<Self, Error> {
+        let roles = Vec::from_iter(Role::of_backend(arguments)?);
+        let mut search = Search { arguments, site, profiles, services, visited: Vec::new(), roles };
+        let source = Self::Source(search.source()?);
+        Ok(search.roles.into_iter().rfold(source, |base, role| Self::Role(Box::new(base), services.sts.clone(), role)))
+    }
+
+    /// A program may read any variable, but roots with equal keys or tokens can share what comes of them.
+    fn sharing(&self, site: &Site) -> Site {
+        match self {
+            Self::Role(base, ..) => base.sharing(site),
+            Self::Source(Source::Keys(_) | Source::WebToken(..) | Source::Instance(_)) => site.without_overrides(),
+            Self::Source(_) => site.clone(),
+        }
+    }
 }
 
 impl Keyrings {
-    pub(super) fn resolve(
-        &self,
-        arguments: Arguments<'_>,
-        bridge: &Bridge,
-        profiles: &Profiles,
-        services: &Services,
-    ) -> Result<Keys, Error> {
-        let (site, sts) = (&bridge.site, &services.sts);
-        let mut search = Search { arguments, bridge, profiles, services, visited: Vec::new(), roles: Vec::new() };
-        search.roles.extend(assumed_role(arguments)?);
-        let source = Chain::Source(search.source()?);
-        let chain = search.roles.into_iter().rfold(source, |base, role| Chain::Role(Box::new(base), sts.clone(), role));
-        let keys = self.keys(bridge, &chain)?;
-        let (allowed, forbidden) = (arguments.list("allowed_account_ids")?, arguments.list("forbidden_account_ids")?);
-        if !allowed.is_empty() || !forbidden.is_empty() {
-            let ask = || sts::account_id(sts, &self.keys(bridge, &chain)?).map(Expiring::never);
-            let account = self.accounts.get(site, chain.clone(), ask)?;
-            if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
-                let detail = format!("The credentials are for the AWS account {account}, which the backend rules out.");
-                return Err(Error::new(ErrorKind::Denied, detail));
-            }
-        }
-        Ok(keys)
-    }
-
-    fn keys(&self, bridge: &Bridge, chain: &Chain) -> Result<Keys, Error> {
-        self.keys.get(&bridge.site, chain.clone(), || match chain {
+    pub(super) fn keys(&self, bridge: &Bridge, chain: &Chain) -> Result<Keys, Error> {
+        self.keys.get(&chain.sharing(&bridge.site), chain.clone(), || match chain {
             Chain::Source(source) => source.keys(bridge),
             Chain::Role(base, sts, role) => role.assume(sts, &self.keys(bridge, base)?),
         })
     }
-}
 
-fn assumed_role(arguments: Arguments<'_>) -> Result<Option<Role>, Error> {
-    let names =
-        "role_arn duration external_id policy policy_arns session_name source_identity tags transitive_tag_keys";
-    let role = arguments.nested("assume_role", names)?;
-    let read = || Role::of_arguments(role, role.required("role_arn")?, role.text("session_name")?);
-    arguments.has("assume_role").then(read).transpose()
+    pub(super) fn caller(&self, bridge: &Bridge, chain: &Chain, sts: &Service) -> Result<AwsCaller, Error> {
+        let ask = || sts::caller(sts, &self.keys(bridge, chain)?).map(Expiring::never);
+        self.callers.get(&chain.sharing(&bridge.site), (chain.clone(), sts.clone()), ask)
+    }
+
+    pub(super) fn account_alias(&self, bridge: &Bridge, chain: &Chain, iam: &Service) -> Result<String, Error> {
+        let ask = || sts::account_alias(iam, &self.keys(bridge, chain)?).map(Expiring::never);
+        self.aliases.get(&chain.sharing(&bridge.site), (chain.clone(), iam.clone()), ask)
+    }
 }
 
 /// The walk from the backend's arguments, through profiles, to a source.
 struct Search<'s> {
     arguments: Arguments<'s>,
-    bridge: &'s Bridge,
+    site: &'s Site,
     profiles: &'s Profiles,
     services: &'s Services,
     visited: Vec<&'s str>,
@@ -94,7 +96,7 @@ struct Search<'s> {
 
 impl<'s> Search<'s> {
     fn source(&mut self) -> Result<Source, Error> {
-        let (arguments, site) = (self.arguments, &self.bridge.site);
+        let (arguments, site) = (self.arguments, self.site);
         if arguments.has("assume_role_with_web_identity") {
             return self.web_identity();
         }
@@ -107,7 +109,7 @@ impl<'s> Search<'s> {
             (None, None) => {}
         }
         // A profile that the backend names outranks the environment, and one that AWS_PROFILE names does not.
-        if arguments.text("profile")?.is_none() {
+        if arguments.text("profile")?.is_none() || arguments.flag("use_legacy_workflow")? == Some(true) {
             if let Some(keys) = self.environment_keys() {
                 return Ok(Source::Keys(keys));
             }
@@ -123,11 +125,12 @@ impl<'s> Search<'s> {
 
     fn web_identity(&self) -> Result<Source, Error> {
         let names = "role_arn duration policy policy_arns session_name web_identity_token web_identity_token_file";
-        let (given, site) = (self.arguments.nested("assume_role_with_web_identity", names)?, &self.bridge.site);
+        let (given, site) = (self.arguments.nested("assume_role_with_web_identity", names)?, self.site);
         let session_name = given.text_or("session_name", site, "AWS_ROLE_SESSION_NAME")?;
         let role = Role::of_arguments(given, given.required_or("role_arn", site, "AWS_ROLE_ARN")?, session_name)?;
         let sts = self.services.sts.clone();
-        Ok(match given.text_or("web_identity_token", site, "AWS_WEB_IDENTITY_TOKEN")? {
+        let variable = if given.has("web_identity_token_file") { "" } else { "AWS_WEB_IDENTITY_TOKEN" };
+        Ok(match given.text_or("web_identity_token", site, variable)? {
             Some(token) => Source::WebToken(sts, role, token),
             None => {
                 let path = given.required_or("web_identity_token_file", site, "AWS_WEB_IDENTITY_TOKEN_FILE")?;
@@ -137,7 +140,7 @@ impl<'s> Search<'s> {
     }
 
     fn environment_keys(&self) -> Option<Keys> {
-        let site = &self.bridge.site;
+        let site = self.site;
         Some(Keys {
             id: site.var("AWS_ACCESS_KEY_ID AWS_ACCESS_KEY")?,
             secret: site.var("AWS_SECRET_ACCESS_KEY AWS_SECRET_KEY")?,
@@ -201,7 +204,7 @@ impl<'s> Search<'s> {
     }
 
     fn machine(&self) -> Result<Source, Error> {
-        match self.bridge.site.var("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI AWS_CONTAINER_CREDENTIALS_FULL_URI") {
+        match self.site.var("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI AWS_CONTAINER_CREDENTIALS_FULL_URI") {
             Some(_) => Ok(Source::Container),
             None => self.instance(),
         }
@@ -209,17 +212,10 @@ impl<'s> Search<'s> {
 
     fn instance(&self) -> Result<Source, Error> {
         let skipped = self.arguments.flag("skip_metadata_api_check")?;
-        if skipped == Some(true) || self.bridge.site.is_true("AWS_EC2_METADATA_DISABLED") {
+        if skipped == Some(true) || self.site.is_true("AWS_EC2_METADATA_DISABLED") {
             return Err(Error::credentials(format!("{NOT_FOUND} Instance metadata is turned off.")));
         }
-        let mode = self.arguments.text("ec2_metadata_service_endpoint_mode")?;
-        let ipv6 = mode.filter(|mode| mode.eq_ignore_ascii_case("ipv6")).map(|_| "http://[fd00:ec2::254]".to_owned());
-        let url = self.arguments.text_or(
-            "ec2_metadata_service_endpoint",
-            &self.bridge.site,
-            "AWS_EC2_METADATA_SERVICE_ENDPOINT",
-        )?;
-        Ok(Source::Instance { url: url.map(|url| url.trim_end_matches('/').to_owned()).or(ipv6) })
+        MetadataService::new(self.arguments, self.site, self.profiles.selected()).map(Source::Instance)
     }
 }
 
@@ -243,11 +239,11 @@ impl Source {
                 bridge.provide(&format!("The SSO session of the AWS profile `{profile}`"), provider)?
             }
             Source::Container => bridge.provide("The container's endpoint", ECSCredentialProvider::new())?,
-            Source::Instance { url } => {
-                let provider = url.iter().fold(IMDSv2CredentialProvider::new(), |it, url| it.with_endpoint(url));
-                // Off EC2 nothing ever answers, so this is not a fault that passes.
-                let found = bridge.provide("Instance metadata", provider);
-                found.map_err(|error| Error::credentials(format!("{NOT_FOUND} {error}")))?
+            // Off EC2 nothing ever answers, so this is not a fault that passes.
+            Source::Instance(service) => {
+                let found = service.keys(&bridge.client);
+                return found
+                    .map_err(|error| Error::credentials(format!("{NOT_FOUND} Instance metadata gave none. {error}")));
             }
         };
         let Credential { access_key_id: id, secret_access_key: secret, session_token, expires_in } = credential;

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
 use super::Object;
-use crate::access::{Reply, Request};
+use crate::access::{Reply, Request, escape};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 use crate::lock::Claim;
@@ -21,6 +21,9 @@ pub(super) struct Writing {
     uses_lock_file: bool,
     sends_checksum: bool,
     headers: Vec<(&'static str, String)>,
+    /// As a URL's query.
+    state_tags: String,
+    lock_tags: String,
 }
 
 impl Writing {
@@ -35,7 +38,14 @@ impl Writing {
             None => headers.push((ENCRYPTION, "AES256".into())),
         }
         let skips_checksum = arguments.flag("skip_s3_checksum")?.unwrap_or_default();
+        let tags = |name| {
+            let tags =
+                arguments.map(name)?.into_iter().map(|(key, value)| format!("{}={}", escape(key), escape(&value)));
+            Ok::<_, Error>(tags.collect::<Vec<_>>().join("&"))
+        };
         Ok(Self {
+            state_tags: tags("state_tags")?,
+            lock_tags: tags("lock_tags")?,
             uses_lock_file: arguments.flag("use_lockfile")? == Some(true),
             sends_checksum: !skips_checksum,
             headers,
@@ -70,11 +80,11 @@ impl Hold {
         };
         let info = claim.json(&object.lock_id());
         if object.writing.uses_lock_file {
-            let reply = object.send(object.upload(LOCK_SUFFIX, info.as_bytes()).header("if-none-match", "*"))?;
+            let reply = object.bucket.send(object.upload(LOCK_SUFFIX, info.as_bytes()).header("if-none-match", "*"))?;
             match reply.status {
                 200 => {}
                 409 | 412 => hold.recognize(object.download(LOCK_SUFFIX))?,
-                _ => return Err(object.failure(&reply)),
+                _ => return Err(object.bucket.failure(&reply)),
             }
         }
         let item = json!({"LockID": {"S": object.lock_id()}, "Info": {"S": info}});
@@ -147,7 +157,7 @@ impl Hold {
 
 impl Object {
     fn lock_id(&self) -> String {
-        format!("{}/{}", self.bucket, self.name)
+        format!("{}/{}", self.bucket.name, self.name)
     }
 
     pub(super) fn digest_id(&self) -> String {
@@ -157,6 +167,8 @@ impl Object {
     fn upload(&self, suffix: &str, bytes: &[u8]) -> Request {
         let request = self.with_customer_key(Request::put(&self.url(suffix), "application/json", bytes));
         let request = self.writing.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+        let tags = if suffix == LOCK_SUFFIX { &self.writing.lock_tags } else { &self.writing.state_tags };
+        let request = if tags.is_empty() { request } else { request.header("x-amz-tagging", tags) };
         if !self.writing.sends_checksum {
             return request;
         }
@@ -165,8 +177,8 @@ impl Object {
     }
 
     fn expect_success(&self, request: Request) -> Result<(), Error> {
-        let reply = self.send(request)?;
-        if matches!(reply.status, 200 | 204) { Ok(()) } else { Err(self.failure(&reply)) }
+        let reply = self.bucket.send(request)?;
+        if matches!(reply.status, 200 | 204) { Ok(()) } else { Err(self.bucket.failure(&reply)) }
     }
 
     fn lock_item(&self) -> Result<Option<Vec<u8>>, Error> {
@@ -184,7 +196,7 @@ impl Object {
         query["TableName"] = table.as_str().into();
         let request = Request::post(&format!("{}/", dynamodb.url), "application/x-amz-json-1.0", query.to_string());
         let reply =
-            dynamodb.send(request.header("x-amz-target", &format!("DynamoDB_20120810.{action}")), &self.keys)?;
+            dynamodb.send(request.header("x-amz-target", &format!("DynamoDB_20120810.{action}")), &self.bucket.keys)?;
         if reply.status == 200 { reply.json() } else { Err(table_failure(&reply)) }
     }
 }

@@ -1,25 +1,31 @@
 //! The `s3` backend: an object in a bucket, and perhaps its digest in a DynamoDB table.
 
+mod bucket;
 mod credentials;
 mod hold;
+mod instance;
 mod profiles;
 mod service;
+mod session;
 mod sts;
 
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::{Digest, Md5};
 
+pub(crate) use self::bucket::Bucket;
 pub(super) use self::credentials::Keyrings;
 pub(crate) use self::hold::Hold;
 use self::hold::Writing;
-use self::profiles::Profiles;
 pub(crate) use self::profiles::SharedFiles;
-use self::service::{Endpoints, Keys, Service, Services, xml_text};
-use super::{Backends, Parts, Workspace, join_name, or_unknown};
-use crate::access::{Bridge, Reply, Request, Site, Transport, escape_path};
+use self::service::{Endpoints, Service};
+pub(crate) use self::session::Session;
+pub use self::sts::AwsCaller;
+use super::{Backends, Parts, Workspace, join_name, names_between, or_unknown};
+use crate::access::{Expiring, Request, Site};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -33,15 +39,18 @@ const ARGUMENTS: &str = "bucket key region workspace_key_prefix sse_customer_key
     acl encrypt kms_key_id use_lockfile max_retries retry_mode \
     skip_credentials_validation skip_region_validation skip_requesting_account_id skip_s3_checksum";
 
+/// Those that Terraform 1.15 has dropped. Earlier releases have them, and OpenTofu has most.
+const FORMER_ARGUMENTS: &str = "role_arn session_name external_id assume_role_duration_seconds assume_role_policy \
+    assume_role_policy_arns assume_role_tags assume_role_transitive_tag_keys use_legacy_workflow";
+
+pub(super) const TOFU_ARGUMENTS: &str = "state_tags lock_tags";
+
 /// A writer stores the state and then its digest, so a mismatch may only mean that one is at work.
 const DIGEST_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Object {
-    /// Its URL is the bucket's.
-    s3: Service,
-    keys: Keys,
-    bucket: String,
+    bucket: Bucket,
     name: String,
     customer_key: Option<Vec<u8>>,
     table: Option<(Service, String)>,
@@ -56,25 +65,16 @@ impl Object {
         workspace: Workspace<'_>,
         site: Site,
     ) -> Result<Self, Error> {
-        arguments.expect(ARGUMENTS)?;
-        let (bucket, name) = (arguments.required("bucket")?, object_name(arguments, workspace)?);
+        check_names(arguments)?;
+        let name = object_name(arguments, workspace)?;
         workspace_prefix(arguments)?;
-        if bucket.starts_with("arn:") || bucket.ends_with("--x-s3") {
-            return Err(
-                arguments.invalid("bucket", "is an access point or a directory bucket, which tfwave cannot read")
-            );
-        }
         let customer_key = customer_key(arguments, &site)?;
-        let profiles = Profiles::load(arguments, &site)?;
-        let client = backends.agents.client(transport(arguments, &site, &profiles)?)?;
-        let services = Services::new(Endpoints { arguments, site: &site, profiles: &profiles }, &client)?;
-        let path_style = arguments.flag("use_path_style")?.or(arguments.flag("force_path_style")?);
-        let s3 = services.s3.for_bucket(&bucket, path_style.unwrap_or_default());
-        let keys = backends.aws.resolve(arguments, &Bridge { site, client }, &profiles, &services)?;
-        let table = arguments.text("dynamodb_table")?.map(|table| (services.dynamodb, table));
         let writing = Writing::new(arguments, customer_key.is_some())?;
+        let session = Session::new(backends, arguments, site)?;
+        let bucket = Bucket::new(&session, arguments)?;
+        let table = arguments.text("dynamodb_table")?.map(|table| (session.services.dynamodb, table));
         let in_named_workspace = workspace != Workspace::Default;
-        Ok(Self { s3, keys, bucket, name, customer_key, table, writing, in_named_workspace })
+        Ok(Self { bucket, name, customer_key, table, writing, in_named_workspace })
     }
 
     pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
@@ -95,16 +95,11 @@ impl Object {
 
     /// The object whose name is the state's followed by `suffix`.
     fn download(&self, suffix: &str) -> Result<Option<Vec<u8>>, Error> {
-        let reply = self.send(self.with_customer_key(Request::get(&self.url(suffix))))?;
-        match reply.status {
-            200 => Ok(Some(reply.body)),
-            404 if xml_text(&reply.body, "Code").as_deref() == Some("NoSuchKey") => Ok(None),
-            _ => Err(self.failure(&reply)),
-        }
+        self.bucket.download(self.with_customer_key(Request::get(&self.url(suffix))))
     }
 
     fn url(&self, suffix: &str) -> String {
-        format!("{}/{}{suffix}", self.s3.url, escape_path(&self.name))
+        self.bucket.url(&self.name) + suffix
     }
 
     fn with_customer_key(&self, request: Request) -> Request {
@@ -114,25 +109,30 @@ impl Object {
             .header("x-amz-server-side-encryption-customer-key-md5", &BASE64_STANDARD.encode(Md5::digest(key)))
     }
 
-    fn send(&self, request: Request) -> Result<Reply, Error> {
-        self.s3.send(request, &self.keys)
-    }
-
-    fn failure(&self, reply: &Reply) -> Error {
-        match (xml_text(&reply.body, "Code").as_deref(), reply.header("x-amz-bucket-region")) {
-            (Some("NoSuchBucket"), _) => Error::new(ErrorKind::NoStore, "The bucket does not exist."),
-            (_, Some(region)) if region != self.s3.region => {
-                Error::configuration(format!("The bucket is in {region}, but `region` is {}.", self.s3.region))
-            }
-            (code, _) => reply.failure(code),
-        }
-    }
-
     /// Like Terraform, this goes on without a digest that it cannot get: readers often have no access to the table.
     fn recorded_digest(&self) -> Option<String> {
         let digest = self.table_item(&self.digest_id(), "Digest").ok()??.to_lowercase();
         (digest.len() == 32).then_some(digest)
     }
+}
+
+fn check_names(arguments: Arguments<'_>) -> Result<(), Error> {
+    arguments.expect(&[ARGUMENTS, FORMER_ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
+    arguments.required("bucket").map(drop)
+}
+
+pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Vec<String>, Error> {
+    check_names(arguments)?;
+    let suffix = format!("/{}", object_name(arguments, Workspace::Default)?);
+    let mut prefix = workspace_prefix(arguments)?;
+    if !prefix.is_empty() {
+        prefix.push('/');
+    }
+    let bucket = Bucket::new(&Session::new(backends, arguments, site.clone())?, arguments)?;
+    // Many roots often keep their workspaces under one prefix.
+    let list = || bucket.list(&prefix).map(Arc::new).map(Expiring::never);
+    let objects = backends.s3_listings.get(&site.without_overrides(), (bucket.clone(), prefix.clone()), list)?;
+    Ok(names_between(&objects, &prefix, &suffix))
 }
 
 pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site, files: &SharedFiles) -> Parts {
@@ -178,22 +178,8 @@ fn customer_key(arguments: Arguments<'_>, site: &Site) -> Result<Option<Vec<u8>>
     Ok(arguments.flag("encrypt")?.unwrap_or_default().then_some(key))
 }
 
-fn transport(arguments: Arguments<'_>, site: &Site, profiles: &Profiles) -> Result<Transport, Error> {
-    let bundle = arguments.text_or("custom_ca_bundle", site, "AWS_CA_BUNDLE")?;
-    let bundle = bundle.as_deref().or(profiles.selected().get("ca_bundle"));
-    let usual = Transport::of(site);
-    Ok(Transport {
-        authorities: bundle.map(|path| site.read("the CA bundle", path)).transpose()?,
-        insecure: arguments.flag("insecure")?.unwrap_or_default(),
-        http_proxy: arguments.text("http_proxy")?.or(usual.http_proxy),
-        https_proxy: arguments.text("https_proxy")?.or(usual.https_proxy),
-        no_proxy: arguments.text("no_proxy")?.or(usual.no_proxy),
-        ..usual
-    })
-}
-
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "s3://{}/{}", self.bucket, self.name)
+        write!(f, "s3://{}/{}", self.bucket.name, self.name)
     }
 }

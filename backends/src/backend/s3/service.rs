@@ -1,6 +1,5 @@
 //! Where AWS's services are, and signed requests to them.
 
-use quick_xml::events::Event;
 use reqsign_aws_v4::{Credential, RequestSigner};
 use sha2::{Digest, Sha256};
 
@@ -11,7 +10,7 @@ use crate::backend::{authority, server_url};
 use crate::error::Error;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Keys {
+pub(crate) struct Keys {
     pub id: String,
     pub secret: String,
     pub session_token: Option<String>,
@@ -56,12 +55,13 @@ pub(super) struct Services {
     pub s3: Service,
     pub dynamodb: Service,
     pub sts: Service,
+    pub iam: Service,
     /// Set only if it is not the usual one, which depends on the profile's own region.
     pub sso_url: Option<String>,
 }
 
 impl Services {
-    pub fn new(endpoints: Endpoints<'_>, client: &Client) -> Result<Self, Error> {
+    pub fn new(endpoints: Endpoints<'_>, region: &str, client: &Client) -> Result<Self, Error> {
         let Endpoints { arguments, site, profiles } = endpoints;
         let custom_url = |name, old_argument| {
             let url = endpoints.custom(name, old_argument)?;
@@ -79,11 +79,13 @@ impl Services {
             let url = custom_url(name, old_argument)?.unwrap_or_else(|| usual_url(name, region, fips, dual_stack));
             Ok(Service { client: client.clone(), name, region: region.to_owned(), url })
         };
-        let region = endpoints.region()?;
+        let (iam_url, iam_region) = usual_iam(region);
+        let iam_url = custom_url("iam", "iam_endpoint")?.unwrap_or(iam_url);
         Ok(Self {
-            s3: service("s3", "endpoint", &region)?,
-            dynamodb: service("dynamodb", "dynamodb_endpoint", &region)?,
-            sts: service("sts", "sts_endpoint", arguments.text("sts_region")?.as_ref().unwrap_or(&region))?,
+            s3: service("s3", "endpoint", region)?,
+            dynamodb: service("dynamodb", "dynamodb_endpoint", region)?,
+            sts: service("sts", "sts_endpoint", arguments.text("sts_region")?.as_deref().unwrap_or(region))?,
+            iam: Service { client: client.clone(), name: "iam", region: iam_region.to_owned(), url: iam_url },
             sso_url: custom_url("sso", "")?,
         })
     }
@@ -147,6 +149,17 @@ pub(super) fn partition(region: &str) -> Partition {
     Partition { name, domain, dual_stack_domain }
 }
 
+/// IAM has one endpoint for a whole partition. This gives it, and the region that requests to it are signed for.
+fn usual_iam(region: &str) -> (String, &str) {
+    let Partition { name, domain, .. } = partition(region);
+    match name {
+        "aws" => (format!("https://iam.{domain}"), "us-east-1"),
+        "aws-us-gov" => (format!("https://iam.us-gov.{domain}"), "us-gov-west-1"),
+        "aws-cn" => (format!("https://iam.cn-north-1.{domain}"), "cn-north-1"),
+        _ => (format!("https://iam.{region}.{domain}"), region),
+    }
+}
+
 fn usual_url(service: &str, region: &str, fips: bool, dual_stack: bool) -> String {
     let Partition { domain, dual_stack_domain, .. } = partition(region);
     // In GovCloud the plain endpoints of the other services are the FIPS ones.
@@ -155,21 +168,6 @@ fn usual_url(service: &str, region: &str, fips: bool, dual_stack: bool) -> Strin
         ("s3", true) => format!("https://s3{fips}.dualstack.{region}.{domain}"),
         (_, true) => format!("https://{service}{fips}.{region}.{dual_stack_domain}"),
         (_, false) => format!("https://{service}{fips}.{region}.{domain}"),
-    }
-}
-
-/// The text of the first element called `name`.
-pub(super) fn xml_text(xml: &[u8], name: &str) -> Option<String> {
-    let mut reader = quick_xml::Reader::from_str(str::from_utf8(xml).ok()?);
-    loop {
-        match reader.read_event().ok()? {
-            Event::Start(element) if element.local_name().as_ref() == name => {
-                let escaped = reader.read_text(element.name()).ok()?;
-                return Some(quick_xml::escape::unescape(&escaped).ok()?.trim().to_owned());
-            }
-            Event::Eof => return None,
-            _ => {}
-        }
     }
 }
 

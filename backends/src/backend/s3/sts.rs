@@ -1,8 +1,8 @@
-//! AWS's Security Token Service: assuming roles, and asking who we are.
+//! Assuming roles in AWS, and asking who we are.
 
 use super::profiles::Section;
-use super::service::{Keys, Service, xml_text};
-use crate::access::{Expiring, Reply, Request, Site};
+use super::service::{Keys, Service};
+use crate::access::{Expiring, Reply, Request, Site, xml_text};
 use crate::arguments::Arguments;
 use crate::error::Error;
 
@@ -21,26 +21,50 @@ impl Role {
         role
     }
 
+    /// The role that a backend assumes with the credentials that it has found, if any.
+    pub fn of_backend(arguments: Arguments<'_>) -> Result<Option<Self>, Error> {
+        if arguments.has("assume_role") {
+            if arguments.has("role_arn") {
+                return Err(arguments.invalid("role_arn", "cannot be given together with `assume_role`"));
+            }
+            let names = "role_arn duration external_id policy policy_arns session_name source_identity tags \
+                transitive_tag_keys";
+            let given = arguments.nested("assume_role", names)?;
+            return Self::of_arguments(given, given.required("role_arn")?, given.text("session_name")?).map(Some);
+        }
+        let Some(arn) = arguments.text("role_arn")? else { return Ok(None) };
+        let mut role = Self::new(arn, arguments.text("session_name")?);
+        role.add("DurationSeconds", arguments.text("assume_role_duration_seconds")?.filter(|seconds| seconds != "0"));
+        role.add_conditions(arguments, "assume_role_")?;
+        Ok(Some(role))
+    }
+
     /// The role of `assume_role` or `assume_role_with_web_identity`.
     pub fn of_arguments(arguments: Arguments<'_>, arn: String, session_name: Option<String>) -> Result<Self, Error> {
         let mut role = Self::new(arn, session_name);
         let duration = arguments.text("duration")?.map(|text| text.parse::<jiff::SignedDuration>()).transpose();
         let duration = duration.map_err(|_| arguments.invalid("duration", "must be a duration such as 1h30m"))?;
         role.add("DurationSeconds", duration.map(|duration| duration.as_secs().to_string()));
-        role.add("ExternalId", arguments.text("external_id")?);
-        role.add("Policy", arguments.text("policy")?);
         role.add("SourceIdentity", arguments.text("source_identity")?);
-        for (number, arn) in (1..).zip(arguments.list("policy_arns")?) {
-            role.add(&format!("PolicyArns.member.{number}.arn"), Some(arn));
-        }
-        for (number, (key, value)) in (1..).zip(arguments.map("tags")?) {
-            role.add(&format!("Tags.member.{number}.Key"), Some(key.to_owned()));
-            role.add(&format!("Tags.member.{number}.Value"), Some(value));
-        }
-        for (number, key) in (1..).zip(arguments.list("transitive_tag_keys")?) {
-            role.add(&format!("TransitiveTagKeys.member.{number}"), Some(key));
-        }
+        role.add_conditions(arguments, "")?;
         Ok(role)
+    }
+
+    /// Outside `assume_role`, most of these arguments have a `prefix`.
+    fn add_conditions(&mut self, arguments: Arguments<'_>, prefix: &str) -> Result<(), Error> {
+        self.add("ExternalId", arguments.text("external_id")?);
+        self.add("Policy", arguments.text(&format!("{prefix}policy"))?);
+        for (number, arn) in (1..).zip(arguments.list(&format!("{prefix}policy_arns"))?) {
+            self.add(&format!("PolicyArns.member.{number}.arn"), Some(arn));
+        }
+        for (number, (key, value)) in (1..).zip(arguments.map(&format!("{prefix}tags"))?) {
+            self.add(&format!("Tags.member.{number}.Key"), Some(key.to_owned()));
+            self.add(&format!("Tags.member.{number}.Value"), Some(value));
+        }
+        for (number, key) in (1..).zip(arguments.list(&format!("{prefix}transitive_tag_keys"))?) {
+            self.add(&format!("TransitiveTagKeys.member.{number}"), Some(key));
+        }
+        Ok(())
     }
 
     pub fn of_profile(profile: &Section) -> Option<Self> {
@@ -85,9 +109,31 @@ impl Role {
     }
 }
 
-pub(super) fn account_id(sts: &Service, keys: &Keys) -> Result<String, Error> {
-    let account = sts.send(request(sts, "GetCallerIdentity", []), keys).and_then(|reply| field(&reply, "Account"));
-    account.map_err(|error| error.while_signing_in("The AWS account cannot be checked."))
+/// Whose credentials are in use. A stand-in for AWS may leave all but the account empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AwsCaller {
+    pub account: String,
+    pub arn: String,
+    pub user_id: String,
+}
+
+pub(super) fn caller(sts: &Service, keys: &Keys) -> Result<AwsCaller, Error> {
+    let caller = sts.send(request(sts, "GetCallerIdentity", []), keys).and_then(|reply| {
+        let optional = |name| xml_text(&reply.body, name).unwrap_or_default();
+        Ok(AwsCaller { account: field(&reply, "Account")?, arn: optional("Arn"), user_id: optional("UserId") })
+    });
+    caller.map_err(|error| error.while_signing_in("AWS does not say whose the credentials are."))
+}
+
+/// Empty if the account has none.
+pub(super) fn account_alias(iam: &Service, keys: &Keys) -> Result<String, Error> {
+    let request =
+        Request::form(&format!("{}/", iam.url), [("Action", "ListAccountAliases"), ("Version", "2010-05-08")]);
+    let alias = iam.send(request, keys).and_then(|reply| match reply.status {
+        200 if reply.holds_element("AccountAliases") => Ok(xml_text(&reply.body, "member").unwrap_or_default()),
+        _ => field(&reply, "member"),
+    });
+    alias.map_err(|error| error.while_signing_in("AWS does not give the account's alias."))
 }
 
 fn request<'a>(sts: &Service, action: &'a str, parameters: impl IntoIterator<Item = (&'a str, &'a str)>) -> Request {

@@ -1,0 +1,87 @@
+//! The services and credentials that some AWS settings lead to.
+
+use super::credentials::{Chain, Keyrings};
+use super::profiles::Profiles;
+use super::service::{Endpoints, Keys, Services};
+use super::sts::AwsCaller;
+use crate::access::{Bridge, Site, Transport};
+use crate::arguments::Arguments;
+use crate::backend::Backends;
+use crate::error::{Error, ErrorKind};
+
+pub(crate) struct Session<'b> {
+    pub(super) services: Services,
+    pub(super) bridge: Bridge,
+    keyrings: &'b Keyrings,
+    chain: Chain,
+}
+
+impl<'b> Session<'b> {
+    /// For a backend, which must be given its region.
+    pub fn new(backends: &'b Backends, arguments: Arguments<'_>, site: Site) -> Result<Self, Error> {
+        Self::open(backends, arguments, site, |endpoints| endpoints.region())
+    }
+
+    /// For the services that answer alike in all regions.
+    pub fn in_any_region(backends: &'b Backends, arguments: Arguments<'_>, site: Site) -> Result<Self, Error> {
+        Self::open(backends, arguments, site, |endpoints| {
+            let of_profile = || endpoints.profiles.selected().text("region");
+            Ok(endpoints.region().ok().or_else(of_profile).unwrap_or_else(|| "us-east-1".to_owned()))
+        })
+    }
+
+    fn open(
+        backends: &'b Backends,
+        arguments: Arguments<'_>,
+        site: Site,
+        region: impl FnOnce(Endpoints<'_>) -> Result<String, Error>,
+    ) -> Result<Self, Error> {
+        let profiles = Profiles::load(arguments, &site)?;
+        let client = backends.agents.client(transport(arguments, &site, &profiles)?)?;
+        let endpoints = Endpoints { arguments, site: &site, profiles: &profiles };
+        let services = Services::new(endpoints, &region(endpoints)?, &client)?;
+        let chain = Chain::find(arguments, &site, &profiles, &services)?;
+        let session = Self { services, bridge: Bridge { site, client }, keyrings: &backends.aws, chain };
+        session.check_account(arguments)?;
+        Ok(session)
+    }
+
+    fn check_account(&self, arguments: Arguments<'_>) -> Result<(), Error> {
+        let (allowed, forbidden) = (arguments.list("allowed_account_ids")?, arguments.list("forbidden_account_ids")?);
+        if allowed.is_empty() && forbidden.is_empty() {
+            return Ok(());
+        }
+        let account = self.caller()?.account;
+        if forbidden.contains(&account) || !(allowed.is_empty() || allowed.contains(&account)) {
+            let detail = format!("The credentials are for the AWS account {account}, which the backend rules out.");
+            return Err(Error::new(ErrorKind::Denied, detail));
+        }
+        Ok(())
+    }
+
+    pub fn keys(&self) -> Result<Keys, Error> {
+        self.keyrings.keys(&self.bridge, &self.chain)
+    }
+
+    pub fn caller(&self) -> Result<AwsCaller, Error> {
+        self.keyrings.caller(&self.bridge, &self.chain, &self.services.sts)
+    }
+
+    pub fn account_alias(&self) -> Result<String, Error> {
+        self.keyrings.account_alias(&self.bridge, &self.chain, &self.services.iam)
+    }
+}
+
+fn transport(arguments: Arguments<'_>, site: &Site, profiles: &Profiles) -> Result<Transport, Error> {
+    let bundle = arguments.text_or("custom_ca_bundle", site, "AWS_CA_BUNDLE")?;
+    let bundle = bundle.as_deref().or(profiles.selected().get("ca_bundle"));
+    let usual = Transport::of(site);
+    Ok(Transport {
+        authorities: bundle.map(|path| site.read("the CA bundle", path)).transpose()?,
+        insecure: arguments.flag("insecure")?.unwrap_or_default(),
+        http_proxy: arguments.text("http_proxy")?.or(usual.http_proxy),
+        https_proxy: arguments.text("https_proxy")?.or(usual.https_proxy),
+        no_proxy: arguments.text("no_proxy")?.or(usual.no_proxy),
+        ..usual
+    })
+}
