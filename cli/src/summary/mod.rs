@@ -87,10 +87,12 @@ impl Summary {
         let is_whole = outcome.verdict == Verdict::Complete && options.targets.is_empty();
         let (drift, unapplied) = drift_rules.map(|rules| Drift::of(arena, plan, rules, is_whole)).unzip();
         let changes = unapplied.as_ref().unwrap_or(&plan.changes);
-        // A refresh would store even a null that turned empty, so there it is worth telling.
-        let is_told =
-            |refresh: &_| drift.is_none() && (options.goal == Goal::RefreshOnly || drift::is_real(arena, refresh));
-        let refreshed: Vec<_> = plan.drift.iter().filter(|refresh| is_told(*refresh)).collect();
+        let refreshed = match drift {
+            Some(_) => Vec::new(),
+            // A refresh would store even a null that turned empty, so there it is worth telling.
+            None if options.goal == Goal::RefreshOnly => plan.drift.iter().collect(),
+            None => drift::real(arena, plan),
+        };
         let mut totals = Totals::of(outcome, &refreshed, changes);
         if let Some(drift) = &drift {
             totals.set(Tally::Drift, drift.findings.len());

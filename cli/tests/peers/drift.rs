@@ -117,3 +117,71 @@ fn a_root_that_runs_out_of_time_fails_alone_and_after_the_others_are_saved() {
     saved.sort_by_key(|file| file.metadata().unwrap().modified().unwrap());
     assert!(saved[0].file_name().to_string_lossy().starts_with("well-"));
 }
+
+/// An attachment and a rule that another root makes are, to this one, made by hand.
+#[test]
+fn what_the_roots_own_objects_and_default_tags_account_for_is_no_drift() {
+    let repo = Repo::new(
+        r#"
+#- own/main.tf
+provider "aws" {
+  default_tags { tags = { Owner = "old", Dropped = "yes" } }
+}
+resource "aws_iam_role" "it" {
+  name               = "accounted"
+  assume_role_policy = jsonencode({ Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { AWS = "*" } }] })
+}
+resource "aws_security_group" "it" { name = "accounted" }
+module "attached" {
+  source = "../modules/attached"
+  role   = aws_iam_role.it.name
+  group  = aws_security_group.it.id
+  port   = 443
+}
+#- other/main.tf
+data "aws_security_group" "it" { name = "accounted" }
+module "attached" {
+  source = "../modules/attached"
+  role   = "accounted"
+  group  = data.aws_security_group.it.id
+  port   = 22
+}
+#- modules/attached/main.tf
+variable "role" {}
+variable "group" {}
+variable "port" {}
+resource "aws_iam_policy" "it" {
+  name   = "accounted-${var.port}"
+  policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "s3:*", Resource = "*" }] })
+}
+resource "aws_iam_role_policy_attachment" "it" {
+  role       = var.role
+  policy_arn = aws_iam_policy.it.arn
+}
+resource "aws_vpc_security_group_ingress_rule" "it" {
+  security_group_id = var.group
+  cidr_ipv4         = "10.0.0.0/8"
+  ip_protocol       = "tcp"
+  from_port         = var.port
+  to_port           = var.port
+}
+"#,
+    );
+    let apply = |root: &str| {
+        assert_eq!(plan(&repo, &format!("--out .plan {root}")).status, 0);
+        let run = Run::of(&mut repo.command_with_providers("apply .plan --auto-approve"));
+        assert_eq!(run.status, 0, "{run:?}");
+    };
+    let drift = || {
+        let lines = Run::of(&mut repo.command_with_providers("drift --json own")).lines();
+        let findings = lines[0]["drift"].as_array().unwrap().iter().map(|it| json!([it["address"], it["paths"]]));
+        json!([lines[0]["status"], findings.collect::<Value>()])
+    };
+    apply("own");
+    let text = std::fs::read_to_string(repo.path().join("own/main.tf")).unwrap();
+    repo.write("own/main.tf", text.replace(r#""old", Dropped"#, r#""new", Added"#));
+    assert_eq!(drift(), json!(["changes", []]));
+    apply("other");
+    let by_hand = json!([["aws_iam_role.it", ["managed_policy_arns"]], ["aws_security_group.it", ["ingress"]]]);
+    assert_eq!(drift(), json!(["drifted", by_hand]));
+}

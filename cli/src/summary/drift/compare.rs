@@ -100,7 +100,7 @@ pub fn are_alike<'a>(a: Option<Value<'a>>, b: Option<Value<'a>>) -> bool {
 }
 
 /// A hash that values share if they differ in nothing that counts. `None` for one that is null or empty.
-fn essence(value: Value<'_>) -> Option<u64> {
+pub fn essence(value: Value<'_>) -> Option<u64> {
     fn of_parts(kind: u8, parts: Vec<impl Hash>) -> Option<u64> {
         let mut hasher = DefaultHasher::new();
         (kind, &parts).hash(&mut hasher);

@@ -1,5 +1,6 @@
 //! What changed outside Terraform in one root.
 
+mod accounted;
 mod baseline;
 mod compare;
 mod ignore;
@@ -14,6 +15,7 @@ use tfwave_core::arena::Arena;
 use tfwave_core::outcome::{Action, Change, Plan};
 
 use super::Diff;
+use accounted::Accounts;
 pub use baseline::Baseline;
 pub use ignore::Rules;
 use object::Object;
@@ -90,8 +92,9 @@ impl Drift {
         let current = plan.changes.iter().filter(|change| !plan.drift.is_empty() && change.details.deposed.is_none());
         let planned: HashMap<_, _> = current.map(|&change| (change.address, change)).collect();
         let (mut drift, mut answered) = (Self { is_whole, ..Self::default() }, HashSet::new());
+        let accounts = Accounts::new(arena, plan);
         for refresh in &plan.drift {
-            let mut object = Object::new(arena, refresh, planned.get(&refresh.address).copied());
+            let mut object = Object::new(arena, &accounts, refresh, planned.get(&refresh.address).copied());
             if !object.has_drifted() {
                 continue;
             }
@@ -112,9 +115,10 @@ impl Drift {
     }
 }
 
-/// Whether what refreshing found is more than another spelling of the state.
-pub(super) fn is_real<'a>(arena: &Arena<'a>, refresh: &Change<'a>) -> bool {
-    Object::new(arena, refresh, None).has_drifted()
+/// What refreshing found that is neither another spelling of the state, nor accounted for.
+pub(super) fn real<'p, 'a>(arena: &Arena<'a>, plan: &'p Plan<'a>) -> Vec<&'p Change<'a>> {
+    let accounts = Accounts::new(arena, plan);
+    plan.drift.iter().filter(|refresh| Object::new(arena, &accounts, refresh, None).has_drifted()).collect()
 }
 
 impl Finding {

@@ -7,6 +7,7 @@ use tfwave_core::outcome::{Action, Change};
 use tfwave_core::provider::FieldFlags;
 use tfwave_core::value::{Marks, PathStep, Value};
 
+use super::accounted::Accounts;
 use super::compare::{Difference, are_alike, differences, part_at};
 use super::ignore::Cover;
 use super::{Attribute, Finding, NextApply};
@@ -22,9 +23,14 @@ pub struct Object<'o, 'a> {
 }
 
 impl<'o, 'a> Object<'o, 'a> {
-    pub fn new(arena: &'o Arena<'a>, refresh: &'o Change<'a>, planned: Option<&'o Change<'a>>) -> Self {
+    pub fn new(
+        arena: &'o Arena<'a>,
+        accounts: &Accounts<'_, 'a>,
+        refresh: &'o Change<'a>,
+        planned: Option<&'o Change<'a>>,
+    ) -> Self {
         let is_gone = refresh.action == Action::Delete;
-        let differences = if is_gone { Vec::new() } else { differences(arena, refresh.before, refresh.after) };
+        let differences = if is_gone { Vec::new() } else { accounts.unexplained(refresh) };
         Self { arena, refresh, planned, is_gone, differences }
     }
 
