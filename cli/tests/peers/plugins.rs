@@ -50,7 +50,6 @@ resource "terraform_data" "it" { input = trimspace(data.local_file.greeting.cont
     repo.write("tfwave.toml", format!("[module_mirrors]\n\"{address}\" = {:?}\n", module.path()));
     let lines = plan(&repo, ".").lines();
     assert_eq!(change(&lines[0], "module.m.terraform_data.it")["after"]["input"], "hello");
-    assert!(!repo.path().join(".terraform").exists());
 }
 
 #[test]

@@ -95,11 +95,16 @@ impl<'s, 'run> Applying<'s, 'run> {
         let (dice, arenas, cohort_plugins) =
             (&dice()?, &Arenas::new(*self.sweep.arenas.limits()), self.plugins.cohort());
         let (arena, cohort) = (arenas.lend(), Cohort::new(arenas));
+        let is_interrupted = || self.interrupt.is_asked();
         let running = if options.goal == Goal::Destroy { "destroy" } else { "apply" };
         let command = if status == Status::Clean { "plan" } else { running };
         let dependencies =
             arena.alloc(UnitOutputs { command, running: Some(running), store, time_limit: None, reader: None });
         let loaded = loader.load(&cohort, root, Some(dependencies)).map_err(Refusal)?;
+        // The plan may have learnt from the state that the root is OpenTofu's.
+        if root.learn_engine(loaded.tree, basis.providers.keys().map(String::as_str)) {
+            return self.attempt(root, plan, status, teller, unit);
+        }
         let unit = loaded.unit.clone().map(|run| unit.get_or_init(|| run));
         let with_env = unit.map_or(root, |unit| &unit.root);
         if !flag_errors.is_empty() {
@@ -136,7 +141,8 @@ impl<'s, 'run> Applying<'s, 'run> {
         if self.interrupt.is_asked() {
             return Ok(Applied::not_started());
         }
-        let locked = states.lock(backend, config, &root.workspace)?;
+        let mut locked = states.lock(backend, config, &root.workspace)?;
+        locked.hurry_when(&is_interrupted);
         let (draft, state) = Draft::open(&arena, &locked.read()?)?;
         basis.check_state(&arena, state)?;
         let Workshop { plugins, cohort: waiter } = &cohort_plugins.root_for_changes(root, &loaded, state, basis)?;
