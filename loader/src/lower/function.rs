@@ -5,6 +5,7 @@ use tfwave_core::ir::{Op, OpId, Span};
 use tfwave_core::value::Value;
 
 use super::lowerer::{Lowerer, Names};
+use super::terragrunt::REDEFINED;
 use crate::syntax::{Call, Expr, Kind, Problem};
 
 impl<'s> Lowerer<'_, 's> {
@@ -46,7 +47,7 @@ impl<'s> Lowerer<'_, 's> {
             _ => {}
         }
         let arguments = self.code.operands(operands.iter().copied());
-        if self.scope.names == Names::Terragrunt && (name == "abspath" || functions::find(name).is_none()) {
+        if self.scope.names == Names::Terragrunt && (REDEFINED.contains(&name) || functions::find(name).is_none()) {
             return Ok(Op::ProviderCall { name: self.code.pair(["", name]), spread, arguments });
         }
         if let Some((provider, function)) = name.strip_prefix("provider::").and_then(|rest| rest.split_once("::")) {

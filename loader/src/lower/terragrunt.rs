@@ -10,6 +10,9 @@ use super::with_syntax_arena;
 use crate::syntax::json::{self, Layout};
 use crate::syntax::{self, Body, Bump, Expr, Kind, Parsed, Source};
 
+/// Terraform's functions that give other answers in Terragrunt.
+pub(super) const REDEFINED: [&str; 4] = ["abspath", "tobool", "tonumber", "tostring"];
+
 const fn block(name: &'static str, labels: usize, nested: &'static [&'static Layout]) -> Layout {
     Layout { name, labels, nested }
 }

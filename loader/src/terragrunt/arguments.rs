@@ -40,6 +40,13 @@ impl<'a> Config<'_, 'a> {
         Ok(variables)
     }
 
+    /// The workspace that `env_vars` choose for a plan, whatever else in them is unknown.
+    pub(super) fn workspace(&self) -> Option<String> {
+        let blocks = self.extra_arguments("plan").ok()?;
+        let chosen = |block: &Block<'_, 'a>| block.value("env_vars").ok()??.as_record()?.get("TF_WORKSPACE")?.as_str();
+        blocks.iter().rev().find_map(chosen).map(str::to_owned)
+    }
+
     /// The flags for `plan` and for `init`.
     pub fn arguments(&self, workdir: &Workdir<'_>) -> Checked<TerraformFlags> {
         let mut flags = TerraformFlags::default();

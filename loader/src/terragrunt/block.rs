@@ -182,7 +182,7 @@ impl<'a> Config<'_, 'a> {
                     ("generate", Merge::Shallow) => {
                         return Err(block.invalid("", "is also in the including file, which needs a deep merge"));
                     }
-                    ("terraform" | "dependencies", _) | ("dependency" | "errors", Merge::Deep) => {
+                    ("terraform" | "dependencies", _) | ("dependency" | "errors" | "feature", Merge::Deep) => {
                         stronger.parts.push((layer, part))
                     }
                     _ => {}

@@ -79,6 +79,8 @@ pub(crate) struct Config<'r, 'a> {
     pub(super) env: &'r [(String, String)],
     /// Whether it is read only to find its `iam_role`, and so without assuming that.
     pub(super) is_finding_role: bool,
+    /// Whether it is what `read_terragrunt_config` gives, and not the unit itself.
+    pub(super) is_read_by_function: bool,
     pub(super) dependencies: Lazy<(Option<&'a str>, &'a str), Value<'a>>,
     pub(super) members: Lazy<(Option<&'a str>, &'static str), Option<Value<'a>>>,
 }
@@ -122,6 +124,7 @@ impl<'r, 'a> Config<'r, 'a> {
             includes: Vec::new(),
             env,
             is_finding_role: false,
+            is_read_by_function: false,
             dependencies: Lazy::default(),
             members: Lazy::default(),
         })
@@ -159,7 +162,8 @@ impl<'r, 'a> Config<'r, 'a> {
 
     /// Raises the errors that Terragrunt would, in parts that nothing else reads.
     pub fn evaluate_all(&self) -> Checked<()> {
-        self.layers().try_for_each(|layer| self.features(layer).and_then(|_| self.locals(layer)).map(drop))?;
+        self.features(&self.own)?;
+        self.layers().try_for_each(|layer| self.locals(layer).map(drop))?;
         self.dependencies_of(&self.merged()).map(drop)
     }
 

@@ -62,7 +62,7 @@ impl<'a> Config<'_, 'a> {
         blocks.iter().find(|block| block.label == name).map(|block| self.dependency_value(block)).transpose()
     }
 
-    fn dependency_value(&self, block: &Block<'_, 'a>) -> Checked<Value<'a>> {
+    pub(super) fn dependency_value(&self, block: &Block<'_, 'a>) -> Checked<Value<'a>> {
         self.dependencies.get(self.reading, block.identity(), &block.address(""), || {
             self.object(["config_path", "outputs"], |name| match name {
                 "outputs" => self.outputs(block),

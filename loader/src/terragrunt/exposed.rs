@@ -4,6 +4,7 @@ use tfwave_core::value::Value;
 
 use super::block::Block;
 use super::config::Layer;
+use super::inputs::{Depth, merge};
 use super::schema::contents;
 use super::{Checked, Config};
 
@@ -35,7 +36,11 @@ impl<'a> Config<'_, 'a> {
         self.members.get(self.reading, (layers[0].label, name), name, || match name {
             "locals" => self.locals(layers[0]).map(Some),
             "inputs" => Ok(Some(self.inputs_of(layers)?.into_value(self.reading.arena))),
-            "dependency" => self.dependencies_of(layers).map(Some),
+            "dependency" => {
+                let blocks = self.blocks(layers, name)?;
+                let mut values = blocks.iter().map(|block| self.exposed_dependency(block));
+                self.object(blocks.iter().map(|block| block.label), |_| values.next().transpose()).map(Some)
+            }
             "generate" | "feature" => self.by_label(&self.blocks(layers, name)?).map(Some),
             _ => self.blocks(layers, name)?.first().map(|block| self.whole(block)).transpose(),
         })
@@ -47,6 +52,11 @@ impl<'a> Config<'_, 'a> {
             "local" => self.locals(&self.own).map(Some),
             kind => self.by_label(&self.blocks(&[&self.own], kind)?).map(Some),
         })
+    }
+
+    /// The block's settings beside its outputs.
+    fn exposed_dependency(&self, block: &Block<'_, 'a>) -> Checked<Value<'a>> {
+        Ok(merge(self.reading.arena, self.whole(block)?, self.dependency_value(block)?, Depth::Top))
     }
 
     fn by_label(&self, blocks: &[Block<'_, 'a>]) -> Checked<Value<'a>> {

@@ -12,9 +12,10 @@ use super::variables::{EXCLUDED_FOLDERS, EXCLUDES_FILE, FILTERS, FILTERS_FILE, I
 use crate::Repository;
 use crate::disk::{read_text, show};
 
-/// What a filter can ask of a unit.
+/// What a filter can ask of a unit, or of a stack.
 pub(super) struct Subject<'u> {
     pub folder: &'u Path,
+    pub is_stack: bool,
     /// As written. `None` if it cannot be told.
     pub source: Option<&'u str>,
     /// The positions of the units that come before it, and after it.
@@ -45,6 +46,7 @@ enum Test {
     AbsolutePath(Regex),
     Name(Regex),
     Source(Regex),
+    IsStack(bool),
     Constant(bool),
 }
 
@@ -91,6 +93,19 @@ impl Filters {
         let is_leaving = std::mem::take(&mut terms[0].is_negated);
         if is_leaving { &mut self.leaving } else { &mut self.taking }.push(terms);
         Ok(())
+    }
+
+    /// Whether the stack in `folder` is not to be generated. Only filters with `type=stack` have a say in that.
+    pub fn leave_stack(&self, folder: &Path) -> bool {
+        let stack = [Subject { folder, is_stack: true, source: Some(""), before: &[], after: &[] }];
+        let verdicts = |filters: &[Vec<Term>]| -> Vec<bool> {
+            let is_for_stacks =
+                |term: &Term| matches!(term.test, Test::IsStack(is_stack) if is_stack != term.is_negated);
+            let passes = |term: &Term| term.select(&self.folder, &stack, &[0].into()).is_ok_and(|it| !it.is_empty());
+            filters.iter().filter(|it| it.iter().any(is_for_stacks)).map(|terms| terms.iter().all(passes)).collect()
+        };
+        let taking = verdicts(&self.taking);
+        verdicts(&self.leaving).contains(&true) || !taking.is_empty() && !taking.contains(&true)
     }
 
     /// The positions of the units to leave out. The error is the position of one whose source cannot be told.
@@ -174,8 +189,9 @@ impl Test {
             None => pattern(text).map(Test::Name),
             Some(("name", name)) => pattern(name).map(Test::Name),
             Some(("source", source)) => pattern(source).map(Test::Source),
-            Some(("type", "unit") | ("external", "false")) => Ok(Test::Constant(true)),
-            Some(("type", "stack") | ("external", "true")) => Ok(Test::Constant(false)),
+            Some(("type", kind @ ("unit" | "stack"))) => Ok(Test::IsStack(kind == "stack")),
+            // tfwave takes no unit from outside the folders that it searches.
+            Some(("external", word @ ("true" | "false"))) => Ok(Test::Constant(word == "false")),
             Some(("reading", _)) => Err("asks which files a unit reads, which tfwave does with --affected"),
             Some(_) => Err(INVALID),
         }
@@ -187,6 +203,7 @@ impl Test {
             Test::AbsolutePath(pattern) => pattern.is_match(&show(unit.folder)),
             Test::Name(pattern) => pattern.is_match(&unit.folder.file_name().unwrap_or_default().to_string_lossy()),
             Test::Source(pattern) => !unit.source?.is_empty() && pattern.is_match(unit.source?),
+            Test::IsStack(wanted) => unit.is_stack == *wanted,
             Test::Constant(passes) => *passes,
         })
     }

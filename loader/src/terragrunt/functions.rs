@@ -10,7 +10,7 @@ use tfwave_core::value::{Cause, Type, Value};
 use tfwave_fetch::version::Constraints;
 
 use super::config::Layer;
-use super::inputs::{Depth, merge, through_json};
+use super::inputs::{CONVERTED_NULL, Depth, merge, through_json};
 use super::{Checked, Config, FILE, STACK_FILE, Stop, VALUES_FILE, errors, variables};
 use crate::disk::read_source;
 use crate::lower;
@@ -22,7 +22,7 @@ pub(super) type Answer<'a> = Result<Value<'a>, Fault>;
 pub(super) const NO_VARIABLES: &str = "Missing file of variables";
 
 /// Each function that tfwave has, with the fewest and the most arguments that it takes.
-const FUNCTIONS: [(&str, usize, usize); 32] = [
+const FUNCTIONS: [(&str, usize, usize); 35] = [
     ("abspath", 1, 1),
     ("constraint_check", 2, 2),
     ("deep_merge", 0, usize::MAX),
@@ -55,6 +55,9 @@ const FUNCTIONS: [(&str, usize, usize); 32] = [
     ("read_tfvars_file", 1, 1),
     ("run_cmd", 1, usize::MAX),
     ("sops_decrypt_file", 1, 1),
+    ("tobool", 1, 1),
+    ("tonumber", 1, 1),
+    ("tostring", 1, 1),
 ];
 
 impl<'a> Config<'_, 'a> {
@@ -69,8 +72,12 @@ impl<'a> Config<'_, 'a> {
         if !(fewest..=most).contains(&arguments.len()) {
             return Ok(Err(failure(format!("{name} cannot take {} arguments.", arguments.len()))));
         }
-        if name == "deep_merge" {
-            return Ok(self.deep_merge(arguments));
+        match name {
+            "deep_merge" => return Ok(self.deep_merge(arguments)),
+            "tobool" => return Ok(self.convert(arguments[0], &Type::Bool)),
+            "tonumber" => return Ok(self.convert(arguments[0], &Type::Number)),
+            "tostring" => return Ok(self.convert(arguments[0], &Type::String)),
+            _ => {}
         }
         let is_config = name == "read_terragrunt_config";
         let (texts, default) = arguments.split_at(if is_config { 1 } else { arguments.len() });
@@ -187,6 +194,17 @@ impl<'a> Config<'_, 'a> {
         })
     }
 
+    /// Terragrunt has these from an old Terraform, in which a bare `null` gives an unknown.
+    fn convert(&self, value: Value<'a>, ty: &'a Type<'a>) -> Answer<'a> {
+        match value {
+            Value::Null(Type::Any) => Ok(self.reading.lacking(&Type::Any, Cause::Data, CONVERTED_NULL)),
+            Value::Unknown(_) => Ok(self.reading.unknown_like(ty, value)),
+            _ => {
+                self.reading.arena.convert(value, ty).map_err(|_| failure(format!("It cannot be converted to a {ty}.")))
+            }
+        }
+    }
+
     fn deep_merge(&self, maps: &[Value<'a>]) -> Answer<'a> {
         let arena = self.reading.arena;
         if !variables::has_experiment(&self.reading.repository.environment, "deep-merge") {
@@ -238,7 +256,11 @@ impl<'a> Config<'_, 'a> {
         }
         let read = || match path.ends_with(STACK_FILE) {
             true => Config::of_stack(reading, folder)?.exposed_stack(),
-            false => Config::open(reading, &path, &self.unit, self.env).and_then(|it| it.exposed(&it.merged())),
+            false => {
+                let mut config = Config::open(reading, &path, &self.unit, self.env)?;
+                config.is_read_by_function = true;
+                config.exposed(&config.merged())
+            }
         };
         reading.configs.get(reading, (self.unit.clone(), path.clone()), &name, read).map(Ok)
     }

@@ -67,7 +67,7 @@ fn backend_block(backend: &str, body: &str) -> String {
 impl<'a> Config<'_, 'a> {
     pub fn remote_state(&self) -> Checked<Option<RemoteState<'a>>> {
         let Some(block) = self.block("remote_state")? else { return Ok(None) };
-        if block.value("encryption")?.is_some() {
+        if block.value("encryption")?.is_some() && !self.reading.is_lenient {
             return Err(Stop::unsupported("state encryption").at(block.place("encryption")));
         }
         let backend = block.required("backend")?;

@@ -8,6 +8,9 @@ use super::block::Block;
 use super::config::{Layer, Merge};
 use super::{Checked, Config};
 
+/// The origin of the unknown that `tostring(null)` and its kin give.
+pub(super) const CONVERTED_NULL: &str = "a null that is converted to a string, number or bool";
+
 #[derive(Clone, Copy)]
 pub(crate) struct UnitInputs<'a> {
     /// An object.
@@ -47,7 +50,7 @@ impl<'a> Config<'_, 'a> {
         layers.iter().try_fold(UnitInputs::NONE, |stronger: UnitInputs<'a>, &layer| {
             let top = Block::top(self, &[layer]);
             let depth = if layer.merge == Merge::Deep { Depth::MapsAndLists } else { Depth::Top };
-            Ok(match top.value("inputs")? {
+            Ok(match top.value("inputs")?.map(|inputs| blank_converted_nulls(arena, inputs)) {
                 Some(weaker @ Value::Unknown(_)) => {
                     let rest = unknown_like(arena, &Type::Any, weaker);
                     let named = arena.map_children(stronger.named, |input| merge_below(arena, rest, input, depth));
@@ -65,6 +68,19 @@ impl<'a> Config<'_, 'a> {
                 None => stronger,
             })
         })
+    }
+}
+
+/// Terragrunt passes an empty string for each input that it cannot tell.
+fn blank_converted_nulls<'a>(arena: &Arena<'a>, value: Value<'a>) -> Value<'a> {
+    match value {
+        _ if !value.holds_unknown() => value,
+        Value::Unknown(_) => match Outside::of(value) {
+            Some(Outside::Lacking { name: CONVERTED_NULL, .. }) => Value::EMPTY_STRING,
+            _ => value,
+        },
+        Value::Object(_) | Value::Tuple(_) => arena.map_children(value, |child| blank_converted_nulls(arena, child)),
+        _ => value,
     }
 }
 

@@ -151,6 +151,7 @@ fn filter(repository: &Repository, starts: &[PathBuf], units: &mut [(PathBuf, Ou
     }
     let subjects = units.iter().enumerate().map(|(unit, (folder, outline))| Subject {
         folder,
+        is_stack: false,
         source: outline.source.as_deref(),
         before: &before[unit],
         after: &after[unit],
@@ -158,11 +159,14 @@ fn filter(repository: &Repository, starts: &[PathBuf], units: &mut [(PathBuf, Ou
     let subjects: Vec<_> = subjects.collect();
     let verdicts = under.iter().filter(|(_, among)| !among.is_empty()).map(|(&start, among)| {
         let left_out = Filters::at(repository, start, start == current).and_then(|filters| {
-            filters.left_out(&subjects, among).map_err(|unit| {
+            let mut left_out = filters.left_out(&subjects, among).map_err(|unit| {
                 let name = repository.name_of(subjects[unit].folder);
                 let detail = format!("A filter asks for the source of {name}, which cannot be told.");
-                Diagnostic::error("Unusable Terragrunt filter", detail).into()
-            })
+                Diagnostic::error("Unusable Terragrunt filter", detail)
+            })?;
+            let stacks_of = |unit: usize| repository.terragrunt.stacks.around(subjects[unit].folder);
+            left_out.extend(among.iter().filter(|&&unit| stacks_of(unit).iter().any(|it| filters.leave_stack(it))));
+            Ok(left_out)
         });
         (among, left_out)
     });
@@ -188,7 +192,7 @@ impl Config<'_, '_> {
         let env = self.environment("plan").unwrap_or_default();
         let source = self.block("terraform").and_then(|block| block.map_or(Ok(None), |block| block.text("source")));
         Outline {
-            fixed_workspace: env.iter().rfind(|(name, _)| name == "TF_WORKSPACE").map(|(_, text)| text.clone()),
+            fixed_workspace: self.workspace(),
             selected_workspace: listing.has(CACHE_FOLDER).then(|| self.selected_workspace()).flatten(),
             env,
             is_excluded,

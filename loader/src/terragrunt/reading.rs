@@ -59,6 +59,8 @@ pub(crate) struct Reading<'r, 'a> {
     pub watch: Option<&'a Watch>,
     /// Whether an input that is lacking is unknown, and no error.
     pub is_lenient: bool,
+    /// Whether it only tells which units to run.
+    pub is_discovering: bool,
     /// The Terraform command that the unit is read for, which decides whether mock outputs may stand in.
     pub command: &'static str,
     /// What `get_terraform_command()` gives. A plan's configuration is read for `plan` even when it is applied.
@@ -91,6 +93,7 @@ impl<'r, 'a> Reading<'r, 'a> {
             upstreams: None,
             watch: None,
             is_lenient: true,
+            is_discovering: true,
             command: "plan",
             running: "plan",
             env: &[],

@@ -22,8 +22,7 @@ use crate::load::Templates;
 
 const STACK_FOLDER: &str = ".terragrunt-stack";
 
-/// How many stacks may lie one inside another, and how many folders one stack may stand for with all of those.
-const MAX_DEPTH: usize = 16;
+/// How many folders one stack may stand for, with all the stacks inside it.
 const MAX_FOLDERS: usize = 100_000;
 
 /// The stacks that a run has read.
@@ -95,6 +94,13 @@ impl Stacks {
         (template != folder).then(|| Stage::of_template(&template, folder))
     }
 
+    /// The stacks that would have to be generated for there to be a `folder`, and the stack in it if that has failed.
+    pub fn around(&self, folder: &Path) -> Vec<PathBuf> {
+        let known = self.known();
+        let generating = folder.ancestors().filter_map(|above| Some(&*known.generated.get(above)?.stack));
+        generating.chain(known.failures.contains_key(folder).then_some(folder)).map(Path::to_owned).collect()
+    }
+
     /// Whether `folder` is, or leads to, one that a stack would generate.
     pub fn would_generate(&self, folder: &Path) -> bool {
         let known = self.known();
@@ -122,19 +128,26 @@ impl Stacks {
             return expansion.clone();
         }
         let mut expansion = Expansion::default();
-        self.expand(repository, folder, 1, &mut expansion);
+        self.expand(repository, folder, &[], &mut expansion);
         self.update(|known| known.read.insert(folder.to_owned(), expansion.clone()));
         expansion
     }
 
-    fn expand(&self, repository: &Repository, stack: &Path, depth: usize, expansion: &mut Expansion) {
-        let blocks = match depth > MAX_DEPTH || expansion.templates.len() > MAX_FOLDERS {
-            true => Err(Stop::error(
-                "Stack is too large",
-                format!("Stacks may nest {MAX_DEPTH} deep, and make {MAX_FOLDERS} folders. Does one include itself?"),
-            )),
-            false => self.blocks(repository, stack),
+    /// `outer` has the originals of the stacks around this one.
+    fn expand(&self, repository: &Repository, stack: &Path, outer: &[PathBuf], expansion: &mut Expansion) {
+        let original = self.real(stack, None);
+        let original = original.canonicalize().unwrap_or(original);
+        let blocks = if outer.contains(&original) {
+            Err(Stop::error(
+                "Stack includes itself",
+                format!("{} is a copy of a stack that it lies in.", repository.name_of(stack)),
+            ))
+        } else if expansion.templates.len() > MAX_FOLDERS {
+            Err(Stop::error("Stack is too large", format!("A stack may stand for at most {MAX_FOLDERS} folders.")))
+        } else {
+            self.blocks(repository, stack)
         };
+        let outer = [outer, &[original]].concat();
         let blocks = blocks.unwrap_or_else(|stop| {
             self.update(|known| known.failures.insert(stack.to_owned(), stop));
             expansion.roots.push(stack.to_owned());
@@ -153,7 +166,7 @@ impl Stacks {
                 if super::is_unit_file(entry.file_name()) {
                     expansion.roots.push(copy);
                 } else if entry.file_name() == STACK_FILE && copy != stack {
-                    self.expand(repository, &copy, depth + 1, expansion);
+                    self.expand(repository, &copy, &outer, expansion);
                 }
             }
             expansion.templates.push(template);

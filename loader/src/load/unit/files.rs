@@ -65,13 +65,13 @@ impl<'a> UnitLoading<'_, '_, 'a> {
             Stop::error("Invalid Terragrunt source", detail).at(place)
         };
         let listing = workdir.listing(Path::new("")).map_err(|error| invalid(format!("cannot be read: {error}")))?;
+        // A source that names no folder is a mistake, even if the unit has files of its own.
+        let source = workdir.sources.first().and_then(|source| source.original(workdir.path));
+        if source.is_some_and(|folder| !folder.is_dir()) && !has_gaps {
+            return Err(invalid("is not a folder".to_owned()));
+        }
         if !listing.has_terraform_files() && !has_gaps {
             return Err(invalid("holds no Terraform files".to_owned()));
-        }
-        // A source that names no folder is a mistake, even if the unit has files of its own.
-        if workdir.sources.first().and_then(|it| it.original(workdir.path)).is_some_and(|it| !it.is_dir()) && !has_gaps
-        {
-            return Err(invalid("is not a folder".to_owned()));
         }
         Ok(listing)
     }

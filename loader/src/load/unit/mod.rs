@@ -112,6 +112,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         reading.env = env;
         reading.watch = self.setting.watch;
         reading.is_lenient = self.is_lenient();
+        reading.is_discovering = false;
         reading
     }
 

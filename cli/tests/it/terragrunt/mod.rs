@@ -1,5 +1,9 @@
 //! What tfwave adds to Terragrunt's answers, which are in `corpora/terragrunt`: finding units, `expand`, refusals.
 
+mod hooks;
+mod selection;
+mod stacks;
+
 use expect_test::expect;
 
 use crate::fixture::{Repo, Run};
@@ -35,6 +39,13 @@ fn digest(run: &Run) -> String {
             .for_each(|it| text += &format!("  {} {} {}\n", it["address"], it["cause"], it["origins"]));
     }
     text.replace("\\\"", "'").replace('"', "")
+}
+
+/// The planned value of one output of `root`, as JSON.
+#[track_caller]
+fn output(run: &Run, root: &str, name: &str) -> String {
+    let line = run.lines().into_iter().find(|line| line["root"] == root && line["status"] != "error");
+    line.unwrap_or_else(|| panic!("{run:?}"))["plan"]["output_changes"][name]["after"].to_string()
 }
 
 #[test]
@@ -131,8 +142,13 @@ fn what_is_not_supported_is_refused_by_name_and_mistakes_have_places() {
         ("flag", arguments),
         ("function", "locals { x = try(get_the_future(), 1) }"),
         ("include", "include { path = \"../nothing.hcl\" }"),
+        (
+            "include-twice",
+            "include { path = \"../block/terragrunt.hcl\" }\ninclude { path = \"../block/terragrunt.hcl\" }",
+        ),
         ("locals", "locals {\na = local.b\nb = local.a\n}"),
         ("no-backend", "remote_state {\nbackend = \"local\"\nconfig = {}\n}"),
+        ("ordered", "dependencies { paths = [\"../renamed\"] }"),
         ("reads-itself", "locals { x = read_terragrunt_config(\".\") }"),
         ("syntax", "inputs = {"),
         ("upstream", "dependency \"d\" { config_path = \"../syntax\" }"),
@@ -156,10 +172,14 @@ fn what_is_not_supported_is_refused_by_name_and_mistakes_have_places() {
           terragrunt.hcl:1 Unknown function. Terragrunt 1.0, whose rules tfwave follows, has no function `get_the_future` here.
         include: error 0
           terragrunt.hcl:1 Invalid Terragrunt setting. include.path names ../nothing.hcl, which is not a file.
+        include-twice: error 0
+          terragrunt.hcl:2 Invalid Terragrunt setting. include has no label, and only one include block may go without.
         locals: error 0
           terragrunt.hcl:3 Cycle in Terragrunt files. local.a depends on itself.
         no-backend: error 0
           terragrunt.hcl:2 Missing backend block. Without `generate`, remote_state needs a backend 'local' block.
+        ordered: error 0
+          terragrunt.hcl:1 Invalid Terragrunt setting. dependencies.paths has ../renamed, which is not a folder.
         reads-itself: error 0
           terragrunt.hcl:1 Cycle in Terragrunt files. terragrunt.hcl depends on itself.
         syntax: error 0
@@ -171,14 +191,88 @@ fn what_is_not_supported_is_refused_by_name_and_mistakes_have_places() {
 }
 
 #[test]
-fn a_hook_before_a_plan_needs_leave_and_nothing_is_written() {
-    let hook = "terraform {\nsource = \"../modules/m\"\nbefore_hook \"h\" {\ncommands = [\"plan\"]\nexecute = [\"touch\", \"ran\"]\n}\n}";
-    let repo = units(&[("unit", &format!("\u{feff}{}", hook.replace('\n', "\r\n")))]);
-    expect![[r#"
-        unit: error 0
-          terragrunt.hcl:3 Hook is not allowed. It has before_hook.h for `plan`, and tfwave runs hooks only with --allow-run-cmd.
-    "#]].assert_eq(&digest(&repo.run("plan --json")));
-    assert_eq!(std::fs::read_dir(repo.path().join("unit")).unwrap().count(), 2);
+fn a_unit_in_json_may_build_on_an_exposed_dependency_of_the_same_name() {
+    let repo = Repo::new(
+        r#"
+#- shared.hcl
+dependency "net" {
+  config_path  = "${get_terragrunt_dir()}/../net"
+  mock_outputs = { zone = "south", from = basename(abspath(".")) }
+}
+#- net/terragrunt.hcl
+#- net/main.tf unit/main.tf
+variable "value" { default = {} }
+output "value" { value = var.value }
+#- unit/terragrunt.hcl.json
+{
+  "include": { "path": "../shared.hcl", "expose": true, "merge_strategy": "no_merge" },
+  "locals": { "zone": "${upper(\"north\")}" },
+  "dependency": {
+    "net": {
+      "config_path": "${include.dependency.net.config_path}",
+      "mock_outputs": "${merge(include.dependency.net.mock_outputs, { zone = local.zone })}"
+    }
+  },
+  "inputs": { "value": "${dependency.net.outputs}" }
+}
+"#,
+    );
+    repo.write("unit/main.tf", "variable \"value\" { type = any }\noutput \"value\" { value = var.value }");
+    assert_eq!(output(&repo.run("plan --json unit"), "unit", "value"), r#"{"from":"unit","zone":"NORTH"}"#);
+}
+
+#[test]
+fn env_vars_choose_the_workspace_and_may_hold_a_dependencys_outputs() {
+    let repo = units(&[
+        (
+            "unit",
+            r#"
+dependency "d" {
+  config_path  = "../other"
+  mock_outputs = { size = 3 }
+}
+terraform {
+  extra_arguments "a" {
+    commands = ["plan"]
+    env_vars = { TF_WORKSPACE = "blue", TF_VAR_size = dependency.d.outputs.size }
+  }
+}"#,
+        ),
+        ("other", ""),
+    ]);
+    repo.write("unit/more.tf", "output \"both\" { value = [terraform.workspace, var.size] }");
+    assert_eq!(output(&repo.run("plan --json unit"), "unit", "both"), r#"["blue","3"]"#);
+}
+
+#[test]
+fn a_git_source_keeps_its_hidden_files_and_a_generated_file_reaches_a_called_module() {
+    let repo = Repo::new(
+        r#"
+#- app/main.tf
+module "lib" { source = "../lib" }
+output "seen" { value = [fileexists(".hidden"), module.lib.word] }
+#- app/.hidden
+#- lib/main.tf
+output "word" { value = "plain" }
+#- local/terragrunt.hcl
+include { path = "../patch.hcl" }
+terraform { source = "..//app" }
+#- remote/terragrunt.hcl
+include { path = "../patch.hcl" }
+terraform { source = "git::file://${get_repo_root()}//app" }
+#- patch.hcl
+generate "patch" {
+  path      = "../lib/patch_override.tf"
+  if_exists = "error"
+  contents  = "output \"word\" { value = \"patched\" }"
+}
+"#,
+    );
+    let run = repo.commit().run("plan --json local remote");
+    assert_eq!(
+        ["local", "remote"].map(|unit| output(&run, unit, "seen")),
+        [r#"[false,"patched"]"#, r#"[true,"patched"]"#]
+    );
 }
 
 #[test]

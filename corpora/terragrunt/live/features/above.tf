@@ -1,0 +1,3 @@
+variable "seen_above" { type = any }
+
+output "seen_above" { value = var.seen_above }

@@ -1,0 +1,3 @@
+terraform { source = "../../../modules//echo" }
+
+inputs = { value = ["below"] }

@@ -1,0 +1,3 @@
+dependency "absent" { config_path = "../absent" }
+
+inputs = { value = dependency.absent.outputs.value }

@@ -1,0 +1,1 @@
+inputs = { flag = feature.own.value }

@@ -1,0 +1,1 @@
+output "note" { value = file("note.txt") }
