@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use tfwave_backends::Draft;
@@ -18,6 +17,7 @@ use tfwave_core::state::State;
 use tfwave_core::value::{Type, Value, json};
 use tfwave_providers::MadeFiles;
 
+use super::{FileLog, FilesRead};
 use crate::saved::digest;
 
 type Variables<'a> = Table<'a, VariableId, Option<Given<'a>>>;
@@ -26,8 +26,7 @@ type Variables<'a> = Table<'a, VariableId, Option<Given<'a>>>;
 pub struct Basis {
     /// A digest of the text of every module.
     modules: String,
-    /// What functions asked of the disk, each with a digest of the answer.
-    files: Vec<(Question, String)>,
+    files: FilesRead,
     /// The files that data sources made, each with a digest. A plan of the first release has none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     made: Vec<(String, String)>,
@@ -69,14 +68,6 @@ pub struct Release {
     pub digest: String,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Question {
-    Read(String),
-    Exists(String),
-    List(String, usize),
-}
-
 fn moved_on(what: &str, detail: String) -> Box<Diagnostic> {
     Box::new(Diagnostic::error(
         format!("{what} changed since the plan"),
@@ -109,7 +100,7 @@ impl Basis {
         });
         Self {
             modules: digest_modules(job.tree),
-            files: log.0.lock().unwrap_or_else(PoisonError::into_inner).clone().into_iter().collect(),
+            files: log.so_far(),
             variables: variables.collect(),
             made: provided.made,
             providers: provided.releases,
@@ -138,19 +129,7 @@ impl Basis {
     }
 
     pub fn check_files(&self, files: &dyn Files) -> Result<(), Box<Diagnostic>> {
-        let (log, mut asked) = (FileLog::default(), self.files.iter());
-        let watched = log.watch(files);
-        let changed = asked.find(|(question, answer)| {
-            match question {
-                Question::Read(path) => drop(watched.read(path)),
-                Question::Exists(path) => drop(watched.exists(path)),
-                Question::List(path, depth) => drop(watched.list(path, *depth)),
-            }
-            log.0.lock().unwrap_or_else(PoisonError::into_inner).get(question) != Some(answer)
-        });
-        let Some((Question::Read(path) | Question::Exists(path) | Question::List(path, _), _)) = changed else {
-            return Ok(());
-        };
+        let Some(path) = self.files.first_changed(files) else { return Ok(()) };
         Err(moved_on("Configuration", format!("A function read {path}, which is no longer the same.")))
     }
 
@@ -249,7 +228,7 @@ impl Basis {
     }
 }
 
-fn digest_modules(root: &ModuleTree<'_>) -> String {
+pub fn digest_modules(root: &ModuleTree<'_>) -> String {
     digest(root.walk().map(|tree| format!("{:x} {}", tree.module.fingerprint, tree.path)))
 }
 
@@ -267,50 +246,4 @@ fn digest_state<'a>(arena: &Arena<'a>, state: State<'a>) -> String {
     let mut draft = Draft::default();
     draft.absorb(arena, state);
     digest([draft.compact()])
-}
-
-/// The first answer to each question that one root's functions asked of the disk.
-#[derive(Default)]
-pub struct FileLog(Mutex<BTreeMap<Question, String>>);
-
-#[derive(Clone, Copy)]
-pub struct Watched<'w> {
-    files: &'w dyn Files,
-    log: &'w FileLog,
-}
-
-impl FileLog {
-    pub fn watch<'w>(&'w self, files: &'w dyn Files) -> Watched<'w> {
-        Watched { files, log: self }
-    }
-
-    fn note<T>(&self, question: Question, answer: io::Result<T>, digest_of: impl Fn(&T) -> String) -> io::Result<T> {
-        let mut log = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        log.entry(question).or_insert_with(|| answer.as_ref().map(digest_of).unwrap_or_default());
-        answer
-    }
-}
-
-impl Files for Watched<'_> {
-    fn folder(&self) -> &str {
-        self.files.folder()
-    }
-
-    fn home(&self) -> Option<&str> {
-        self.files.home()
-    }
-
-    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        self.log.note(Question::Read(path.to_owned()), self.files.read(path), |bytes| digest([bytes]))
-    }
-
-    fn exists(&self, path: &str) -> io::Result<bool> {
-        self.log.note(Question::Exists(path.to_owned()), self.files.exists(path), bool::to_string)
-    }
-
-    fn list(&self, folder: &str, max_depth: usize) -> io::Result<Vec<String>> {
-        let mut listed = self.files.list(folder, max_depth);
-        listed.iter_mut().for_each(|names| names.sort_unstable());
-        self.log.note(Question::List(folder.to_owned(), max_depth), listed, |names| digest(names))
-    }
 }

@@ -1,6 +1,7 @@
 //! What `plan --out` saves for `apply`, and what applying it comes to. docs/apply.md describes both.
 
 mod basis;
+mod files_read;
 mod interrupt;
 mod journal;
 mod order;
@@ -12,7 +13,8 @@ use tfwave_core::apply::Verb;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::outcome::Deferred;
 
-pub use basis::{Basis, FileLog, Provided, Release};
+pub use basis::{Basis, Provided, Release, digest_modules};
+pub use files_read::{FileLog, FilesRead};
 pub use interrupt::Interrupt;
 pub use journal::{Closed, Journal, Setting};
 pub use order::{Order, Turn, upstreams};

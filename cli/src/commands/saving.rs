@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use tfwave_loader::{Extent, VariableFlag};
 
 use super::sweep::Request;
@@ -11,7 +12,7 @@ use super::{Chosen, Failure, Session, refusal};
 use crate::apply::{self, Digesting, Flags, RootPlan};
 use crate::args::Format;
 use crate::report::{Kind, Report, json};
-use crate::run::RootResult;
+use crate::run::{RootResult, Sweep};
 use crate::saved::{self, Manifest, Merged, Part, RootKey, Saving};
 use crate::status::Status;
 use crate::summary::{Baseline, Summary};
@@ -43,7 +44,28 @@ impl Saver {
                 root.write(Part::Apply, |out| plan.write(out, summary, &document))?;
             }
         }
+        if let Some(footprint) = result.footprint {
+            root.write(Part::Footprint, |out| Ok(serde_json::to_writer(out, footprint)?))?;
+        }
         root.commit(summary)
+    }
+
+    /// Takes out of `done` the roots of `sweep` that were edited after an earlier run saved them.
+    pub fn discard_edited(&self, sweep: &Sweep<'_>, done: &mut Vec<Summary>) -> io::Result<()> {
+        let is_unedited = |summary: &Summary| {
+            let key = RootKey::from(summary);
+            let root = &sweep.roots[sweep.roots.binary_search_by_key(&key, RootKey::of).ok()?];
+            let footprint = serde_json::from_slice(&self.saving.read(&key, Part::Footprint).ok()?).ok()?;
+            Some(sweep.is_unedited(root, &footprint))
+        };
+        let (mut kept, mut edited): (Vec<_>, Vec<_>) =
+            std::mem::take(done).into_par_iter().partition(|summary| is_unedited(summary) == Some(true));
+        // In a cascade, any other root may have read the plan of one that was edited.
+        if sweep.cascade.is_some() && !edited.is_empty() {
+            edited.append(&mut kept);
+        }
+        *done = kept;
+        edited.iter().try_for_each(|summary| self.saving.discard(&summary.into()))
     }
 }
 

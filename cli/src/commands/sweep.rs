@@ -63,24 +63,31 @@ impl Session<'_, '_> {
             gaps: Vec::new(),
         };
         let saving = request.out.map(|folder| self.start_saving(folder, chosen, request, &mut report)).transpose()?;
-        let is_done = |root: &&Root| report.summaries.binary_search_by_key(&RootKey::of(root), RootKey::from).is_ok();
-        let unfinished: Option<Vec<Root>> =
-            request.resume.then(|| chosen.roots().iter().filter(|root| !is_done(root)).cloned().collect());
 
         let inputs = Inputs { expand: request.goal == Goal::Expand, ..self.inputs(&request.planning.backend_config) };
         // A sweep that is resumed keeps its first start.
         let timestamp = arenas.lend().str(&report.started);
         let options = Options { timestamp, explain: request.explain.map(|it| arenas.lend().str(it)), ..options };
+        let unfinished: Vec<Root>;
         let mut sweep =
             Sweep::new(&arenas, self.repository, &chosen.all, inputs, options, self.common.provider_limits());
-        sweep.roots = unfinished.as_deref().unwrap_or(chosen.roots());
+        sweep.roots = chosen.roots();
         sweep.limit_root_time(request.planning.root_time());
         sweep.cascade = chosen.cascade.as_ref();
         sweep.keeps_backends = request.drift_rules.is_some();
         if request.goal != Goal::Expand {
             sweep.compare_states(chosen.found());
         }
-        sweep.reports_early = saving.is_some();
+        sweep.is_saved = saving.is_some();
+        if let Some(saver) = &saving {
+            saver.discard_edited(&sweep, &mut report.summaries)?;
+        }
+        if request.resume {
+            let is_done =
+                |root: &&Root| report.summaries.binary_search_by_key(&RootKey::of(root), RootKey::from).is_ok();
+            unfinished = chosen.roots().iter().filter(|root| !is_done(root)).cloned().collect();
+            sweep.roots = &unfinished;
+        }
         if saving.as_ref().is_some_and(Saver::is_for_apply) {
             sweep.prepare_for_apply();
         }

@@ -15,6 +15,7 @@ use tfwave_core::value::Value;
 use tfwave_loader::{Cohort, Reason, Root, UnitRun};
 use tfwave_providers::Clock;
 
+use super::footprint::{Footprint, digest_configuration};
 use super::ordered::Slot;
 use super::own_state::{OwnState, StateReader};
 use super::plugins::{CohortPlugins, ProviderLog, RootPlugins, RunPlugins};
@@ -80,6 +81,7 @@ impl<'w, 'run, R> Worker<'w, 'run, R> {
                     plan_writer,
                     time,
                     basis: None,
+                    footprint: None,
                 };
                 *value = Some((self.reporter)(&result, slot)?);
             }
@@ -119,6 +121,8 @@ struct Ready<'a> {
 struct Handle<'p> {
     plugins: OnceLock<RootPlugins<'p>>,
     unit: OnceLock<Arc<UnitRun>>,
+    /// Its digest, in a sweep that is saved.
+    configuration: OnceLock<String>,
     files: FileLog,
     providers: ProviderLog,
 }
@@ -155,11 +159,15 @@ impl Sweep<'_> {
             let basis = job.filter(|_| self.is_for_apply).map(|job| {
                 let is_input = |name: &str| root.reason == Reason::Terragrunt && !self.is_flagged(name);
                 let Handle { files, providers, .. } = &handles[at];
-                Basis::new(&arenas.lend(), job, ready.backend, files, plugins.releases(providers), is_input)
+                Basis::new(&arenas.lend(), job, ready.backend, files, plugins.provided(providers), is_input)
             });
-            let (outcome, basis) = (&outcome, basis.as_ref());
+            let footprint = handles[at].configuration.get().map(|digest| Footprint::new(digest, &handles[at].files));
+            let (outcome, basis, footprint) = (&outcome, basis.as_ref(), footprint.as_ref());
             let state = ready.state.as_ref();
-            report(at, &RootResult { root, status, job, state, outcome, options, arenas, plan_writer, time, basis })
+            report(
+                at,
+                &RootResult { root, status, job, state, outcome, options, arenas, plan_writer, time, basis, footprint },
+            )
         };
         let wait = || {
             before_wait();
@@ -168,7 +176,7 @@ impl Sweep<'_> {
         let mut held: Vec<_> = loaded.iter().map(|ready| ready.job.is_none().then(|| failed(Vec::new()))).collect();
         let mut delivered = Ok(());
         let statistics = self.engine.run_each(arenas, &jobs, options, &wait, &mut |job, outcome| {
-            if !self.reports_early {
+            if !self.is_saved {
                 held[positions[job]] = Some(outcome);
             } else if delivered.is_ok() {
                 delivered = deliver(positions[job], outcome);
@@ -241,6 +249,9 @@ impl Sweep<'_> {
         if root.learn_engine(loaded.tree, state.objects.iter().map(|object| object.provider.source)) {
             return self.load(arenas, cohort, root, plugins, handle);
         }
+        if self.is_saved {
+            handle.configuration.get_or_init(|| digest_configuration(root, &loaded));
+        }
         let ready = plugins.root(root, &loaded, state, &clock, &handle.providers);
         let job = ready.map(|plugins| Job {
             tree: loaded.tree,
@@ -253,7 +264,11 @@ impl Sweep<'_> {
                 .get(&RootKey::of(root))
                 .map_or(loaded.variables, |basis| basis.restore_variables(&arena, loaded.tree, loaded.variables)),
             state,
-            files: if self.is_for_apply { arena.alloc(handle.files.watch(loaded.files)) } else { loaded.files },
+            files: if self.is_for_apply || self.is_saved {
+                arena.alloc(handle.files.watch(loaded.files))
+            } else {
+                loaded.files
+            },
             syntax: loaded.syntax,
             remote_states,
             plugins: &**handle.plugins.get_or_init(|| plugins),

@@ -5,6 +5,7 @@ mod cascade;
 mod cohort;
 mod crew;
 pub mod deleted;
+mod footprint;
 pub mod init;
 mod ordered;
 mod own_state;
@@ -35,6 +36,7 @@ use crate::status::Status;
 pub use applying::Applying;
 pub use cascade::Cascade;
 use crew::Crew;
+pub use footprint::Footprint;
 use ordered::Ordered;
 pub use own_state::{OwnState, managed_objects};
 use plugins::RunPlugins;
@@ -77,6 +79,8 @@ pub struct RootResult<'r, 'a> {
     pub time: Duration,
     /// Only in a sweep that is prepared for `apply`.
     pub basis: Option<&'r Basis>,
+    /// Only in a sweep that is saved.
+    pub footprint: Option<&'r Footprint>,
 }
 
 /// Turns a finished root into whole lines of output, a value that outlives its cohort, or both.
@@ -114,8 +118,8 @@ pub struct Sweep<'run> {
     pub roots: &'run [Root],
     /// The limit on each root's [`RootResult::time`].
     root_time: Option<Duration>,
-    /// Whether a root is reported before the slower ones of its cohort, which puts written lines out of order.
-    pub reports_early: bool,
+    /// Whether the results are saved. A root is then reported before the slower ones of its cohort, and with a footprint.
+    pub is_saved: bool,
     /// With one, each root reads the planned outputs of the others in it.
     pub cascade: Option<&'run Cascade<'run>>,
     /// The roots that get the variables of an earlier plan.
@@ -158,7 +162,7 @@ impl<'run> Sweep<'run> {
             arenas,
             roots,
             root_time: None,
-            reports_early: false,
+            is_saved: false,
             cascade: None,
             earlier: BTreeMap::new(),
             keeps_backends: false,

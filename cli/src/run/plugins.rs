@@ -103,7 +103,7 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
         for installed in basis.providers.keys().filter_map(|source| finder.find(source, Install::IfMissing).ok()) {
             log.note(installed);
         }
-        self.releases(&log);
+        self.provided(&log);
     }
 
     /// The providers of a root that is applied, which must be those of its plan's `basis`.
@@ -120,7 +120,7 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
         for source in basis.providers.keys() {
             log.note(finder.find(source, Install::IfMissing).map_err(unavailable)?);
         }
-        basis.check_providers(&self.releases(&log).releases)?;
+        basis.check_providers(&self.provided(&log).releases)?;
         if let Some(unit) = &loaded.unit {
             unit.stage.fill().map_err(|detail| Diagnostic::error("Working folder cannot be prepared", detail))?;
         }
@@ -128,7 +128,7 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
         Ok(Workshop { plugins: cohort.root(settings(root, loaded, locate)), cohort })
     }
 
-    pub fn releases(&self, log: &ProviderLog) -> Provided {
+    pub fn provided(&self, log: &ProviderLog) -> Provided {
         let Source::Live(cohort) = &self.source else { return Provided::default() };
         let release = |installed: &InstalledProvider| {
             // One that cannot be read has failed its root, or fails to match.

@@ -64,6 +64,8 @@ pub enum Part {
     Plan,
     /// What `tfwave apply` carries out.
     Apply,
+    /// What `--resume` compares with the repository.
+    Footprint,
 }
 
 /// What a root's file in `summaries` holds.
@@ -124,6 +126,7 @@ impl RootKey {
         let ending = match part {
             Part::Plan => "plan.json",
             Part::Apply => "apply",
+            Part::Footprint => "footprint",
         };
         folder.join(PRIVATE).join(format!("{}.{ending}", self.stem()))
     }

@@ -85,6 +85,16 @@ impl Saving {
         SavingRoot { folder: &self.saved.folder, key, parts: BTreeMap::new() }
     }
 
+    /// A part of a root that an earlier run has saved.
+    pub fn read(&self, root: &RootKey, part: Part) -> io::Result<Vec<u8>> {
+        fs::read(root.part_path(&self.saved.folder, part))
+    }
+
+    /// Has a root that an earlier run saved count as not saved.
+    pub fn discard(&self, root: &RootKey) -> io::Result<()> {
+        fs::remove_file(root.summary_path(&self.saved.folder))
+    }
+
     pub fn finish(mut self) -> io::Result<Saved> {
         self.saved.manifest.finished = Some(now());
         self.write_manifest()?;

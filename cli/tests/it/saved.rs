@@ -187,3 +187,25 @@ fn show_gives_status_2_only_on_request_and_never_for_unapplied_changes_in_a_drif
         ["plan --out p", "drift --out d", "show p", "show p --detailed-exitcode", "show d --detailed-exitcode"];
     assert_eq!(statuses.map(|arguments| repo.run(arguments).status), [0, 0, 0, 2, 0]);
 }
+
+#[test]
+fn resuming_runs_again_the_roots_that_were_edited() {
+    let repo = Repo::new(
+        r#"
+#- code/main.tf file/main.tf untouched/main.tf variable/main.tf
+variable "text" { default = "old" }
+output "it" { value = "old ${var.text} ${file("text")}" }
+#- code/text file/text untouched/text variable/text
+old
+"#,
+    );
+    assert_eq!(repo.run("plan --out .saved").status, 0);
+    repo.write("code/main.tf", r#"output "it" { value = "new" }"#);
+    repo.write("file/text", "new");
+    repo.write("variable/terraform.tfvars", r#"text = "new""#);
+    // This would fail the root, if it ran.
+    repo.write("untouched/terraform.tfstate", "damaged");
+    let lines = repo.run("plan --out .saved --resume --json").lines();
+    let values: Vec<_> = lines.iter().map(|line| &line["plan"]["output_changes"]["it"]["after"]).collect();
+    assert_eq!(values, ["new", "old old new", "old old old\n", "old new old\n"]);
+}
