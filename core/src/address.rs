@@ -38,6 +38,8 @@ impl<'a> Key<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Mode {
+    /// An `action` block. It is declared and repeated as a resource is, but has no object and cannot be read.
+    Action,
     Data,
     Ephemeral,
     Managed,
@@ -46,6 +48,7 @@ pub enum Mode {
 impl Mode {
     pub fn name(self) -> &'static str {
         match self {
+            Mode::Action => "action",
             Mode::Data => "data",
             Mode::Ephemeral => "ephemeral",
             Mode::Managed => "managed",

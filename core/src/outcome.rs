@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::{Address, InstanceAddress, Key, Mode, ModulePath, ResourceName};
 use crate::diagnostic::{Diagnostic, Place};
-use crate::ir::OutputId;
+use crate::ir::{Event, OutputId};
 use crate::provider::{ImportKey, ResourceSchema};
 use crate::value::{Cause, Path, Value};
 
@@ -45,6 +45,8 @@ pub struct Plan<'a> {
     pub variables: Vec<(&'a str, Value<'a>)>,
     /// In address order, deposed objects after the current one. No-ops are included.
     pub changes: Vec<&'a Change<'a>>,
+    /// The actions that those changes trigger: by resource instance, in the order in which they would be invoked.
+    pub invocations: Vec<&'a Invocation<'a>>,
     /// What refreshing found, in address order.
     pub drift: Vec<Change<'a>>,
     /// The root module's outputs, in name order.
@@ -118,6 +120,19 @@ pub struct Change<'a> {
     pub after: Value<'a>,
     /// Shared and empty for a plain creation, which keeps a million changes small.
     pub details: &'a ChangeDetails<'a>,
+}
+
+/// One action that one change triggers.
+#[derive(Clone, Copy, Debug)]
+pub struct Invocation<'a> {
+    pub action: InstanceAddress<'a>,
+    pub action_type: ResourceType<'a>,
+    pub config: Value<'a>,
+    pub resource: InstanceAddress<'a>,
+    pub event: Event,
+    /// The place of the `action_trigger` block in its resource, and of the action in that block's list.
+    pub trigger_index: usize,
+    pub action_index: usize,
 }
 
 #[derive(Clone, Copy, Debug)]

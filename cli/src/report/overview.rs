@@ -25,6 +25,7 @@ fn words(tally: Tally) -> (&'static str, &'static str, &'static str) {
         Tally::Move => ("Move", "", " to move"),
         Tally::Forget => ("Forget", "", " to forget"),
         Tally::Read => ("Read", "", " to read"),
+        Tally::Invoke => ("Invoke", "action", " to invoke"),
         Tally::Outputs => ("Outputs", "output", " to set or remove"),
         Tally::FailedChecks => ("Failing", "check", " failing"),
         Tally::Deferred => ("Deferred", "block", " deferred"),

@@ -3,8 +3,11 @@
 use serde::{Deserialize, Serialize};
 use tfwave_core::address::{Address, Quoted};
 use tfwave_core::arena::Arena;
-use tfwave_core::outcome::{Action, Change, CheckResult, CheckStatus, Checked, OutputChange, Plan, Reason};
+use tfwave_core::outcome::{
+    Action, Change, ChangeDetails, CheckResult, CheckStatus, Checked, Invocation, OutputChange, Plan, Reason,
+};
 use tfwave_core::provider::ImportKey;
+use tfwave_core::value::Value;
 
 use super::Diff;
 use crate::status::has_effect;
@@ -24,6 +27,7 @@ pub struct Entry {
 pub enum Subject {
     Drift,
     Resource(Action),
+    Invocation,
     Output,
     Check,
 }
@@ -40,6 +44,7 @@ impl Subject {
             Subject::Resource(Action::Read) => "<=",
             Subject::Resource(Action::Forget) => ".",
             Subject::Resource(Action::NoOp) => ">",
+            Subject::Invocation => "*",
         }
     }
 }
@@ -48,6 +53,7 @@ impl Subject {
 pub fn of<'a>(arena: &Arena<'a>, plan: &Plan<'a>, refreshed: &[&Change<'a>], changes: &[&Change<'a>]) -> Vec<Entry> {
     let mut entries: Vec<Entry> = refreshed.iter().map(|change| drift(arena, change)).collect();
     entries.extend(changes.iter().filter(|change| has_effect(change)).map(|change| resource(arena, change)));
+    entries.extend(plan.invocations.iter().map(|each| invocation(arena, each)));
     entries.extend(plan.outputs.iter().filter(|change| change.action != Action::NoOp).map(|each| output(arena, each)));
     entries.extend(plan.checks.iter().flat_map(checks));
     entries
@@ -82,6 +88,26 @@ fn resource<'a>(arena: &Arena<'a>, change: &Change<'a>) -> Entry {
             Action::NoOp | Action::Forget => Diff::default(),
             _ => Diff::of_change(arena, change),
         },
+    }
+}
+
+fn invocation<'a>(arena: &Arena<'a>, invocation: &Invocation<'a>) -> Entry {
+    let when = if invocation.event.is_before() { "before" } else { "after" };
+    let what = if invocation.event.is_creation() { "created" } else { "updated" };
+    let arguments = Change {
+        address: invocation.action,
+        resource_type: invocation.action_type,
+        action: Action::Create,
+        reason: None,
+        before: Value::NULL,
+        after: invocation.config,
+        details: &ChangeDetails::NONE,
+    };
+    Entry {
+        subject: Subject::Invocation,
+        address: invocation.action.to_string(),
+        headline: format!("will be invoked {when} {} is {what}", invocation.resource),
+        diff: Diff::of_change(arena, &arguments),
     }
 }
 

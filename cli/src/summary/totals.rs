@@ -26,6 +26,7 @@ pub enum Tally {
     Move,
     Forget,
     Read,
+    Invoke,
     Outputs,
     FailedChecks,
     Deferred,
@@ -49,6 +50,7 @@ impl Tally {
             Move,
             Forget,
             Read,
+            Invoke,
             Outputs,
             FailedChecks,
             Deferred,
@@ -87,6 +89,7 @@ impl Totals {
             add(Tally::Import, change.details.importing.is_some().into());
             add(Tally::Move, change.details.previous_address.is_some().into());
         }
+        add(Tally::Invoke, plan.invocations.len());
         add(Tally::Outputs, plan.outputs.iter().filter(|output| output.action != Action::NoOp).count());
         add(Tally::Drift, refreshed.iter().filter(|drift| drift.action != Action::NoOp).count());
         let checked = plan.checks.iter().flat_map(|check| &check.instances);

@@ -1,6 +1,6 @@
 //! All that applying needs to know of a plan, free of any arena.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,9 @@ pub struct Blueprint {
     pub provider_keys: BTreeMap<String, String>,
     /// In address order, without no-ops.
     pub changes: Vec<PlannedChange>,
+    /// The actions that those changes trigger.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub actions: BTreeSet<String>,
     /// The root's outputs that the plan evaluated.
     pub outputs: BTreeMap<String, Pattern>,
     /// Whether nothing is left to do once the fields below and the refreshed state are recorded.

@@ -4,7 +4,7 @@ use super::Cohort;
 use crate::address::{InstanceAddress, Key, ModulePath};
 use crate::graph::{NodeId, RootId, SiteId};
 use crate::ir::{Node, Span};
-use crate::outcome::{Change, CheckStatus, PriorObject};
+use crate::outcome::{Change, CheckStatus, Invocation, PriorObject};
 use crate::problem::Problem;
 use crate::provider::{Connection, ImportKey};
 use crate::value::{Cause, Value};
@@ -177,6 +177,7 @@ pub(crate) enum Finding<'a> {
     Drift(&'a Change<'a>),
     /// The change of a stored object that is not among the configuration's instances.
     Departure(&'a Change<'a>),
+    Invocation(&'a Invocation<'a>),
 }
 
 /// Whether the configuration has a given module instance.

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::{Binding, Graph, NodeId, Root, RootId, Site, SiteId, Vertex};
-use crate::address::{Key, ModuleStep};
+use crate::address::{Key, Mode, ModuleStep};
 use crate::arena::Arena;
 use crate::id::{Id, Table};
 use crate::ir::{Attribute, CallId, ModuleTree, Need, Node};
@@ -189,7 +189,10 @@ impl<'a> Graph<'a> {
                     return self.push_needs(id, edges);
                 };
                 let is_awaited = |node| match node {
-                    Node::Resource(resource) => child.declared().resources[resource].check.is_none(),
+                    Node::Resource(resource) => {
+                        let resource = &child.declared().resources[resource];
+                        resource.check.is_none() && resource.name.mode != Mode::Action
+                    }
                     _ => matches!(node, Node::Variable(_) | Node::Local(_) | Node::Output(_) | Node::Join(_)),
                 };
                 let awaited = child.nodes().filter(|&(id, node)| is_awaited(node) && !self.nodes[id].keeps_default);

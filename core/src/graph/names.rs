@@ -1,7 +1,7 @@
 //! How nodes are named and placed in messages.
 
 use super::{Graph, NodeId};
-use crate::address::{Address, Key, ModulePath};
+use crate::address::{Address, Key, Mode, ModulePath};
 use crate::ir::{Node, Span};
 
 impl<'a> Graph<'a> {
@@ -32,6 +32,9 @@ impl<'a> Graph<'a> {
             }
             Node::Check(id) => format!("check.{}", declared.checks[id].name),
             Node::Import(id) => format!("the import of {}", declared.imports[id].to_resource),
+            Node::ActionTrigger(id) => {
+                format!("{}.action_trigger", declared.resources[declared.action_triggers[id].resource].name)
+            }
             Node::DefaultProvider => format!("provider[{:?}]", self.provider_source(id)),
             Node::Leftover => return self.leftovers[&id].resource.to_string(),
         };
@@ -50,6 +53,14 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// Whether the node is an `action` block or a trigger of one.
+    pub fn concerns_action(&self, id: NodeId) -> bool {
+        match self.nodes[id].node {
+            Node::Resource(resource) => self.site_of(id).declared().resources[resource].name.mode == Mode::Action,
+            node => matches!(node, Node::ActionTrigger(_)),
+        }
+    }
+
     /// Where the node is declared.
     pub fn span(&self, id: NodeId) -> Option<Span> {
         let declared = self.site_of(id).declared();
@@ -63,6 +74,7 @@ impl<'a> Graph<'a> {
             Node::Provider(id) => declared.providers[id].body.span,
             Node::Check(id) => declared.checks[id].span,
             Node::Import(id) => declared.imports[id].span,
+            Node::ActionTrigger(id) => declared.action_triggers[id].span,
             Node::DefaultProvider | Node::Leftover => return None,
         })
     }

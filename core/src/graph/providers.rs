@@ -193,6 +193,7 @@ impl<'a> SchemaLoader<'_, 'a> {
         let schema = self.settle(provider.resource_schema(name.mode, name.type_name), at);
         if let Some(None) = schema {
             let kind = match name.mode {
+                Mode::Action => "action",
                 Mode::Managed => "resource type",
                 Mode::Data => "data source",
                 Mode::Ephemeral => "ephemeral resource type",

@@ -76,6 +76,9 @@ impl<'a> Graph<'a> {
                 self.want_dependents(root, options, &mut wanted);
             } else {
                 self.want_dependencies(order, first, &mut wanted);
+                while self.want_action_triggers(order, first, &mut wanted) {
+                    self.want_dependencies(order, first, &mut wanted);
+                }
                 self.want_settled_outputs(root, order, &mut wanted);
             }
         }
@@ -97,6 +100,20 @@ impl<'a> Graph<'a> {
                 self.dependencies(id).iter().for_each(|dependency| wanted[dependency.index() - first] = true);
             }
         }
+    }
+
+    /// A resource that is planned brings its triggers along. Returns whether any was not wanted yet.
+    fn want_action_triggers(&self, order: &[NodeId], first: usize, wanted: &mut [bool]) -> bool {
+        let mut has_grown = false;
+        for &id in order {
+            let Node::ActionTrigger(trigger) = self.nodes[id].node else { continue };
+            let site = self.site_of(id);
+            let resource = site.node(Node::Resource(site.declared().action_triggers[trigger].resource));
+            if wanted[resource.index() - first] {
+                has_grown |= !std::mem::replace(&mut wanted[id.index() - first], true);
+            }
+        }
+        has_grown
     }
 
     /// A root output is planned if it rests on some planned resource, and on no other kind.

@@ -2,7 +2,7 @@
 //!
 //! A declaration's `span` is its block header, or its name where it is an argument.
 
-use super::{Attribute, Body, Dialect, Expr, Span};
+use super::{ActionTrigger, ActionTriggerId, Attribute, Body, Dialect, Expr, Span};
 use crate::address::{Address, ResourceName};
 use crate::arena::Arena;
 use crate::diagnostic::Fault;
@@ -25,8 +25,9 @@ pub struct Declarations<'a> {
     pub variables: Table<'a, VariableId, Variable<'a>>,
     pub locals: Table<'a, LocalId, Local<'a>>,
     pub outputs: Table<'a, OutputId, Output<'a>>,
-    /// Those nested in `check` blocks too.
+    /// Those nested in `check` blocks too, and `action` blocks.
     pub resources: Table<'a, ResourceId, Resource<'a>>,
+    pub action_triggers: Table<'a, ActionTriggerId, ActionTrigger<'a>>,
     pub calls: Table<'a, CallId, Call<'a>>,
     pub providers: Table<'a, ProviderId, ProviderBlock<'a>>,
     pub checks: Table<'a, CheckId, Check<'a>>,

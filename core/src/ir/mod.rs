@@ -2,6 +2,7 @@
 //!
 //! Nothing here says where a module lies or who calls it, so equal text in two folders is one [`Module`].
 
+mod actions;
 mod body;
 mod builder;
 mod code;
@@ -10,6 +11,7 @@ mod dialect;
 mod nodes;
 mod references;
 
+pub use actions::{ActionTrigger, ActionTriggerId, Event, TriggeredAction};
 pub use body::{Attribute, Block, Body, Dynamic};
 pub use builder::Builder;
 pub use code::{BinaryOp, Code, ConstId, Expr, Loop, LoopId, Op, OpId, Operands, Part, PathKind, Snippet, UnaryOp};

@@ -20,6 +20,8 @@ pub(crate) enum Node {
     Provider(ProviderId),
     Check(CheckId),
     Import(ImportId),
+    /// It follows its resource, so that an action can read the object that triggers it.
+    ActionTrigger(ActionTriggerId),
     /// A call's argument, evaluated in the caller for each instance of the call.
     Argument(CallId, u32),
     /// Added to a root by linking: a provider with no `provider` block, or with an empty one in a called module.
@@ -48,7 +50,7 @@ pub(crate) enum Need {
 pub(crate) struct Nodes<'a> {
     pub all: &'a [Node],
     /// Where the nodes of each kind start, in the order of [`Node`]'s variants.
-    starts: [u32; 9],
+    starts: [u32; 10],
     argument_starts: &'a [u32],
     need_offsets: &'a [u32],
     needs: &'a [Need],
@@ -82,6 +84,7 @@ impl<'a> Nodes<'a> {
             add(&mut numbered(declared.providers.len(), Node::Provider)),
             add(&mut numbered(declared.checks.len(), Node::Check)),
             add(&mut numbered(declared.imports.len(), Node::Import)),
+            add(&mut numbered(declared.action_triggers.len(), Node::ActionTrigger)),
         ];
         let argument_starts = arena.collect(
             declared
@@ -137,6 +140,11 @@ impl<'a> Nodes<'a> {
                     .iter()
                     .filter(|(_, resource)| resource.check == Some(id))
                     .for_each(|(scoped, _)| also(Node::Resource(scoped))),
+                Node::ActionTrigger(id) => {
+                    let trigger = &declared.action_triggers[id];
+                    also(Node::Resource(trigger.resource));
+                    trigger.actions.iter().for_each(|triggered| also(Node::Resource(triggered.action)));
+                }
                 Node::Argument(call, _) | Node::Join(call) => also(Node::Expansion(call)),
                 _ => {}
             }
@@ -173,6 +181,7 @@ impl<'a> Nodes<'a> {
             Node::Provider(id) => (6, id.index()),
             Node::Check(id) => (7, id.index()),
             Node::Import(id) => (8, id.index()),
+            Node::ActionTrigger(id) => (9, id.index()),
             Node::Argument(call, index) => return self.argument_starts[call.index()] + index,
             Node::DefaultProvider | Node::Leftover => return self.all.len() as u32,
         };
@@ -227,6 +236,10 @@ impl Declarations<'_> {
                 let (Locator::Id(locator) | Locator::Identity(locator)) = import.locator;
                 let keys = import.to_module.iter().map(|step| step.1).chain([import.to_key, import.for_each]);
                 keys.flatten().chain([locator]).for_each(plain);
+            }
+            Node::ActionTrigger(id) => {
+                let trigger = &self.action_triggers[id];
+                trigger.actions.iter().filter_map(|triggered| triggered.key).chain(trigger.condition).for_each(plain);
             }
             Node::Join(_) | Node::DefaultProvider | Node::Leftover => {}
         }

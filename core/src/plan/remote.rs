@@ -96,6 +96,13 @@ impl<'a> Remote<'_, 'a> {
         Ok(self.marked(config, value))
     }
 
+    /// Lets the provider check an action that will be invoked, and gives its arguments as a plan shows them.
+    pub fn plan_action(&mut self, config: Value<'a>) -> Reply<'a, Value<'a>> {
+        let plain = self.request.arena.unmark_deep(config);
+        self.provider.plan_action(&mut self.request, plain)?;
+        Ok(self.marked(config, plain))
+    }
+
     /// Returns the private bytes to delete with.
     pub fn plan_deletion(&mut self, prior: Object<'a>) -> Reply<'a, &'a [u8]> {
         let (prior, null) = (self.unmarked(prior), self.absent().value);

@@ -152,6 +152,11 @@ pub trait Provider: Sync {
 
     fn import<'a>(&'a self, request: &mut Request<'_, 'a>, key: ImportKey<'a>) -> Reply<'a, Object<'a>>;
 
+    /// Checks an action that a change triggers, with the provider configured. It invokes nothing.
+    fn plan_action<'a>(&'a self, request: &mut Request<'_, 'a>, _config: Value<'a>) -> Reply<'a, ()> {
+        Err(Halt::refusal("Provider plans no actions", format!("{} cannot be planned.", request.address)))
+    }
+
     /// Reads a data source, or opens an ephemeral resource, which stays open until the root is done.
     fn read<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>>;
 }

@@ -58,12 +58,11 @@ pub struct Gathered<'s> {
     pub overridden_variables: HashMap<&'s str, Vec<Stage<'s>>>,
     pub locals: Vec<&'s Attribute<'s>>,
     pub outputs: Vec<Named<'s>>,
-    /// The keywords `data`, `ephemeral` and `resource` sort as their modes do.
+    /// The keywords `action`, `data`, `ephemeral` and `resource` sort as their modes do.
     pub resources: Vec<Named<'s>>,
     pub calls: Vec<Named<'s>>,
     pub providers: Vec<Named<'s>>,
     pub checks: Vec<Named<'s>>,
-    pub actions: Vec<Named<'s>>,
     pub imports: Vec<&'s Block<'s>>,
     pub moves: Vec<&'s Block<'s>>,
     pub removals: Vec<&'s Block<'s>>,
@@ -135,7 +134,6 @@ impl<'s> Gathered<'s> {
             "output" => self.outputs.push(named),
             "module" => self.calls.push(named),
             "provider" => self.providers.push(named),
-            "action" => self.actions.push(named),
             "import" => self.imports.push(block),
             "moved" => self.moves.push(block),
             "removed" => self.removals.push(block),
@@ -200,8 +198,8 @@ impl<'s> Gathered<'s> {
             let detail = format!("The {what} is already declared, in {}.", files[first.index()].name);
             report.error(again, "Duplicate declaration", detail);
         };
-        let Self { variables, outputs, resources, calls, providers, checks, actions, provider_meta, .. } = self;
-        for named in [variables, outputs, resources, calls, providers, checks, actions, provider_meta] {
+        let Self { variables, outputs, resources, calls, providers, checks, provider_meta, .. } = self;
+        for named in [variables, outputs, resources, calls, providers, checks, provider_meta] {
             named.sort_by_key(|named| named.key);
             for [first, again] in named.array_windows().filter(|[first, again]| first.key == again.key) {
                 duplicate(again.describe(), first.block.header.file, again.block.header);

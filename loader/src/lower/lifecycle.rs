@@ -25,9 +25,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             return conditions;
         }
         self.report.allow_only(block, &arguments[first..], &["precondition", "postcondition", "action_trigger"]);
-        for trigger in self.report.unlabelled(block, "action_trigger") {
-            self.unsupported.push(("action_trigger", trigger.header));
-        }
+        self.add_action_triggers(id, block, scope);
         let ignored = block.body.value("ignore_changes").and_then(|expr| self.unwrap_json(expr).ok());
         let ignore_all_changes = ignored.is_some_and(|expr| expr.keyword() == Some("all"));
         let ignored = if ignore_all_changes { &[] } else { self.list_argument(block, "ignore_changes") };
@@ -95,7 +93,8 @@ impl<'a, 's> Lowerer<'a, 's> {
         })
     }
 
-    fn trigger_key(&mut self, key: &Expr<'s>) -> Parsed<ir::Expr> {
+    /// A key that reads nothing but `count.index` or `each.key`.
+    pub fn trigger_key(&mut self, key: &Expr<'s>) -> Parsed<ir::Expr> {
         let lowered = self.expr(key);
         let is_allowed = |op: &Op| *op == Op::Each(Part::Key) || !op.is_read();
         if self.code.ops_of(lowered).iter().all(is_allowed) { Ok(lowered) } else { Err(invalid_trigger(key.span)) }

@@ -5,7 +5,9 @@ use bumpalo::collections::Vec as BumpVec;
 use hashbrown::HashMap;
 use tfwave_core::arena::Arena;
 use tfwave_core::id::{Id, Table};
-use tfwave_core::ir::{Builder, Declarations, Dialect, Op, OpId, Repeat, Requirement, ResourceId, Span, VariableId};
+use tfwave_core::ir::{
+    ActionTrigger, Builder, Declarations, Dialect, Op, OpId, Repeat, Requirement, ResourceId, Span, VariableId,
+};
 
 use super::gather::Gathered;
 use super::report::Report;
@@ -105,6 +107,8 @@ pub struct Lowerer<'a, 's> {
     pub requirements: &'a [Requirement<'a>],
     /// The addresses of the providers that are used with no requirement.
     pub implied_sources: HashMap<&'s str, &'a str>,
+    /// Those of the resources that have been lowered.
+    pub action_triggers: Vec<ActionTrigger<'a>>,
     pub unsupported: Vec<(&'a str, Span)>,
 }
 
@@ -123,6 +127,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             inputs: Inputs::default(),
             requirements: &[],
             implied_sources: HashMap::new(),
+            action_triggers: Vec::new(),
             unsupported: Vec::new(),
         }
     }
@@ -134,7 +139,6 @@ impl<'a, 's> Lowerer<'a, 's> {
         self.check_dialect();
         let backend_scope = if self.is_tofu() { Scope::MODULE } else { Scope::CONSTANT };
         self.requirements = self.each(&gathered.requirements, |this, entry| this.requirement(entry));
-        gathered.actions.iter().for_each(|action| self.action(action));
         Declarations {
             dialect: self.dialect,
             variables: Table::new(self.each(gathered.variables.iter().enumerate(), |this, (index, variable)| {
@@ -145,6 +149,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             resources: Table::new(self.each(gathered.resources.iter().enumerate(), |this, (index, resource)| {
                 this.resource(ResourceId::new(index), resource)
             })),
+            action_triggers: Table::new(self.arena.slice(&self.action_triggers)),
             calls: Table::new(self.each(&gathered.calls, Self::module_call)),
             providers: Table::new(self.each(&gathered.providers, Self::provider_block)),
             checks: Table::new(self.each(&gathered.checks, |this, check| Some(this.check(check)))),

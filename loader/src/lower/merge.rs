@@ -24,7 +24,6 @@ impl<'s> Gathered<'s> {
             (&mut self.resources, changes.resources),
             (&mut self.calls, changes.calls),
             (&mut self.providers, changes.providers),
-            (&mut self.actions, changes.actions),
         ];
         for (originals, changes) in kinds {
             for change in changes.into_iter().filter(|change| change.check.is_none()) {
@@ -106,6 +105,11 @@ fn merge_declaration<'s>(bump: &'s Bump, original: &Block<'s>, change: &Block<'s
             lifecycle.body = merge_lifecycle(bump, before, lifecycle.body);
         }
     }
+    if let ("action", Some(before)) = (keyword, original.body.blocks_named("config").next()) {
+        for config in blocks.iter_mut().filter(|block| block.name.text == "config") {
+            config.body = merge_body(bump, before.body, config.body, |_| true);
+        }
+    }
     let mut attributes = replace_attributes(original.body, change.body, |attribute| match attribute.name.text {
         "depends_on" => false,
         "deprecated" if keyword == "output" => false,
@@ -144,6 +148,15 @@ fn merge_lifecycle<'s>(bump: &'s Bump, original: Body<'s>, change: Body<'s>) -> 
         }
         _ => true,
     };
+    merge_body(bump, original, change, applies)
+}
+
+fn merge_body<'s>(
+    bump: &'s Bump,
+    original: Body<'s>,
+    change: Body<'s>,
+    applies: impl Fn(&Attribute<'s>) -> bool,
+) -> Body<'s> {
     let blocks = replace_blocks(bump, original, change).into_bump_slice();
     Body { attributes: bump.alloc_slice_copy(&replace_attributes(original, change, applies)), blocks }
 }

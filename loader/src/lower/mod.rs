@@ -1,6 +1,7 @@
 //! Lowers Terraform's language to the IR: merges override files, resolves every name, and raises each error
 //! that one module shows by itself. The syntax tree lives only while its module is lowered.
 
+mod action;
 mod body;
 mod call;
 mod constant;

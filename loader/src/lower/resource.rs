@@ -21,6 +21,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         &Named { key: [keyword, type_name, name], block, check }: &Named<'s>,
     ) -> Option<Resource<'a>> {
         let (mode, meta) = match keyword {
+            "action" => return self.action(block, type_name, name),
             "data" => (Mode::Data, &UNMANAGED),
             "ephemeral" => (Mode::Ephemeral, &UNMANAGED),
             _ => (Mode::Managed, &MANAGED),
@@ -65,17 +66,6 @@ impl<'a, 's> Lowerer<'a, 's> {
             let detail = format!("This `{}` block cannot hold a `{}` block.", outer.name.text, block.name.text);
             self.report.error(block.name.span, "Reserved name", detail);
         }
-    }
-
-    /// An `action` block is checked as far as Terraform's own arguments go, and goes no further.
-    pub fn action(&mut self, &Named { key: [_, type_name, _], block, .. }: &Named<'s>) {
-        self.report.allow_only(block, &["count", "for_each", "provider"], &["config"]);
-        let scope = Scope::MODULE.repeated(self.repeat(block));
-        self.provider_of(block, type_name);
-        if let Some(config) = self.report.single(block, "config") {
-            self.foreign_body(config, &Meta::NONE, scope.lazy());
-        }
-        self.unsupported.push(("action", block.header));
     }
 
     pub fn repeat(&mut self, block: &Block<'s>) -> Repeat {

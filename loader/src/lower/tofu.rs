@@ -23,7 +23,8 @@ impl<'a, 's> Lowerer<'a, 's> {
             let set = blocks.iter().filter_map(|named| named.block.body.attribute(name));
             set.for_each(|attribute| self.refuse_foreign(attribute.name));
         }
-        gathered.actions.iter().for_each(|action| self.refuse_foreign(action.block.name));
+        let actions = gathered.resources.iter().filter(|named| named.key[0] == "action");
+        actions.for_each(|action| self.refuse_foreign(action.block.name));
     }
 
     fn refuse_foreign(&mut self, name: Name<'_>) {

@@ -68,6 +68,7 @@ impl Provider for Plugin<'_, '_> {
 
     fn validate<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, ()> {
         let method = match request.address.resource.mode {
+            Mode::Action => Method::VALIDATE_ACTION,
             Mode::Managed => Method::VALIDATE_RESOURCE,
             Mode::Data => Method::VALIDATE_DATA,
             Mode::Ephemeral => Method::VALIDATE_EPHEMERAL,
@@ -187,6 +188,12 @@ impl Provider for Plugin<'_, '_> {
             Halt::refusal("Import did not find one object", detail)
         })?;
         Ok(receive_object(request, imported.state, imported.identity, imported.private)?)
+    }
+
+    fn plan_action<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, ()> {
+        let message = config_request(request, config)?;
+        let reply: wire::Diagnostics = self.call(request, Method::PLAN_ACTION, message)?;
+        heed(request, reply.diagnostics)
     }
 
     fn read<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>> {

@@ -33,7 +33,7 @@ impl<'r> SchemaCache<'r> {
     pub fn new(arenas: &'r Arenas, cache: Option<&Path>) -> Self {
         Self {
             arenas,
-            shelf: Shelf(cache.map(|cache| cache.join("schemas-v1"))),
+            shelf: Shelf(cache.map(|cache| cache.join("schemas-v2"))),
             is_empty: OnceLock::new(),
             by_digest: FrozenMap::new(),
             digests: Mutex::default(),
@@ -90,12 +90,14 @@ impl<'r> Schemas<'r> {
     }
 
     pub fn resource(&self, mode: Mode, type_name: &str) -> Result<Option<&'r ResourceSchema<'r>>, Failure> {
-        let types = match mode {
-            Mode::Managed => &self.catalog.schemas.resources,
-            Mode::Data => &self.catalog.schemas.data_sources,
-            Mode::Ephemeral => &self.catalog.schemas.ephemeral_resources,
+        let schemas = &self.catalog.schemas;
+        let encoded = match mode {
+            Mode::Action => schemas.actions.get(type_name).map(|action| &action.schema),
+            Mode::Data => schemas.data_sources.get(type_name),
+            Mode::Ephemeral => schemas.ephemeral_resources.get(type_name),
+            Mode::Managed => schemas.resources.get(type_name),
         };
-        types.get(type_name).map(|encoded| self.block(Subject::Resource(mode), type_name, encoded)).transpose()
+        encoded.map(|encoded| self.block(Subject::Resource(mode), type_name, encoded)).transpose()
     }
 
     pub fn function(&self, name: &str) -> Result<Option<&'r FunctionSchema<'r>>, Failure> {

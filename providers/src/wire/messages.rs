@@ -112,6 +112,14 @@ pub struct SchemaReply {
     pub functions: BTreeMap<String, Bytes>,
     #[prost(btree_map = "string, bytes", tag = "8")]
     pub ephemeral_resources: BTreeMap<String, Bytes>,
+    #[prost(btree_map = "string, message", tag = "11")]
+    pub actions: BTreeMap<String, ActionSchema>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct ActionSchema {
+    #[prost(bytes = "bytes", tag = "1")]
+    pub schema: Bytes,
 }
 
 #[derive(Clone, Message)]
@@ -261,7 +269,7 @@ pub struct ConfigureRequest {
     pub capabilities: Option<ClientCapabilities>,
 }
 
-/// Validates a resource of any mode, or opens an ephemeral one.
+/// Validates a resource of any mode, opens an ephemeral one, or plans an action.
 #[derive(Clone, Message)]
 pub struct ConfigRequest {
     #[prost(string, tag = "1")]

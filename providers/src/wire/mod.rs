@@ -56,6 +56,8 @@ impl Method {
     pub const RENEW: Self = Self::named("RenewEphemeralResource");
     pub const CLOSE: Self = Self::named("CloseEphemeralResource");
     pub const STOP: Self = Self("Stop", "StopProvider");
+    pub const VALIDATE_ACTION: Self = Self::named("ValidateActionConfig");
+    pub const PLAN_ACTION: Self = Self::named("PlanAction");
     pub const CALL_FUNCTION: Self = Self::named("CallFunction");
 
     const fn named(name: &'static str) -> Self {

@@ -2,6 +2,7 @@
 //!
 //! At about a kilobyte an instance it is much of a run's work, so it is written straight from the values.
 
+mod actions;
 mod address;
 mod changes;
 mod checks;
@@ -50,6 +51,7 @@ impl<'a> PlanWriter<'a> {
         // Terraform refreshes before a destroy in a plan of its own, which uses up the moves.
         let shows_moves = !(self.options.goal == Goal::Destroy && self.options.refresh);
         changes::write_resources(&mut sink, "resource_changes", &plan.changes, shows_moves)?;
+        actions::write(&mut sink, &plan.invocations)?;
         changes::write_outputs(&mut sink.json, &plan.outputs);
         state::write_prior(&mut sink, &scratch, plan, version)?;
         let modules = Modules::new(&self.cache, &scratch, job.tree, plan);

@@ -31,7 +31,7 @@ fn write_entry(page: &mut Page<'_>, entry: &Entry) -> io::Result<()> {
         Subject::Resource(Action::Create) => Ink::Good,
         Subject::Drift | Subject::Check | Subject::Resource(Action::Update) => Ink::Warning,
         Subject::Resource(Action::Delete | Action::DeleteThenCreate | Action::CreateThenDelete) => Ink::Bad,
-        Subject::Resource(Action::Read | Action::Forget | Action::NoOp) => Ink::Notice,
+        Subject::Invocation | Subject::Resource(Action::Read | Action::Forget | Action::NoOp) => Ink::Notice,
     };
     let symbol = format!("{:>3}", entry.subject.symbol());
     let (symbol, address) = (page.paint(ink, &symbol), page.paint(Ink::Strong, &entry.address));

@@ -21,7 +21,7 @@ fn tally_ink(tally: Tally) -> Ink {
         Tally::Add | Tally::Resolved => Ink::Good,
         Tally::Change | Tally::Drift | Tally::Unchecked | Tally::Deferred => Ink::Warning,
         Tally::Replace | Tally::Destroy | Tally::New | Tally::FailedChecks => Ink::Bad,
-        Tally::Import | Tally::Move | Tally::Forget | Tally::Read => Ink::Notice,
+        Tally::Import | Tally::Move | Tally::Forget | Tally::Read | Tally::Invoke => Ink::Notice,
     }
 }
 

@@ -58,6 +58,7 @@ impl<'a> Cohort<'a> {
                 blueprint.changes.push(PlannedChange { object, action: change.action, after });
             }
         }
+        blueprint.actions.extend(plan.invocations.iter().map(|invocation| invocation.action.to_string()));
         let objects = self.save_objects(arena, root, notes, plan, &mut blueprint);
         blueprint.is_only_bookkeeping = blueprint.changes.is_empty()
             && (self.options.goal != Goal::Plan || plan.outputs.iter().all(|output| !output.after.holds_unknown()));

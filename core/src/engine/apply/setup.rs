@@ -26,6 +26,11 @@ impl<'a> Applier<'_, 'a> {
         if root.has_failed() {
             return Err(Vec::new());
         }
+        if !blueprint.actions.is_empty() {
+            let actions = blueprint.actions.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+            let detail = format!("The plan invokes {actions}, which tfwave cannot do. Apply this root with Terraform.");
+            return Err(vec![Problem::error(At::Nowhere, "Actions are not supported", detail)]);
+        }
         self.prior.extend(root.stored.iter().map(|stored| (stored.rank(), stored.object)));
         for rank in blueprint.gone.iter().filter_map(|object| rank_of(&self.arena, object)) {
             self.prior.remove(&rank);
@@ -83,13 +88,13 @@ impl<'a> Applier<'_, 'a> {
         Some(())
     }
 
-    /// All that the plan evaluated, but for imports, which are over, and the providers that nothing will call.
+    /// All that the plan evaluated, but for imports, which are over, actions, and the providers that nothing will call.
     fn choose_nodes(&mut self) {
         let graph = &self.cohort.graph;
         let is_ephemeral = |&node: &NodeId| {
             graph.resource_address(node).and_then(|it| it.resource).is_some_and(|it| it.0.mode == Mode::Ephemeral)
         };
-        let schedule = graph.roots[self.root].schedule.iter().copied();
+        let schedule = graph.roots[self.root].schedule.iter().copied().filter(|&node| !graph.concerns_action(node));
         let changing = self.works.iter().filter(|work| work.deed.verb != Verb::Forget).map(|work| work.node);
         let callers = changing.chain(schedule.clone().filter(is_ephemeral));
         self.wanted.extend(callers.filter_map(|node| graph.binding(node)?.configuration));

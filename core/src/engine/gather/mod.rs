@@ -11,7 +11,7 @@ use super::{Cohort, Finding, Note};
 use crate::diagnostic::{Diagnostic, Fault};
 use crate::graph::RootId;
 use crate::job::Goal;
-use crate::outcome::{Deferred, Outcome, Plan, Verdict};
+use crate::outcome::{Deferred, Invocation, Outcome, Plan, Verdict};
 use crate::problem::{At, Problem};
 use crate::value::Cause;
 
@@ -113,6 +113,7 @@ impl<'a> Cohort<'a> {
         let plan = Plan {
             variables: variables.collect(),
             changes: self.changes(root, notes),
+            invocations: invocations(notes),
             drift,
             outputs,
             prior_objects: self.prior_objects(arena, root, notes)?,
@@ -124,6 +125,14 @@ impl<'a> Cohort<'a> {
         };
         Ok(Plan { saved: self.saves.then(|| self.blueprint(arena, root, notes, &plan)), ..plan })
     }
+}
+
+fn invocations<'a>(notes: &[&Note<'a>]) -> Vec<&'a Invocation<'a>> {
+    let found =
+        notes.iter().filter_map(|note| if let Finding::Invocation(it) = note.finding { Some(it) } else { None });
+    let mut invocations: Vec<_> = found.collect();
+    invocations.sort_by_key(|it| (it.resource, it.event, it.trigger_index, it.action_index));
+    invocations
 }
 
 /// The error that Terraform would stop at.

@@ -111,7 +111,7 @@ impl<'a> Chunk<'_, 'a> {
         let why_no_change = match self.module.declared.resources[trigger.resource].name.mode {
             _ if self.cohort.options.goal == Goal::Expand => None,
             Mode::Managed => (instances.is_empty() && !is_deleted()).then_some("This refers to no instance"),
-            Mode::Data | Mode::Ephemeral => {
+            Mode::Action | Mode::Data | Mode::Ephemeral => {
                 instances.iter().all(|instance| instance.change.is_none()).then_some("This is only read")
             }
         };

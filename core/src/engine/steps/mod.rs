@@ -1,5 +1,6 @@
 //! What each kind of node does with a batch.
 
+mod action;
 mod call;
 mod conditions;
 mod data;
@@ -45,6 +46,7 @@ impl<'a> Worker<'_, 'a> {
             Node::Resource(id) => self.run_resource(batch, id),
             Node::Provider(_) | Node::DefaultProvider => self.run_each(batch, |chunk| chunk.provider()),
             Node::Import(id) => self.run_each(batch, |chunk| chunk.import(declared.imports.at(id))),
+            Node::ActionTrigger(id) => self.run_action_trigger(batch, declared.action_triggers.at(id)),
             Node::Leftover => self.run_each(batch, |chunk| chunk.leftover()),
         }
     }

@@ -105,6 +105,7 @@ impl<'a> Chunk<'_, 'a> {
                 _ if !self.can_call(binding) => instance.value = self.without_provider(lane, id, config),
                 Mode::Managed if is_only_refreshed => instance.value = self.refreshed_value(lane, id),
                 Mode::Managed => self.plan_managed(lane, id, config, instance),
+                Mode::Action => instance.value = self.action_config(lane, id, config),
                 Mode::Data | Mode::Ephemeral => self.read_data(lane, id, config, instance),
             }
         }

@@ -47,6 +47,10 @@ impl<'a> TreeWriter<'_, 'a> {
                     last_provider = Some((provider, key));
                     sink.json.string(key);
                 }
+                Some(Gap::ActionProviderKey(action)) => {
+                    let provider = declared.resources[action].provider;
+                    sink.json.string(&providers::key(address, provider.local_name, provider.alias));
+                }
                 Some(Gap::Module(call)) => {
                     if let Ok(child) = &tree.children[call] {
                         sink.json.field("source").string(child.source);

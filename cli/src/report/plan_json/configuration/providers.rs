@@ -127,7 +127,7 @@ fn version_constraint(module: &Module<'_>, ProviderName { local_name, source, ..
     merged.canonical()
 }
 
-fn key(module_address: &str, local_name: &str, alias: Option<&str>) -> String {
+pub(super) fn key(module_address: &str, local_name: &str, alias: Option<&str>) -> String {
     let colon = if module_address.is_empty() { "" } else { ":" };
     [module_address, colon, local_name, alias.map_or("", |_| "."), alias.unwrap_or_default()].concat()
 }

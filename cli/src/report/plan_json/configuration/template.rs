@@ -12,6 +12,8 @@ use crate::report::plan_json::json::Json;
 pub(super) enum Gap {
     /// The value of a resource's `provider_config_key`.
     ProviderKey(ResourceId),
+    /// The same for an action, where Terraform gives the module's own key even if the provider is inherited.
+    ActionProviderKey(ResourceId),
     /// The `source`, `version_constraint` and `module` of a call.
     Module(CallId),
 }
@@ -29,7 +31,11 @@ impl Template {
         let expressions = Expressions::new(arena, module);
         let (mut json, mut gaps) = (Json::default(), Vec::new());
 
-        let listed = declared.resources.iter().zip(schemas).filter(|((_, it), _)| it.name.mode != Mode::Ephemeral);
+        let listed = declared
+            .resources
+            .iter()
+            .zip(schemas)
+            .filter(|((_, it), _)| matches!(it.name.mode, Mode::Managed | Mode::Data));
         let mut resources: Vec<_> = listed.map(|((id, it), &schema)| (it.name.to_string(), id, it, schema)).collect();
         resources.sort_by(|a, b| b.2.name.mode.cmp(&a.2.name.mode).then_with(|| a.0.cmp(&b.0)));
 
@@ -47,7 +53,17 @@ impl Template {
             json.raw("}");
         });
         let variables = declared.variables.rows.iter().map(|variable| (variable.name, variable));
-        json.optional_object("variables", variables, write_variable).raw("}");
+        json.optional_object("variables", variables, write_variable);
+        let actions = declared.resources.iter().filter(|(_, it)| it.name.mode == Mode::Action);
+        json.optional_array("actions", actions, |json, (id, action)| {
+            json.raw(r#"{"address":"#).string(&action.name.to_string());
+            json.field("type").string(action.name.type_name).field("name").string(action.name.name);
+            json.field("provider_config_key");
+            gaps.push((json.bytes.len(), Gap::ActionProviderKey(id)));
+            write_repeat(json, expressions, action.repeat);
+            json.raw("}");
+        });
+        json.raw("}");
         Self { text: json.bytes, gaps }
     }
 

@@ -1,0 +1,46 @@
+//! `action_invocations`.
+
+use std::io;
+
+use tfwave_core::ir::Event;
+use tfwave_core::outcome::Invocation;
+
+use super::address::Addresses;
+use super::json::Json;
+use super::sink::Sink;
+
+pub(super) fn write(sink: &mut Sink<'_>, invocations: &[&Invocation<'_>]) -> io::Result<()> {
+    let mut listed = invocations.to_vec();
+    listed.sort_by_cached_key(|it| (it.trigger_index, it.action_index, it.resource.to_string(), event_name(it.event)));
+    sink.optional_array("action_invocations", &listed, |json, addresses, it| write_invocation(json, addresses, it))
+}
+
+fn write_invocation<'a>(json: &mut Json, addresses: &mut Addresses<'a>, invocation: &Invocation<'a>) {
+    let Invocation { action, config, .. } = *invocation;
+    addresses.write_instance(json.raw(r#"{"address":"#), action);
+    json.field("type").string(action.resource.type_name).field("name").string(action.resource.name);
+    if config.is_known() {
+        json.field("config_values").value(config);
+    }
+    json.field("config_sensitive").sensitive_mask(config).field("config_unknown");
+    if config.holds_unknown() {
+        json.unknown_mask(config);
+    } else {
+        json.raw("{}");
+    }
+    json.field("provider_name").string(invocation.action_type.provider);
+    json.field("lifecycle_action_trigger").raw(r#"{"triggering_resource_address":"#);
+    addresses.write_instance(json, invocation.resource);
+    json.field("action_trigger_event").string(event_name(invocation.event));
+    json.field("action_trigger_block_index").integer(invocation.trigger_index);
+    json.field("actions_list_index").integer(invocation.action_index).raw("}}");
+}
+
+fn event_name(event: Event) -> &'static str {
+    match event {
+        Event::BeforeCreate => "BeforeCreate",
+        Event::BeforeUpdate => "BeforeUpdate",
+        Event::AfterCreate => "AfterCreate",
+        Event::AfterUpdate => "AfterUpdate",
+    }
+}
