@@ -12,6 +12,7 @@ mod backend;
 mod error;
 mod format;
 mod lock;
+mod modules;
 mod store;
 mod workspaces;
 
@@ -22,5 +23,6 @@ pub use backend::s3::AwsCaller;
 pub use error::{Error, ErrorKind};
 pub use format::Draft;
 pub use lock::{Locked, check_writable};
+pub use modules::ModuleBuckets;
 pub use store::{RootStates, Store};
 pub use workspaces::Workspaces;

@@ -12,7 +12,7 @@ use tfwave_core::host::RemoteStates;
 use tfwave_core::ir::Dialect;
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
-use tfwave_fetch::Fetcher;
+use tfwave_fetch::{Fetcher, Tool};
 
 use crate::access::{Retrier, Site};
 use crate::address::{Locator, StateAddress};
@@ -151,7 +151,7 @@ impl RootStates<'_> {
         Self { time_limit, ..self }
     }
 
-    /// For a root of Terraform's, refuses the arguments that only OpenTofu has.
+    /// Takes tokens from that tool's settings and, for Terraform, refuses the arguments that only OpenTofu has.
     pub fn in_dialect(self, dialect: Dialect) -> Self {
         Self { dialect: Some(dialect), ..self }
     }
@@ -260,7 +260,7 @@ impl RootStates<'_> {
     }
 
     pub(crate) fn fetcher(&self) -> &Fetcher {
-        &self.store.fetcher
+        self.store.fetcher.of(if self.dialect == Some(Dialect::Tofu) { Tool::Tofu } else { Tool::Terraform })
     }
 
     pub(crate) fn site(&self) -> Site {

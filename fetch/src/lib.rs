@@ -24,7 +24,7 @@ pub use environment::Environment;
 pub use error::{Error, Result};
 pub use git::WorkTree;
 pub use memo::Memo;
-use module::Mirrors;
+use module::{Buckets, Mirrors};
 pub use provider::{Install, InstalledProvider, Locked, ProviderRequest, platform};
 use settings::Settings;
 pub use tool::Tool;
@@ -44,6 +44,7 @@ pub struct Fetcher {
     git: Arc<git::Known>,
     hosts: services::Hosts,
     modules: module::Known,
+    buckets: Option<Arc<dyn Buckets>>,
     plugins: provider::Plugins,
 }
 
@@ -63,8 +64,14 @@ impl Fetcher {
             git: Arc::default(),
             hosts: services::Hosts::default(),
             modules: module::Known::default(),
+            buckets: None,
             plugins: provider::Plugins::default(),
         }
+    }
+
+    /// Lets it fetch `s3::` and `gcs::` sources.
+    pub fn with_buckets(self, buckets: impl Buckets + 'static) -> Self {
+        Self { buckets: Some(Arc::new(buckets)), ..self }
     }
 
     /// The fetcher for the roots of `tool`. A new one is for Terraform's.
@@ -74,7 +81,7 @@ impl Fetcher {
         }
         self.tofu.get_or_init(|| {
             let fresh = Self::new(self.environment.clone(), self.mirrors.clone(), self.offline);
-            Box::new(Self { tool, git: Arc::clone(&self.git), ..fresh })
+            Box::new(Self { tool, git: Arc::clone(&self.git), buckets: self.buckets.clone(), ..fresh })
         })
     }
 

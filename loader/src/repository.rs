@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
-use tfwave_backends::Locator;
+use tfwave_backends::{Locator, ModuleBuckets};
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_fetch::{Environment, Fetcher};
@@ -99,7 +99,10 @@ impl Repository {
     }
 
     pub(crate) fn fetcher(&self, offline: bool) -> Arc<Fetcher> {
-        let make = || Arc::new(Fetcher::new(self.environment.clone(), self.config.mirrors.clone(), offline));
+        let make = || {
+            let fetcher = Fetcher::new(self.environment.clone(), self.config.mirrors.clone(), offline);
+            Arc::new(fetcher.with_buckets(ModuleBuckets::new(self.environment.clone())))
+        };
         Arc::clone(self.fetchers[usize::from(offline)].get_or_init(make))
     }
 

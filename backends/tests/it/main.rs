@@ -8,6 +8,7 @@ mod gcs;
 mod http;
 mod instance_metadata;
 mod local;
+mod modules;
 mod s3;
 mod s3_writing;
 mod server;

@@ -1,5 +1,6 @@
 //! Getting a module's files onto this machine.
 
+mod bucket;
 mod mirrors;
 mod registry;
 pub(crate) mod source;
@@ -9,6 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use bucket::{BucketFile, BucketKind, Buckets};
 pub use mirrors::Mirrors;
 use registry::Release;
 use source::Package;
@@ -76,7 +78,7 @@ impl Fetcher {
                 !remote.is_local() && !reference.as_ref().is_some_and(|id| self.has_commit(remote, id))
             }
             (Package::Registry { .. }, mirror) => !mirror.is_some_and(source::Remote::is_local),
-            (Package::Web(_), _) => true,
+            (Package::Web(_) | Package::Bucket(..), _) => true,
             (Package::Folder(_) | Package::Unsupported { .. }, _) => false,
         };
         asks && !self.offline
@@ -89,7 +91,9 @@ impl Fetcher {
             Package::Unsupported { .. } => true,
             _ if self.offline => true,
             Package::Git { reference, .. } => reference.as_deref().is_some_and(crate::git::is_full_id),
-            Package::Web(address) => address.split(['?', '&']).skip(1).any(|it| it.starts_with("checksum=")),
+            Package::Web(address) | Package::Bucket(_, address) => {
+                address.split(['?', '&']).skip(1).any(|it| it.starts_with("checksum="))
+            }
             Package::Registry { .. } => false,
         }
     }
@@ -103,6 +107,7 @@ impl Fetcher {
                 self.git_ref(mirror.unwrap_or(remote), reference.as_deref())
             }
             (Package::Web(address), _) => self.web_module(address, hops),
+            (Package::Bucket(kind, address), _) => self.bucket_module(*kind, address),
             (Package::Folder(path), _) => self.local_module(Path::new(path)).map(Fetched::whole),
             (Package::Unsupported { kind, .. }, _) => Err(Error::new(format!(
                 "tfwave cannot fetch {kind} sources, but it uses a copy that `terraform get` has installed."

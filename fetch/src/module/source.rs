@@ -2,6 +2,7 @@
 
 use url::form_urlencoded;
 
+use super::BucketKind;
 use crate::{Error, Result};
 
 pub(crate) const DEFAULT_REGISTRY: &str = "registry.terraform.io";
@@ -28,6 +29,8 @@ pub(crate) enum Package {
     },
     /// An archive, or a page that names the real source.
     Web(String),
+    /// The URL of an archive in a bucket, or of a prefix.
+    Bucket(BucketKind, String),
     /// An absolute path.
     Folder(String),
     Unsupported {
@@ -164,10 +167,16 @@ fn detect<'a>(forced: Option<&str>, address: &'a str, query: &str) -> Option<(Pa
         (None | Some("http" | "https"), Some("http" | "https")) => Package::Web(whole()),
         (None | Some("file"), Some("file")) => Package::Folder(address.strip_prefix("file://")?.to_owned()),
         (None | Some("file"), None) if address.starts_with('/') => Package::Folder(address.to_owned()),
+        (Some("s3"), Some("http" | "https")) => Package::Bucket(BucketKind::S3, whole()),
+        (Some("gcs"), Some("http" | "https")) => Package::Bucket(BucketKind::Gcs, whole()),
+        (None | Some("s3"), None) if address.contains(".amazonaws.com/") && !address.starts_with("git@") => {
+            Package::Bucket(BucketKind::S3, format!("https://{}", whole()))
+        }
+        (None | Some("gcs"), None) if address.contains(".googleapis.com/") && !address.starts_with("git@") => {
+            Package::Bucket(BucketKind::Gcs, format!("https://{}", whole()))
+        }
         (Some(kind), _) | (None, Some(kind)) => unsupported(kind),
         (None, None) if address.starts_with("git@") => git(ssh_url(address)?, query),
-        (None, None) if address.contains(".amazonaws.com/") => unsupported("s3"),
-        (None, None) if address.contains("googleapis.com/") => unsupported("gcs"),
         (None, None) => registry(address).filter(|_| query.is_empty())?,
     };
     Some((package, ""))
@@ -220,6 +229,7 @@ mod tests {
                 format!("git {} {}", remote.url, reference.as_deref().unwrap_or("HEAD"))
             }
             Package::Web(url) => format!("web {url}"),
+            Package::Bucket(kind, url) => format!("{kind:?} {url}"),
             Package::Folder(path) => format!("folder {path}"),
             Package::Unsupported { kind, .. } => format!("unsupported {kind}"),
         };
@@ -242,7 +252,9 @@ mod tests {
             ("https://example.com/vpc.zip//a?token=x", "web https://example.com/vpc.zip?token=x a"),
             ("/srv/vpc//a", "folder /srv/vpc a"),
             ("hg::http://example.com/vpc", "unsupported hg"),
-            ("bucket.s3.amazonaws.com/vpc.zip", "unsupported s3"),
+            ("bucket.s3.amazonaws.com/vpc.zip", "S3 https://bucket.s3.amazonaws.com/vpc.zip"),
+            ("s3::http://minio.test/b/vpc//a?region=x", "S3 http://minio.test/b/vpc?region=x a"),
+            ("www.googleapis.com/storage/v1/b/vpc", "Gcs https://www.googleapis.com/storage/v1/b/vpc"),
             ("modules/vpc", "invalid"),
             ("github.com/acme", "invalid"),
             ("acme/vpc/aws//../a", "invalid"),

@@ -15,8 +15,16 @@ use crate::{Error, Fetcher, Result, cache, digest, http};
 
 const MAX_HOPS: usize = 10;
 
-impl Fetcher {
-    pub(super) fn web_module(&self, address: &str, hops: usize) -> Result<Fetched> {
+/// An address, apart from what it says about unpacking.
+pub(super) struct Packing {
+    pub url: Url,
+    /// `None` if it is no archive.
+    pub format: Option<Format>,
+    pub checksum: Option<String>,
+}
+
+impl Packing {
+    pub fn of(address: &str) -> Result<Self> {
         let mut url =
             Url::parse(address).map_err(|_| Error::new(format!("{} is not a valid URL.", without_secrets(address))))?;
         let (archive, checksum) = (take_parameter(&mut url, "archive"), take_parameter(&mut url, "checksum"));
@@ -27,6 +35,13 @@ impl Fetcher {
                 Some(Format::named(name).ok_or_else(|| Error::new(format!("{name:?} is not a kind of archive.")))?)
             }
         };
+        Ok(Self { url, format, checksum })
+    }
+}
+
+impl Fetcher {
+    pub(super) fn web_module(&self, address: &str, hops: usize) -> Result<Fetched> {
+        let Packing { url, format, checksum } = Packing::of(address)?;
         let entry = format!("web/{}", cache::key(address));
         let record = format!("{entry}.module");
         match (format, checksum) {
@@ -67,7 +82,7 @@ impl Fetcher {
         Ok(fetched)
     }
 
-    fn keep_archive(&self, file: File, format: Format, url: &Url) -> Result<Fetched> {
+    pub(super) fn keep_archive(&self, file: File, format: Format, url: &Url) -> Result<Fetched> {
         let entry = entry_of(&file).map_err(|error| http::failure(url, &error))?;
         self.cache.folder(&entry, |folder| unpack(file, format, url, folder)).map(Fetched::whole)
     }
@@ -107,7 +122,7 @@ impl Fetcher {
             if is_relative { Source::parse(http::resolve(base, location)?.as_str()) } else { Source::parse(location) }?;
         let is_allowed = match &source.package {
             Package::Git { remote, .. } => !remote.is_local(),
-            Package::Web(_) | Package::Unsupported { .. } => hops < MAX_HOPS,
+            Package::Web(_) | Package::Bucket(..) | Package::Unsupported { .. } => hops < MAX_HOPS,
             Package::Registry { .. } | Package::Folder(_) => false,
         };
         if !is_allowed {
@@ -125,7 +140,7 @@ fn entry_of(archive: &File) -> io::Result<String> {
     Ok(format!("archives/{}", digest::of_file::<Sha256>(archive)?))
 }
 
-fn unpack(archive: File, format: Format, url: &Url, folder: &Path) -> Result<()> {
+pub(super) fn unpack(archive: File, format: Format, url: &Url, folder: &Path) -> Result<()> {
     format.unpack(archive, folder).map_err(|error| Error::new(format!("Cannot unpack {}: {error}.", http::show(url))))
 }
 
@@ -138,7 +153,7 @@ fn take_parameter(url: &mut Url, name: &str) -> Option<String> {
     Some(value)
 }
 
-fn verify(file: &File, checksum: &str, url: &Url) -> Result<()> {
+pub(super) fn verify(file: &File, checksum: &str, url: &Url) -> Result<()> {
     let (kind, expected) = checksum.split_once(':').unwrap_or(("", checksum));
     let actual = match (kind, expected.len()) {
         ("sha256", _) | ("", 64) => digest::of_file::<Sha256>(file),

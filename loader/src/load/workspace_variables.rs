@@ -33,7 +33,10 @@ impl<'a> Loading<'_, '_, 'a> {
         let tree = ModuleTree { module, path: ".", source: "", version: "", children: Default::default() };
         let config = self.early_backend(&tree)?;
         let states = self.loader.store.root(&self.root.folder, &self.root.env).within(self.loader.time_limit);
-        let found = states.variables(kind, config, &self.root.workspace).map_err(|error| Box::new(error.into()));
+        let found = states
+            .in_dialect(tree.dialect())
+            .variables(kind, config, &self.root.workspace)
+            .map_err(|error| Box::new(error.into()));
         let read = found.and_then(|all| all.map(|all| self.sort_out(all)).transpose());
         read.map_err(|error| self.diagnostics.push(error.at(tree.place(body.span)))).ok()?
     }

@@ -60,7 +60,7 @@ fn own_token(bridge: &Bridge, given: Option<String>) -> Result<Expiring<String>,
 
 /// Off Google Cloud nothing ever answers, so a failure is not one that passes.
 fn ask_instance(bridge: &Bridge) -> Result<Credential, Error> {
-    let not_found = "No Google credentials are in the backend's arguments, the environment, gcloud's application \
+    let not_found = "No Google credentials are in the arguments, the environment, gcloud's application \
         default login or instance metadata.";
     let found = bridge.provide("Instance metadata", VmMetadataCredentialProvider::new().with_scope(SCOPE));
     found.map_err(|_| Error::credentials(not_found))

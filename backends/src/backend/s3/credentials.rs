@@ -219,7 +219,7 @@ impl<'s> Search<'s> {
     }
 }
 
-const NOT_FOUND: &str = "No AWS credentials are in the backend's arguments, the environment or the profile.";
+const NOT_FOUND: &str = "No AWS credentials are in the arguments, the environment or the profile.";
 
 impl Source {
     fn keys(&self, bridge: &Bridge) -> Result<Expiring<Keys>, Error> {
