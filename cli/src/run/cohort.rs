@@ -228,7 +228,8 @@ impl Sweep<'_> {
         };
         let env = loaded.unit.clone().map_or(&root.env, |unit| &handle.unit.get_or_init(|| unit).root.env);
         let started = Instant::now();
-        let states = arena.alloc(self.store.root(loaded.folder, env).within(self.root_time));
+        let states = self.store.root(loaded.folder, env).in_dialect(loaded.tree.dialect());
+        let states = arena.alloc(states.within(self.root_time));
         let remote_states: &dyn RemoteStates = match reader {
             Some(reader) => arena.alloc(CascadingStates { stored: *states, reader }),
             None => states,

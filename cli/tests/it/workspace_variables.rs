@@ -143,3 +143,15 @@ fn a_setting_that_is_not_safe_to_give_a_provider_is_refused_by_name() {
     hosted.check_refusal("VAULT_ADDR");
     assert!(!hosted.plan("", &[("VAULT_ADDR", "https://vault.test")]).to_string().contains("VAULT_ADDR"));
 }
+
+#[cfg(feature = "peers")]
+#[test]
+fn a_provider_works_in_the_workspaces_region_with_the_users_credentials() {
+    let hosted = Hosted::new("remote", &[env("AWS_REGION", "ap-south-1"), env("AWS_PROFILE", "on-the-server")]);
+    hosted.repo.write("aws.tf", "data \"aws_region\" \"a\" {}\noutput \"region\" { value = data.aws_region.a.region }");
+    let rc = hosted.repo.path().join("rc");
+    let files = std::env::var_os("TF_CLI_CONFIG_FILE").map(Into::into).into_iter().chain([rc.clone()]);
+    hosted.repo.write("rc", files.map(|file| std::fs::read_to_string(file).unwrap() + "\n").collect::<String>());
+    let run = Run::of(hosted.repo.command_with_providers("plan --json").env("TF_CLI_CONFIG_FILE", rc));
+    assert_eq!(run.lines()[0]["plan"]["output_changes"]["region"]["after"], "ap-south-1", "{run:?}");
+}
