@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tfwave_core::diagnostic::Diagnostic;
+use tfwave_fetch::module::Source;
+use tfwave_fetch::version::Constraints;
 
 use crate::Affected;
 use crate::config::Settings;
@@ -31,6 +33,8 @@ pub struct Root {
     pub(crate) listing: Arc<Folder>,
     pub(crate) settings: Settings,
     pub(crate) hints: Hints,
+    /// The source of a Terragrunt unit, if discovery could tell that it has to be fetched.
+    pub(crate) package: Option<Arc<(Source, Constraints)>>,
     /// The folders of the Terragrunt units that this one says come before it.
     pub(crate) predecessors: Vec<PathBuf>,
 }

@@ -112,6 +112,9 @@ impl Session<'_, '_> {
             }
             report.summaries.iter().map(Ending::of).collect()
         };
+        if let Some(sentence) = sweep.other_releases() {
+            writeln!(self.console.err, "{sentence}")?;
+        }
         self.release(sweep);
         self.release(report);
         self.release(arenas);

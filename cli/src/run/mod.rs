@@ -200,6 +200,11 @@ impl<'run> Sweep<'run> {
         self.shared_states = SharedStates::among(&self.loader, found, Some(&outputs));
     }
 
+    /// What to say of the roots that pin another release than tfwave follows.
+    pub fn other_releases(&self) -> Option<String> {
+        self.loader.other_releases()
+    }
+
     fn is_flagged(&self, variable: &str) -> bool {
         self.flagged.iter().any(|name| name == variable)
     }

@@ -158,6 +158,7 @@ impl Repository {
                 listing: Arc::clone(folder),
                 settings: workspace.settings,
                 hints: Hints::new(&self.version_files, folder),
+                package: unit.and_then(|unit| unit.package.clone()).map(Arc::new),
                 predecessors: unit.map(|unit| unit.predecessors.clone()).unwrap_or_default(),
             }
         };

@@ -13,14 +13,16 @@ use tfwave_fetch::{Fetcher, Memo};
 
 use super::Templates;
 use super::look_ahead::LookAhead;
+use super::versions::{PinnedRoots, Pins};
 use crate::disk::{Folder, Sources};
-use crate::{Repository, lower};
+use crate::{Repository, engine, lower};
 
 /// A module, unless its diagnostics hold an error. Their file names are bare.
 #[derive(Clone)]
 pub(super) struct Lowering<'a> {
     pub module: Option<&'a Module<'a>>,
     pub diagnostics: Arc<[Diagnostic]>,
+    pub pins: Arc<Pins>,
 }
 
 /// The modules in one tier of arenas, by content.
@@ -37,13 +39,18 @@ impl<'a> Lowerings<'a> {
     pub fn lower(&self, dialect: Dialect, sources: &Sources) -> Lowering<'a> {
         let files = match sources.files_in(dialect) {
             Ok(files) => files,
-            Err(errors) => return Lowering { module: None, diagnostics: errors.into() },
+            Err(errors) => return Lowering { module: None, diagnostics: errors.into(), pins: Arc::default() },
         };
         let fingerprint = sources.fingerprint(dialect);
         self.by_fingerprint.get(&fingerprint, || {
-            match lower::module_in(dialect, &self.arenas.lend(), &files, fingerprint) {
-                Ok(lowered) => Lowering { module: Some(lowered.module), diagnostics: lowered.warnings.into() },
-                Err(diagnostics) => Lowering { module: None, diagnostics: diagnostics.into() },
+            let arena = self.arenas.lend();
+            let pins = Arc::new(Pins::of(dialect, &arena, &files));
+            match lower::module_in(dialect, &arena, &files, fingerprint) {
+                Ok(lowered) => Lowering { module: Some(lowered.module), diagnostics: lowered.warnings.into(), pins },
+                Err(mut diagnostics) => {
+                    pins.explain(dialect, &mut diagnostics);
+                    Lowering { module: None, diagnostics: diagnostics.into(), pins }
+                }
             }
         })
     }
@@ -53,10 +60,11 @@ pub(super) struct Library<'run> {
     repository: &'run Repository,
     pub fetcher: Arc<Fetcher>,
     pub look_ahead: LookAhead<'run>,
+    pub pinned: PinnedRoots,
     lowerings: Lowerings<'run>,
-    /// For each dialect, as are the templates.
+    /// For each dialect, as are the next two.
     by_folder: [Memo<OsString, Result<Lowering<'run>, String>>; 2],
-    fetched: Memo<(Source, Constraints), tfwave_fetch::Result<Arc<Fetched>>>,
+    fetched: [Memo<(Source, Constraints), tfwave_fetch::Result<Arc<Fetched>>>; 2],
     templates: [Templates<'run>; 2],
 }
 
@@ -66,9 +74,10 @@ impl<'run> Library<'run> {
             repository,
             look_ahead: LookAhead::new(Arc::clone(&fetcher), repository.config.limits),
             fetcher,
+            pinned: PinnedRoots::default(),
             lowerings: Lowerings::new(arenas),
             by_folder: Default::default(),
-            fetched: Memo::default(),
+            fetched: Default::default(),
             templates: Dialect::ALL.map(|dialect| Templates::new(arenas, dialect)),
         }
     }
@@ -90,13 +99,13 @@ impl<'run> Library<'run> {
         &self.templates[dialect as usize]
     }
 
-    pub fn fetch(&self, wanted: &(Source, Constraints)) -> tfwave_fetch::Result<Arc<Fetched>> {
-        self.fetched.get(wanted, || {
+    pub fn fetch(&self, dialect: Dialect, wanted: &(Source, Constraints)) -> tfwave_fetch::Result<Arc<Fetched>> {
+        self.fetched[dialect as usize].get(wanted, || {
             let (source, constraints) = wanted;
             if self.fetcher.asks_server(source) {
                 self.look_ahead.start();
             }
-            self.fetcher.module(source, constraints).map(Arc::new)
+            self.fetcher.of(engine::tool(dialect)).module(source, constraints).map(Arc::new)
         })
     }
 }

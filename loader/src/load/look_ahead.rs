@@ -66,7 +66,7 @@ impl<'run> LookAhead<'run> {
             let threads = threads.build().ok()?;
             for root in roots.iter().filter(|root| root.error.is_none()).cloned() {
                 let scout = Arc::clone(&self.scout);
-                threads.spawn(move || scout.read(&root.listing, root.dialect(&root.listing)));
+                threads.spawn(move || scout.read_root(&root));
             }
             Some(threads)
         });
@@ -80,6 +80,14 @@ impl Drop for LookAhead<'_> {
 }
 
 impl Scout {
+    fn read_root(self: &Arc<Self>, root: &Root) {
+        let dialect = root.dialect(&root.listing);
+        if let Some((source, constraints)) = root.package.as_deref() {
+            self.queue(Visit::Package(source.clone(), constraints.clone(), dialect));
+        }
+        self.read(&root.listing, dialect);
+    }
+
     fn read(self: &Arc<Self>, folder: &Folder, dialect: Dialect) {
         if self.is_over.load(Relaxed) {
             return;

@@ -12,6 +12,7 @@ mod templates;
 mod tree;
 mod unit;
 mod variables;
+mod versions;
 mod workspace_environment;
 mod workspace_variables;
 
@@ -258,7 +259,7 @@ impl<'run> Loader<'run> {
         let is_planned = dependencies.is_some() && !self.inputs.expand;
         let on_server = if is_planned { loading.workspace_variables(module) } else { None };
         let variables = loading.variables_with(module, on_server.as_ref());
-        let (tree, mounts) = loading.tree(module, variables);
+        let (tree, mounts) = loading.tree(module, lowering.pins, variables);
         let backend = if self.inputs.expand && watch.is_none() { None } else { loading.backend(tree, variables) };
         let provider_env = on_server.map(|it| loading.provider_environment(tree, &it.environment)).unwrap_or_default();
         let former_backends = loading.former_backends(tree, backend);

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 use path_clean::PathClean;
@@ -18,6 +19,7 @@ use super::constants::{NO_VALUE, Scope, Variables};
 use super::files::MODULES_FOLDER;
 use super::installed::Installed;
 use super::library::Lowering;
+use super::versions::Pins;
 use crate::disk::{Location, show};
 use crate::engine::VERSION_FILES;
 
@@ -60,6 +62,10 @@ struct Builder<'b, 'l, 'run, 'a> {
     mounts: Vec<(&'a str, &'a str)>,
     /// The folders whose diagnostics are already reported.
     reported: HashSet<&'a str>,
+    /// Those of each module, with its folder.
+    pins: Vec<(&'a str, Arc<Pins>)>,
+    /// Where the modules' diagnostics are that a pin elsewhere in the tree might explain.
+    unexplained: Vec<usize>,
     calls: usize,
     is_past_limit: bool,
 }
@@ -69,6 +75,7 @@ impl<'a> Loading<'_, '_, 'a> {
     pub(super) fn tree(
         &mut self,
         module: &'a Module<'a>,
+        pins: Arc<Pins>,
         given: Variables<'a>,
     ) -> (&'a ModuleTree<'a>, &'a [(&'a str, &'a str)]) {
         let (arena, root) = (self.arena, self.root);
@@ -78,10 +85,20 @@ impl<'a> Loading<'_, '_, 'a> {
         }
         let data_folder = self.loader.repository.data_folder(self.listing()).filter(|_| self.unit.is_none());
         let installed = data_folder.map(|data| Installed::read(&root.folder.join(data))).unwrap_or_default();
-        let (mounts, reported, hops) = (Vec::new(), HashSet::new(), Cell::new(0));
+        let hops = Cell::new(0);
         let scope = self.scope(module, given, &hops);
-        let mut builder = Builder { loading: self, installed, mounts, reported, calls: 0, is_past_limit: false };
+        let mut builder = Builder {
+            loading: self,
+            installed,
+            mounts: Vec::new(),
+            reported: HashSet::new(),
+            pins: vec![(".", pins)],
+            unexplained: Vec::new(),
+            calls: 0,
+            is_past_limit: false,
+        };
         let tree = builder.subtree(&scope, &Site::default(), ".");
+        builder.loading.check_pins(tree.dialect(), &builder.pins, &builder.unexplained);
         builder.mounts.sort_unstable();
         (arena.alloc(tree), arena.slice(&builder.mounts))
     }
@@ -130,8 +147,13 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         };
         let lowering = self.lower(scope.module.declared.dialect, &site).map_err(unreadable)?;
         if !lowering.diagnostics.is_empty() && self.reported.insert(path) {
+            let first = self.loading.diagnostics.len();
             self.loading.diagnostics.extend(lowering.diagnostics.iter().map(|diagnostic| in_folder(diagnostic, path)));
+            if lowering.pins.later_release(scope.module.declared.dialect).is_none() {
+                self.unexplained.extend(first..self.loading.diagnostics.len());
+            }
         }
+        self.pins.push((path, lowering.pins));
         let Some(module) = lowering.module else { return Ok(Err("It has errors.")) };
         let text = |expr: Option<Expr>| expr.and_then(|expr| scope.text(expr).ok()?).unwrap_or_default();
         let (source, version) = (text(Some(call.source)), text(call.version));
@@ -185,7 +207,7 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         let key = if caller.depth == 0 { call.name.to_owned() } else { format!("{}.{}", caller.key, call.name) };
         let (location, package) = match source {
             None => (self.local(caller, text).map_err(|error| invalid(&error))?, caller.package.clone()),
-            Some(source) => self.remote(&key, (source, constraints), call)?,
+            Some(source) => self.remote(scope.module.declared.dialect, &key, (source, constraints), call)?,
         };
         Ok(Site { key, depth: caller.depth + 1, location, package })
     }
@@ -220,6 +242,7 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
     /// A module from elsewhere, and the top of its package.
     fn remote(
         &mut self,
+        dialect: Dialect,
         key: &str,
         wanted: (Source, Constraints),
         call: &Call<'_>,
@@ -232,7 +255,7 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
             return Ok((location, None));
         }
         let fetched = library
-            .fetch(&wanted)
+            .fetch(dialect, &wanted)
             .map_err(|error| Refusal::new("Module cannot be fetched", error, call.source).lacking())?;
         let arena = self.loading.arena;
         self.mounts.push((arena.str(key), arena.str(&fetched.package.to_string_lossy())));
@@ -265,7 +288,7 @@ fn constraints<'a>(scope: &Scope<'_, 'a>, call: &Call<'a>, source: Option<&Sourc
     Constraints::parse(text).map_err(|error| invalid(error.to_string(), version))
 }
 
-fn in_folder(diagnostic: &Diagnostic, folder: &str) -> Diagnostic {
+pub(super) fn in_folder(diagnostic: &Diagnostic, folder: &str) -> Diagnostic {
     let mut diagnostic = diagnostic.clone();
     if let Some(place) = diagnostic.place.as_mut().filter(|_| folder != ".") {
         place.filename = format!("{folder}/{}", place.filename);

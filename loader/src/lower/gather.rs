@@ -212,7 +212,7 @@ impl<'s> Gathered<'s> {
     }
 }
 
-fn is_override(file_name: &str) -> bool {
+pub fn is_override(file_name: &str) -> bool {
     let name = file_name.strip_suffix(".json").unwrap_or(file_name);
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     stem == "override" || stem.ends_with("_override")

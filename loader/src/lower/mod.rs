@@ -40,6 +40,7 @@ use crate::syntax::{self, Body, Kind, Parsed, Problem, Source, json};
 use gather::Gathered;
 use lowerer::{Lowerer, Scope};
 use report::{Report, diagnose};
+pub(crate) use settings::required_versions;
 pub(crate) use terragrunt::{Document, Section, document};
 
 /// A thread keeps its syntax arena between files, unless a huge one made it grow past this.

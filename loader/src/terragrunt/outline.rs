@@ -6,6 +6,8 @@ use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::ir::{Code, Dialect, Expr, Op};
+use tfwave_fetch::module::Source;
+use tfwave_fetch::version::Constraints;
 
 use super::block::Block;
 use super::filter::{Filters, Subject};
@@ -36,6 +38,8 @@ pub(crate) struct Outline {
     /// As written, and empty if it has none. `None` if that cannot be told.
     source: Option<String>,
     pub predecessors: Vec<PathBuf>,
+    /// Its source, if that has to be fetched.
+    pub package: Option<(Source, Constraints)>,
     /// The packages on disk that its source may lie in, each with the folder in it.
     sources: Vec<(PathBuf, PathBuf)>,
 }
@@ -185,6 +189,10 @@ impl Config<'_, '_> {
             Err(Stop::Unknown(_)) => self.possible_origins(),
             origin => origin.into_iter().collect(),
         };
+        let package = match &*origins {
+            [Origin { package: Package::Remote(remote), .. }] => Some(remote.0.clone()),
+            _ => None,
+        };
         let local = origins.into_iter().filter_map(|origin| match origin.package {
             Package::Local(package) => Some((package.clone(), package.join(origin.subfolder))),
             Package::Remote(_) => None,
@@ -203,6 +211,7 @@ impl Config<'_, '_> {
             has_source: self.has_source(),
             source: source.ok().map(|text| text.unwrap_or_default().to_owned()),
             predecessors: self.predecessors().unwrap_or_default(),
+            package,
             sources: local.collect(),
         }
     }

@@ -105,6 +105,9 @@ impl<'s, 'run> Applying<'s, 'run> {
         if root.learn_engine(loaded.tree, basis.providers.keys().map(String::as_str)) {
             return self.attempt(root, plan, status, teller, unit);
         }
+        if root.learn_engine(loaded.tree, basis.providers.keys().map(String::as_str)) {
+            return self.attempt(root, plan, status, teller, unit);
+        }
         let unit = loaded.unit.clone().map(|run| unit.get_or_init(|| run));
         let with_env = unit.map_or(root, |unit| &unit.root);
         if !flag_errors.is_empty() {

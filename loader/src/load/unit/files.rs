@@ -97,7 +97,11 @@ impl<'a> UnitLoading<'_, '_, 'a> {
             // The rules are for what Terragrunt copies, and not for what it downloads.
             Package::Remote(remote) => {
                 let (wanted, place) = &**remote;
-                let fetched = self.loader.library.fetch(wanted).map_err(|it| self.unfetched(&it.to_string(), place))?;
+                let fetched = self
+                    .loader
+                    .library
+                    .fetch(self.root.dialect(&self.root.listing), wanted)
+                    .map_err(|it| self.unfetched(&it.to_string(), place))?;
                 let folder: PathBuf = fetched.package.iter().chain(&fetched.subfolder).collect();
                 sources.push(Source { folder: reading.keep(&folder), to: top, rules: None, skips_copies: false });
             }

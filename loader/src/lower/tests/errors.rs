@@ -154,7 +154,7 @@ fn blocks_are_checked_against_their_form() {
             "resource \"a_b\" \"c\" {\n  lifecycle { replace_triggered_by = [path.root] }\n}",
             "resource \"a_b\" \"c\" {\n  dynamic \"d\" { for_each = [] }\n}",
             "resource \"a_b\" \"c\" {\n  provisioner \"local-exec\" {}\n}",
-            "terraform { required_version = \"< 1.15\" }",
+            "terraform { required_version = \"< 1\" }",
             "terraform {\n  required_providers { a = { source = \"a/b/c/d\" } }\n}",
             "moved {\n  from = a.b\n  to = module.c\n}",
             "removed { from = a.b[0] }",
@@ -179,7 +179,7 @@ fn blocks_are_checked_against_their_form() {
             main.tf:2:39 Invalid entry in replace_triggered_by: Each entry names a resource or one of its attributes, and a key can use only `count.index` or `each.key`. To follow another value, put it in a `terraform_data` and name that.
             main.tf:2:3 Invalid dynamic block: A `dynamic` block holds `for_each`, perhaps `iterator` and `labels`, and one `content` block.
             main.tf:2:3 Missing argument: This `provisioner` block needs `command`.
-            main.tf:1:13 Unsupported Terraform version: tfwave plans as Terraform 1.15.5 does, which "< 1.15" does not allow.
+            main.tf:1:13 Unsupported Terraform version: No release 1.x of Terraform meets "< 1".
             main.tf:2:39 Invalid provider source: Write `namespace/type` or `host/namespace/type`. The namespace and type hold only letters, digits and single dashes, and the type does not start with `terraform-`.
             main.tf:1:1 Invalid move: `from` and `to` must both be resources, or both be modules.
             main.tf:1:18 Invalid address: A `removed` block names a whole resource or module. Leave out the instance keys.
