@@ -32,6 +32,11 @@ impl StateAddress {
         self.parts().iter().all(Option::is_some)
     }
 
+    /// Whether nothing is known that could tell it from another state in such a backend.
+    pub fn is_blank(&self) -> bool {
+        self.container.is_none() && self.name.is_none()
+    }
+
     /// False only if the two are known to differ.
     pub fn may_be(&self, other: &Self) -> bool {
         let mut pairs = self.parts().into_iter().zip(other.parts());

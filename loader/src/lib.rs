@@ -16,12 +16,13 @@ mod terraform_flags;
 mod terragrunt;
 
 pub use config::{Config, DriftIgnore};
+pub use discover::Found;
 pub use links::{
     Affected, Changes, Cycle, DeletedRoot, Extent, Graph, KeptBackend, Link, LinkKind, Route, SharedStates,
 };
 pub use load::{Cohort, Dependencies, Inputs, Loaded, Loader, Needed, VariableFlag};
 pub use repository::Repository;
-pub use root::{Reason, Root};
+pub use root::{Reason, Root, WorkspaceChoice};
 pub use terraform_flags::{PlanningFlags, TerraformCommand, TerraformFlags};
 pub use terragrunt::{Aws, AwsCaller, AwsKeys, AwsRole, Stage, UnitRun};
 pub use tfwave_fetch::Environment;

@@ -21,8 +21,7 @@ pub struct Root {
     /// Absolute.
     pub folder: PathBuf,
     pub workspace: String,
-    /// False if the workspace is `default` only because nothing names one.
-    pub is_workspace_chosen: bool,
+    pub workspace_choice: WorkspaceChoice,
     pub reason: Reason,
     /// For this root's backend and providers.
     pub env: Vec<(String, String)>,
@@ -37,12 +36,28 @@ pub struct Root {
     pub(crate) package: Option<Arc<(Source, Constraints)>>,
     /// The folders of the Terragrunt units that this one says come before it.
     pub(crate) predecessors: Vec<PathBuf>,
+    /// The folders that `after` in `tfwave.toml` names.
+    pub(crate) after: Vec<PathBuf>,
+}
+
+/// How a root came by its workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WorkspaceChoice {
+    Chosen,
+    /// It is `default` only because nothing names one.
+    Implied,
+    /// It is called `default`, but stands for whichever ones a pattern would match in the backend.
+    Unknown,
 }
 
 impl Root {
     /// The name, with the workspace unless that is the default one.
     pub fn label(&self) -> String {
         if self.workspace == "default" { self.name.clone() } else { format!("{}@{}", self.name, self.workspace) }
+    }
+
+    pub(crate) fn known_workspace(&self) -> Option<&str> {
+        (self.workspace_choice != WorkspaceChoice::Unknown).then_some(&self.workspace)
     }
 
     pub fn affected_by(self, affected: Vec<Affected>) -> Self {

@@ -46,7 +46,8 @@ impl Explain {
 
     /// The root in the folder itself, once for each of its workspaces.
     fn workspaces(&self, session: &mut Session<'_, '_>) -> Result<Vec<Root>, Failure> {
-        let mut roots = session.discover(std::slice::from_ref(&self.root))?;
+        let mut roots =
+            session.discover(std::slice::from_ref(&self.root), &session.inputs(&self.planning.backend_config))?;
         let wanted = self.root.canonicalize().ok();
         roots.retain(|root| root.folder.canonicalize().ok() == wanted);
         if roots.is_empty() {

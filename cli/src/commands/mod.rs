@@ -144,7 +144,15 @@ fn dispatch(arguments: &Arguments, console: &mut Console<'_>, color: bool, start
         repository.obey_cli_args(commands)?;
     }
     let timings = Timings::default();
-    let mut session = Session { common, variables, console, style, repository: &repository, timings };
+    let mut session = Session {
+        common,
+        variables,
+        console,
+        style,
+        repository: &repository,
+        timings,
+        only_expands: command.only_expands(),
+    };
     let exit = pool.install(|| command.run(&mut session))?;
     session.console.out.flush()?;
     if common.timings {

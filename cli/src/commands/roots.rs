@@ -34,6 +34,9 @@ impl Roots {
         // A list of roots needs no network, so only the modules that are at hand are searched for links.
         let inputs = Inputs { offline: true, ..session.inputs(&self.backend_config) };
         let graph = session.graph(roots, inputs.clone(), Extent::Upstream);
+        if let Some(doubt) = graph.doubt() {
+            session.warn(&doubt)?;
+        }
         let shared = SharedStates::among(&Loader::new(&repository.arenas(), repository, inputs), chosen.found(), None);
         let list = |(position, root): (usize, _)| {
             let links: &Vec<Link> = &graph.links[position];

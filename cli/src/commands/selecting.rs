@@ -51,8 +51,9 @@ impl<'s> Chosen<'s> {
 impl<'s> Session<'s, '_> {
     /// `backend_config` is the command's flag, which may say whose state is whose.
     pub(super) fn select(&mut self, selection: &Selection, backend_config: &[String]) -> Result<Chosen<'s>, Failure> {
-        let mut chosen = Chosen::whole(self.discover(&selection.paths)?, None);
-        let (started, inputs) = (Instant::now(), self.inputs(backend_config));
+        let inputs = self.inputs(backend_config);
+        let mut chosen = Chosen::whole(self.discover(&selection.paths, &inputs)?, None);
+        let started = Instant::now();
         let here = &self.repository.environment.current_folder;
         chosen.searched = match &selection.paths[..] {
             [] => vec![here.clone()],
@@ -114,7 +115,7 @@ impl<'s> Session<'s, '_> {
 
     pub(super) fn inputs(&self, backend_config: &[String]) -> Inputs {
         let (variables, backend_config) = (self.variables.to_vec(), backend_config.to_vec());
-        Inputs { variables, backend_config, offline: self.common.offline, expand: false }
+        Inputs { variables, backend_config, offline: self.common.offline, expand: self.only_expands }
     }
 
     pub(super) fn graph(&self, roots: &[Root], inputs: Inputs, extent: Extent) -> Graph<'s> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_loader::{Repository, Root, VariableFlag};
+use tfwave_loader::{Found, Inputs, Repository, Root, VariableFlag};
 
 use super::{Failure, refusal};
 use crate::args::{Common, Format};
@@ -22,6 +22,8 @@ pub struct Session<'s, 'c> {
     pub style: Style,
     pub repository: &'s Repository,
     pub timings: Timings,
+    /// Whether the command goes without backends and providers.
+    pub only_expands: bool,
 }
 
 impl Session<'_, '_> {
@@ -48,9 +50,10 @@ impl Session<'_, '_> {
         }
     }
 
-    pub(super) fn discover(&mut self, paths: &[PathBuf]) -> Result<Vec<Root>, Failure> {
+    pub(super) fn discover(&mut self, paths: &[PathBuf], inputs: &Inputs) -> Result<Vec<Root>, Failure> {
         let started = Instant::now();
-        let roots = self.repository.discover(paths, self.common.workspace.as_deref())?;
+        let Found { roots, warnings } = self.repository.search(paths, self.common.workspace.as_deref(), inputs)?;
+        warnings.iter().try_for_each(|warning| self.warn(warning))?;
         (self.timings.discover, self.timings.roots) = (started.elapsed(), roots.len());
         if roots.is_empty() {
             let detail = "No folder under the given paths is a Terraform root. A folder of .tf files is always one \

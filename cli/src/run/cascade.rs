@@ -2,19 +2,23 @@
 //!
 //! The links that can be told from the configuration give the first order. A root that turns out to read one that
 //! is not planned yet, because the state's name came from another state, runs again after that one.
+//!
+//! Roots that read each other have no order, so they get each other's stored outputs, as does `tfe_outputs`.
 
+use std::collections::BTreeMap;
 use std::io::{self, Seek, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
 use tempfile::SpooledTempFile;
 use tfwave_backends::StateAddress;
 use tfwave_core::arena::Arena;
 use tfwave_core::cascade::Exports;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Diagnostic, Fault};
+use tfwave_core::outcome::Action;
 use tfwave_core::value::Value;
-use tfwave_loader::{Cycle, Graph, Root};
+use tfwave_loader::{Cycle, Graph, LinkKind, Root};
 
 use super::{Reporter, RootResult};
 
@@ -26,10 +30,20 @@ pub struct Cascade<'run> {
     positions: HashMap<(String, String), usize>,
     /// Whether another root may read each.
     is_read: Vec<bool>,
-    /// Set between rounds, so that no answer depends on which thread was first. `None` for a root that failed.
-    planned: Vec<OnceLock<Option<Arc<Exports>>>>,
+    /// Set between rounds, so that no answer depends on which thread was first.
+    planned: Vec<OnceLock<Planned>>,
+    /// For each root, the others of its cycle that it reads.
+    peers: Vec<Mutex<Vec<usize>>>,
     /// Each root of this round that asked for one that is not planned yet, and that one.
     too_early: Mutex<Vec<(usize, usize)>>,
+}
+
+/// What a root's plan means for its readers.
+#[derive(Default)]
+struct Planned {
+    /// `None` for a root that failed.
+    exports: Option<Arc<Exports>>,
+    changed_outputs: Vec<String>,
 }
 
 /// Runs some roots and gives what was reported for each, in order.
@@ -43,7 +57,9 @@ pub type Round<'r, T> = dyn FnMut(
 pub struct Held<T> {
     value: T,
     lines: SpooledTempFile,
-    exports: Option<Arc<Exports>>,
+    planned: Planned,
+    /// How many warnings of [`Reader::warnings`] it has.
+    warnings: usize,
 }
 
 impl<'run> Cascade<'run> {
@@ -52,7 +68,8 @@ impl<'run> Cascade<'run> {
         let mut is_read = vec![graph.has_gaps(); graph.roots.len()];
         graph.links.iter().flatten().for_each(|link| is_read[link.upstream] = true);
         let planned = graph.roots.iter().map(|_| OnceLock::new()).collect();
-        Self { graph, positions, is_read, planned, too_early: Mutex::default() }
+        let peers = graph.roots.iter().map(|_| Mutex::default()).collect();
+        Self { graph, positions, is_read, planned, peers, too_early: Mutex::default() }
     }
 
     pub fn groups(&self) -> Vec<Vec<usize>> {
@@ -79,17 +96,20 @@ impl<'run> Cascade<'run> {
         let hold = |result: &RootResult<'_, '_>, _: &mut dyn Write| {
             let mut lines = SpooledTempFile::new(HELD_BYTES);
             let value = reporter(result, &mut lines)?;
-            Ok(Held { value, lines, exports: result.outcome.exports.clone() })
+            let changed = result.outcome.plan.outputs.iter().filter(|output| output.action != Action::NoOp);
+            let changed_outputs = changed.map(|output| output.name.to_owned()).collect();
+            let planned = Planned { exports: result.outcome.exports.clone(), changed_outputs };
+            Ok(Held { value, lines, planned, warnings: self.reader(result.root).map_or(0, |it| it.warnings().len()) })
         };
         let mut held: Vec<Option<Held<T>>> = self.planned.iter().map(|_| None).collect();
         let (mut before, mut left) = (self.graph.certain_upstreams(), self.graph.with_upstream(wanted.iter().copied()));
         while !left.is_empty() {
-            let (positions, roots) = self.next_round(&left, &before);
-            let reports = round(&roots, &hold)?;
+            let positions = self.next_round(&left, &mut before);
+            let reports = round(&self.roots_at(&positions), &hold)?;
             let too_early = std::mem::take(&mut *self.too_early.lock().unwrap_or_else(PoisonError::into_inner));
             for (root, mut report) in positions.into_iter().zip(reports) {
                 if too_early.iter().all(|&(reader, _)| reader != root) {
-                    _ = self.planned[root].set(report.exports.take());
+                    _ = self.planned[root].set(std::mem::take(&mut report.planned));
                     held[root] = Some(report);
                 }
             }
@@ -98,6 +118,14 @@ impl<'run> Cascade<'run> {
             left.retain(|&root| held[root].is_none());
             left.sort_unstable();
             left.dedup();
+        }
+        // Only now is it known what the plans of a cycle change.
+        let lacks_warning = |&root: &usize| {
+            held[root].as_ref().is_some_and(|it| it.warnings < Reader { cascade: self, root }.warnings().len())
+        };
+        let again: Vec<_> = wanted.iter().copied().filter(lacks_warning).collect();
+        for (&root, report) in again.iter().zip(round(&self.roots_at(&again), &hold)?) {
+            held[root] = Some(report);
         }
         let write = |mut report: Held<T>| {
             report.lines.rewind()?;
@@ -110,19 +138,28 @@ impl<'run> Cascade<'run> {
         roots.iter().filter_map(report_of).map(write).collect()
     }
 
-    /// Those of `left` that wait for nothing or, if all do wait, those in cycles, each with its error.
-    fn next_round(&self, left: &[usize], before: &[Vec<usize>]) -> (Vec<usize>, Vec<Root>) {
-        let is_ready = |root: &&usize| before[**root].iter().all(|&upstream| self.planned[upstream].get().is_some());
-        let mut round: Vec<_> =
-            left.iter().filter(is_ready).map(|&root| (root, self.graph.roots[root].clone())).collect();
-        if round.is_empty() {
-            for cycle in Cycle::find_all(before) {
-                let error = cycle.error(|root| self.graph.roots[root].label());
-                let members = cycle.members.into_iter().filter(|root| left.binary_search(root).is_ok());
-                round.extend(members.map(|root| (root, self.graph.roots[root].clone().failing(error.clone()))));
+    /// Those of `left` that wait for nothing. If all do wait, the roots of each cycle stop waiting for each other.
+    fn next_round(&self, left: &[usize], before: &mut [Vec<usize>]) -> Vec<usize> {
+        let ready = |before: &[Vec<usize>]| {
+            let is_ready = |root: &usize| before[*root].iter().all(|&upstream| self.planned[upstream].get().is_some());
+            left.iter().copied().filter(is_ready).collect::<Vec<_>>()
+        };
+        if ready(before).is_empty() {
+            for Cycle { members } in Cycle::find_all(before) {
+                for &root in &members {
+                    self.peers_of(root).extend(before[root].extract_if(.., |it| members.binary_search(it).is_ok()));
+                }
             }
         }
-        round.into_iter().unzip()
+        ready(before)
+    }
+
+    fn peers_of(&self, root: usize) -> MutexGuard<'_, Vec<usize>> {
+        self.peers[root].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn roots_at(&self, positions: &[usize]) -> Vec<Root> {
+        positions.iter().map(|&root| self.graph.roots[root].clone()).collect()
     }
 }
 
@@ -139,14 +176,13 @@ impl<'c> Reader<'c> {
     }
 
     pub fn unit_outputs(self, arena: &Arena<'c>, folder: &Path) -> Result<Option<Value<'c>>, Fault> {
-        self.cascade.graph.unit(folder, self.root).map(|unit| self.outputs(arena, unit)).transpose()
+        self.cascade.graph.unit(folder, self.root).map_or(Ok(None), |unit| self.outputs(arena, unit))
     }
 
     pub fn state_outputs(self, arena: &Arena<'c>, state: &StateAddress) -> Result<Option<Value<'c>>, Fault> {
         match self.cascade.graph.owners_of(state)[..] {
             [] => Ok(None),
-            // A root that reads its own state means the stored one.
-            [owner] => (owner != self.root).then(|| self.outputs(arena, owner)).transpose(),
+            [owner] => self.outputs(arena, owner),
             [first, second, ..] => {
                 let [first, second] = [first, second].map(|root| self.cascade.graph.roots[root].label());
                 Err(Fault::new(
@@ -157,12 +193,39 @@ impl<'c> Reader<'c> {
         }
     }
 
-    fn outputs(self, arena: &Arena<'c>, upstream: usize) -> Result<Value<'c>, Fault> {
+    /// One for each root whose stored outputs this one reads, though its plan changes them.
+    pub fn warnings(self) -> Vec<Diagnostic> {
         let Self { cascade, root } = self;
+        let through_tfe =
+            cascade.graph.links[root].iter().filter(|it| it.kind == LinkKind::TfeOutputs && it.is_certain);
+        let mut stored: BTreeMap<_, _> =
+            through_tfe.map(|link| (link.upstream, "tfe_outputs reads only those")).collect();
+        stored.extend(cascade.peers_of(root).iter().map(|&peer| (peer, "the two are in a cycle")));
+        let warn = |(upstream, why): (usize, &str)| {
+            let changed = Some(&cascade.planned[upstream].get()?.changed_outputs).filter(|it| !it.is_empty())?;
+            let detail = format!(
+                "This root was planned with the stored outputs of {}, since {why}. The plan of that root changes {}. \
+                 Plan this root again once that is applied.",
+                cascade.graph.roots[upstream].label(),
+                changed.join(", ")
+            );
+            Some(Diagnostic::warning("Planned outputs differ from stored ones", detail))
+        };
+        stored.into_iter().filter_map(warn).collect()
+    }
+
+    /// `None` if the stored ones are to be read, as they are of the root itself.
+    fn outputs(self, arena: &Arena<'c>, upstream: usize) -> Result<Option<Value<'c>>, Fault> {
+        let Self { cascade, root } = self;
+        if upstream == root || cascade.peers_of(root).contains(&upstream) {
+            return Ok(None);
+        }
         match cascade.planned[upstream].get() {
-            Some(Some(exports)) => {
+            Some(Planned { exports: Some(exports), .. }) => {
                 let [from, to] = [root, upstream].map(|root| &cascade.graph.roots[root].folder);
-                exports.outputs(arena, arena.str(&pathdiff::diff_paths(to, from).unwrap_or_default().to_string_lossy()))
+                exports
+                    .outputs(arena, arena.str(&pathdiff::diff_paths(to, from).unwrap_or_default().to_string_lossy()))
+                    .map(Some)
             }
             planned => {
                 if planned.is_none() {

@@ -6,18 +6,19 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use tfwave_backends::RootStates;
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::host::RemoteStates;
 use tfwave_core::job::{Goal, Job, Workspace};
 use tfwave_core::outcome::{Deferred, Outcome, Plan, Verdict};
 use tfwave_core::value::Value;
-use tfwave_loader::{Cohort, Reason, Root, UnitRun};
+use tfwave_loader::{Cohort, Reason, Root, UnitRun, WorkspaceChoice};
 use tfwave_providers::Clock;
 
 use super::footprint::{Footprint, digest_configuration};
 use super::ordered::Slot;
-use super::own_state::{OwnState, StateReader};
+use super::own_state::{OwnState, StateReader, ask_for_workspace};
 use super::plugins::{CohortPlugins, ProviderLog, RootPlugins, RunPlugins};
 use super::upstream::{CascadingStates, UnitOutputs};
 use super::{LOCAL_BACKEND, Reporter, RootResult, Sweep, Timings};
@@ -110,6 +111,7 @@ struct Ready<'a> {
     job: Option<Job<'a>>,
     backend: (&'a str, Value<'a>),
     state: Option<OwnState<'a>>,
+    states: Option<&'a RootStates<'a>>,
     diagnostics: Vec<Diagnostic>,
     /// The parts of a Terragrunt unit that `expand` cannot tell.
     gaps: Vec<Deferred>,
@@ -205,6 +207,7 @@ impl Sweep<'_> {
             job: None,
             backend: LOCAL_BACKEND,
             state: None,
+            states: None,
             diagnostics: [&self.flag_errors, diagnostics].concat(),
             gaps: Vec::new(),
             clock: Arc::default(),
@@ -253,12 +256,14 @@ impl Sweep<'_> {
         if self.is_saved {
             handle.configuration.get_or_init(|| digest_configuration(root, &loaded));
         }
+        loaded.warnings.extend(reader.iter().flat_map(|reader| reader.warnings()));
         let ready = plugins.root(root, &loaded, state, &clock, &handle.providers);
         let job = ready.map(|plugins| Job {
             tree: loaded.tree,
-            workspace: match workspace {
-                "default" if !root.is_workspace_chosen => Workspace::Implied,
-                name => Workspace::Chosen(name),
+            workspace: match (workspace, root.workspace_choice) {
+                ("default", WorkspaceChoice::Implied) => Workspace::Implied,
+                ("default", WorkspaceChoice::Unknown) => Workspace::Unknown,
+                (name, _) => Workspace::Chosen(name),
             },
             variables: self
                 .earlier
@@ -278,6 +283,7 @@ impl Sweep<'_> {
             job: job.map_err(|error| loaded.warnings.push(*error)).ok(),
             backend: (backend, config),
             state: own_state,
+            states: Some(states),
             diagnostics: loaded.warnings,
             gaps: loaded.gaps,
             clock,
@@ -293,6 +299,9 @@ impl Ready<'_> {
             outcome.diagnostics.retain(|diagnostic| !is_knock_on(diagnostic));
         }
         outcome.diagnostics.splice(..0, self.diagnostics.iter().cloned());
+        if let Some(states) = self.states.filter(|_| outcome.needs_workspace) {
+            outcome.diagnostics.insert(0, ask_for_workspace(states, self.backend));
+        }
         if !self.gaps.is_empty() {
             outcome.deferred.extend_from_slice(&self.gaps);
             outcome.deferred.sort_by(|a, b| a.address.cmp(&b.address));

@@ -59,6 +59,20 @@ impl<'a> StateReader<'_, 'a> {
     }
 }
 
+/// For a root that fails because its workspace is `default`, which nobody chose.
+pub(super) fn ask_for_workspace(states: &RootStates<'_>, (kind, settings): (&str, Value<'_>)) -> Diagnostic {
+    let existing = match states.workspaces(kind, settings) {
+        Ok(listed) if listed.named.is_empty() => "Its backend has no other workspace yet.".to_owned(),
+        Ok(listed) => format!("Its backend has {}.", listed.named.join(", ")),
+        Err(error) => format!("Its backend's workspaces cannot be listed. {}", Diagnostic::from(error).detail),
+    };
+    let detail = format!(
+        "This root fails because terraform.workspace is \"default\". Choose a workspace with --workspace, or with \
+         `workspaces` in tfwave.toml. {existing}"
+    );
+    Diagnostic::error("No workspace was chosen", detail)
+}
+
 pub fn managed_objects(state: State<'_>) -> usize {
     state.objects.iter().filter(|object| object.address.resource.mode == Mode::Managed).count()
 }

@@ -19,6 +19,7 @@ mod opentofu;
 mod redaction;
 mod reports;
 mod saved;
+mod settings;
 mod sources;
 mod states;
 mod sweep;

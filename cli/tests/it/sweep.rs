@@ -22,6 +22,8 @@ resource "terraform_data" "node" {
         let call = format!("module \"app\" {{\n  source = \"../../modules/app\"\n  size = {size}\n}}\n");
         repo.write(&format!("live/r{root:03}/main.tf"), call);
     }
+    // A drift sweep needs some root to have a state.
+    repo.write("live/r000/terraform.tfstate", r#"{"version": 4, "serial": 1, "lineage": "one", "resources": []}"#);
     repo
 }
 

@@ -8,10 +8,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pattern::Pattern;
-pub(crate) use pattern::{Captures, Progress};
+pub(crate) use pattern::{Captures, NamePattern, Pattern, Progress};
 use serde::Deserialize;
-pub(crate) use settings::{Entry, Settings, fill, to_value};
+pub(crate) use settings::{Entry, Settings, UNKNOWN_WORKSPACE, fill, needs_workspace, to_value};
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::ir::Dialect;
 use tfwave_core::limits::Limits;
@@ -30,6 +29,7 @@ pub struct Config {
     pub(crate) engine: Option<Dialect>,
     pub(crate) excludes: Vec<Pattern>,
     pub(crate) roots: Vec<(Pattern, Entry)>,
+    pub(crate) settings: Vec<(Pattern, Entry)>,
     pub(crate) mirrors: Mirrors,
     /// The folder of the file, if there is one.
     pub(crate) folder: Option<PathBuf>,
@@ -52,6 +52,7 @@ struct Document {
     engine: Option<Dialect>,
     exclude: Vec<Spanned<String>>,
     roots: Vec<Entry>,
+    settings: Vec<Entry>,
     module_mirrors: BTreeMap<String, Spanned<String>>,
     drift: Drift,
     limits: limits::Table,
@@ -88,6 +89,12 @@ impl Config {
         })
     }
 
+    /// The `[[settings]]` entries that match `folder`, by position.
+    pub(crate) fn settings_at(&self, folder: &Path) -> impl Iterator<Item = (usize, Captures)> + use<> {
+        let progress = Progress::at(self.settings.iter().map(|(pattern, _)| pattern), folder);
+        progress.matches().map(|(entry, captures)| (entry, captures.clone())).collect::<Vec<_>>().into_iter()
+    }
+
     /// The file that was read, if there is one.
     pub(crate) fn file(&self) -> Option<&Path> {
         self.folder.as_ref().and(self.paths.last()).map(PathBuf::as_path)
@@ -101,11 +108,13 @@ impl Config {
         let excludes = document.exclude.iter().map(pattern).collect::<Result<_, _>>()?;
         let (limits, engine) = (limits::parse(&document.limits)?, document.engine);
         let mut config = Self { drift_ignores: document.drift.ignore, limits, engine, excludes, ..Self::default() };
-        for entry in document.roots {
+        let checked = |entry: Entry| {
             let pattern = pattern(&entry.pattern)?;
             check_entry(&pattern, &entry).map_err(|message| (message, entry.pattern.span().start))?;
-            config.roots.push((pattern, entry));
-        }
+            Ok((pattern, entry))
+        };
+        config.roots = document.roots.into_iter().map(checked).collect::<Result<_, Mistake>>()?;
+        config.settings = document.settings.into_iter().map(checked).collect::<Result<_, Mistake>>()?;
         for (address, repository) in &document.module_mirrors {
             let inserted = config.mirrors.insert(address, repository.get_ref(), base);
             inserted.map_err(|error| (error.to_string(), repository.span().start))?;
@@ -120,9 +129,9 @@ fn check_entry(pattern: &Pattern, entry: &Entry) -> Result<(), String> {
         return Err("this entry's list of workspaces is empty".to_owned());
     }
     let unknown = RefCell::new(None);
-    let check = |text: &str, has_workspace: bool| {
+    let check = |text: &str, is_value: bool| {
         fill(text, |name| {
-            if !(pattern.captures(name) || (has_workspace && name == "workspace")) {
+            if !(pattern.captures(name) || (is_value && matches!(name, "workspace" | "top"))) {
                 unknown.replace(Some(name.to_owned()));
             }
             None

@@ -1,7 +1,7 @@
 //! Patterns for folders, matched one name at a time so that a walk can pass over what cannot match.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
@@ -40,12 +40,34 @@ impl Pattern {
         Ok(Self(segments))
     }
 
+    /// The folder that holds all that it can match.
+    pub fn fixed_part(&self) -> PathBuf {
+        self.0
+            .iter()
+            .map_while(|segment| if let Segment::Literal(name) = segment { Some(name) } else { None })
+            .collect()
+    }
+
     pub fn captures(&self, wanted: &str) -> bool {
         self.0.iter().any(|segment| match segment {
             Segment::Any(name) => name.as_deref() == Some(wanted),
             Segment::Mixed(regex) => regex.capture_names().any(|name| name == Some(wanted)),
             Segment::Literal(_) | Segment::Descend => false,
         })
+    }
+}
+
+/// A pattern for a workspace's name.
+pub(crate) struct NamePattern(Regex);
+
+impl NamePattern {
+    /// `None` for a plain name, and for a text that is no valid pattern, and so no valid name either.
+    pub fn new(text: &str) -> Option<Self> {
+        text.contains(['*', '?', '[', '{']).then(|| translate(text).map(Self))?
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.is_match(name)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What `[[roots]]` entries give to a root.
+//! What `[[roots]]` and `[[settings]]` entries give to a root.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,7 +11,10 @@ use toml::Spanned;
 
 use super::pattern::placeholder;
 
-/// One `[[roots]]` entry, as written.
+/// Stands in a root's settings for a workspace that is not known. No real name can have its braces.
+pub(crate) const UNKNOWN_WORKSPACE: &str = "{unknown workspace}";
+
+/// One entry, as written.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Entry {
@@ -30,6 +33,8 @@ pub(crate) struct Entry {
     backend_files: Vec<String>,
     #[serde(default)]
     env: BTreeMap<String, String>,
+    #[serde(default)]
+    after: Vec<String>,
 }
 
 /// The entries that match one root, with placeholders filled in. Later items win.
@@ -41,6 +46,7 @@ pub(crate) struct Settings {
     pub backend: Vec<(String, toml::Value)>,
     pub backend_files: Vec<String>,
     pub env: BTreeMap<String, String>,
+    pub after: Vec<String>,
     /// The paths of `skip_if_exists`.
     pub markers: Vec<PathBuf>,
 }
@@ -53,6 +59,24 @@ impl Settings {
         self.backend.extend(fill_table(&entry.backend, fill));
         self.backend_files.extend(entry.backend_files.iter().map(|path| fill(path)));
         self.env.extend(entry.env.iter().map(|(name, value)| (name.clone(), fill(value))));
+        self.after.extend(entry.after.iter().map(|path| fill(path)));
+    }
+
+    /// Whether the way to the backend depends on a workspace that is not known.
+    pub fn backend_needs_workspace(&self) -> bool {
+        let env = self.env.iter().filter(|(name, _)| !name.starts_with("TF_VAR_")).map(|(_, value)| value);
+        self.backend.iter().any(|(_, value)| needs_workspace(value))
+            || env.chain(&self.backend_files).any(|text| text.contains(UNKNOWN_WORKSPACE))
+    }
+}
+
+/// Whether `value` holds the name of a workspace that is not known.
+pub(crate) fn needs_workspace(value: &toml::Value) -> bool {
+    match value {
+        toml::Value::String(text) => text.contains(UNKNOWN_WORKSPACE),
+        toml::Value::Array(items) => items.iter().any(needs_workspace),
+        toml::Value::Table(table) => table.values().any(needs_workspace),
+        _ => false,
     }
 }
 

@@ -77,7 +77,7 @@ pub(super) fn judge(repository: &Repository, candidates: &[Candidate]) -> Vec<Op
 }
 
 /// Names count from the current folder or, outside it, from the path that was searched.
-fn is_under_modules(candidate: &Candidate, current_folder: &Path) -> bool {
+pub(super) fn is_under_modules(candidate: &Candidate, current_folder: &Path) -> bool {
     let path = &candidate.folder.path;
     let levels = path.strip_prefix(current_folder).map_or(candidate.depth, |inside| inside.iter().count());
     path.iter().rev().take(levels).any(|name| name == "modules" || name == "_modules")

@@ -3,7 +3,9 @@
 mod evidence;
 mod ignored;
 mod stacks;
+mod unmatched;
 mod walk;
+mod workspace_patterns;
 mod workspaces;
 
 use std::path::{Path, PathBuf};
@@ -13,18 +15,48 @@ use std::{fs, io};
 use path_clean::PathClean;
 use rayon::prelude::*;
 use tfwave_core::diagnostic::Diagnostic;
+use unmatched::Search;
+pub(crate) use unmatched::some_of;
 use walk::Candidate;
+use workspaces::{Entries, List, Workspace};
 
 use crate::disk::Folder;
 use crate::engine::Hints;
 use crate::terragrunt::{self, Outline, Outlines};
-use crate::{Reason, Repository, Root};
+use crate::{Inputs, Loader, Reason, Repository, Root, WorkspaceChoice};
+
+pub struct Found {
+    /// In root order.
+    pub roots: Vec<Root>,
+    /// About `tfwave.toml`.
+    pub warnings: Vec<Diagnostic>,
+}
 
 impl Repository {
     /// The roots at and under `paths` (none means `.`), in root order. Uses the current rayon pool.
     ///
-    /// Fails only for a wrong path or workspace name.
+    /// It asks no backend, so one root stands for all the workspaces of a pattern. Fails only for a wrong path or
+    /// workspace name.
     pub fn discover(&self, paths: &[PathBuf], workspace: Option<&str>) -> Result<Vec<Root>, Box<Diagnostic>> {
+        Ok(self.find(paths, workspace, None)?.roots)
+    }
+
+    /// Like [`Self::discover`], with warnings. Unless `inputs` are for `expand`, it lists a pattern's workspaces.
+    pub fn search(
+        &self,
+        paths: &[PathBuf],
+        workspace: Option<&str>,
+        inputs: &Inputs,
+    ) -> Result<Found, Box<Diagnostic>> {
+        self.find(paths, workspace, Some(inputs))
+    }
+
+    fn find(
+        &self,
+        paths: &[PathBuf],
+        workspace: Option<&str>,
+        inputs: Option<&Inputs>,
+    ) -> Result<Found, Box<Diagnostic>> {
         let workspace = workspace.or(self.environment.get("TF_WORKSPACE"));
         if let Some(error) = workspace.and_then(workspaces::invalid_name) {
             return Err(error.into());
@@ -37,9 +69,22 @@ impl Repository {
         stacks::generate(self, &starts, &mut candidates);
         let outlines = Outlines::of(self, &starts, candidates.iter().map(|candidate| &*candidate.folder));
         let reasons = self.reasons(&candidates, &outlines, are_named);
+        let mut warnings = Vec::new();
+        if inputs.is_some() && self.config.folder.is_some() {
+            let is_taken = |(it, reason): &(&Candidate, &Option<_>)| reason.is_some() || !it.entries.is_empty();
+            let taken: Vec<_> = candidates.iter().zip(&reasons).filter(is_taken).map(|(it, _)| it).collect();
+            let search = Search { repository: self, starts: &starts, taken: &taken };
+            warnings.extend(search.idle_entries().into_iter().chain(search.left_out()));
+        }
+        let arenas = self.arenas();
+        let lister = inputs
+            .filter(|it| !it.expand && self.config.folder.is_some())
+            .map(|it| Loader::new(&arenas, self, it.clone()));
         let mut roots: Vec<Root> = (candidates.into_par_iter().zip(reasons))
             .flat_map_iter(|(candidate, reason)| match reason {
-                Some(reason) => self.roots_of(&candidate, reason, workspace, outlines.unit(&candidate.folder.path)),
+                Some(reason) => {
+                    self.roots_of(&candidate, reason, workspace, outlines.unit(&candidate.folder.path), lister.as_ref())
+                }
                 None => {
                     self.keep_module(candidate.folder);
                     Vec::new()
@@ -47,7 +92,12 @@ impl Repository {
             })
             .collect();
         roots.sort_by(|a, b| (&a.name, &a.workspace).cmp(&(&b.name, &b.workspace)));
-        Ok(roots)
+        let is_barren = |root: &mut Root| {
+            lister.is_some() && root.workspace_choice == WorkspaceChoice::Unknown && root.error.is_none()
+        };
+        warnings.extend(unmatched::without_workspaces(&roots.extract_if(.., is_barren).collect::<Vec<_>>()));
+        warnings.extend(unmatched::missing_predecessors(self, &roots));
+        Ok(Found { roots, warnings })
     }
 
     /// Whether `root` has neither a backend nor a provider block, and no `[[roots]]` entry vouches for it.
@@ -125,7 +175,7 @@ impl Repository {
     }
 
     fn named_root(&self, candidate: &Candidate, reason: Reason, workspace: &str) -> Root {
-        let root = self.roots_of(candidate, reason, Some(workspace), None).pop();
+        let root = self.roots_of(candidate, reason, Some(workspace), None, None).pop();
         root.expect("a folder that is named has the chosen workspace")
     }
 
@@ -135,13 +185,14 @@ impl Repository {
         reason: Reason,
         chosen: Option<&str>,
         unit: Option<&Outline>,
+        lister: Option<&Loader<'_>>,
     ) -> Vec<Root> {
         let (folder, name) = (&candidate.folder, self.name_of(&candidate.folder.path));
         let error = match &candidate.failure {
             Some(error) => Some(unreadable(&name, error)),
             None => unit.and_then(|unit| unit.error.clone()),
         };
-        let root = |mut workspace: workspaces::Workspace| {
+        let root = |mut workspace: Workspace| {
             let mut env = workspace.settings.env.clone();
             env.extend(unit.iter().flat_map(|unit| unit.env.iter().cloned()));
             workspace.settings.engine =
@@ -150,7 +201,8 @@ impl Repository {
                 name: name.clone(),
                 folder: folder.path.clone(),
                 workspace: workspace.name,
-                is_workspace_chosen: workspace.is_chosen,
+                workspace_choice: workspace.choice,
+                after: workspace.settings.after.iter().map(|path| self.predecessor(&folder.path, path)).collect(),
                 reason,
                 env: env.into_iter().collect(),
                 error: error.clone().or(workspace.error),
@@ -162,10 +214,18 @@ impl Repository {
                 predecessors: unit.map(|unit| unit.predecessors.clone()).unwrap_or_default(),
             }
         };
-        let is_listed = !candidate.entries.is_empty();
-        let selected = unit.and_then(|unit| unit.selected_workspace.as_deref()).filter(|_| !is_listed);
+        let entries = Entries::of(self, candidate);
+        let selected = unit.and_then(|unit| unit.selected_workspace.as_deref()).filter(|_| !entries.list_workspaces());
         let chosen = unit.and_then(|unit| unit.fixed_workspace.as_deref()).or(chosen).or(selected);
-        workspaces::of(self, candidate, chosen, candidate.depth == 0).into_iter().map(root).collect()
+        let list = lister.map(|loader| |unknown| loader.workspaces_of(&root(unknown)));
+        entries.workspaces(chosen, list.as_ref().map(|list| list as List<'_>)).into_iter().map(root).collect()
+    }
+
+    /// A `path` in `after` starts at the root's `folder` or, if nothing is there, at the folder of `tfwave.toml`.
+    fn predecessor(&self, folder: &Path, path: &str) -> PathBuf {
+        let from_root = folder.join(path).clean();
+        let from_top = self.config.folder.as_ref().map(|top| top.join(path).clean());
+        from_top.filter(|it| !self.has_folder(&from_root) && self.has_folder(it)).unwrap_or(from_root)
     }
 }
 

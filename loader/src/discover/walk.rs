@@ -5,11 +5,12 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use hashbrown::HashSet;
 use rayon::Scope;
 
 use super::ignored::{Ancestors, Ignored};
 use crate::Repository;
-use crate::config::{Captures, Progress};
+use crate::config::{self, Captures, Pattern, Progress};
 use crate::disk::{Entry, Folder, Kind, read_source};
 use crate::terragrunt;
 
@@ -33,19 +34,43 @@ struct Step<'w> {
 
 struct Walk<'w> {
     repository: &'w Repository,
+    /// The entries that say where to look. With none, the whole tree is searched.
+    entries: &'w [(Pattern, config::Entry)],
+    /// Folders that are passed over, with all that is below them.
+    skipped: &'w HashSet<&'w Path>,
     ancestors: Ancestors,
     found: Mutex<Vec<Candidate>>,
 }
 
 /// The candidates at and below `starts`, each once, sorted by path.
 pub(super) fn candidates(repository: &Repository, starts: Vec<PathBuf>) -> Vec<Candidate> {
-    let walk = Walk { repository, ancestors: Ancestors::default(), found: Mutex::default() };
+    search(repository, starts, &repository.config.roots, &HashSet::new())
+}
+
+/// The candidates that a search with no `[[roots]]` entries finds outside the folders that are `taken`.
+pub(super) fn candidates_beside(
+    repository: &Repository,
+    starts: Vec<PathBuf>,
+    taken: &HashSet<&Path>,
+) -> Vec<Candidate> {
+    let mut found = search(repository, starts, &[], taken);
+    found.retain(|candidate| !taken.contains(&*candidate.folder.path));
+    found
+}
+
+fn search(
+    repository: &Repository,
+    starts: Vec<PathBuf>,
+    entries: &[(Pattern, config::Entry)],
+    skipped: &HashSet<&Path>,
+) -> Vec<Candidate> {
+    let walk = Walk { repository, entries, skipped, ancestors: Ancestors::default(), found: Mutex::default() };
     let config = &repository.config;
     rayon::scope(|scope| {
         for path in starts {
             let walk = &walk;
             scope.spawn(move |scope| {
-                let roots = Progress::at(config.roots.iter().map(|(pattern, _)| pattern), &path);
+                let roots = Progress::at(entries.iter().map(|(pattern, _)| pattern), &path);
                 let excludes = Progress::at(&config.excludes, &path);
                 walk.visit(scope, Step { path, depth: 0, roots, excludes, ignored: Ignored::default() });
             });
@@ -85,7 +110,7 @@ pub(super) fn unsearched(repository: &Repository, folder: Folder) -> Candidate {
 
 impl<'w> Walk<'w> {
     fn is_configured(&self) -> bool {
-        !self.repository.config.roots.is_empty()
+        !self.entries.is_empty()
     }
 
     fn visit<'s>(&'s self, scope: &Scope<'s>, mut step: Step<'w>) {
@@ -124,7 +149,7 @@ impl<'w> Walk<'w> {
             return;
         }
         let (path, excludes) = (Path::join(&from.path, name), from.excludes.enter(name));
-        if excludes.matches().next().is_none() && !from.ignored.covers(&path) {
+        if excludes.matches().next().is_none() && !from.ignored.covers(&path) && !self.skipped.contains(&*path) {
             let step = Step { path, depth: from.depth + 1, roots, excludes, ignored: from.ignored.clone() };
             scope.spawn(move |scope| self.visit(scope, step));
         }

@@ -7,12 +7,13 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use hashbrown::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tfwave_fetch::Memo;
 use walkdir::WalkDir;
 
-use super::{Changes, Graph};
+use super::{Changes, Graph, PLACING_ADVICE};
 use crate::disk::is_terraform_name;
 use crate::load::LOCK_FILE;
 use crate::terragrunt;
@@ -49,7 +50,7 @@ impl fmt::Display for Affected {
             Route::Config => "is set up by",
             Route::Beside => "has a provider that may open",
             Route::Link => "depends on",
-            Route::Doubt => "may read any file, since",
+            Route::Doubt => "is in doubt, since",
         };
         write!(f, "{verb} {}", self.cause)
     }
@@ -65,7 +66,19 @@ impl Graph<'_> {
             links.iter().for_each(|link| downstream[link.upstream].push(root));
         }
         let mut reached: VecDeque<_> = (0..reasons.len()).filter(|&root| !reasons[root].is_empty()).collect();
+        let mut doubted = HashSet::new();
         while let Some(upstream) = reached.pop_front() {
+            let state = &self.surveys[upstream].state;
+            if state.is_blank() && doubted.insert(state) {
+                let cause =
+                    format!("it may read the state of an affected root whose backend is not known. {PLACING_ADVICE}");
+                for root in self.possible_readers(state) {
+                    if reasons[root].is_empty() {
+                        reasons[root].push(Affected { route: Route::Doubt, cause: cause.clone() });
+                        reached.push_back(root);
+                    }
+                }
+            }
             for &root in &downstream[upstream] {
                 reached.extend(reasons[root].is_empty().then_some(root));
                 reasons[root].push(Affected { route: Route::Link, cause: self.roots[upstream].label() });
@@ -107,8 +120,8 @@ impl Tracer<'_> {
             found.extend(self.in_tree(tree, *depth).into_iter().map(|(_, changed)| (Route::File, changed)));
         }
         // A local state that no root owns may be that of a root which the change took away.
-        let orphans = survey.remote_states.iter().filter(|(_, state)| self.graph.owners_of(state).is_empty());
-        for folder in orphans.filter_map(|(_, state)| state.file()?.parent()) {
+        let orphans = survey.remote_states.iter().filter(|read| self.graph.owners_of(&read.state).is_empty());
+        for folder in orphans.filter_map(|read| read.state.file()?.parent()) {
             found.extend(self.in_tree(folder, 1).into_iter().map(|(_, changed)| (Route::Link, changed)));
         }
         let mut read = |route, file: &Path| found.extend(self.on_the_way(file).into_iter().map(|path| (route, path)));

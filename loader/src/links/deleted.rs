@@ -174,7 +174,7 @@ impl<'r> Revision<'r> {
         let then = self.open()?;
         let paths: Vec<_> =
             searched.iter().filter_map(|path| self.in_copy(path)).filter(|path| path.is_dir()).collect();
-        let roots = if paths.is_empty() { Vec::new() } else { then.discover(&paths, workspace)? };
+        let roots = if paths.is_empty() { Vec::new() } else { then.search(&paths, workspace, inputs)?.roots };
         let still_there: HashSet<&Path> = found.iter().map(|root| &*root.folder).collect();
         let arenas = then.arenas();
         let loader = Loader::new(&arenas, &then, Inputs { expand: true, ..inputs.clone() });

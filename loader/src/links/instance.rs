@@ -35,13 +35,13 @@ type Answer<'a> = Result<Value<'a>, Fault>;
 pub(super) struct Ground<'g, 'a> {
     pub arena: &'g Arena<'a>,
     pub loaded: &'g Loaded<'a>,
-    workspace: &'a str,
+    workspace: Option<&'a str>,
     hops: Cell<usize>,
     steps: Cell<usize>,
 }
 
 impl<'g, 'a> Ground<'g, 'a> {
-    pub fn new(arena: &'g Arena<'a>, loaded: &'g Loaded<'a>, workspace: &'a str) -> Self {
+    pub fn new(arena: &'g Arena<'a>, loaded: &'g Loaded<'a>, workspace: Option<&'a str>) -> Self {
         Self { arena, loaded, workspace, hops: Cell::new(0), steps: Cell::new(0) }
     }
 
@@ -191,7 +191,7 @@ impl<'a> Host<'a> for Lane<'_, 'a> {
             Op::Path(PathKind::Module) => text(instance.tree.path),
             Op::Path(PathKind::Root) => text("."),
             Op::Path(PathKind::Cwd) => text(ground.loaded.files.folder()),
-            Op::Workspace => text(ground.workspace),
+            Op::Workspace => ground.workspace.map_or(Ok(Value::DYNAMIC), text),
             _ => Ok(Value::DYNAMIC),
         }
     }

@@ -21,10 +21,14 @@ pub use kept_backend::KeptBackend;
 pub use ownership::SharedStates;
 use rayon::prelude::*;
 use serde::Serialize;
-use survey::Survey;
+use survey::{StateRead, Survey};
 use tfwave_backends::StateAddress;
+use tfwave_core::diagnostic::Diagnostic;
 
+use crate::discover::some_of;
 use crate::{Inputs, Loader, Reason, Repository, Root};
+
+const PLACING_ADVICE: &str = "Give their backend settings in tfwave.toml, which `tfwave roots --suggest` drafts";
 
 /// One way in which a root depends on another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,9 +46,10 @@ pub struct Link {
 #[serde(rename_all = "snake_case")]
 pub enum LinkKind {
     RemoteState,
+    TfeOutputs,
     /// A Terragrunt `dependency` whose outputs are read.
     Dependency,
-    /// Terragrunt only puts the upstream unit first.
+    /// Terragrunt or `after` only puts the upstream root first.
     Order,
 }
 
@@ -67,6 +72,8 @@ pub struct Graph<'r> {
     pub links: Vec<Vec<Link>>,
     surveys: Vec<Survey>,
     by_state: HashMap<Option<String>, Vec<usize>>,
+    /// The roots whose backends say nothing of where their states are, which are in no link.
+    unplaced: HashMap<StateAddress, Vec<usize>>,
     /// By real path.
     by_folder: HashMap<PathBuf, Vec<usize>>,
 }
@@ -83,15 +90,19 @@ impl<'r> Graph<'r> {
         let arenas = repository.arenas();
         let loader = Loader::new(&arenas, repository, Inputs { expand: true, ..inputs });
         loader.expect(roots);
-        let (links, surveys, by_state, by_folder) = Default::default();
-        let mut graph = Self { repository, roots: Vec::new(), links, surveys, by_state, by_folder };
+        let (links, surveys, by_state, unplaced, by_folder) = Default::default();
+        let mut graph = Self { repository, roots: Vec::new(), links, surveys, by_state, unplaced, by_folder };
         let survey = |root: &Root| Survey::of(repository, &loader, root, extent == Extent::Files);
         graph.add(roots.to_vec(), &survey);
         if extent != Extent::Given && (0..roots.len()).any(|root| graph.looks_outside(root)) {
             let mut others =
                 repository.top().and_then(|top| repository.discover(&[top], workspace).ok()).unwrap_or_default();
             let given: HashSet<_> = roots.iter().map(|root| (&root.name, &root.workspace)).collect();
-            others.retain(|root| !given.contains(&(&root.name, &root.workspace)));
+            let folders: HashSet<_> = roots.iter().map(|root| &root.name).collect();
+            others.retain(|root| match root.known_workspace() {
+                Some(_) => !given.contains(&(&root.name, &root.workspace)),
+                None => !folders.contains(&root.name),
+            });
             graph.add(others, &survey);
         }
         graph.links = (0..graph.roots.len()).into_par_iter().map(|root| graph.links_of(root)).collect();
@@ -101,7 +112,11 @@ impl<'r> Graph<'r> {
     fn add(&mut self, roots: Vec<Root>, survey: &(dyn Fn(&Root) -> Survey + Sync)) {
         let surveys: Vec<_> = roots.par_iter().map(survey).collect();
         for (root, survey) in roots.into_iter().zip(surveys) {
-            self.by_state.entry(survey.state.name().map(str::to_owned)).or_default().push(self.roots.len());
+            let namesakes = match survey.state.is_blank() {
+                true => self.unplaced.entry(survey.state.clone()).or_default(),
+                false => self.by_state.entry(survey.state.name().map(str::to_owned)).or_default(),
+            };
+            namesakes.push(self.roots.len());
             self.by_folder.entry(self.real(&root.folder)).or_default().push(self.roots.len());
             self.roots.push(root);
             self.surveys.push(survey);
@@ -133,9 +148,36 @@ impl<'r> Graph<'r> {
         self.by_folder.get(&self.real(folder))?.iter().find(is_it).copied()
     }
 
+    /// The root in `folder` that has the workspace of `reader` or, if none has, all the roots there.
+    fn roots_in(&self, folder: &Path, reader: usize) -> Vec<usize> {
+        let all = self.by_folder.get(&self.real(folder)).map_or(&[][..], Vec::as_slice);
+        let same = all.iter().find(|&&root| self.roots[root].workspace == self.roots[reader].workspace);
+        same.map_or(all, std::slice::from_ref).to_vec()
+    }
+
+    /// The roots that read a state which no root is known to own, and which could be `blank`.
+    fn possible_readers(&self, blank: &StateAddress) -> impl Iterator<Item = usize> {
+        let may_read = |read: &StateRead| read.state.may_be(blank) && self.owners_of(&read.state).is_empty();
+        (0..self.roots.len()).filter(move |&root| self.surveys[root].remote_states.iter().any(may_read))
+    }
+
+    /// A warning, if links may be missing because some roots' backends are not known.
+    pub fn doubt(&self) -> Option<Diagnostic> {
+        let in_doubt = self.unplaced.iter().filter(|(blank, _)| self.possible_readers(blank).next().is_some());
+        let mut names: Vec<_> = in_doubt.flat_map(|(_, roots)| roots).map(|&root| self.roots[root].label()).collect();
+        names.sort_unstable();
+        let detail = format!(
+            "Some roots read states that no root is known to own, and tfwave cannot tell where these keep theirs: {}. \
+             {PLACING_ADVICE}.",
+            some_of(&names)?
+        );
+        Some(Diagnostic::warning("Links may be missing", detail))
+    }
+
     fn looks_outside(&self, root: usize) -> bool {
         let survey = &self.surveys[root];
-        survey.remote_states.iter().any(|(_, state)| self.owners_of(state).is_empty())
+        survey.remote_states.iter().any(|read| self.owners_of(&read.state).is_empty())
+            || self.roots[root].after.iter().any(|folder| self.roots_in(folder, root).is_empty())
             || survey
                 .watched
                 .units
@@ -146,7 +188,7 @@ impl<'r> Graph<'r> {
 
     fn links_of(&self, root: usize) -> Vec<Link> {
         let (survey, mut links) = (&self.surveys[root], Vec::new());
-        for (address, state) in &survey.remote_states {
+        for StateRead { address, kind, state } in &survey.remote_states {
             let mut owners = self.owners_of(state);
             let is_certain = owners.len() == 1;
             if owners.is_empty() {
@@ -155,7 +197,7 @@ impl<'r> Graph<'r> {
                     candidates.flat_map(|(_, roots)| roots).filter(|&&it| self.surveys[it].state.may_be(state)),
                 );
             }
-            let link = |upstream| Link { upstream, kind: LinkKind::RemoteState, through: address.clone(), is_certain };
+            let link = |upstream| Link { upstream, kind: *kind, through: address.clone(), is_certain };
             links.extend(owners.into_iter().filter(|&owner| owner != root).map(link));
         }
         let read = survey.watched.units.iter().map(|(folder, block)| (folder, LinkKind::Dependency, &**block));
@@ -168,6 +210,14 @@ impl<'r> Graph<'r> {
                 is_certain: true,
             }));
         }
+        let after =
+            self.roots[root].after.iter().flat_map(|folder| self.roots_in(folder, root)).filter(|&it| it != root);
+        links.extend(after.map(|upstream| Link {
+            upstream,
+            kind: LinkKind::Order,
+            through: "after".to_owned(),
+            is_certain: true,
+        }));
         links.sort_unstable();
         links.dedup();
         links

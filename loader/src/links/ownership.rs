@@ -8,13 +8,11 @@ use rayon::prelude::*;
 use tfwave_backends::StateAddress;
 use tfwave_core::diagnostic::Diagnostic;
 
+use crate::discover::some_of;
 use crate::{Cohort, Dependencies, Loader, Repository, Root};
 
 /// So many roots share their arenas, and the Terragrunt files that they include.
 const ROOTS_AT_ONCE: usize = 32;
-
-/// A message names no more of the other owners than this.
-const OWNERS_SHOWN: usize = 5;
 
 /// The roots that keep their state in the same place as another does, by name and workspace.
 #[derive(Default)]
@@ -33,15 +31,12 @@ impl SharedStates {
             owners.entry(state).or_default().push(root);
         }
         for (state, owners) in owners.into_iter().filter(|(_, owners)| owners.len() > 1) {
-            let mut names: Vec<_> = owners.iter().take(OWNERS_SHOWN).map(|root| root.label()).collect();
-            if owners.len() > names.len() {
-                names.push(format!("and {} more", owners.len() - names.len()));
-            }
+            let names: Vec<_> = owners.iter().map(|root| root.label()).collect();
             let detail = format!(
                 "These roots keep their state in one place, {}: {}. Each would destroy or lose the objects of the \
                  others. Give each a state of its own, or leave out those that are not meant to be applied.",
                 loader.repository().show_state(state),
-                names.join(", ")
+                some_of(&names).unwrap_or_default()
             );
             for root in owners {
                 shared.0.entry(root.name.clone()).or_default().insert(root.workspace.clone(), detail.clone());

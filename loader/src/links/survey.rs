@@ -10,6 +10,7 @@ use tfwave_core::ir::{Expr, ModuleTree, Op, Resource};
 use tfwave_core::provider::BUILT_IN;
 use tfwave_core::value::{Refinement, Type, Value};
 
+use super::LinkKind;
 use super::instance::{ANY, Each, Ground, Instance};
 use super::reads::{self, Kind, Read};
 use crate::disk::{Watch, Watched};
@@ -19,11 +20,17 @@ use crate::{Cohort, Loader, Repository, Root};
 #[derive(Default)]
 pub(super) struct Survey {
     pub state: StateAddress,
-    /// Each `terraform_remote_state`, by its address.
-    pub remote_states: Vec<(String, StateAddress)>,
+    pub remote_states: Vec<StateRead>,
     pub watched: Watched,
     /// Whether it uses a provider that is a program, which may open the files beside its modules.
     pub has_plugins: bool,
+}
+
+/// One instance of a `terraform_remote_state` or a `tfe_outputs`.
+pub(super) struct StateRead {
+    pub address: String,
+    pub kind: LinkKind,
+    pub state: StateAddress,
 }
 
 impl Survey {
@@ -34,16 +41,21 @@ impl Survey {
         watch.module(&root.folder);
         let name = |folder: &Path, backend: Option<(&str, Value<'_>)>| {
             let (backend, config) = backend.unwrap_or(("local", Value::EMPTY_OBJECT));
-            repository.locator.address(folder, &root.env, backend, config, Some(&root.workspace))
+            repository.locator.address(folder, &root.env, backend, config, root.known_workspace())
         };
+        let backend_alone =
+            || loader.own_backend(&cohort, root, None).map(|own| own.address(repository, root)).unwrap_or_default();
         match loader.load_in(&cohort, root, Setting { dependencies: None, watch: Some(&watch) }) {
             Ok(loaded) => {
                 match loaded.gaps.first() {
-                    Some(gap) => watch.doubt(format!("{} is unknown", gap.address)),
+                    Some(gap) => {
+                        watch.doubt(format!("{} is unknown", gap.address));
+                        survey.state = backend_alone();
+                    }
                     None => survey.state = name(loaded.folder, loaded.backend),
                 }
                 let arena = arenas.lend();
-                let ground = Ground::new(&arena, &loaded, &root.workspace);
+                let ground = Ground::new(&arena, &loaded, root.known_workspace());
                 let (reads, has_work) = Default::default();
                 let mut surveyor =
                     Surveyor { repository, root, watch: &watch, with_files, survey: &mut survey, reads, has_work };
@@ -53,13 +65,10 @@ impl Survey {
             }
             Err(_) => {
                 watch.doubt("it cannot be loaded".to_owned());
-                survey.state = loader
-                    .own_backend(&cohort, root, None)
-                    .map(|own| own.address(repository, root))
-                    .unwrap_or_default();
+                survey.state = backend_alone();
             }
         }
-        let states = survey.remote_states.iter().map(|(_, state)| state).chain([&survey.state]);
+        let states = survey.remote_states.iter().map(|read| &read.state).chain([&survey.state]);
         states.filter_map(|state| state.file()).for_each(|file| watch.file(file));
         root.settings.markers.iter().for_each(|marker| watch.file(marker));
         Self { watched: watch.take(), ..survey }
@@ -77,8 +86,13 @@ struct Surveyor<'s, 'a> {
     has_work: HashMap<*const ModuleTree<'a>, bool>,
 }
 
-fn is_remote_state(resource: &Resource<'_>) -> bool {
-    resource.name.mode == Mode::Data && resource.provider.source == BUILT_IN
+/// How `resource` reads another root's outputs, if it does.
+fn link_kind(resource: &Resource<'_>) -> Option<LinkKind> {
+    match (resource.name.mode, resource.name.type_name) {
+        (Mode::Data, _) if resource.provider.source == BUILT_IN => Some(LinkKind::RemoteState),
+        (Mode::Data, "tfe_outputs") => Some(LinkKind::TfeOutputs),
+        _ => None,
+    }
 }
 
 /// Whether `value` is unknown, and could turn out to name a file, or several.
@@ -98,7 +112,7 @@ impl<'a> Surveyor<'_, 'a> {
         self.survey.has_plugins |= resources.iter().any(|resource| resource.provider.source != BUILT_IN);
         let find = || if self.with_files { reads::find(module).into() } else { Rc::from([]) };
         let mut has_work = !self.reads.entry(module.fingerprint).or_insert_with(find).is_empty()
-            || resources.iter().any(is_remote_state);
+            || resources.iter().any(|resource| link_kind(resource).is_some());
         for (call, child) in module.declared.calls.rows.iter().zip(tree.children.rows) {
             match child {
                 Ok(child) => has_work |= self.has_work(child),
@@ -111,11 +125,14 @@ impl<'a> Surveyor<'_, 'a> {
 
     fn visit(&mut self, instance: &Instance<'_, 'a>, prefix: &str) {
         let module = instance.tree.module;
-        for resource in module.declared.resources.rows.iter().filter(|resource| is_remote_state(resource)) {
+        for (resource, kind) in module.declared.resources.rows.iter().filter_map(|it| Some((it, link_kind(it)?))) {
             for each in instance.repetitions(resource.repeat) {
                 let address = format!("{prefix}{}{}", resource.name, Key::of(each[0]).unwrap_or_default());
-                let state = self.remote_state(instance, resource, each);
-                self.survey.remote_states.extend(state.map(|state| (address, state)));
+                let state = match kind {
+                    LinkKind::TfeOutputs => self.tfe_workspace(instance, resource, each),
+                    _ => self.remote_state(instance, resource, each),
+                };
+                self.survey.remote_states.extend(state.map(|state| StateRead { address, kind, state }));
             }
         }
         for read in Rc::clone(&self.reads[&module.fingerprint]).iter() {
@@ -159,6 +176,32 @@ impl<'a> Surveyor<'_, 'a> {
             self.watch.doubt(format!("the state that {} reads is unknown", resource.name));
         }
         Some(state)
+    }
+
+    /// The provider's configuration supplies the host, and the organization if the block does not.
+    fn tfe_workspace(
+        &self,
+        instance: &Instance<'_, 'a>,
+        resource: &Resource<'a>,
+        each: Each<'a>,
+    ) -> Option<StateAddress> {
+        let argument = |name| {
+            let given =
+                resource.body.attribute(name).map(|it| instance.evaluate(it.value, each, &[])).transpose().ok()?;
+            Some(given.filter(|value| !value.is_null()).unwrap_or(Value::DYNAMIC))
+        };
+        let arena = instance.ground.arena;
+        let workspaces = arena.object_from(&mut [("name", argument("workspace")?)]);
+        let mut settings =
+            [("hostname", Value::DYNAMIC), ("organization", argument("organization")?), ("workspaces", workspaces)];
+        let settings = arena.object_from(&mut settings);
+        Some(self.repository.locator.address(
+            instance.ground.loaded.folder,
+            &self.root.env,
+            "remote",
+            settings,
+            Some("default"),
+        ))
     }
 
     /// Follows `read` in each turn of `loops`, inside the turns `items`.

@@ -44,14 +44,14 @@ type Backend<'a> = Option<(&'a str, Value<'a>)>;
 /// A root's backend, found without loading the root.
 pub(crate) struct OwnBackend<'a> {
     /// Where Terraform would run.
-    folder: &'a Path,
+    pub folder: &'a Path,
     pub backend: (&'a str, Value<'a>),
 }
 
 impl OwnBackend<'_> {
     pub fn address(&self, repository: &Repository, root: &Root) -> StateAddress {
         let (kind, settings) = self.backend;
-        repository.locator.address(self.folder, &root.env, kind, settings, Some(&root.workspace))
+        repository.locator.address(self.folder, &root.env, kind, settings, root.known_workspace())
     }
 }
 

@@ -7,11 +7,11 @@ use tfwave_core::diagnostic::{Diagnostic, Place};
 use tfwave_core::id::{Id, Table};
 use tfwave_core::ir::{Module, SourceFile, Span, Variable, VariableId};
 use tfwave_core::job::{Given, Locate};
-use tfwave_core::value::{Type, Value};
+use tfwave_core::value::{Cause, Outside, Type, Value};
 
 use super::workspace_variables::{WorkspaceVariables, withheld};
 use super::{Loading, VariableFlag};
-use crate::config::to_value;
+use crate::config::{UNKNOWN_WORKSPACE, needs_workspace, to_value};
 use crate::disk::{Kind, place_after, private_place};
 use crate::{lower, terragrunt};
 
@@ -23,6 +23,8 @@ const MAX_UNDECLARED_NAMES: usize = 5;
 enum Offer<'o, 'a> {
     Text(&'o str),
     Toml(&'o toml::Value),
+    /// It depends on the workspace, which is not known.
+    Unknown,
     /// One of Terragrunt's `inputs`.
     Input(Value<'a>),
     Assigned(Value<'a>, Assignment<'a>),
@@ -90,10 +92,13 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
             self.offer_automatic_files(&mut offers);
         }
         for path in &root.settings.var_files {
-            self.offer_file(&mut offers, Path::new(path));
+            match path.contains(UNKNOWN_WORKSPACE) {
+                true => offers.latest.fill(Some(Offer::Unknown)),
+                false => self.offer_file(&mut offers, Path::new(path)),
+            }
         }
         for (name, value) in &root.settings.vars {
-            offers.add(name, Offer::Toml(value));
+            offers.add(name, if needs_workspace(value) { Offer::Unknown } else { Offer::Toml(value) });
         }
         let extra = self.unit.map_or(&[][..], |unit| &unit.arguments.variables);
         for flags in [&cli_args.variables, extra, &self.loader.inputs.variables] {
@@ -118,7 +123,7 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
         }
         let exported = self.root.env.iter().filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?, &**text)));
         for (name, text) in self.loader.repository.environment.with_prefix("TF_VAR_").chain(exported) {
-            offers.add(name, Offer::Text(text));
+            offers.add(name, if text.contains(UNKNOWN_WORKSPACE) { Offer::Unknown } else { Offer::Text(text) });
         }
     }
 
@@ -202,6 +207,10 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
                     return None;
                 }
             },
+            Offer::Unknown => {
+                let lacking = Outside::Lacking { cause: Cause::Workspace, name: "terraform.workspace" };
+                self.arena.from_outside(self.arena.unknown(&Type::Any), lacking)
+            }
             Offer::Toml(value) => to_value(self.arena, value),
             Offer::Input(value) => terragrunt::as_variable(self.arena, value, is_primitive),
         };
