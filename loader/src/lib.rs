@@ -24,5 +24,5 @@ pub use load::{Cohort, Dependencies, Inputs, Loaded, Loader, Needed, VariableFla
 pub use repository::Repository;
 pub use root::{Reason, Root, WorkspaceChoice};
 pub use terraform_flags::{PlanningFlags, TerraformCommand, TerraformFlags};
-pub use terragrunt::{Aws, AwsCaller, AwsKeys, AwsRole, Stage, UnitRun};
+pub use terragrunt::{Secrets, Stage, UnitRun};
 pub use tfwave_fetch::Environment;

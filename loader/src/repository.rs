@@ -15,7 +15,7 @@ use tfwave_fetch::{Environment, Fetcher};
 use crate::config::Config;
 use crate::disk::{Folder, Links, show};
 use crate::engine::VersionFiles;
-use crate::terragrunt::{self, Aws};
+use crate::terragrunt;
 use crate::{Root, TerraformCommand, TerraformFlags};
 
 /// The user's files and `tfwave.toml`, as one run sees them.
@@ -89,8 +89,8 @@ impl Repository {
     }
 
     /// Lets Terragrunt units ask AWS who they are, assume roles, and decrypt files.
-    pub fn allow_credentials(&mut self, aws: impl Aws + 'static) {
-        self.terragrunt.aws = Some(Box::new(aws));
+    pub fn allow_credentials(&mut self) {
+        self.terragrunt.credentials = Some(tfwave_backends::Store::new(self.fetcher(self.terragrunt.is_offline)));
     }
 
     /// Has discovery take the templates of Terragrunt's stacks from the cache alone.

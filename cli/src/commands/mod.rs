@@ -50,6 +50,11 @@ impl Command {
         matches!(self, Command::Expand(_) | Command::Explain(explain::Explain { expand: true, .. }))
     }
 
+    fn uses_credentials(&self) -> bool {
+        matches!(self, Command::Plan(_) | Command::Drift(_) | Command::Apply(_) | Command::Explain(_))
+            && !self.only_expands()
+    }
+
     /// The Terraform commands that it stands for, whose `TF_CLI_ARGS` it therefore obeys.
     fn stands_for(&self) -> Option<&'static [TerraformCommand]> {
         match self {
@@ -139,6 +144,9 @@ fn dispatch(arguments: &Arguments, console: &mut Console<'_>, color: bool, start
     }
     if common.offline {
         repository.discover_offline();
+    }
+    if command.uses_credentials() {
+        repository.allow_credentials();
     }
     if let Some(commands) = command.stands_for() {
         repository.obey_cli_args(commands)?;

@@ -81,6 +81,7 @@ impl<'w, 'run, R> Worker<'w, 'run, R> {
                     arenas,
                     plan_writer,
                     time,
+                    secrets: None,
                     basis: None,
                     footprint: None,
                 };
@@ -96,14 +97,22 @@ impl<'w, 'run, R> Worker<'w, 'run, R> {
         R: Reporter<T>,
     {
         self.arenas.reset();
-        let report = |at: usize, result: &RootResult<'_, '_>| {
+        let mut report = |at: usize, result: &RootResult<'_, '_>| {
             (self.reporter)(result, slot).map(|value| reported[at] = Some(value))
         };
-        let run = || {
-            self.sweep.cohort(&self.arenas, roots, &self.plugins.cohort(), self.before_wait, &mut self.timings, report)
-        };
+        let attempt = Attempt { plugins: self.plugins, before_wait: self.before_wait, number: 1 };
+        let run = || self.sweep.cohort(&self.arenas, roots, attempt, &mut self.timings, &mut report);
         catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| slot.abandon_line())
     }
+}
+
+/// One go at some roots. A Terragrunt unit's `errors` block can ask for another.
+#[derive(Clone, Copy)]
+struct Attempt<'w, 'run> {
+    plugins: &'w RunPlugins<'run>,
+    before_wait: &'w dyn Fn(),
+    /// From 1.
+    number: u64,
 }
 
 /// A root as loading left it. With no job, the diagnostics hold an error.
@@ -134,11 +143,11 @@ impl Sweep<'_> {
         &self,
         arenas: &Arenas,
         roots: &[Root],
-        plugins: &CohortPlugins<'_, '_>,
-        before_wait: &dyn Fn(),
+        attempt: Attempt<'_, '_>,
         timings: &mut Timings,
-        mut report: impl FnMut(usize, &RootResult<'_, '_>) -> io::Result<()>,
+        report: &mut dyn FnMut(usize, &RootResult<'_, '_>) -> io::Result<()>,
     ) -> io::Result<()> {
+        let plugins = &attempt.plugins.cohort();
         let mut clock = Instant::now();
         let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
 
@@ -154,9 +163,18 @@ impl Sweep<'_> {
         let mut deliver = |at: usize, mut outcome| {
             let (root, ready) = (&roots[at], &loaded[at]);
             ready.complete(&mut outcome);
-            if let Some(unit) = handles[at].unit.get() {
+            let unit = handles[at].unit.get();
+            if let Some(unit) = unit {
                 finish(unit, &mut outcome);
+                if let Some(pause) = unit.pause_before_retry(&outcome.diagnostics, attempt.number) {
+                    std::thread::sleep(pause);
+                    let (arenas, next) =
+                        (Arenas::new(*arenas.limits()), Attempt { number: attempt.number + 1, ..attempt });
+                    let mut report = |_, result: &RootResult<'_, '_>| report(at, result);
+                    return self.cohort(&arenas, &roots[at..=at], next, &mut Timings::default(), &mut report);
+                }
             }
+            let secrets = unit.map(|unit| &*unit.secrets).filter(|secrets| !secrets.is_empty());
             let (job, status, time) = (ready.job.as_ref(), Status::of(&outcome, options.goal), ready.clock.spent());
             let basis = job.filter(|_| self.is_for_apply).map(|job| {
                 let is_input = |name: &str| root.reason == Reason::Terragrunt && !self.is_flagged(name);
@@ -168,11 +186,24 @@ impl Sweep<'_> {
             let state = ready.state.as_ref();
             report(
                 at,
-                &RootResult { root, status, job, state, outcome, options, arenas, plan_writer, time, basis, footprint },
+                &RootResult {
+                    root,
+                    status,
+                    job,
+                    state,
+                    outcome,
+                    options,
+                    arenas,
+                    plan_writer,
+                    time,
+                    secrets,
+                    basis,
+                    footprint,
+                },
             )
         };
         let wait = || {
-            before_wait();
+            (attempt.before_wait)();
             plugins.wait();
         };
         let mut held: Vec<_> = loaded.iter().map(|ready| ready.job.is_none().then(|| failed(Vec::new()))).collect();

@@ -26,7 +26,7 @@ use tfwave_core::engine::Engine;
 use tfwave_core::job::{Goal, Job, Options};
 use tfwave_core::outcome::{Outcome, Statistics};
 use tfwave_core::value::Value;
-use tfwave_loader::{Inputs, Loader, Repository, Root, SharedStates, VariableFlag};
+use tfwave_loader::{Inputs, Loader, Repository, Root, Secrets, SharedStates, VariableFlag};
 use tfwave_providers::{Counters, Limits};
 
 use crate::apply::Basis;
@@ -77,6 +77,8 @@ pub struct RootResult<'r, 'a> {
     pub plan_writer: &'r PlanWriter<'a>,
     /// How long it took to read the root's state, and how long providers worked for it.
     pub time: Duration,
+    /// What a Terragrunt unit has decrypted, which people must not be shown.
+    pub secrets: Option<&'r Secrets>,
     /// Only in a sweep that is prepared for `apply`.
     pub basis: Option<&'r Basis>,
     /// Only in a sweep that is saved.

@@ -2,6 +2,7 @@
 //!
 //! Its text is still the user's own, so each format must escape it.
 
+mod decrypted;
 mod diff;
 mod drift;
 mod entries;
@@ -101,7 +102,7 @@ impl Summary {
                 status = status.min(Status::Drifted);
             }
         }
-        Self {
+        let mut summary = Self {
             root: root.name.clone(),
             workspace: root.workspace.clone(),
             affected: root.affected.clone(),
@@ -118,7 +119,11 @@ impl Summary {
             instances: outcome.instances.iter().map(ToString::to_string).collect(),
             instance_types: types.into_iter().map(|(name, count)| (name.to_owned(), count)).collect(),
             explained: explained.collect(),
+        };
+        if let Some(secrets) = result.secrets {
+            summary.hide(secrets);
         }
+        summary
     }
 
     /// The root, and its workspace unless that is the default one.

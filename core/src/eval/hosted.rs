@@ -55,7 +55,16 @@ pub fn entries<'a>(collection: Value<'a>) -> impl Iterator<Item = [Value<'a>; 2]
 
 /// `jsonencode(value)`.
 pub fn jsonencode<'a>(arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, Fault> {
-    let function = functions::find("jsonencode").expect("jsonencode is built in");
+    call_built_in("jsonencode", arena, value)
+}
+
+/// `yamldecode(text)`.
+pub fn yamldecode<'a>(arena: &Arena<'a>, text: &str) -> Result<Value<'a>, Fault> {
+    call_built_in("yamldecode", arena, arena.string(text))
+}
+
+fn call_built_in<'a>(name: &str, arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, Fault> {
+    let function = functions::find(name).expect("the function is built in");
     functions::call(function, arena, &Around { arena, world: World::default(), caller: None }, &[value])
 }
 

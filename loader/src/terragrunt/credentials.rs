@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use tfwave_core::diagnostic::Fault;
-use tfwave_core::value::{Cause, Type, Value};
+use tfwave_backends::{AwsRole, RootStates};
+use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::value::{Cause, Type};
 
 use super::block::Block;
 use super::config::Layer;
@@ -14,64 +15,55 @@ use super::{Checked, Config, Stop};
 
 type Env = Vec<(String, String)>;
 
-/// What Terragrunt asks of AWS. Each call takes the variables that a unit adds to the environment.
-pub trait Aws: Send + Sync {
-    fn caller(&self, env: &[(String, String)]) -> Result<AwsCaller, Fault>;
-
-    /// Empty if the account has none.
-    fn account_alias(&self, env: &[(String, String)]) -> Result<String, Fault>;
-
-    fn assume(&self, env: &[(String, String)], role: &AwsRole) -> Result<AwsKeys, Fault>;
+/// What an auth provider command prints.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Provided {
+    aws_credentials: Option<ProvidedKeys>,
+    aws_role: Option<ProvidedRole>,
+    envs: Option<BTreeMap<String, String>>,
 }
 
-#[derive(Clone)]
-pub struct AwsCaller {
-    pub account: String,
-    pub arn: String,
-    pub user_id: String,
-}
-
-/// The names are those in the reply of an auth provider command.
-#[derive(Clone, Deserialize, PartialEq, Eq, Hash)]
-pub struct AwsRole {
-    #[serde(rename = "roleARN")]
-    pub arn: String,
-    #[serde(rename = "roleSessionName")]
-    pub session_name: Option<String>,
-    #[serde(rename = "duration")]
-    pub seconds: Option<u64>,
-    /// The token itself, or the path of a file that holds it.
-    #[serde(rename = "webIdentityToken")]
-    pub web_identity_token: Option<String>,
-}
-
-#[derive(Clone, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub struct AwsKeys {
-    pub access_key_id: String,
-    pub secret_access_key: String,
+struct ProvidedKeys {
+    access_key_id: String,
+    secret_access_key: String,
     #[serde(default)]
-    pub session_token: String,
-}
-
-impl AwsKeys {
-    fn into_env(self) -> [(String, String); 4] {
-        [
-            ("AWS_ACCESS_KEY_ID", self.access_key_id),
-            ("AWS_SECRET_ACCESS_KEY", self.secret_access_key),
-            ("AWS_SECURITY_TOKEN", self.session_token.clone()),
-            ("AWS_SESSION_TOKEN", self.session_token),
-        ]
-        .map(|(name, text)| (name.to_owned(), text))
-    }
+    session_token: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Provided {
-    aws_credentials: Option<AwsKeys>,
-    aws_role: Option<AwsRole>,
-    envs: Option<BTreeMap<String, String>>,
+struct ProvidedRole {
+    #[serde(rename = "roleARN")]
+    arn: String,
+    role_session_name: Option<String>,
+    duration: Option<u32>,
+    web_identity_token: Option<String>,
+}
+
+impl From<ProvidedKeys> for Env {
+    fn from(keys: ProvidedKeys) -> Self {
+        let variables = [
+            ("AWS_ACCESS_KEY_ID", keys.access_key_id),
+            ("AWS_SECRET_ACCESS_KEY", keys.secret_access_key),
+            ("AWS_SECURITY_TOKEN", keys.session_token.clone()),
+            ("AWS_SESSION_TOKEN", keys.session_token),
+        ];
+        variables.map(|(name, text)| (name.to_owned(), text)).into()
+    }
+}
+
+impl From<ProvidedRole> for AwsRole {
+    fn from(role: ProvidedRole) -> Self {
+        Self {
+            arn: role.arn,
+            duration: role.duration.filter(|&seconds| seconds > 0),
+            session_name: role.role_session_name.filter(|name| !name.is_empty()),
+            web_identity_token: role.web_identity_token,
+        }
+    }
 }
 
 impl<'a> Config<'_, 'a> {
@@ -80,8 +72,7 @@ impl<'a> Config<'_, 'a> {
         let (reading, repository) = (self.reading, self.reading.repository);
         let mut env = self.env.to_vec();
         let Some((name, line)) = AUTH_PROVIDER.find(&repository.environment) else { return Ok(env) };
-        let Some((commands, aws)) = repository.terragrunt.commands.as_ref().zip(repository.terragrunt.aws.as_ref())
-        else {
+        let Some(commands) = &repository.terragrunt.commands else {
             let detail = format!("{name} names a program to run, so it needs --allow-run-cmd.");
             return if reading.is_lenient { Ok(env) } else { Err(Stop::refused("Command is not allowed", detail)) };
         };
@@ -92,9 +83,13 @@ impl<'a> Config<'_, 'a> {
         // The parser's own message might quote a secret.
         let provided: Provided = serde_json::from_str(&reply.map_err(|problem| fail(&problem))?)
             .map_err(|_| fail("Its reply is not the JSON that Terragrunt expects."))?;
-        let assumed = provided.aws_role.filter(|_| provided.aws_credentials.is_none()).map(|it| aws.assume(&env, &it));
-        let keys = provided.aws_credentials.or(assumed.transpose().map_err(|fault| fail(fault.detail()))?);
-        env.extend(provided.envs.into_iter().flatten().chain(keys.into_iter().flat_map(AwsKeys::into_env)));
+        let keys = match (provided.aws_credentials, provided.aws_role) {
+            (Some(keys), _) => keys.into(),
+            (None, Some(role)) if !reading.is_lenient || self.aws(&env).is_some() => self.assume(&env, &role.into())?,
+            (None, _) => Vec::new(),
+        };
+        reading.secrets.borrow_mut().add_keys(&keys);
+        env.extend(provided.envs.into_iter().flatten().chain(keys));
         Ok(env)
     }
 
@@ -106,19 +101,23 @@ impl<'a> Config<'_, 'a> {
     fn as_role(&self, role: Option<AwsRole>) -> Checked<Env> {
         let mut env = self.ambient()?;
         if let Some(role) = role {
-            let keys = self.aws()?.assume(&env, &role).map_err(|fault| {
-                Stop::refused("Role cannot be assumed", format!("The unit acts as {}. {}", role.arn, fault.detail()))
-            })?;
-            env.extend(keys.into_env());
+            env.extend(self.assume(&env, &role)?);
         }
         Ok(env)
     }
 
-    fn aws(&self) -> Checked<&dyn Aws> {
-        let aws = self.reading.repository.terragrunt.aws.as_deref();
-        aws.ok_or_else(|| {
-            Stop::refused("No credentials", "This command asks nothing of AWS, and the unit needs it to.")
-        })
+    fn assume(&self, env: &[(String, String)], role: &AwsRole) -> Checked<Env> {
+        let keys = self.aws(env).ok_or_else(no_credentials)?.aws_role_variables(role).map_err(|error| {
+            let detail = format!("The unit acts as {}. {}", role.arn, Diagnostic::from(error).detail);
+            Stop::refused("Role cannot be assumed", detail)
+        })?;
+        self.reading.secrets.borrow_mut().add_keys(&keys);
+        Ok(keys)
+    }
+
+    /// `None` for a command that uses no credentials.
+    fn aws<'s>(&'s self, env: &'s [(String, String)]) -> Option<RootStates<'s>> {
+        Some(self.reading.repository.terragrunt.credentials.as_ref()?.root(&self.unit, env))
     }
 
     /// The environment's settings win over those in `layers`.
@@ -137,11 +136,11 @@ impl<'a> Config<'_, 'a> {
             Ok(None)
         };
         let Some(arn) = setting(ROLE, "iam_role")? else { return Ok(None) };
-        let seconds = setting(ROLE_DURATION, "iam_assume_role_duration")?.map(|text| text.parse()).transpose();
+        let duration = setting(ROLE_DURATION, "iam_assume_role_duration")?.map(|text| text.parse()).transpose();
         Ok(Some(AwsRole {
             arn,
             session_name: setting(ROLE_SESSION, "iam_assume_role_session_name")?,
-            seconds: seconds.map_err(|_| top.invalid("iam_assume_role_duration", "must be a number of seconds"))?,
+            duration: duration.map_err(|_| top.invalid("iam_assume_role_duration", "must be a number of seconds"))?,
             web_identity_token: setting(ROLE_TOKEN, "iam_web_identity_token")?,
         }))
     }
@@ -163,21 +162,26 @@ impl<'a> Config<'_, 'a> {
     pub(super) fn ask_aws(&self, layer: &Layer<'a>, function: &str) -> Checked<Answer<'a>> {
         let reading = self.reading;
         let ask = || {
-            let aws = self.aws()?;
             let env = self.as_role(self.role_of_functions(layer)?)?;
-            Ok(match function {
-                "get_aws_account_alias" => aws.account_alias(&env),
-                "get_aws_account_id" => aws.caller(&env).map(|caller| caller.account),
-                "get_aws_caller_identity_arn" => aws.caller(&env).map(|caller| caller.arn),
-                _ => aws.caller(&env).map(|caller| caller.user_id),
-            })
+            let aws = self.aws(&env).ok_or_else(no_credentials)?;
+            let answer = match function {
+                "get_aws_account_alias" => aws.aws_account_alias(),
+                "get_aws_account_id" => aws.aws_caller().map(|caller| caller.account),
+                "get_aws_caller_identity_arn" => aws.aws_caller().map(|caller| caller.arn),
+                _ => aws.aws_caller().map(|caller| caller.user_id),
+            };
+            let unanswered = |error| failure(format!("{function} got no answer. {}", Diagnostic::from(error).detail));
+            Ok(answer.map(|text| reading.arena.string(&text)).map_err(unanswered))
         };
-        let answer: Checked<Result<Value<'a>, Fault>> = ask().map(|text| text.map(|text| reading.arena.string(&text)));
-        match answer {
+        match ask() {
             Err(_) | Ok(Err(_)) if reading.is_lenient => {
                 Ok(Ok(reading.lacking(&Type::String, Cause::Data, &format!("{function}()"))))
             }
-            answer => Ok(answer?.map_err(|fault| failure(format!("{function} got no answer. {}", fault.detail())))),
+            answer => answer,
         }
     }
+}
+
+fn no_credentials() -> Stop {
+    Stop::refused("No credentials", "The unit needs an answer from AWS, and this command asks for none.")
 }

@@ -50,19 +50,25 @@ pub(super) fn default_retryable() -> impl Iterator<Item = String> {
 #[derive(Default)]
 pub(crate) struct ErrorRules {
     retries: Vec<Retry>,
-    ignores: Vec<Ignore>,
+    ignores: Vec<Rule>,
 }
 
 struct Retry {
-    patterns: Patterns,
+    rule: Rule,
     attempts: u64,
     pause: Duration,
 }
 
-struct Ignore {
+struct Rule {
     patterns: Patterns,
     address: String,
     place: Place,
+}
+
+impl Rule {
+    fn of(block: &Block<'_, '_>, patterns: &str) -> Checked<Self> {
+        Ok(Self { patterns: Patterns::of(block, patterns, true)?, address: block.address(""), place: block.place("") })
+    }
 }
 
 /// The first that matches decides. Each says whether that is for the rule, or against it.
@@ -88,13 +94,21 @@ impl Patterns {
 impl ErrorRules {
     /// How long to wait before another attempt, if `failure` deserves one after `attempts`.
     pub fn pause_after(&self, failure: &str, attempts: u64) -> Option<Duration> {
-        let retry = self.retries.iter().find(|retry| retry.patterns.matches(&plain(failure)))?;
+        let retry = self.retries.iter().find(|retry| retry.rule.patterns.matches(&plain(failure)))?;
         (attempts < retry.attempts && self.not_ignored(failure).is_none()).then_some(retry.pause)
+    }
+
+    /// A warning, if Terragrunt would apply again after `failure`.
+    pub fn not_retried(&self, failure: &str) -> Option<Diagnostic> {
+        let mut rules = self.retries.iter().map(|retry| &retry.rule);
+        let Rule { address, place, .. } = rules.find(|rule| rule.patterns.matches(&plain(failure)))?;
+        let detail = format!("{address} matches this unit's error, but a saved plan is applied only once. Plan again.");
+        Some(Diagnostic::warning("Apply is not retried", detail).at(place.clone()))
     }
 
     /// A warning, if Terragrunt would ignore `failure`.
     pub fn not_ignored(&self, failure: &str) -> Option<Diagnostic> {
-        let Ignore { address, place, .. } = self.ignores.iter().find(|it| it.patterns.matches(&plain(failure)))?;
+        let Rule { address, place, .. } = self.ignores.iter().find(|it| it.patterns.matches(&plain(failure)))?;
         let detail = format!("{address} matches this unit's error, but tfwave never reports a failure as a success.");
         Some(Diagnostic::warning("Error is not ignored", detail).at(place.clone()))
     }
@@ -116,12 +130,11 @@ impl Config<'_, '_> {
             if attempts == 0 {
                 return Err(block.invalid("max_attempts", "must be at least 1"));
             }
-            let patterns = Patterns::of(&block, "retryable_errors", true)?;
-            rules.retries.push(Retry { patterns, attempts, pause: Duration::from_secs(count("sleep_interval_sec")?) });
+            let pause = Duration::from_secs(count("sleep_interval_sec")?);
+            rules.retries.push(Retry { rule: Rule::of(&block, "retryable_errors")?, attempts, pause });
         }
         for block in errors.nested("ignore") {
-            let patterns = Patterns::of(&block, "ignorable_errors", true)?;
-            rules.ignores.push(Ignore { patterns, address: block.address(""), place: block.place("") });
+            rules.ignores.push(Rule::of(&block, "ignorable_errors")?);
         }
         Ok(rules)
     }

@@ -35,23 +35,25 @@ mod variables;
 mod workdir;
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 
 use commands::Commands;
 pub(crate) use config::Config;
-pub use credentials::{Aws, AwsCaller, AwsKeys, AwsRole};
 pub(crate) use files::UnitFiles;
 pub(crate) use generate::RemoteState;
 pub(crate) use inputs::{UnitInputs, as_variable};
 pub(crate) use outline::{Outline, Outlines};
 pub(crate) use reading::{Documents, Reading, Upstreams};
 pub use run::UnitRun;
-use secrets::Secrets;
+pub use secrets::Secrets;
 pub(crate) use source::{Origin, Package};
 pub(crate) use stack::Stacks;
 pub use stage::Stage;
+use tfwave_backends::Store;
 use tfwave_core::diagnostic::{Diagnostic, Place};
 use tfwave_core::outcome::{Deferred, Explanation};
 use tfwave_core::value::Cause;
+use tfwave_fetch::Memo;
 pub(crate) use workdir::{Source, Workdir};
 
 use crate::disk::Folder;
@@ -67,11 +69,12 @@ const CACHE_FOLDER: &str = ".terragrunt-cache";
 pub(crate) struct Shared {
     /// `None` unless the programs that the repository names may be run.
     pub commands: Option<Commands>,
-    /// `None` for a command that uses no credentials.
-    pub aws: Option<Box<dyn Aws>>,
+    /// Through which to ask AWS. `None` for a command that uses no credentials.
+    pub credentials: Option<Store>,
     pub is_offline: bool,
     pub stacks: Stacks,
-    secrets: Secrets,
+    /// By file. They are held in memory alone.
+    decrypted: Memo<PathBuf, Result<String, String>>,
 }
 
 /// Whether Terragrunt would have work to do in `folder`.

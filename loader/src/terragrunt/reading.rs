@@ -13,7 +13,7 @@ use tfwave_core::ir::{SourceFile, Span};
 use tfwave_core::value::{Cause, Outside, Type, Value};
 use tfwave_fetch::Memo;
 
-use super::{Checked, FILE, JSON_FILE, Stacks, Stage, Stop, commands, is_unit_file};
+use super::{Checked, FILE, JSON_FILE, Secrets, Stacks, Stage, Stop, commands, is_unit_file};
 use crate::Repository;
 use crate::disk::{Watch, private_place, read_source, show};
 use crate::lower::{self, Document};
@@ -67,6 +67,8 @@ pub(crate) struct Reading<'r, 'a> {
     pub running: &'static str,
     /// What `tfwave.toml` adds to the environment of the root that is read.
     pub env: &'r [(String, String)],
+    /// Those that it has come by so far.
+    pub secrets: RefCell<Secrets>,
     documents: &'r Documents<'a>,
     /// The folder that messages name files from.
     root: &'r Path,
@@ -97,6 +99,7 @@ impl<'r, 'a> Reading<'r, 'a> {
             command: "plan",
             running: "plan",
             env: &[],
+            secrets: RefCell::default(),
             documents,
             root,
             hops: Cell::new(0),

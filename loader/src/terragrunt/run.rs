@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tfwave_core::diagnostic::Diagnostic;
 
-use super::Stage;
 use super::hooks::{Failure, Hooks};
+use super::{Secrets, Stage};
 use crate::Root;
 
 pub struct UnitRun {
@@ -16,12 +16,14 @@ pub struct UnitRun {
     /// The limit that `extra_arguments` put on an apply.
     pub parallelism: Option<NonZero<usize>>,
     pub stage: Arc<Stage>,
+    pub secrets: Arc<Secrets>,
     pub(crate) hooks: Hooks,
     pub(crate) command: &'static str,
 }
 
 impl UnitRun {
     /// Runs the hooks that follow the command, which ended with `diagnostics`, and adds theirs.
+    /// It takes the unit's secrets out of them all.
     pub fn finish(&self, diagnostics: &mut Vec<Diagnostic>) {
         let mut failures = failures(diagnostics);
         let known = failures.len();
@@ -32,9 +34,14 @@ impl UnitRun {
             }
         }
         if !failures.is_empty() {
-            diagnostics.extend(self.hooks.rules.not_ignored(&Failure::text_of(&failures)));
+            let (rules, text) = (&self.hooks.rules, Failure::text_of(&failures));
+            let not_retried = || rules.not_retried(&text).filter(|_| self.command != "plan" && known > 0);
+            diagnostics.extend(rules.not_ignored(&text).or_else(not_retried));
         }
         diagnostics.extend(failures.into_iter().skip(known).map(|failure| failure.error));
+        if !self.secrets.is_empty() {
+            diagnostics.iter_mut().for_each(|diagnostic| self.secrets.hide_in(diagnostic));
+        }
     }
 
     /// How long to wait before another attempt, if the unit's `errors` block asks for one after `attempts`.

@@ -50,7 +50,8 @@ impl Round {
                         break;
                     };
                     let (at, summary) = (turn.root, &self.report.summaries[turn.root]);
-                    let teller = Teller { root: summary.name().into(), sender: sender.clone() };
+                    let teller =
+                        Teller { root: summary.name().into(), sender: sender.clone(), secrets: Default::default() };
                     match self.admit(&turn, roots, interrupt) {
                         Ok((root, plan)) => worker.give(move || {
                             let apply = AssertUnwindSafe(|| applying.root(root, plan, summary.status, &teller));

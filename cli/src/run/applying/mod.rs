@@ -109,6 +109,8 @@ impl<'s, 'run> Applying<'s, 'run> {
             return self.attempt(root, plan, status, teller, unit);
         }
         let unit = loaded.unit.clone().map(|run| unit.get_or_init(|| run));
+        let teller =
+            &Teller { secrets: unit.map(|unit| Arc::clone(&unit.secrets)).unwrap_or_default(), ..teller.clone() };
         let with_env = unit.map_or(root, |unit| &unit.root);
         if !flag_errors.is_empty() {
             return Err(Refusal(flag_errors.clone()));

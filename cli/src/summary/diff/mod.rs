@@ -6,6 +6,8 @@ mod pair;
 mod secrets;
 mod writer;
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tfwave_core::arena::Arena;
 use tfwave_core::outcome::{Action, Change, OutputChange};
@@ -113,6 +115,17 @@ impl Diff {
         writer.value(&format!("{label} = "), Pair { before: None, after: Some(value) }, "", None);
         writer.diff.rows.iter_mut().for_each(|row| row.sign = Sign::Same);
         writer.diff
+    }
+
+    /// The same lines, each with the text that `reword` makes of it.
+    pub(super) fn reworded<'d>(&'d self, reword: impl Fn(&'d str) -> Cow<'d, str>) -> Self {
+        let mut diff = Self::default();
+        for (line, row) in self.lines().zip(&self.rows) {
+            let text = reword(line.text);
+            diff.rows.push(Row { length: text.len() as u32, ..*row });
+            diff.text.push_str(&text);
+        }
+        diff
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {

@@ -59,6 +59,17 @@ pub struct Attribute {
     undone: bool,
 }
 
+impl Attribute {
+    /// Makes it sensitive if `is_secret` holds for the JSON of either side.
+    pub(super) fn hide_if(&mut self, is_secret: impl Fn(&str) -> bool) {
+        if is_secret(self.before.get()) || is_secret(self.after.get()) {
+            self.before = RawValue::NULL.to_owned();
+            self.after = RawValue::NULL.to_owned();
+            self.sensitive = true;
+        }
+    }
+}
+
 /// What the next apply would do to a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -16,7 +16,7 @@ use tfwave_core::value::Value;
 
 use super::{Cohort, Loaded, Loader, Setting};
 use crate::disk::Folder;
-use crate::terragrunt::{Checked, Config, Reading, RemoteState, Stage, Stop, UnitInputs, UnitRun, Workdir};
+use crate::terragrunt::{Checked, Config, Reading, RemoteState, Secrets, Stage, Stop, UnitInputs, UnitRun, Workdir};
 use crate::{Root, TerraformFlags};
 
 /// Stands in for the provider blocks in a generated file whose text is unknown.
@@ -79,14 +79,15 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         let reading = self.reading(&arena, &env, "plan");
         let acting = self.running().filter(|&command| command != "plan").map(|it| self.reading(&arena, &env, it));
         let mut warnings = Vec::new();
-        let mut loaded = match self.prepare(&reading, acting.as_ref(), &mut warnings) {
-            Ok(Ok(loaded)) => loaded,
-            Err(Stop::Unknown(gap)) if reading.is_lenient => self.load_nothing(vec![*gap])?,
-            Ok(Err(diagnostics)) => return Err([diagnostics, warnings].concat()),
-            Err(stop) => return Err([vec![stop.into_diagnostic()], warnings].concat()),
+        let mut errors = match self.prepare(&reading, acting.as_ref(), &mut warnings) {
+            Ok(Ok(loaded)) => return Ok(Loaded { warnings: [loaded.warnings, warnings].concat(), ..loaded }),
+            Err(Stop::Unknown(gap)) if reading.is_lenient => return self.load_nothing(vec![*gap]),
+            Ok(Err(diagnostics)) => diagnostics,
+            Err(stop) => vec![stop.into_diagnostic()],
         };
-        loaded.warnings.extend(warnings);
-        Ok(loaded)
+        let secrets = secrets_of(&reading, acting.as_ref());
+        errors.iter_mut().for_each(|error| secrets.hide_in(error));
+        Err([errors, warnings].concat())
     }
 
     fn is_lenient(&self) -> bool {
@@ -129,6 +130,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         let (config, applying) = (open(reading)?, acting.map(open).transpose()?);
         self.check(reading, &config)?;
         let inputs = config.inputs()?;
+        let secrets = || Arc::new(secrets_of(reading, acting));
         let (acting, command) = (applying.as_ref().unwrap_or(&config), self.running().unwrap_or("plan"));
         let root = self.root_for(command, &config, acting)?;
         let hooks = self.hooks(command, acting, &root, warnings)?;
@@ -145,7 +147,14 @@ impl<'a> UnitLoading<'_, '_, 'a> {
                 hooks.runnable.begin(command)?;
             }
         }
-        let run = UnitRun { root: unit.root, parallelism, stage: unit.stage, hooks: hooks.runnable, command };
+        let run = UnitRun {
+            root: unit.root,
+            parallelism,
+            stage: unit.stage,
+            secrets: secrets(),
+            hooks: hooks.runnable,
+            command,
+        };
         Ok(match loaded {
             Ok(loaded) => Ok(Loaded { unit: Some(Arc::new(run)), ..loaded }),
             Err(mut diagnostics) => {
@@ -213,6 +222,12 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         let loaded = self.loader.load_module(self.cohort, self.root, Some(&unit), self.setting)?;
         Ok(Loaded { gaps, warnings: Vec::new(), ..loaded })
     }
+}
+
+fn secrets_of(reading: &Reading<'_, '_>, acting: Option<&Reading<'_, '_>>) -> Secrets {
+    let mut secrets = reading.secrets.take();
+    secrets.extend(acting.map(|acting| acting.secrets.take()).unwrap_or_default());
+    secrets
 }
 
 impl<'a> Unit<'a> {
