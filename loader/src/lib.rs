@@ -11,6 +11,7 @@ mod load;
 pub mod lower;
 mod repository;
 mod root;
+mod suggest;
 pub mod syntax;
 mod terraform_flags;
 mod terragrunt;

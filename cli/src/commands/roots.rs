@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use tfwave_core::diagnostic::{Diagnostic, Severity};
 use tfwave_loader::{Extent, Inputs, Link, Loader, SharedStates};
 
-use super::{Failure, Session};
+use super::{Failure, Session, refusal};
 use crate::args::{Format, Selection, Variables};
 use crate::report::json;
 use crate::report::listing::{self, Listed};
@@ -22,10 +22,16 @@ pub struct Roots {
     /// Add a setting to each root's backend, or a file of them
     #[arg(long, value_name = "KEY=VALUE|FILE")]
     backend_config: Vec<String>,
+    /// Print a tfwave.toml that gives the roots what they lack, from the repository's own files
+    #[arg(long, conflicts_with_all = ["affected", "cascade", "shard", "backend_config"])]
+    suggest: bool,
 }
 
 impl Roots {
     pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
+        if self.suggest {
+            return self.suggest(session);
+        }
         let wants_graph = session.common.format() == Format::Mermaid;
         let wants_json = !wants_graph && session.wants_json()?;
         let chosen = session.select(&self.selection, &self.backend_config)?;
@@ -53,5 +59,15 @@ impl Roots {
             _ => Page::print(out, session.style, |page| text::write_roots(page, &listed))?,
         }
         Ok(if roots.iter().any(|root| root.error.is_some()) { Exit::Failure } else { Exit::Success })
+    }
+
+    fn suggest(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
+        if session.common.format() != Format::Text {
+            return Err(refusal("Unsupported format", "--suggest prints TOML, and takes no format."));
+        }
+        let chosen =
+            session.discover(&self.selection.paths, &Inputs { expand: true, offline: true, ..session.inputs(&[]) })?;
+        session.console.out.write_all(session.repository.suggest(&chosen)?.as_bytes())?;
+        Ok(Exit::Success)
     }
 }
