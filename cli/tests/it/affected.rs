@@ -71,6 +71,10 @@ fn changes_count_from_the_merge_base_whether_committed_staged_or_new() {
         staged     clean     -       -        -
         Total                -       -        -
 
+        No state for committed at committed/terraform.tfstate
+        No state for new at new/terraform.tfstate
+        No state for staged at staged/terraform.tfstate
+
         3 roots: 3 clean.
         Plan: 0 to add, 0 to change, 0 to destroy.
         [stderr]
@@ -295,4 +299,21 @@ fn every_root_whose_plan_changes_is_affected() {
     }
     println!("{changed} plans changed and {chosen} roots were chosen, of {all}");
     assert!(changed * 10 > all && chosen * 2 < all, "{changed} plans changed and {chosen} roots were chosen, of {all}");
+}
+
+#[test]
+fn a_path_that_a_provider_opens_and_that_is_unknown_is_a_doubt() {
+    let repo = Repo::new(
+        r#"
+#- known/main.tf
+data "local_file" "policy" { filename = "policy.json" }
+#- unknown/main.tf
+data "local_file" "pointer" { filename = "current.txt" }
+data "local_file" "policy" { filename = data.local_file.pointer.content }
+#- policies/v2.json
+"#,
+    )
+    .commit();
+    repo.write("policies/v2.json", "{}");
+    assert_eq!(affected(&repo, "main"), "unknown: doubt the file that main.tf:2 reads is unknown\n");
 }

@@ -64,6 +64,8 @@ fn an_explanation_crosses_roots() {
                       local.y                          x/main.tf:5
           apply first -target=terraform_data.thing (in z)
 
+        No state for x at x/terraform.tfstate
+
         The root x has 1 deferred block, which `tfwave plan` explains.
         [exit 1]
     "#]]);
@@ -76,7 +78,7 @@ fn an_explanation_crosses_roots() {
 }
 
 #[test]
-fn a_cycle_or_a_failure_stops_only_the_roots_downstream() {
+fn a_failure_stops_only_the_roots_downstream() {
     let repo = repo_of(&[
         ("a", &["b"], ""),
         ("b", &["a"], ""),
@@ -88,16 +90,35 @@ fn a_cycle_or_a_failure_stops_only_the_roots_downstream() {
         ("typo", &[], "output {{"),
     ]);
     expect![[r#"
-        a: error None of these can be planned first, since each waits for another: a, b.
+        a: error This backend holds no state for the workspace "default". Apply its root first.
         after-cycle: error This reads the outputs of b, which could not be planned.
         after-failure: error This reads the outputs of failing, which could not be planned.
         after-typo: error This reads the outputs of typo, which could not be planned.
         apart: changes
-        b: error None of these can be planned first, since each waits for another: a, b.
+        b: error This backend holds no state for the workspace "default". Apply its root first.
         failing: error This module declares no variable `undeclared`.
         typo: error Expected the name of an argument, but found `{`.
     "#]]
     .assert_eq(&errors(&repo, "plan --cascade --json"));
+}
+
+#[test]
+fn roots_in_a_cycle_read_stored_outputs_and_are_told_of_planned_ones() {
+    let output = |value| format!("output \"id\" {{ value = {value} }}");
+    let read = |root| format!("output \"seen\" {{ value = local.{root}.id }}");
+    let (a, b) = (output(2) + "\n" + &read("b"), output(1) + "\n" + &read("a"));
+    let repo = repo_of(&[("a", &["b"], &a), ("b", &["a"], &b), ("reader", &["a"], &read("a"))]);
+    let one = json!({"value": 1, "type": "number"});
+    let state =
+        json!({"version": 4, "serial": 1, "lineage": "x", "outputs": {"id": one, "seen": one}, "resources": []});
+    for root in ["a", "b"] {
+        repo.write(&format!("{root}/terraform.tfstate"), state.to_string());
+    }
+    let lines = repo.run("plan --cascade --json").lines();
+    let seen: Vec<_> = lines.iter().map(|line| line["plan"]["output_changes"]["seen"]["after"].clone()).collect();
+    assert_eq!(seen, [1, 1, 2]);
+    assert_eq!((&lines[0]["diagnostics"], &lines[2]["diagnostics"]), (&json!([]), &json!([])));
+    assert!(lines[1]["diagnostics"][0]["detail"].as_str().unwrap().contains("The plan of that root changes id."));
 }
 
 #[test]

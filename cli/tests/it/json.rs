@@ -76,13 +76,14 @@ output "x" { value = upper(null) }
         repo,
         "plan --json",
         expect![[r#"
-        deferred: []
-        diagnostics[]: {"detail":"upper cannot use this as its \"str\" argument. It must not be null.","range":{"end":{"byte":31,"column":32,"line":1},"filename":"../../modules/m/main.tf","start":{"byte":27,"column":28,"line":1}},"severity":"error","summary":"Unsuitable function argument"}
-        format_version: "1.0"
-        root: "live/app"
-        status: "error"
-        workspace: "default"
-    "#]],
+            deferred: []
+            diagnostics[]: {"detail":"upper cannot use this as its \"str\" argument. It must not be null.","range":{"end":{"byte":31,"column":32,"line":1},"filename":"../../modules/m/main.tf","start":{"byte":27,"column":28,"line":1}},"severity":"error","summary":"Unsuitable function argument"}
+            format_version: "1.0"
+            root: "live/app"
+            state: {"exists":false,"location":"live/app/terraform.tfstate"}
+            status: "error"
+            workspace: "default"
+        "#]],
     );
 }
 
@@ -99,14 +100,15 @@ locals {
         repo,
         "explain --json . local.all",
         expect![[r#"
-        deferred: []
-        diagnostics: []
-        explained[]: {"address":"local.all","cause":"apply","chain":[{"address":"terraform_data.a.id","range":{"end":{"byte":29,"column":30,"line":1},"filename":"main.tf","start":{"byte":0,"column":1,"line":1}}},{"address":"local.all","range":{"end":{"byte":47,"column":6,"line":3},"filename":"main.tf","start":{"byte":44,"column":3,"line":3}}}],"origins":["terraform_data.a.id"],"rewrite":null,"sensitive":{"id":false,"key":true,"sizes":[false,false]},"unblock":["terraform_data.a"],"unknown":{"id":true,"key":false,"sizes":[false,false]},"value":{"id":null,"key":null,"sizes":[1.5,1e+30]}}
-        format_version: "1.0"
-        root: "."
-        status: "changes"
-        workspace: "default"
-    "#]],
+            deferred: []
+            diagnostics: []
+            explained[]: {"address":"local.all","cause":"apply","chain":[{"address":"terraform_data.a.id","range":{"end":{"byte":29,"column":30,"line":1},"filename":"main.tf","start":{"byte":0,"column":1,"line":1}}},{"address":"local.all","range":{"end":{"byte":47,"column":6,"line":3},"filename":"main.tf","start":{"byte":44,"column":3,"line":3}}}],"origins":["terraform_data.a.id"],"rewrite":null,"sensitive":{"id":false,"key":true,"sizes":[false,false]},"unblock":["terraform_data.a"],"unknown":{"id":true,"key":false,"sizes":[false,false]},"value":{"id":null,"key":null,"sizes":[1.5,1e+30]}}
+            format_version: "1.0"
+            root: "."
+            state: {"exists":false,"location":"terraform.tfstate"}
+            status: "changes"
+            workspace: "default"
+        "#]],
     );
 }
 

@@ -204,6 +204,9 @@ fn escapes_in_names_values_and_source_lines_stay_text() {
         b                error      ?       ?        ?
         Total                       1       -        -
 
+        No state for a\u001b[31m é\n at a\u001b[31m é\n/terraform.tfstate
+        No state for b at b/terraform.tfstate
+
         ── Errors ──────────────────────────────────────────────────────────────────────────────────────────
 
         error: Unsuitable function argument

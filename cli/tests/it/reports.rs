@@ -378,6 +378,8 @@ fn a_hostile_root_name_stays_text_in_markdown() {
         |---|---|--:|--:|--:|--:|
         | `` `a\u007c<b>@c\n# d `` | 🔵&nbsp;changes | | | | 1 |
 
+        - No state for `` `a\u007c<b>@c\n# d `` at `` `a\u007c<b>@c\n# d/terraform.tfstate ``
+
         ### Changes
 
         <details><summary><code>`a|&lt;b&gt;@c\n# d</code> (1)</summary>

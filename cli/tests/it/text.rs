@@ -22,6 +22,11 @@ locals {}
         stage  changes    1       -        -        -
         Total             3       -        -        1
 
+        No state for dev at dev/terraform.tfstate
+        No state for prod at prod/terraform.tfstate
+        No state for quiet at quiet/terraform.tfstate
+        No state for stage at stage/terraform.tfstate
+
         ── Changes in each of 3 roots ──────────────────────────────────────────────────────────────────────
 
           dev, prod, stage
@@ -61,6 +66,10 @@ output "x" { value = 1 }
         near      error      ?       ?        ?        ?
         sound     changes    -       -        -        1
         Total                -       -        -        1
+
+        No state for far/away at far/away/terraform.tfstate
+        No state for near at near/terraform.tfstate
+        No state for sound at sound/terraform.tfstate
 
         ── Errors ──────────────────────────────────────────────────────────────────────────────────────────
 
@@ -108,6 +117,20 @@ fn the_table_stays_short_at_many_roots() {
         (30 more roots)  changes   30       -        -
         (79 roots)       clean      -       -        -
         Total                      41       -        -
+
+        No state for r000 at r000/terraform.tfstate
+        No state for r001 at r001/terraform.tfstate
+        No state for r002 at r002/terraform.tfstate
+        No state for r003 at r003/terraform.tfstate
+        No state for r004 at r004/terraform.tfstate
+        No state for r005 at r005/terraform.tfstate
+        No state for r006 at r006/terraform.tfstate
+        No state for r007 at r007/terraform.tfstate
+        No state for r008 at r008/terraform.tfstate
+        No state for r009 at r009/terraform.tfstate
+        No state for r010 at r010/terraform.tfstate
+        No state for r011 at r011/terraform.tfstate
+        (no state for 108 more roots)
 
         ── Errors ──────────────────────────────────────────────────────────────────────────────────────────
 
@@ -166,6 +189,8 @@ fn a_deferred_block_is_explained() {
         Root  Status    Add  Change  Destroy  Deferred
         live  deferred    1       -        -         2
 
+        No state for live at live/terraform.tfstate
+
         ── Deferred ────────────────────────────────────────────────────────────────────────────────────────
 
         deferred: the for_each of module.dns.terraform_data.record is unknown until apply
@@ -206,6 +231,8 @@ fn explain_shows_a_value_or_why_it_is_unknown() {
                       module.dns.var.names           modules/dns/main.tf:1
           apply first -target=terraform_data.certificate
 
+        No state for live at live/terraform.tfstate
+
         The root live has 2 deferred blocks, which `tfwave plan` explains.
         [exit 1]
     "#]]);
@@ -221,6 +248,8 @@ fn explain_shows_a_value_or_why_it_is_unknown() {
         [exit 0]
     "#]]);
     known.run("explain . local.missing").check(expect![[r#"
+        No state for . at terraform.tfstate
+
         ── Errors ──────────────────────────────────────────────────────────────────────────────────────────
 
         error: Nothing to explain
@@ -330,6 +359,8 @@ check "size" {
     Repo::new(repo).run("plan").check(expect![[r#"
         Root  Status  Add  Change  Destroy  Failing
         .     clean     -       -        -        1
+
+        No state for . at terraform.tfstate
 
         ── Warnings ────────────────────────────────────────────────────────────────────────────────────────
 
