@@ -25,6 +25,22 @@ impl<'a> Builder<'a> {
         Ok(ResourceSchema { version: schema.version, block: self.block(schema.block.unwrap_or_default())?, identity })
     }
 
+    /// An SDK provider reports an argument as required unless its environment variable is set, and one cached schema
+    /// serves every environment. So it is left to the provider to say what its configuration lacks.
+    pub fn with_optional_arguments(&self, block: &BlockSchema<'a>) -> BlockSchema<'a> {
+        let relax = |&field: &Field<'a>| match field.kind {
+            FieldKind::Block(nested) => {
+                let block = self.arena.alloc(self.with_optional_arguments(nested.block));
+                Field { kind: FieldKind::Block(Nested { block, ..nested }), ..field }
+            }
+            _ if field.flags.required => {
+                Field { flags: FieldFlags { required: false, optional: true, ..field.flags }, ..field }
+            }
+            _ => field,
+        };
+        BlockSchema { fields: self.arena.collect(block.fields.iter().map(relax)), ..*block }
+    }
+
     pub fn function(&self, function: &Bytes) -> Result<FunctionSchema<'a>, Failure> {
         let function: wire::Function = parse(function.clone())?;
         let parameter = |wire::Parameter { name, ty, allow_null, allow_unknown }| {

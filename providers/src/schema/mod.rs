@@ -120,7 +120,11 @@ impl<'r> Schemas<'r> {
         let builder = self.builder();
         let identity =
             self.catalog.identities.schemas.get(name).filter(|_| subject == Subject::Resource(Mode::Managed));
-        let schema = builder.arena.alloc(builder.resource(encoded, identity)?);
+        let mut schema = builder.resource(encoded, identity)?;
+        if subject == Subject::Config {
+            schema.block = builder.with_optional_arguments(&schema.block);
+        }
+        let schema = builder.arena.alloc(schema);
         blocks.insert((subject, builder.arena.str(name)), schema);
         Ok(schema)
     }

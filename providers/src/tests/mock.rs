@@ -17,7 +17,7 @@ use crate::wire::messages::*;
 
 const MOST_LAUNCHES: usize = 32;
 
-/// Every block has one attribute, `text`. A read echoes it, unless it is `crash` or `hang`.
+/// Every block has one required attribute, `text`. A read echoes it, unless it is `crash` or `hang`.
 pub struct Mock {
     pub folder: TempDir,
     /// The methods called so far.
@@ -96,7 +96,7 @@ async fn handle(
 }
 
 fn schemas() -> SchemaReply {
-    let text = Attribute { name: "text".into(), ty: r#""string""#.into(), optional: true, ..Attribute::default() };
+    let text = Attribute { name: "text".into(), ty: r#""string""#.into(), required: true, ..Attribute::default() };
     let block = Block { attributes: vec![text.encode_to_vec().into()], blocks: Vec::new() };
     let schema = Bytes::from(Schema { version: 0, block: Some(block) }.encode_to_vec());
     SchemaReply {

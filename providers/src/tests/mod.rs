@@ -156,3 +156,15 @@ fn a_stop_reaches_the_provider_and_gives_up_on_a_call_that_ignores_it() {
     assert_eq!([outcome("later"), outcome("hang")], ["Interrupted", "Provider did not stop"]);
     assert!(mock.count("StopProvider") > 0 && mock.count("ReadDataSource") == 1);
 }
+
+#[test]
+fn only_the_provider_says_what_its_own_configuration_lacks() {
+    let (mock, arenas) = (Mock::start(), Arenas::default());
+    run(&mock, Limits::default(), &[("east", "a")]);
+    let cache = SchemaCache::new(&arenas, Some(mock.folder.path()));
+    let plugins = CachedPlugins::new(&cache, |_| Some(mock.folder.path().join("plugin")));
+    let provider = plugins.provider(SOURCE).unwrap().unwrap();
+    let data = &provider.resource_schema(Mode::Data, "echo").unwrap().unwrap().block;
+    assert_eq!([provider.config_schema().unwrap(), data].map(|block| block.fields[0].flags.required), [false, true]);
+    assert_eq!(mock.count("ValidateProviderConfig"), 1);
+}

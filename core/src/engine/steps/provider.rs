@@ -10,7 +10,6 @@ use crate::engine::chunk::{Chunk, Lane};
 use crate::graph::NodeId;
 use crate::ir::{Expr, Node};
 use crate::job::Goal;
-use crate::problem::{At, Problem};
 use crate::provider::{Connection, Halt};
 use crate::value::Value;
 
@@ -59,10 +58,6 @@ impl<'a> Chunk<'_, 'a> {
         let schema = self.hear(0, topic, Vec::new(), provider.config_schema())?;
         topic.config =
             body.map_or_else(|| schema.empty_value(self.arena), |body| self.decode(body, Some(schema)).get(0));
-        if let Some(required) = schema.fields.iter().find(|field| field.flags.required && body.is_none()) {
-            let detail = format!("The provider {source} needs a provider block that sets {:?}.", required.name);
-            self.report(0, Problem::error(At::Nowhere, "Provider is not configured", detail));
-        }
         self.live_lanes().next()?;
         topic.config = schema.mark_sensitive(self.arena, topic.config);
         let mut warnings = Vec::new();
