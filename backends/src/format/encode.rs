@@ -71,6 +71,7 @@ pub(super) fn module(module: ModulePath<'_>) -> String {
     Address { module, resource: None }.to_string()
 }
 
+/// Without those of variables, for which older releases such as 1.3.9 refuse the whole state.
 pub(super) fn checks(checks: &[CheckResult<'_>]) -> Vec<u8> {
     let status = |status| match status {
         CheckStatus::Pass => "pass",
@@ -78,12 +79,12 @@ pub(super) fn checks(checks: &[CheckResult<'_>]) -> Vec<u8> {
         CheckStatus::Fail => "fail",
         CheckStatus::Error => "error",
     };
-    let results = checks.iter().map(|check| {
+    let results = checks.iter().filter_map(|check| {
         let (kind, name) = match check.subject {
             Checked::Resource(resource) => ("resource", resource.to_string()),
             Checked::Output(name) => ("output", format!("output.{name}")),
             Checked::Check(name) => ("check", format!("check.{name}")),
-            Checked::Variable(name) => ("var", format!("var.{name}")),
+            Checked::Variable(_) => return None,
         };
         let within = |path: ModulePath<'_>| path.iter().map(|step| format!("{step}.")).collect::<String>() + &name;
         let objects = check.instances.iter().map(|instance| {
@@ -91,7 +92,9 @@ pub(super) fn checks(checks: &[CheckResult<'_>]) -> Vec<u8> {
             json!({"object_addr": address, "status": status(instance.status), "failure_messages": instance.problems})
         });
         let objects: Vec<_> = objects.collect();
-        json!({"object_kind": kind, "config_addr": within(check.module), "status": status(check.status), "objects": objects})
+        let address = within(check.module);
+        Some(json!({"object_kind": kind, "config_addr": address, "status": status(check.status), "objects": objects}))
     });
-    if checks.is_empty() { b"null".to_vec() } else { serde_json::Value::from_iter(results).to_string().into_bytes() }
+    let results: Vec<_> = results.collect();
+    if results.is_empty() { b"null".to_vec() } else { serde_json::Value::from(results).to_string().into_bytes() }
 }

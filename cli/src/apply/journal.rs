@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use hashbrown::HashMap;
 use tfwave_backends::{Draft, Locked};
 use tfwave_core::address::Address;
-use tfwave_core::apply::{Blueprint, Deed, Edit, LocalExec, Stage, Verb};
+use tfwave_core::apply::{Blueprint, Deed, Edit, LocalExec, SensitivePaths, Stage, Verb};
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::ir::Dialect;
-use tfwave_core::state::{State, StoredOutput};
+use tfwave_core::state::{State, StoredObject, StoredOutput};
 use tfwave_core::value::Value;
 use tfwave_loader::Root;
 use tfwave_providers::Cohort;
@@ -48,7 +48,8 @@ pub struct Journal<'j, 'p, 'run, 'a> {
     /// Why the store failed. From then on the state goes to a file.
     failure: Option<tfwave_backends::Error>,
     rescue: Rescue<'j>,
-    former_outputs: &'a [StoredOutput<'a>],
+    /// As it was before the apply.
+    former: State<'a>,
     has_changed_outputs: bool,
     /// How many commands each task has run to their end.
     commands: HashMap<usize, usize>,
@@ -81,18 +82,29 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
             done: Vec::new(),
             stored: 0,
             failure: None,
-            former_outputs: state.outputs,
+            former: state,
             has_changed_outputs: false,
             commands: HashMap::new(),
         }
     }
 
     /// Records what the plan has already found out: moves, imports, and objects that changed or are gone.
-    pub fn catch_up(&mut self, blueprint: &'a Blueprint, refreshed: State<'a>) {
+    pub fn catch_up(&mut self, blueprint: &'a Blueprint, mut refreshed: State<'a>, sensitive_paths: SensitivePaths) {
         let arena = &self.arena;
         let parse = |text: &str| Address::parse(arena, text)?.instance(arena);
         let moves: Vec<_> = blueprint.moved.iter().filter_map(|(from, to)| parse(from).zip(parse(to))).collect();
         self.draft.relocate(&moves);
+        if sensitive_paths == SensitivePaths::Configured {
+            // A refresh leaves an object's configuration as it was, and so these paths too.
+            let moves: HashMap<_, _> = moves.into_iter().collect();
+            let place =
+                |object: &StoredObject<'a>| (*moves.get(&object.address).unwrap_or(&object.address), object.deposed);
+            let stored: HashMap<_, _> = self.former.objects.iter().map(|it| (place(it), it.sensitive)).collect();
+            refreshed.objects = arena.collect(refreshed.objects.iter().map(|&object| {
+                let sensitive = stored.get(&(object.address, object.deposed)).copied().unwrap_or_default();
+                StoredObject { sensitive, ..object }
+            }));
+        }
         self.draft.absorb(arena, refreshed);
         for (address, deposed) in &blueprint.gone {
             parse(address).into_iter().for_each(|address| self.draft.remove(address, deposed.as_deref()));
@@ -135,9 +147,9 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
     }
 
     fn note_output(&mut self, StoredOutput { name, value, .. }: StoredOutput<'a>) {
-        let former = self.former_outputs.binary_search_by_key(&name, |output| output.name);
+        let former = self.former.outputs.binary_search_by_key(&name, |output| output.name);
         self.has_changed_outputs |=
-            former.map_or(!value.is_null(), |at| !self.former_outputs[at].value.raw_equals(value));
+            former.map_or(!value.is_null(), |at| !self.former.outputs[at].value.raw_equals(value));
     }
 
     fn save_if_due(&mut self) {

@@ -128,3 +128,29 @@ fn an_interrupt_stops_a_providers_change() {
     let said = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
     assert!(said.contains("Interrupted") && !said.contains("did not stop"), "{said}");
 }
+
+#[test]
+fn the_state_of_a_root_that_pins_an_older_release_lists_only_configured_secrets() {
+    let repo = Repo::new(
+        r#"
+#- new/main.tf old/main.tf
+resource "random_password" "it" {
+  length  = 8
+  keepers = { key = sensitive("secret") }
+}
+#- old/pin.tf
+terraform { required_version = "~> 1.5.0" }
+"#,
+    );
+    let listed = |root: &str| {
+        let state = fs::read(repo.path().join(root).join("terraform.tfstate")).unwrap();
+        let state: serde_json::Value = serde_json::from_slice(&state).unwrap();
+        let paths = state["resources"][0]["instances"][0]["sensitive_attributes"].as_array().unwrap();
+        paths.iter().map(|path| path[0]["value"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    // The second apply stores what its plan refreshed.
+    for statuses in [["new: applied", "old: applied"], ["new: clean", "old: clean"]] {
+        assert_eq!(apply(&repo, "").statuses(), statuses);
+        assert_eq!(["new", "old"].map(listed), ["bcrypt_hash keepers result", "keepers"]);
+    }
+}

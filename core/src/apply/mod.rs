@@ -33,6 +33,15 @@ pub struct Assignment<'a> {
     pub dice: &'a Dice,
     /// The most objects that are worked on at once.
     pub parallelism: usize,
+    pub sensitive_paths: SensitivePaths,
+}
+
+/// Which sensitive parts of an object its record in the state lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SensitivePaths {
+    All,
+    /// Not those that only the schema calls sensitive. Older releases would plan an update to take them out.
+    Configured,
 }
 
 #[derive(Debug)]

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::{Diagnostic, Place};
 use tfwave_core::ir::{Dialect, SourceFile};
 use tfwave_fetch::version::{Constraints, Version};
 
-use super::{Loader, Loading};
+use super::{Loaded, Loader, Loading};
 use crate::lower;
 
 /// What one module requires.
@@ -82,6 +82,21 @@ impl Loading<'_, '_, '_> {
         }
         let mut pinned = self.loader.library.pinned.0.lock().unwrap_or_else(PoisonError::into_inner);
         pinned.insert((self.root.name.clone(), self.root.workspace.clone()), dialect);
+    }
+}
+
+impl Loaded<'_> {
+    /// Whether the root's pins rule out `release` and every later one.
+    pub fn is_pinned_before(&self, arena: &Arena<'_>, release: &str) -> bool {
+        let mut all = Constraints::parse(&format!(">= {release}")).unwrap_or_default();
+        let mut seen = HashSet::new();
+        for tree in self.tree.walk().filter(|tree| seen.insert(tree.module.fingerprint)) {
+            let files = tree.module.files.rows;
+            if files.iter().any(|file| file.text.contains("required_version")) {
+                lower::required_versions(arena, files).into_iter().for_each(|(constraints, _)| all.merge(constraints));
+            }
+        }
+        all.oldest_of_first_major().is_none()
     }
 }
 

@@ -11,10 +11,10 @@ use std::sync::Arc;
 use std::thread::Scope;
 
 use tfwave_backends::{Draft, check_writable};
-use tfwave_core::apply::{Assignment, Dice, Pattern, changed_outputs};
+use tfwave_core::apply::{Assignment, Dice, Pattern, SensitivePaths, changed_outputs};
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::ir::ModuleTree;
+use tfwave_core::ir::{Dialect, ModuleTree};
 use tfwave_core::job::{Goal, Job, Options, Workspace};
 use tfwave_loader::{Cohort, Loaded, Reason, Root, UnitRun};
 use tfwave_providers::Pool;
@@ -164,7 +164,8 @@ impl<'s, 'run> Applying<'s, 'run> {
             interrupt: self.interrupt,
         };
         let mut journal = Journal::new(setting, arenas.lend(), draft, state, locked);
-        journal.catch_up(&plan.blueprint, refreshed);
+        let sensitive_paths = sensitive_paths(&arena, &loaded);
+        journal.catch_up(&plan.blueprint, refreshed, sensitive_paths);
         let job = Job {
             tree: loaded.tree,
             workspace: Workspace::Chosen(&root.workspace),
@@ -178,7 +179,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         let blueprint = &plan.blueprint;
         let parallelism = unit.and_then(|unit| unit.parallelism).map_or(self.parallelism, NonZero::get);
         let options = Options { timestamp: &plan.planned_at, ..*options };
-        let assignment = Assignment { job, options, blueprint, refreshed, dice, parallelism };
+        let assignment = Assignment { job, options, blueprint, refreshed, dice, parallelism, sensitive_paths };
         // Whatever happens in the engine, what it has done so far is saved.
         let work =
             std::panic::AssertUnwindSafe(|| needs_engine.then(|| engine.apply(arenas, assignment, &mut journal)));
@@ -259,6 +260,15 @@ fn variables(loaded: &Loaded<'_>) -> BTreeMap<String, Pattern> {
     saved
         .filter_map(|(id, variable)| Some((variable.name.to_owned(), Pattern::of(loaded.variables[id]?.value))))
         .collect()
+}
+
+/// As the release that the root pins would write them.
+fn sensitive_paths(arena: &Arena<'_>, loaded: &Loaded<'_>) -> SensitivePaths {
+    let first_to_take_all = match loaded.tree.dialect() {
+        Dialect::Terraform => "1.8.5",
+        Dialect::Tofu => "1.9.1",
+    };
+    if loaded.is_pinned_before(arena, first_to_take_all) { SensitivePaths::Configured } else { SensitivePaths::All }
 }
 
 fn dice() -> Result<Dice, Box<Diagnostic>> {

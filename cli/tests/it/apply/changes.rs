@@ -304,3 +304,31 @@ resource "terraform_data" "user" {
     let replaced = repo.apply("--target terraform_data.base --replace terraform_data.base");
     assert_eq!(replaced.done(), ["delete base", "create base"]);
 }
+
+#[test]
+fn the_state_has_no_kind_of_check_that_an_older_release_refuses() {
+    let repo = Repo::new(
+        r#"
+#- main.tf
+variable "size" {
+  default = 1
+  validation {
+    condition     = var.size > 0
+    error_message = "Too small."
+  }
+}
+resource "terraform_data" "it" {
+  lifecycle {
+    precondition {
+      condition     = var.size < 9
+      error_message = "Too large."
+    }
+  }
+}
+"#,
+    );
+    repo.apply("");
+    let state = repo.state(".");
+    let kinds: Vec<_> = super::items(&state["check_results"]).map(|result| &result["object_kind"]).collect();
+    assert_eq!(kinds, ["resource"]);
+}

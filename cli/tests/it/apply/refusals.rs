@@ -57,6 +57,8 @@ fn damage_to_any_file_of_a_plan_stops_every_root() {
     let listed = |folder| fs::read_dir(repo.path().join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let mut files: Vec<_> = listed(".plan/summaries").chain(listed(".plan/private")).collect();
     files.retain(|file| file.file_name().unwrap().as_encoded_bytes().starts_with(b"b-"));
+    // Only --resume reads it.
+    files.retain(|file| file.extension().unwrap() != "footprint");
     assert_eq!(files.len(), 3);
     for file in files {
         let whole = fs::read_to_string(&file).unwrap();

@@ -1,9 +1,10 @@
 //! Creates, updates, deletes, forgets or reads one object.
 
 use super::provision::Provisioning;
+use super::record::sensitive_paths;
 use super::{Applier, Pause, Progress, Task};
 use crate::address::Address;
-use crate::apply::{Deed, Edit, PlannedChange, Verb};
+use crate::apply::{Deed, Edit, PlannedChange, SensitivePaths, Verb};
 use crate::engine::Instance;
 use crate::engine::chunk::{Chunk, Lane};
 use crate::engine::steps::{Rule, Topic};
@@ -31,7 +32,7 @@ pub(super) enum Phase<'a> {
     Fresh,
     Planning { prior: Option<Object<'a>>, config: Value<'a> },
     Applying { prior: Option<Object<'a>>, config: Value<'a>, planned: Object<'a> },
-    Provisioning(Object<'a>, Provisioning<'a>),
+    Provisioning { object: Object<'a>, config: Value<'a>, provisioners: Provisioning<'a> },
     Checking(Value<'a>),
 }
 
@@ -102,15 +103,20 @@ impl<'a> Applier<'_, 'a> {
                     if !object.value.is_null() {
                         self.make_way(work);
                         // Until its provisioners have run, the object is not yet whole.
-                        self.put(work, object, is_new && !(aftermath.errors.is_empty() && provisioners.is_empty()));
+                        self.put(
+                            work,
+                            object,
+                            config,
+                            is_new && !(aftermath.errors.is_empty() && provisioners.is_empty()),
+                        );
                     }
                     self.heed(lane, topic(config), aftermath)?;
-                    Phase::Provisioning(object, provisioners)
+                    Phase::Provisioning { object, config, provisioners }
                 }
-                Phase::Provisioning(object, ref mut provisioners) => {
+                Phase::Provisioning { object, config, ref mut provisioners } => {
                     if !provisioners.is_empty() {
                         self.provision(task.vertex, work.deed, object.value, provisioners)?;
-                        self.put(work, object, false);
+                        self.put(work, object, config, false);
                     }
                     self.stage.finish(work.deed);
                     Phase::Checking(object.value)
@@ -144,11 +150,12 @@ impl<'a> Applier<'_, 'a> {
                     let is_whole = deposed.is_none() && work.prior.is_some_and(|prior| !prior.tainted);
                     let (site, provisioners) =
                         self.destroy_provisioners(work.node).filter(|_| is_whole).unwrap_or((lane.site, &[]));
-                    Phase::Provisioning(prior, Provisioning::new(Lane { site, ..lane }, provisioners, true))
+                    let provisioners = Provisioning::new(Lane { site, ..lane }, provisioners, true);
+                    Phase::Provisioning { object: prior, config: Value::Null(work.schema.block.ty), provisioners }
                 }
-                Phase::Provisioning(prior, ref mut provisioners) => {
+                Phase::Provisioning { object: prior, config, ref mut provisioners } => {
                     self.provision(task.vertex, work.deed, prior.value, provisioners)?;
-                    Phase::Planning { prior: Some(prior), config: Value::Null(work.schema.block.ty) }
+                    Phase::Planning { prior: Some(prior), config }
                 }
                 Phase::Planning { prior, config } => {
                     let object = prior.ok_or(Pause::Failed)?;
@@ -252,14 +259,18 @@ impl<'a> Applier<'_, 'a> {
         }
     }
 
-    fn put(&mut self, work: Work<'a>, object: Object<'a>, tainted: bool) {
+    fn put(&mut self, work: Work<'a>, object: Object<'a>, config: Value<'a>, tainted: bool) {
         let behind = || Address::in_written_order(&self.arena, self.cohort.resources_behind(work.node));
         let dependencies =
             self.opened.get_mut(&work.node).map(|opened| *opened.dependencies.get_or_insert_with(behind));
         let (graph, dependencies) = (&self.cohort.graph, dependencies.unwrap_or_default());
         let record = graph.record(&self.arena, (work.node, work.schema), work.deed.address, object, dependencies);
         let record = self.assignment.blueprint.keyed(&self.arena, record);
-        self.stage.edit(Edit::Put(StoredObject { tainted, ..record }));
+        let sensitive = match self.assignment.sensitive_paths {
+            SensitivePaths::All => record.sensitive,
+            SensitivePaths::Configured => sensitive_paths(&self.arena, config),
+        };
+        self.stage.edit(Edit::Put(StoredObject { tainted, sensitive, ..record }));
     }
 }
 
@@ -270,7 +281,7 @@ impl Phase<'_> {
             Phase::Fresh | Phase::Planning { .. } => 0,
             Phase::Applying { .. } => 1,
             Phase::Checking(_) => 2,
-            Phase::Provisioning(..) => Provisioning::FIRST_PHASE,
+            Phase::Provisioning { .. } => Provisioning::FIRST_PHASE,
         }
     }
 }

@@ -18,8 +18,6 @@ impl<'a> Graph<'a> {
         object: Object<'a>,
         dependencies: &'a [Address<'a>],
     ) -> StoredObject<'a> {
-        let mut sensitive = Vec::new();
-        find_sensitive(arena, object.value, &mut Vec::new(), &mut sensitive);
         let identity = object.identity.zip(schema.identity);
         StoredObject {
             address,
@@ -28,7 +26,7 @@ impl<'a> Graph<'a> {
             tainted: false,
             schema_version: schema.version,
             attributes: StoredAttributes::Json(encode(arena, object.value, schema.block.ty)),
-            sensitive: arena.slice(&sensitive),
+            sensitive: sensitive_paths(arena, object.value),
             identity_schema_version: identity.map_or(0, |(_, schema)| schema.version),
             identity: identity.map(|(value, schema)| encode(arena, value, schema.block.ty)),
             private: object.private,
@@ -63,6 +61,12 @@ fn encode<'a>(arena: &Arena<'a>, value: Value<'a>, ty: &'a Type<'a>) -> &'a str 
     let mut text = Vec::new();
     json::write_typed(&mut text, arena, value, ty);
     arena.str(&String::from_utf8_lossy(&text))
+}
+
+pub(super) fn sensitive_paths<'a>(arena: &Arena<'a>, value: Value<'a>) -> &'a [Path<'a>] {
+    let mut found = Vec::new();
+    find_sensitive(arena, value, &mut Vec::new(), &mut found);
+    arena.slice(&found)
 }
 
 fn find_sensitive<'a>(arena: &Arena<'a>, value: Value<'a>, path: &mut Vec<PathStep<'a>>, found: &mut Vec<Path<'a>>) {
