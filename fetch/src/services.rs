@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::provider::platform;
-use crate::{Error, Fetcher, Memo, Result, Tool, http, process};
+use crate::{Error, Fetcher, Memo, Result, http, process};
 
 /// Long enough for a person to unlock a keychain.
 const HELPER_PATIENCE: Duration = Duration::from_secs(120);
@@ -30,16 +30,8 @@ pub(crate) fn normal_host(host: &str) -> String {
 }
 
 impl Fetcher {
-    /// For a state store, which the roots of both tools may share: Terraform's token, or else OpenTofu's.
-    pub fn token(&self, host: &str) -> Result<Option<String>> {
-        match self.own_token(host)? {
-            None => self.of(Tool::Tofu).own_token(host),
-            token => Ok(token),
-        }
-    }
-
     /// From `TF_TOKEN_*`, or else the CLI configuration, or else its credentials helper.
-    pub(crate) fn own_token(&self, host: &str) -> Result<Option<String>> {
+    pub fn token(&self, host: &str) -> Result<Option<String>> {
         let host = normal_host(host);
         self.hosts.tokens.get(&host, || {
             let mut variables = self.environment.with_prefix("TF_TOKEN_");
@@ -95,7 +87,7 @@ impl Fetcher {
     /// Gets `path` under the service `id` of `host`, with that host's credentials.
     pub(crate) fn ask_service(&self, host: &str, id: &str, path: &str) -> Result<http::Reply> {
         self.require_online(host)?;
-        let token = self.own_token(host)?;
+        let token = self.token(host)?;
         self.get(&http::resolve(&self.service(host, id, token.as_deref())?, path)?, token.as_deref())
     }
 }

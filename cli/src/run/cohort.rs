@@ -163,6 +163,9 @@ impl Sweep<'_> {
         let mut deliver = |at: usize, mut outcome| {
             let (root, ready) = (&roots[at], &loaded[at]);
             ready.complete(&mut outcome);
+            if let Some(job) = &ready.job {
+                self.loader.explain_unknowns(root, job.tree, &mut outcome.diagnostics);
+            }
             let unit = handles[at].unit.get();
             if let Some(unit) = unit {
                 finish(unit, &mut outcome);

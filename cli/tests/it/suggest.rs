@@ -117,6 +117,7 @@ terraform {
 locals { name = terraform.workspace }
 "#,
     );
+    repo.write("tofu/main.tf", "locals { name = tofu.workspace }");
     repo.write("odd\n[[roots]]/main.tf", "locals {");
     let suggestion = suggest(&repo);
     expect![[r##"
@@ -124,7 +125,7 @@ locals { name = terraform.workspace }
 
         # These are left for you to decide. See the end of this file.
         # [[settings]]
-        # match = "{each,lacking}"
+        # match = "**"
         # var_files = ["{top}/config/common.tfvars"]
 
         # [[settings]]
@@ -140,12 +141,17 @@ locals { name = terraform.workspace }
         match = "spaces"
         workspaces = ["*"]
 
+        # Only OpenTofu can read these roots.
+        [[settings]]
+        match = "tofu"
+        engine = "tofu"
+
         # Could not be worked out:
         #
         # - No file gives the backend its bucket, key. Add `backend`.
         #   In lacking.
         #
-        # - No file gives the variables token. Add `vars` or `var_files`, or set TF_VAR_name.
+        # - No file gives the variables token. Add `vars`.
         #   In each, lacking.
         #
         # - The root's files have errors, which `tfwave expand` shows.
@@ -161,7 +167,7 @@ locals { name = terraform.workspace }
     "##]]
     .assert_eq(&suggestion);
     repo.write("tfwave.toml", suggestion);
-    assert_eq!(repo.run("roots --json").lines().len(), 4);
+    assert_eq!(repo.run("roots --json").lines().len(), 5);
 }
 
 #[test]
@@ -216,6 +222,10 @@ size = 1
 
         # From the projects of Atlantis.
         [[settings]]
+        match = "net"
+        engine = "tofu"
+
+        [[settings]]
         match = "app"
         workspaces = ["blue", "green"]
         var_files = ["{workspace}.tfvars", "env/{workspace}.tfvars"]
@@ -245,7 +255,7 @@ size = 1
         #   computed or could be a secret.
         #   In app.
         #
-        # - The root's files have errors, which `tfwave expand` shows.
+        # - The workflow on-the-server is not defined in atlantis.yaml.
         #   In net.
         #
         # - atlantis.yaml has a project in gone, where no root was found.
@@ -254,7 +264,7 @@ size = 1
     expect![[r#"
         app@blue: blue 1 live
         app@green: green 1 live
-        net@default: null
+        net@default: default
     "#]]
     .assert_eq(&plan_with_suggestion(&repo));
 }
@@ -310,7 +320,11 @@ stack { after = ["../a"] }
         after = ["{top}/apps/a", "{top}/net/dns"]
 
         [[settings]]
-        match = "*/{a,dns}"
+        match = "apps/a"
+        after = ["{top}/net"]
+
+        [[settings]]
+        match = "net/dns"
         after = ["{top}/net"]
 
         # Could not be worked out:

@@ -56,7 +56,7 @@ fn a_later_release_is_named_when_something_is_unknown() {
     repo.write("older/main.tf", pinned("~> 1.6.0", "yet_to_come {}"));
     expect![[r#"
         block: error | Terraform has no top-level `yet_to_come` block. If this is new in Terraform 1.17.0, which `required_version` asks for, that version is the likely cause: tfwave follows 1.15.5.
-        caller: error | Unknown function. No function is called `yet_to_come`.
+        caller: error | Unknown function. No function is called `yet_to_come`. If this is new in Terraform 1.16.0, which `required_version` asks for, that version is the likely cause: tfwave follows 1.15.5.
         older: error | Terraform has no top-level `yet_to_come` block.
         1 root pins a release other than Terraform 1.15.5, whose rules tfwave follows.
     "#]].assert_eq(&outcomes(&repo));

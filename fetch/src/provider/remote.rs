@@ -158,6 +158,6 @@ impl Fetcher {
     }
 
     fn mirror_token(&self, mirror: &Url) -> Result<Option<String>> {
-        self.own_token(&mirror[url::Position::BeforeHost..url::Position::AfterPort])
+        self.token(&mirror[url::Position::BeforeHost..url::Position::AfterPort])
     }
 }

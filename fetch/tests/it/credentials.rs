@@ -1,3 +1,5 @@
+use tfwave_fetch::Tool;
+
 use crate::machine::{Machine, assert_says};
 use crate::server::Server;
 
@@ -65,11 +67,12 @@ fn a_token_does_not_follow_a_redirect() {
 }
 
 #[test]
-fn a_state_store_takes_the_token_of_tofu_login() {
+fn the_token_of_tofu_login_is_for_opentofu_alone() {
     let mut machine = Machine::new();
     machine.set("XDG_CONFIG_HOME", machine.path("config").display());
     machine.write("config/opentofu/credentials.tfrc.json", r#"{"credentials": {"a.example": {"token": "login"}}}"#);
-    assert_eq!(machine.fetcher().token("a.example").unwrap().as_deref(), Some("login"));
+    let token = |tool| machine.fetcher().of(tool).token("a.example").unwrap();
+    assert_eq!([Tool::Terraform, Tool::Tofu].map(token), [None, Some("login".to_owned())]);
 }
 
 #[test]

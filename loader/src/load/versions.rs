@@ -1,15 +1,15 @@
 //! `required_version`. Teams pin the release that they run, so any release 1.x will do for tfwave.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hashbrown::{HashMap, HashSet};
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::{Diagnostic, Place};
-use tfwave_core::ir::{Dialect, SourceFile};
+use tfwave_core::ir::{Dialect, ModuleTree, Op, SourceFile};
 use tfwave_fetch::version::{Constraints, Version};
 
 use super::{Loaded, Loader, Loading};
-use crate::lower;
+use crate::{Root, lower};
 
 /// What one module requires.
 #[derive(Default)]
@@ -56,7 +56,23 @@ fn blame_release(diagnostic: &mut Diagnostic, dialect: Dialect, later: &Version)
 
 /// The roots of a run that rule out the release that tfwave follows, by name and workspace.
 #[derive(Default)]
-pub(super) struct PinnedRoots(Mutex<HashMap<(String, String), Dialect>>);
+pub(super) struct PinnedRoots(Mutex<HashMap<(String, String), Pinned>>);
+
+struct Pinned {
+    dialect: Dialect,
+    /// The oldest release that it allows, if that is later than tfwave's.
+    later: Option<Version>,
+}
+
+impl PinnedRoots {
+    fn lock(&self) -> MutexGuard<'_, HashMap<(String, String), Pinned>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn key(root: &Root) -> (String, String) {
+    (root.name.clone(), root.workspace.clone())
+}
 
 impl Loading<'_, '_, '_> {
     /// Takes together the pins of the root's `modules`, each with its folder.
@@ -77,11 +93,11 @@ impl Loading<'_, '_, '_> {
                 }
             }
         }
-        if let Some(later) = all.oldest_of_first_major().filter(|oldest| is_later(oldest, dialect)) {
-            unexplained.iter().for_each(|&at| blame_release(&mut self.diagnostics[at], dialect, &later));
+        let later = all.oldest_of_first_major().filter(|oldest| is_later(oldest, dialect));
+        if let Some(later) = &later {
+            unexplained.iter().for_each(|&at| blame_release(&mut self.diagnostics[at], dialect, later));
         }
-        let mut pinned = self.loader.library.pinned.0.lock().unwrap_or_else(PoisonError::into_inner);
-        pinned.insert((self.root.name.clone(), self.root.workspace.clone()), dialect);
+        self.loader.library.pinned.lock().insert(key(self.root), Pinned { dialect, later });
     }
 }
 
@@ -101,10 +117,27 @@ impl Loaded<'_> {
 }
 
 impl Loader<'_> {
+    /// Names the later release that `root` pins, if it does, in those `errors` that loading put off until evaluation.
+    /// A call to an unknown function is one, since `try` can catch it.
+    pub fn explain_unknowns(&self, root: &Root, tree: &ModuleTree<'_>, errors: &mut [Diagnostic]) {
+        if !errors.iter().any(Diagnostic::is_error) {
+            return;
+        }
+        let Some(later) = self.library.pinned.lock().get(&key(root)).and_then(|it| it.later.clone()) else { return };
+        let mut places = Vec::new();
+        for module in tree.walk() {
+            let ops = module.module.code.ops.rows.iter().zip(module.module.code.spans.rows);
+            places.extend(ops.filter(|(op, _)| matches!(op, Op::Invalid { .. })).map(|(_, &span)| module.place(span)));
+        }
+        for error in errors.iter_mut().filter(|error| error.place.as_ref().is_some_and(|it| places.contains(it))) {
+            blame_release(error, tree.dialect(), &later);
+        }
+    }
+
     /// A sentence on how many of the roots loaded so far pin another release than tfwave follows, if any do.
     pub fn other_releases(&self) -> Option<String> {
-        let pinned = self.library.pinned.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let followed = Dialect::ALL.into_iter().filter(|dialect| pinned.values().any(|each| each == dialect));
+        let pinned = self.library.pinned.lock();
+        let followed = Dialect::ALL.into_iter().filter(|dialect| pinned.values().any(|each| each.dialect == *dialect));
         let followed: Vec<_> = followed.map(|dialect| format!("{} {}", dialect.name(), dialect.version())).collect();
         let roots = match pinned.len() {
             0 => return None,

@@ -32,6 +32,8 @@ struct Subject<'r> {
     path: PathBuf,
     /// `None` for a root that gets no suggestion.
     needs: Option<Needs>,
+    /// Its files have errors, so nothing can be said for or against giving it a setting.
+    is_broken: bool,
     settings: BTreeSet<Setting>,
     /// Settings of other roots that would change nothing here, so that their patterns need not leave this one out.
     tolerated: BTreeSet<Setting>,
@@ -40,6 +42,10 @@ struct Subject<'r> {
 impl Subject<'_> {
     fn name(&self) -> String {
         show(&self.path)
+    }
+
+    fn minds(&self, setting: &Setting) -> bool {
+        !(self.is_broken || self.settings.contains(setting) || self.tolerated.contains(setting))
     }
 
     /// The workspaces that its settings name. Empty if they name none.
@@ -63,11 +69,11 @@ impl Repository {
             let needs = (is_chosen && is_plain(root)).then(|| Needs::of(self, root));
             let is_broken = matches!(needs, Some(None));
             let (settings, tolerated) = Default::default();
-            (Subject { root, path: path.to_owned(), needs: needs.flatten(), settings, tolerated }, is_broken)
+            Subject { root, path: path.to_owned(), needs: needs.flatten(), is_broken, settings, tolerated }
         };
-        let (mut subjects, broken): (Vec<_>, Vec<_>) = folders.into_par_iter().map(subject).unzip();
+        let mut subjects: Vec<_> = folders.into_par_iter().map(subject).collect();
         let mut doubts = Doubts::default();
-        for (subject, _) in subjects.iter().zip(broken).filter(|(_, is_broken)| *is_broken) {
+        for subject in subjects.iter().filter(|subject| subject.is_broken) {
             doubts.about(subject, "The root's files have errors, which `tfwave expand` shows.");
         }
         projects::add(self, &top, &mut subjects, &mut doubts);
@@ -83,20 +89,23 @@ fn is_plain(root: &Root) -> bool {
     !matches!(root.reason, Reason::Terragrunt | Reason::Unreadable)
 }
 
-/// Says what the root still lacks.
+/// Says what the root still lacks, and adds what its own files call for.
 fn finish(subject: &mut Subject<'_>, doubts: &mut Doubts) {
     let Some(needs) = &subject.needs else { return };
     let list = |names: &BTreeSet<String>| names.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-    if !needs.lacking.variables.is_empty() {
-        let advice = match needs.has_stored_variables {
-            true => "The workspace in HCP Terraform may",
-            false => "Add `vars` or `var_files`, or set TF_VAR_name",
-        };
-        doubts.about(subject, format!("No file gives the variables {}. {advice}.", list(&needs.lacking.variables)));
+    match &needs.lacking.variables {
+        names if names.is_empty() => {}
+        _ if needs.has_stored_variables => {
+            doubts.about(subject, "Variables with no default are left to the workspace, which `plan` reads.");
+        }
+        names => doubts.about(subject, format!("No file gives the variables {}. Add `vars`.", list(names))),
     }
     let settings = needs.required_of(&needs.lacking.backend);
     if !settings.is_empty() {
         doubts.about(subject, format!("No file gives the backend its {}. Add `backend`.", list(&settings)));
+    }
+    if needs.needs_tofu && !subject.settings.iter().any(|setting| setting.is_tofu) {
+        subject.settings.insert(Setting { is_tofu: true, ..Setting::new(Basis::NeedsTofu) });
     }
     if needs.reads_workspace && subject.workspaces().is_empty() {
         subject.settings.insert(Setting { workspaces: vec!["*".to_owned()], ..Setting::new(Basis::ReadsWorkspace) });

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bumpalo::Bump;
 use tfwave_core::id::Id;
-use tfwave_core::ir::{Body, FileId};
+use tfwave_core::ir::{Body, Dialect, FileId};
 use tfwave_core::limits::Limits;
 
 use crate::disk::read_text;
@@ -45,13 +45,20 @@ pub(super) struct Needs {
     pub has_stored_variables: bool,
     /// It uses `terraform.workspace`, and can have more workspaces than one.
     pub reads_workspace: bool,
+    /// It is taken for Terraform's, but only OpenTofu can read it.
+    pub needs_tofu: bool,
 }
 
 impl Needs {
     /// `None` if the root's own module has errors.
     pub fn of(repository: &Repository, root: &Root) -> Option<Self> {
+        let as_tofu = || Some(Self { needs_tofu: true, ..Self::in_dialect(repository, root, Dialect::Tofu)? });
+        Self::in_dialect(repository, root, root.dialect(&root.listing)).or_else(as_tofu)
+    }
+
+    fn in_dialect(repository: &Repository, root: &Root, dialect: Dialect) -> Option<Self> {
         let arenas = repository.arenas();
-        let (sources, dialect) = (root.listing.sources(), root.dialect(&root.listing));
+        let sources = root.listing.sources();
         let files = sources.files_in(dialect).ok()?;
         let declared = &lower::module_in(dialect, &arenas.lend(), &files, 0).ok()?.module.declared;
         let variables = || declared.variables.rows.iter();
@@ -81,6 +88,7 @@ impl Needs {
             backend: backend.map(|(kind, _)| (*kind).to_owned()),
             has_stored_variables: matches!(backend, Some(("cloud" | "remote", _))),
             reads_workspace: has_workspaces && files.iter().any(|file| mentions_workspace(file.text)),
+            needs_tofu: false,
         })
     }
 

@@ -50,7 +50,7 @@ impl Search {
         if has_many_names
             && depth < DEEPEST_WILDCARD
             && let Some(general) = self.below(&longer, &longer_unwanted, depth + 1)
-            && general.len() <= patterns.len()
+            && length(&general) < length(&patterns)
         {
             patterns = general.into_iter().map(|rest| [vec![Segment::Any], rest].concat()).collect();
         }
@@ -78,6 +78,12 @@ impl Search {
         patterns.sort();
         Some(patterns)
     }
+}
+
+/// How much there is to read: one for each pattern, and one for each further name in a list.
+fn length(patterns: &[Vec<Segment>]) -> usize {
+    let further = |segment: &Segment| if let Segment::OneOf(names) = segment { names.len() - 1 } else { 0 };
+    patterns.len() + patterns.iter().flatten().map(further).sum::<usize>()
 }
 
 /// The text of `match`.

@@ -15,6 +15,7 @@ pub(super) enum Basis {
     Digger,
     Terramate,
     ReadsWorkspace,
+    NeedsTofu,
 }
 
 /// The keys of a `[[settings]]` entry, but for `match`. Texts are as they will be written, with their placeholders.

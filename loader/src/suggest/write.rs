@@ -10,6 +10,13 @@ const WIDTH: usize = 100;
 const MOST_ROOTS_NAMED: usize = 3;
 
 /// A setting, and the folders that it is for.
+struct Group<'g> {
+    folders: BTreeSet<Names<'g>>,
+    patterns: Vec<Vec<Segment>>,
+    setting: Setting,
+}
+
+/// A setting under one of its patterns.
 struct Entry {
     pattern: Vec<Segment>,
     setting: Setting,
@@ -46,22 +53,24 @@ fn entries(subjects: &[Subject<'_>]) -> Vec<Entry> {
     let paths: Vec<Vec<&str>> =
         subjects.iter().map(|subject| subject.path.iter().filter_map(|name| name.to_str()).collect()).collect();
     let settings: BTreeSet<_> = subjects.iter().flat_map(|subject| &subject.settings).collect();
-    let mut groups: Vec<(Vec<Vec<Segment>>, Setting)> = Vec::new();
+    let mut groups: Vec<Group<'_>> = Vec::new();
     for setting in settings {
         let folders = |is_listed: &dyn Fn(&Subject<'_>) -> bool| -> Vec<Names<'_>> {
             subjects.iter().zip(&paths).filter(|(subject, _)| is_listed(subject)).map(|(_, path)| &path[..]).collect()
         };
         let wanted = folders(&|subject| subject.settings.contains(setting));
-        let unwanted = folders(&|subject| !subject.settings.contains(setting) && !subject.tolerated.contains(setting));
-        let cover = patterns::cover(&wanted, &unwanted, setting.captures);
-        match groups.last_mut() {
-            Some((patterns, last)) if *patterns == cover && can_share_entry(last, setting) => {
-                last.absorb(setting.clone())
+        let patterns = patterns::cover(&wanted, &folders(&|subject| subject.minds(setting)), setting.captures);
+        // Joining an earlier entry must not change the order in which any root gets its settings.
+        let previous = groups.iter_mut().rfind(|group| wanted.iter().any(|folder| group.folders.contains(folder)));
+        match previous.filter(|group| group.patterns == patterns && can_share_entry(&group.setting, setting)) {
+            Some(group) => {
+                group.setting.absorb(setting.clone());
+                group.folders.extend(wanted);
             }
-            _ => groups.push((cover, setting.clone())),
+            None => groups.push(Group { folders: wanted.into_iter().collect(), patterns, setting: setting.clone() }),
         }
     }
-    let spread = |(patterns, setting): (Vec<_>, Setting)| {
+    let spread = |Group { patterns, setting, .. }| {
         patterns.into_iter().map(move |pattern| Entry { pattern, setting: setting.clone() })
     };
     groups.into_iter().flat_map(spread).collect()
@@ -80,6 +89,7 @@ fn reason(setting: &Setting) -> &'static str {
             "Files that give the roots variables or settings that they lack."
         }
         Basis::Files => "Each of these files would do. Check that the roots' workspaces are named after them.",
+        Basis::NeedsTofu => "Only OpenTofu can read these roots.",
         Basis::Atlantis => "From the projects of Atlantis.",
         Basis::Digger => "From the projects of Digger.",
         Basis::Terramate => "From the order of Terramate's stacks.",
