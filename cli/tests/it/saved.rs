@@ -106,7 +106,7 @@ fn a_sweep_that_is_killed_and_resumed_equals_a_whole_one() {
         }
     });
     let whole = without_timestamps(&repo.run("drift --json"));
-    repo.write("live/r000/extra.tf", "a root that is done is not read again");
+    repo.write("live/r001/terraform.tfstate", "a root that is done is not run again");
     assert_eq!(without_timestamps(&repo.run("drift --json --out night --resume")), whole);
     let shown = repo.run("show night --json");
     assert_eq!((without_timestamps(&shown), shown.stderr), (whole, String::new()));
@@ -117,10 +117,14 @@ fn resuming_repeats_failed_and_damaged_roots_and_needs_the_same_flags() {
     let repo = Repo::new("#- a/main.tf b/main.tf c/main.tf d/main.tf\nvariable \"v\" { default = 1 }\n#- a/bad.tf\n{");
     repo.run("plan --out night --resume");
     fs::write(&files(&repo.path().join("night/summaries"))[1], "{\"parts\":").unwrap();
-    fs::write(&files(&repo.path().join("night/private"))[2], "{").unwrap();
+    let is_of_c = |file: &PathBuf| file.file_name().unwrap().as_encoded_bytes().starts_with(b"c-");
+    fs::write(files(&repo.path().join("night/private")).into_iter().find(is_of_c).unwrap(), "{").unwrap();
     assert_refused(repo.run("show night"), "damaged for 2 of 4 roots: b, c.");
 
-    ["a", "b", "c", "d"].iter().for_each(|root| repo.write(&format!("{root}/bad.tf"), "output \"o\" { value = 1 }"));
+    repo.write("a/bad.tf", "");
+    // A root that runs again finds an output to remove.
+    let state = r#"{"version": 4, "serial": 1, "lineage": "l", "outputs": {"o": {"value": 1, "type": "number"}}}"#;
+    ["a", "b", "c", "d"].iter().for_each(|root| repo.write(&format!("{root}/terraform.tfstate"), state));
     for (arguments, why) in
         [("plan -var v=2", "other flags"), ("plan a b", "other roots"), ("drift", "another command")]
     {
@@ -194,7 +198,7 @@ fn resuming_runs_again_the_roots_that_were_edited() {
         r#"
 #- code/main.tf file/main.tf untouched/main.tf variable/main.tf
 variable "text" { default = "old" }
-output "it" { value = "old ${var.text} ${file("text")}" }
+output "it" { value = "old ${var.text} ${trimspace(file("text"))}" }
 #- code/text file/text untouched/text variable/text
 old
 "#,
@@ -207,5 +211,5 @@ old
     repo.write("untouched/terraform.tfstate", "damaged");
     let lines = repo.run("plan --out .saved --resume --json").lines();
     let values: Vec<_> = lines.iter().map(|line| &line["plan"]["output_changes"]["it"]["after"]).collect();
-    assert_eq!(values, ["new", "old old new", "old old old\n", "old new old\n"]);
+    assert_eq!(values, ["new", "old old new", "old old old", "old new old"]);
 }

@@ -325,6 +325,7 @@ resource "terraform_data" "it" {
     }
   }
 }
+output "it" { value = terraform_data.it.id }
 "#,
     );
     repo.apply("");

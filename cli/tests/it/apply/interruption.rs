@@ -1,8 +1,10 @@
 //! Applies that are held up, stopped or killed.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::fixture::{Repo, Run};
@@ -112,6 +114,47 @@ fn a_state_that_cannot_be_written_is_kept_in_a_file() {
     fs::rename(repo.path().join("errored.tfstate"), repo.path().join("terraform.tfstate")).unwrap();
     assert!(repo.objects(".").starts_with(&["first".into(), "held".into()]));
     assert_eq!(repo.objects(".").len(), run.done().len());
+}
+
+#[test]
+fn after_an_interrupt_a_state_is_kept_in_a_file_while_its_store_hangs() {
+    let store = TcpListener::bind("127.0.0.1:0").unwrap();
+    let repo = Repo::new(&format!(
+        r#"
+#- main.tf
+resource "terraform_data" "it" {{}}
+terraform {{
+  backend "s3" {{
+    bucket         = "bucket"
+    key            = "key"
+    region         = "eu-west-1"
+    access_key     = "testing"
+    secret_key     = "testing"
+    use_path_style = true
+    endpoints      = {{ s3 = "http://{}" }}
+  }}
+}}"#,
+        store.local_addr().unwrap()
+    ));
+    let (stall, stalled) = mpsc::channel();
+    std::thread::spawn(move || {
+        for mut request in store.incoming().flatten() {
+            let lines = BufReader::new(&request).lines().map_while(Result::ok);
+            if lines.take_while(|line| !line.is_empty()).filter(|line| line.starts_with("PUT ")).count() > 0 {
+                _ = stall.send(request);
+            } else {
+                let absent = "HTTP/1.1 404 Not Found\r\nConnection: close\r\n\r\n<Error><Code>NoSuchKey</Code></Error>";
+                _ = request.write_all(absent.as_bytes());
+            }
+        }
+    });
+    let running = Running::start(&repo);
+    let mut write = stalled.recv().unwrap();
+    let running = running.signal("INT").until("not stored yet");
+    assert!(repo.read("errored.tfstate").contains("terraform_data"));
+    write.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n").unwrap();
+    assert_eq!(running.finish().done(), ["create it"]);
+    assert!(!repo.path().join("errored.tfstate").exists());
 }
 
 #[test]
