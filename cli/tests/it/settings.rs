@@ -161,16 +161,29 @@ data "terraform_remote_state" "a" {
   backend = "s3"
   config  = { bucket = "b", key = "a", region = "eu-west-1" }
 }
+#- vague/main.tf
+variable "name" {}
+data "terraform_remote_state" "a" {
+  backend = "s3"
+  config  = { bucket = var.name, key = var.name }
+}
 #- other/main.tf
+terraform {
+  backend "s3" { key = "other" }
+}
 "#,
     )
     .commit();
     let run = repo.run("roots --json");
     assert!(run.lines().iter().all(|line| line["links"] == json!([])));
-    assert!(said(&run).contains("keep theirs: a, b. Give their backend settings"), "{run:?}");
+    assert!(said(&run).contains("they read: a, b, vague. Give the variables"), "{run:?}");
 
     repo.write("a/more.tf", "");
     let run = repo.run("roots --json --affected main");
-    assert_eq!(roots(&run), ["a@default", "reader@default"]);
+    assert_eq!(roots(&run), ["a@default", "reader@default", "vague@default"]);
     assert_eq!(run.lines()[1]["affected"][0]["route"], "doubt");
+
+    let repo = repo.commit();
+    repo.write("other/more.tf", "");
+    assert_eq!(roots(&repo.run("roots --json --affected main")), ["other@default", "vague@default"]);
 }

@@ -380,3 +380,37 @@ check "size" {
         [exit 0]
     "#]]);
 }
+
+#[test]
+fn one_cause_in_many_roots_is_shown_once() {
+    let repo = Repo::new("");
+    for (root, key) in ["dev", "dev", "dev", "test"].into_iter().enumerate() {
+        let lookup = format!("{}locals {{ size = {{ prod = 1 }}[\"{key}\"] }}", "\n".repeat(root));
+        repo.write(&format!("r{root}/main.tf"), lookup);
+    }
+    repo.run("expand").check(expect![[r#"
+        Root   Status  Instances
+        r0     error           ?
+        r1     error           ?
+        r2     error           ?
+        r3     error           ?
+        Total                  -
+
+        ── Errors ──────────────────────────────────────────────────────────────────────────────────────────
+
+        error: Invalid index
+         --> r0/main.tf:1:17
+          |
+        1 | locals { size = { prod = 1 }["dev"] }
+          |                 ^^^^^^^^^^^^^^^^^^^
+          This is an object with no key "dev".
+          also at     r1/main.tf:2, r2/main.tf:3
+          likewise    r3/main.tf:4: This is an object with no key "test".
+          4 roots     r0, r1, r2, r3
+
+        Some lists are cut short; --verbose shows them whole.
+        4 roots: 4 failed.
+        [exit 1]
+    "#]]);
+    assert_eq!(repo.run("expand --verbose").stdout.matches("error: ").count(), 4);
+}

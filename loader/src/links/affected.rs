@@ -66,17 +66,20 @@ impl Graph<'_> {
             links.iter().for_each(|link| downstream[link.upstream].push(root));
         }
         let mut reached: VecDeque<_> = (0..reasons.len()).filter(|&root| !reasons[root].is_empty()).collect();
-        let mut doubted = HashSet::new();
+        let mut blank_reads: Vec<_> = self.blank_reads.iter().collect();
+        let mut blank_owners = HashSet::new();
+        let cause = format!("it may read the state of an affected root. {PLACING_ADVICE}");
         while let Some(upstream) = reached.pop_front() {
             let state = &self.surveys[upstream].state;
-            if state.is_blank() && doubted.insert(state) {
-                let cause =
-                    format!("it may read the state of an affected root whose backend is not known. {PLACING_ADVICE}");
-                for root in self.possible_readers(state) {
-                    if reasons[root].is_empty() {
-                        reasons[root].push(Affected { route: Route::Doubt, cause: cause.clone() });
-                        reached.push_back(root);
-                    }
+            let met = blank_reads.extract_if(.., |(read, _)| read.may_be(state));
+            let mut in_doubt: Vec<usize> = met.flat_map(|(_, readers)| readers).copied().collect();
+            if state.is_blank() && blank_owners.insert(state) {
+                in_doubt.extend(self.possible_readers(state));
+            }
+            for root in in_doubt {
+                if reasons[root].is_empty() {
+                    reasons[root].push(Affected { route: Route::Doubt, cause: cause.clone() });
+                    reached.push_back(root);
                 }
             }
             for &root in &downstream[upstream] {

@@ -10,6 +10,7 @@ mod ownership;
 mod reads;
 mod survey;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use affected::{Affected, Route};
@@ -28,7 +29,8 @@ use tfwave_core::diagnostic::Diagnostic;
 use crate::discover::some_of;
 use crate::{Inputs, Loader, Reason, Repository, Root};
 
-const PLACING_ADVICE: &str = "Give their backend settings in tfwave.toml, which `tfwave roots --suggest` drafts";
+const PLACING_ADVICE: &str =
+    "Give the variables and backend settings in tfwave.toml, which `tfwave roots --suggest` drafts";
 
 /// One way in which a root depends on another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,6 +76,8 @@ pub struct Graph<'r> {
     by_state: HashMap<Option<String>, Vec<usize>>,
     /// The roots whose backends say nothing of where their states are, which are in no link.
     unplaced: HashMap<StateAddress, Vec<usize>>,
+    /// The roots that read a state of which nothing is known, by what little is. These reads make no link either.
+    blank_reads: HashMap<StateAddress, Vec<usize>>,
     /// By real path.
     by_folder: HashMap<PathBuf, Vec<usize>>,
 }
@@ -90,8 +94,9 @@ impl<'r> Graph<'r> {
         let arenas = repository.arenas();
         let loader = Loader::new(&arenas, repository, Inputs { expand: true, ..inputs });
         loader.expect(roots);
-        let (links, surveys, by_state, unplaced, by_folder) = Default::default();
-        let mut graph = Self { repository, roots: Vec::new(), links, surveys, by_state, unplaced, by_folder };
+        let (links, surveys, by_state, unplaced, blank_reads, by_folder) = Default::default();
+        let mut graph =
+            Self { repository, roots: Vec::new(), links, surveys, by_state, unplaced, blank_reads, by_folder };
         let survey = |root: &Root| Survey::of(repository, &loader, root, extent == Extent::Files);
         graph.add(roots.to_vec(), &survey);
         if extent != Extent::Given && (0..roots.len()).any(|root| graph.looks_outside(root)) {
@@ -104,6 +109,12 @@ impl<'r> Graph<'r> {
                 None => !folders.contains(&root.name),
             });
             graph.add(others, &survey);
+        }
+        // Where links set the order of a run, it is safer to have too many.
+        for (root, survey) in graph.surveys.iter().enumerate().filter(|_| extent != Extent::Given) {
+            for read in survey.remote_states.iter().filter(|read| read.state.is_blank()) {
+                graph.blank_reads.entry(read.state.clone()).or_default().push(root);
+            }
         }
         graph.links = (0..graph.roots.len()).into_par_iter().map(|root| graph.links_of(root)).collect();
         graph
@@ -161,14 +172,13 @@ impl<'r> Graph<'r> {
         (0..self.roots.len()).filter(move |&root| self.surveys[root].remote_states.iter().any(may_read))
     }
 
-    /// A warning, if links may be missing because some roots' backends are not known.
+    /// A warning, if links may be missing because the places of some states are not known.
     pub fn doubt(&self) -> Option<Diagnostic> {
-        let in_doubt = self.unplaced.iter().filter(|(blank, _)| self.possible_readers(blank).next().is_some());
-        let mut names: Vec<_> = in_doubt.flat_map(|(_, roots)| roots).map(|&root| self.roots[root].label()).collect();
-        names.sort_unstable();
+        let unplaced = self.unplaced.iter().filter(|(blank, _)| self.possible_readers(blank).next().is_some());
+        let in_doubt: BTreeSet<_> = unplaced.chain(&self.blank_reads).flat_map(|(_, roots)| roots).collect();
+        let names: Vec<_> = in_doubt.into_iter().map(|&root| self.roots[root].label()).collect();
         let detail = format!(
-            "Some roots read states that no root is known to own, and tfwave cannot tell where these keep theirs: {}. \
-             {PLACING_ADVICE}.",
+            "tfwave cannot tell where these roots keep their states, or which states they read: {}. {PLACING_ADVICE}.",
             some_of(&names)?
         );
         Some(Diagnostic::warning("Links may be missing", detail))
@@ -191,7 +201,7 @@ impl<'r> Graph<'r> {
         for StateRead { address, kind, state } in &survey.remote_states {
             let mut owners = self.owners_of(state);
             let is_certain = owners.len() == 1;
-            if owners.is_empty() {
+            if owners.is_empty() && !self.blank_reads.contains_key(state) {
                 let candidates = self.by_state.iter().filter(|(name, _)| name.is_none() || state.name().is_none());
                 owners.extend(
                     candidates.flat_map(|(_, roots)| roots).filter(|&&it| self.surveys[it].state.may_be(state)),
@@ -225,7 +235,7 @@ impl<'r> Graph<'r> {
 
     /// Whether some root could not be surveyed in full, and so may have links that are not listed.
     pub fn has_gaps(&self) -> bool {
-        self.surveys.iter().any(|survey| survey.watched.doubt.is_some())
+        !self.blank_reads.is_empty() || self.surveys.iter().any(|survey| survey.watched.doubt.is_some())
     }
 
     /// The roots in sets that no link leaves, each sorted.

@@ -12,8 +12,14 @@ use crate::report::sharing;
 use crate::status::Status;
 use crate::summary::Summary;
 
-/// How many distinct warnings are shown. Every error is.
+/// How many distinct warnings are shown.
 const WARNINGS: usize = 10;
+
+/// Errors that are alike in so many roots are taken to have one cause.
+const MANY_ROOTS: usize = 3;
+
+/// Equal diagnostics, each with the position of its root.
+type Equal<'s> = Vec<(usize, &'s Diagnostic)>;
 
 pub fn write_all(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
     let all = sharing::across(summaries, |summary| &summary.diagnostics);
@@ -23,7 +29,8 @@ pub fn write_all(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
     let (errors, warnings): (Vec<_>, Vec<_>) = groups.into_iter().partition(|group| group[0].1.is_error());
     if !errors.is_empty() {
         page.heading("Errors")?;
-        errors.iter().try_for_each(|group| write_group(page, summaries, group))?;
+        let causes = sharing::group(errors, |equal| (&equal[0].1.summary, outline(&equal[0].1.detail)));
+        causes.iter().try_for_each(|alike| write_cause(page, summaries, alike))?;
     }
     if !warnings.is_empty() {
         page.heading("Warnings")?;
@@ -40,6 +47,45 @@ pub fn write_all(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
 /// Whether `diagnostic` only says that a block is deferred, which has a section of its own.
 pub fn is_deferral(summary: &Summary, diagnostic: &Diagnostic) -> bool {
     summary.status == Status::Deferred && diagnostic.is_error()
+}
+
+/// The first sentence of `detail`, without the names, paths and numbers by which one root's differs from another's.
+fn outline(detail: &str) -> Vec<&str> {
+    let sentence = detail.split(". ").next().unwrap_or_default().trim_end_matches('.');
+    let unquoted = sentence.split(['"', '`']).step_by(2).flat_map(str::split_whitespace);
+    unquoted.filter(|word| word.trim_end_matches([',', ':']).chars().all(char::is_alphabetic)).collect()
+}
+
+/// Of errors that are `alike` in many roots, shows the first, and only where and how the others differ.
+fn write_cause(page: &mut Page<'_>, summaries: &[Summary], alike: &[Equal<'_>]) -> io::Result<()> {
+    let roots: BTreeSet<usize> = alike.iter().flatten().map(|(root, _)| *root).collect();
+    if roots.len() < MANY_ROOTS || page.room_for(alike.len(), 1) == alike.len() {
+        return alike.iter().try_for_each(|equal| write_group(page, summaries, equal));
+    }
+    let (root, first) = alike[0][0];
+    write_in_root(page, &summaries[root].root, first)?;
+    let place = |(root, each): (usize, &Diagnostic)| {
+        let place = each.place.as_ref()?;
+        Some(format!("{}:{}", sharing::path_from_here(&summaries[root].root, &place.filename), place.start.line))
+    };
+    let (same, others): (Vec<_>, Vec<_>) =
+        alike[1..].iter().map(|equal| equal[0]).partition(|it| it.1.detail == first.detail);
+    let places = page.list(same.into_iter().filter_map(place).collect::<Vec<_>>().iter(), LISTED);
+    page.field("also at", &places)?;
+    let (shown, rest) = others.split_at(others.len().min(LISTED));
+    for &(root, each) in shown {
+        let at = place((root, each)).unwrap_or_else(|| summaries[root].name());
+        page.field("likewise", &format!("{at}: {}", new_sentences(&first.detail, &each.detail)))?;
+    }
+    if !rest.is_empty() {
+        page.field("likewise", &format!("({})", Count(rest.len(), "more error")))?;
+    }
+    roots::write_field(page, summaries, &Vec::from_iter(roots))
+}
+
+/// The sentences of `detail` that `shown` lacks.
+fn new_sentences(shown: &str, detail: &str) -> String {
+    detail.split_inclusive(". ").filter(|sentence| !shown.contains(sentence.trim_end())).collect()
 }
 
 fn write_group(page: &mut Page<'_>, summaries: &[Summary], group: &[(usize, &Diagnostic)]) -> io::Result<()> {
