@@ -22,6 +22,7 @@ use crate::made::MadeFiles;
 use crate::plugin::Plugin;
 use crate::provisioner::Provisioner;
 use crate::schema::{Catalog, SchemaCache};
+use crate::sharing::reads::SharedReads;
 use crate::wire::Failure;
 
 /// Gives the executable that one root uses for a source address, or says in full sentences why there is none.
@@ -51,6 +52,7 @@ pub struct RootSettings {
 pub struct Pool<'r> {
     schemas: SchemaCache<'r>,
     roots: AtomicU64,
+    reads: Arc<SharedReads>,
     runtime: OnceLock<io::Result<Runtime>>,
     host: Arc<Host>,
 }
@@ -60,7 +62,7 @@ impl<'r> Pool<'r> {
     pub fn new(arenas: &'r Arenas, cache: Option<&Path>, limits: Limits) -> Self {
         let schemas = SchemaCache::new(arenas, cache);
         let host = Arc::new(Host::new(limits, schemas.shelf.clone()));
-        Self { schemas, roots: AtomicU64::new(0), runtime: OnceLock::new(), host }
+        Self { schemas, roots: AtomicU64::new(0), reads: Arc::default(), runtime: OnceLock::new(), host }
     }
 
     pub fn cohort(&self) -> Cohort<'_, 'r> {
@@ -68,7 +70,7 @@ impl<'r> Pool<'r> {
     }
 
     pub fn counters(&self) -> Counters {
-        self.host.counters()
+        Counters { reads_reused: self.reads.reused(), ..self.host.counters() }
     }
 
     /// Asks every provider and command to wind up, and starts no more. Within [`GRACE`](crate::GRACE) all have answered.
@@ -121,6 +123,7 @@ impl<'p, 'r> Cohort<'p, 'r> {
             caller: Arc::new(Caller::new(self.pool.host.clone(), id, settings.clock.clone())),
             settings,
             replies: Answers::new(id, self.room.clone()),
+            reads: self.pool.reads.clone(),
             done: CancellationToken::new(),
         };
         let packages = Answers::new(id, self.room.clone());
@@ -224,6 +227,7 @@ pub(crate) struct Session<'p, 'r> {
     pub caller: Arc<Caller>,
     pub settings: RootSettings,
     pub replies: Arc<Answers<Bytes>>,
+    pub reads: Arc<SharedReads>,
     done: CancellationToken,
 }
 

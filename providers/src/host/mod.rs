@@ -64,6 +64,8 @@ impl Default for Limits {
 pub struct Counters {
     pub launches: u64,
     pub calls: u64,
+    /// Reads of data sources that were answered with the reply to an equal one.
+    pub reads_reused: u64,
     /// Schemas that were not in the cache.
     pub schemas_fetched: u64,
     /// The most that was counted against the budget at once, in bytes.
@@ -81,7 +83,7 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    fn key(&self) -> Key {
+    pub fn key(&self) -> Key {
         let folder = self.folder.as_ref().map_or(&[][..], |folder| folder.as_os_str().as_encoded_bytes());
         let env = Key::of(self.env.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
         Key::of([self.package.digest.bytes(), self.package.source.as_bytes(), folder, env.bytes()])

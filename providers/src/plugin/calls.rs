@@ -14,7 +14,7 @@ use tfwave_core::value::{Value, json};
 use super::convert::{
     heed, path, placeless, receive_identity, receive_object, receive_value, send_identity, send_value,
 };
-use super::{Plugin, instance_key};
+use super::{Place, Plugin, instance_key};
 use crate::made::NamedPaths;
 use crate::pool::RootSettings;
 use crate::stored::{raw_json, raw_state};
@@ -47,7 +47,7 @@ impl Provider for Plugin<'_, '_> {
         let arguments = arguments.iter().zip(parameters).map(|(&value, parameter)| encode(arena, value, parameter.ty));
         let message = wire::FunctionRequest { name: name.into(), arguments: arguments.collect::<Result<_, _>>()? };
         let reply: wire::FunctionReply =
-            self.call_pure(Connection::default(), false, Method::CALL_FUNCTION, message)?;
+            self.call_pure(Connection::default(), Place::Anywhere, false, Method::CALL_FUNCTION, message)?;
         match reply.error {
             Some(error) => Err(Halt::refusal("Provider function failed", error.text)),
             None => Ok(decode(arena, reply.result.as_ref(), function.returns)?),
@@ -63,7 +63,7 @@ impl Provider for Plugin<'_, '_> {
             Ok(async move { slot.configure(&caller).await })
         })?;
         warnings.extend(reply.diagnostics.into_iter().map(placeless));
-        Ok(self.connect(slot))
+        Ok(self.connect(slot, config, encoded))
     }
 
     fn validate<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, ()> {
@@ -74,7 +74,8 @@ impl Provider for Plugin<'_, '_> {
             Mode::Ephemeral => Method::VALIDATE_EPHEMERAL,
         };
         let message = config_request(request, config)?;
-        let reply: wire::Diagnostics = self.call_pure(request.connection, request.prefetch, method, message)?;
+        let reply: wire::Diagnostics =
+            self.call_pure(request.connection, self.place(request, &[config]), request.prefetch, method, message)?;
         heed(request, reply.diagnostics)
     }
 
@@ -83,7 +84,7 @@ impl Provider for Plugin<'_, '_> {
         refuse_newer("object", version, schema.version)?;
         let raw = raw_state(stored.attributes, (version == schema.version).then_some(schema.block.ty));
         let message = wire::UpgradeRequest { type_name: type_name(request), version, stored: Some(raw) };
-        let reply: wire::StateReply = self.call(request, Method::UPGRADE, message)?;
+        let reply: wire::StateReply = self.call(request, &[], Method::UPGRADE, message)?;
         let identity = self.upgrade_identity(request, stored)?;
         heed(request, reply.diagnostics)?;
         Ok(Object { value: receive_value(request, reply.state)?, identity, private: stored.private })
@@ -104,7 +105,7 @@ impl Provider for Plugin<'_, '_> {
             source_identity: stored.identity.map(raw_json),
             source_identity_version: stored.identity_schema_version,
         };
-        let reply: wire::MoveReply = self.call(request, Method::MOVE, message)?;
+        let reply: wire::MoveReply = self.call(request, &[], Method::MOVE, message)?;
         heed(request, reply.diagnostics)?;
         Ok(receive_object(request, reply.state, reply.identity, reply.private)?)
     }
@@ -118,7 +119,7 @@ impl Provider for Plugin<'_, '_> {
             capabilities: CAPABILITIES,
             identity: send_identity(request, object.identity)?,
         };
-        let reply: wire::RefreshReply = self.call(request, Method::REFRESH, message)?;
+        let reply: wire::RefreshReply = self.call(request, &[object.value], Method::REFRESH, message)?;
         heed(request, reply.diagnostics)?;
         // An absent state must not pass for an object that is gone.
         let state = reply.state.ok_or_else(|| Failure::malformed("it has no state"))?;
@@ -146,7 +147,7 @@ impl Provider for Plugin<'_, '_> {
             capabilities: CAPABILITIES,
             identity: send_identity(request, prior.identity)?,
         };
-        let reply: wire::PlanReply = self.call(request, Method::PLAN, message)?;
+        let reply: wire::PlanReply = self.call(request, &[prior.value, config], Method::PLAN, message)?;
         heed(request, reply.diagnostics)?;
         let arena = request.arena;
         Ok(Planned {
@@ -166,7 +167,7 @@ impl Provider for Plugin<'_, '_> {
             meta: self.meta(request)?,
             identity: send_identity(request, commit.planned.identity)?,
         };
-        let reply: wire::ApplyReply = self.call(request, Method::APPLY, message)?;
+        let reply: wire::ApplyReply = self.call(request, &[commit.prior, commit.config], Method::APPLY, message)?;
         let errors =
             if let Err(Halt::Refused(errors)) = heed(request, reply.diagnostics) { errors } else { Vec::new() };
         // The object exists by now, so an identity that cannot be read must not lose it.
@@ -181,7 +182,7 @@ impl Provider for Plugin<'_, '_> {
             ImportKey::Identity(identity) => (String::new(), send_identity(request, Some(identity))?),
         };
         let message = wire::ImportRequest { type_name: type_name(request), id, capabilities: CAPABILITIES, identity };
-        let reply: wire::ImportReply = self.call(request, Method::IMPORT, message)?;
+        let reply: wire::ImportReply = self.call(request, &[], Method::IMPORT, message)?;
         heed(request, reply.diagnostics)?;
         let [imported] = reply.imported.try_into().map_err(|found: Vec<_>| {
             let detail = format!("An import block needs one object, and the provider found {}.", found.len());
@@ -192,7 +193,7 @@ impl Provider for Plugin<'_, '_> {
 
     fn plan_action<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, ()> {
         let message = config_request(request, config)?;
-        let reply: wire::Diagnostics = self.call(request, Method::PLAN_ACTION, message)?;
+        let reply: wire::Diagnostics = self.call(request, &[config], Method::PLAN_ACTION, message)?;
         heed(request, reply.diagnostics)
     }
 
@@ -224,7 +225,7 @@ impl Plugin<'_, '_> {
             return Ok(Some(identity).filter(|value| !value.is_null()));
         }
         let message = wire::UpgradeRequest { type_name: type_name(request), version, stored: Some(raw_json(text)) };
-        let reply: wire::UpgradeIdentityReply = self.call(request, Method::UPGRADE_IDENTITY, message)?;
+        let reply: wire::UpgradeIdentityReply = self.call(request, &[], Method::UPGRADE_IDENTITY, message)?;
         heed(request, reply.diagnostics)?;
         Ok(receive_identity(request, reply.identity)?)
     }
@@ -236,14 +237,23 @@ impl Plugin<'_, '_> {
             meta: self.meta(request)?,
             capabilities: CAPABILITIES,
         };
-        let (slot, message) = (self.configured(request)?, message.encode_to_vec());
+        let (slot, message) = (self.configured(request, &[config])?, message.encode_to_vec());
         let key = instance_key(&slot, request, Method::READ_DATA, &message);
         let RootSettings { folder, made, .. } = &self.session.settings;
         let may_write = slot.has_folder();
         let reply: wire::StateReply = self.ask(key, request.prefetch, |caller| {
             self.prepare(&slot, &message)?;
             let paths = may_write.then(|| NamedPaths::new(made.clone(), folder, config));
-            Ok(async move { slot.read(&caller, &message, paths.as_ref()).await })
+            let viewpoint = self.connected(request.connection).and_then(|it| it.viewpoint).filter(|_| !may_write);
+            let shared = viewpoint.and_then(|it| it.key(request.address.resource.type_name, &message));
+            let reads = self.session.reads.clone();
+            Ok(async move {
+                let read = slot.read(&caller, &message, paths.as_ref());
+                match shared {
+                    Some(key) => reads.once(key, read).await,
+                    None => read.await,
+                }
+            })
         })?;
         heed(request, reply.diagnostics)?;
         let result = receive_value(request, reply.state)?;
@@ -254,7 +264,7 @@ impl Plugin<'_, '_> {
     }
 
     fn open<'a>(&self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>> {
-        let (slot, message) = (self.configured(request)?, config_request(request, config)?.encode_to_vec());
+        let (slot, message) = (self.configured(request, &[config])?, config_request(request, config)?.encode_to_vec());
         let (key, type_name) = (instance_key(&slot, request, Method::OPEN, &message), type_name(request));
         let reply: wire::OpenReply = self.ask(key, request.prefetch, |caller| {
             self.prepare(&slot, &message)?;

@@ -1,7 +1,8 @@
-//! One root's view of one plugin: which process each call goes to, and under which key it is remembered.
+//! One root's view of one plugin: its calls, and the keys under which they are remembered.
 
 mod calls;
 mod convert;
+mod route;
 
 use std::sync::{Arc, OnceLock};
 
@@ -11,74 +12,30 @@ use prost::Message;
 use tfwave_core::provider::{Connection, Halt, Reply, Request};
 use tfwave_core::value::Value;
 
-use crate::host::{Caller, Package, Site, Slot};
+use self::route::{Configured, Place};
+use crate::host::{Caller, Package, Slot};
 use crate::key::Key;
 use crate::pool::Session;
 use crate::schema::Schemas;
-use crate::sharing::needs_folder;
-use crate::wire::messages::DynamicValue;
+use crate::sharing::Profile;
 use crate::wire::{Failure, Method, parse};
 
 pub struct Plugin<'p, 'r> {
     session: Arc<Session<'p, 'r>>,
     package: Arc<Package>,
     schemas: &'p Schemas<'r>,
-    unconfigured: OnceLock<Arc<Slot>>,
+    /// `None` if every process is the root's own.
+    profile: Option<&'static Profile>,
+    /// One for each [`Place`].
+    unconfigured: [OnceLock<Arc<Slot>>; 2],
     /// The slots that accepted their configuration. Connections count from 1, so the default is none of them.
-    connections: Mutex<Vec<Arc<Slot>>>,
+    connections: Mutex<Vec<Arc<Configured>>>,
 }
 
 impl<'p, 'r> Plugin<'p, 'r> {
     pub fn new(session: Arc<Session<'p, 'r>>, package: Arc<Package>, schemas: &'p Schemas<'r>) -> Self {
-        Self { session, package, schemas, unconfigured: OnceLock::new(), connections: Mutex::default() }
-    }
-
-    fn site(&self, config: Value<'_>) -> Site {
-        let settings = &self.session.settings;
-        let variable = |name: &str| {
-            let own = settings.env.iter().find(|entry| entry.0 == name);
-            own.map(|entry| entry.1.clone()).or_else(|| std::env::var(name).ok())
-        };
-        let is_own =
-            self.session.caller.host.limits.is_applying || needs_folder(&self.package.source, config, variable);
-        if is_own {
-            // The process starts there before its first call, which will report any failure.
-            _ = (settings.prepare)(&[]);
-        }
-        let folder = is_own.then(|| settings.folder.clone());
-        Site { package: self.package.clone(), env: settings.env.clone(), folder }
-    }
-
-    fn slot_for(&self, config: Value<'_>, encoded: DynamicValue) -> Arc<Slot> {
-        let caller = &*self.session.caller;
-        // Equal unknowns need not stand for equal values.
-        caller.host.slot(self.site(config), Some(encoded), config.holds_unknown().then_some(caller.id))
-    }
-
-    fn connect(&self, slot: Arc<Slot>) -> Connection {
-        let mut connections = self.connections.lock();
-        let index = connections.iter().position(|known| known.key() == slot.key()).unwrap_or_else(|| {
-            connections.push(slot);
-            connections.len() - 1
-        });
-        Connection(index as u32 + 1)
-    }
-
-    fn connected(&self, connection: Connection) -> Option<Arc<Slot>> {
-        self.connections.lock().get(connection.0.checked_sub(1)? as usize).cloned()
-    }
-
-    /// Some providers crash if they are asked to plan before they are configured.
-    fn configured(&self, request: &Request<'_, '_>) -> Result<Arc<Slot>, Failure> {
-        let unconfigured = || Failure::new("Provider is not configured", "This is a bug in tfwave. Please report it.");
-        self.connected(request.connection).ok_or_else(unconfigured)
-    }
-
-    /// A slot for a call that needs no configuration. One that the root has configured saves a launch.
-    fn any_slot(&self, connection: Connection) -> Arc<Slot> {
-        let unconfigured = || self.session.caller.host.slot(self.site(Value::NULL), None, None);
-        let configured = self.connected(connection).or_else(|| self.connected(Connection(1)));
-        configured.unwrap_or_else(|| self.unconfigured.get_or_init(unconfigured).clone())
+        let profile = Profile::of(&package.source).filter(|_| !session.caller.host.limits.is_applying);
+        Self { session, package, schemas, profile, unconfigured: Default::default(), connections: Mutex::default() }
     }
 
     /// Makes the root's folder ready for the process of `slot` to get `message`.
@@ -104,14 +61,15 @@ impl<'p, 'r> Plugin<'p, 'r> {
         Ok(parse(reply.ok_or(Halt::Pending)??)?)
     }
 
-    /// Makes a call about one instance. Two instances never share a reply, however alike they are.
+    /// Makes a call that sends `values` of one instance. Two instances never share a reply, however alike they are.
     fn call<'a, R: Message + Default>(
         &self,
         request: &Request<'_, 'a>,
+        values: &[Value<'a>],
         method: Method,
         message: impl Message,
     ) -> Reply<'a, R> {
-        let (slot, message) = (self.configured(request)?, message.encode_to_vec());
+        let (slot, message) = (self.configured(request, values)?, message.encode_to_vec());
         let key = instance_key(&slot, request, method, &message);
         self.ask(key, request.prefetch, |caller| {
             self.prepare(&slot, &message)?;
@@ -123,6 +81,7 @@ impl<'p, 'r> Plugin<'p, 'r> {
     fn call_pure<'a, R: Message + Default>(
         &self,
         connection: Connection,
+        place: Place,
         is_prefetch: bool,
         method: Method,
         message: impl Message,
@@ -131,7 +90,7 @@ impl<'p, 'r> Plugin<'p, 'r> {
         let key =
             Key::of([self.package.source.as_bytes(), method.name().as_bytes(), &connection.0.to_le_bytes(), &message]);
         self.ask(key, is_prefetch, |caller| {
-            let slot = self.any_slot(connection);
+            let slot = self.any_slot(connection, place);
             self.prepare(&slot, &message)?;
             Ok(async move { slot.call_once(&caller, method, &message).await })
         })
