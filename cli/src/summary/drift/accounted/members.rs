@@ -9,11 +9,14 @@ use crate::summary::diff::Pair;
 use crate::summary::drift::compare::{are_alike, essence};
 
 /// Whether `neighbours` account for all that the collection in `field` has gained and lost.
+///
+/// Unless the plan `keeps_it`, the object's own block lists the members, and a lost one may be one of those.
 pub fn are_accounted_for<'a>(
     objects: &Objects<'a>,
     neighbours: &[Neighbour<'_, 'a>],
     field: &Field<'a>,
     pair: Pair<'a>,
+    keeps_it: bool,
 ) -> bool {
     let (old, new) = pair.children();
     let (old, new) = (Entry::all_in(old), Entry::all_in(new));
@@ -21,7 +24,7 @@ pub fn are_accounted_for<'a>(
     let is_wanted = |entry: &&Entry<'a>| neighbours.iter().any(|it| entry.is_in(it.object.stored, it.named));
     // An object that was edited has left no trace of what it was, so each gain stands for at most one loss.
     !added.is_empty()
-        && removed.len() <= added.len()
+        && removed.len() <= if keeps_it { added.len() } else { 0 }
         && !removed.iter().any(is_wanted)
         && added.iter().all(|entry| is_managed(objects, neighbours, field, entry))
 }

@@ -18,7 +18,7 @@ use tfwave_core::outcome::{Change, Plan};
 use tfwave_core::value::Value;
 
 use self::neighbours::{Neighbour, Objects};
-use super::compare::{Difference, are_alike, differences};
+use super::compare::{Difference, are_alike, differences, part_at};
 
 pub struct Accounts<'p, 'a> {
     arena: &'p Arena<'a>,
@@ -59,7 +59,7 @@ impl<'p, 'a> Accounts<'p, 'a> {
         let pair = difference.pair.map(|value| Some(self.arena.unmark_deep(value)));
         match (&difference.path[1..], pair.before, pair.after) {
             ([], ..) if pair.both(|value| value.as_items().is_some()) => {
-                members::are_accounted_for(objects, neighbours, field, pair)
+                members::are_accounted_for(objects, neighbours, field, pair, self.is_kept(refresh, difference))
             }
             // A value that the provider fills in from another object, as an instance's address from an elastic IP.
             ([], _, Some(value @ Value::Str(text))) if field.flags.computed && !text.is_empty() => {
@@ -80,6 +80,16 @@ impl<'p, 'a> Accounts<'p, 'a> {
             }),
             _ => false,
         }
+    }
+
+    /// Whether the plan leaves the value as it was found, as it does one that the configuration does not set.
+    fn is_kept(&self, refresh: &Change<'a>, difference: &Difference<'a>) -> bool {
+        let changes = &self.plan.changes;
+        let planned = changes.get(changes.partition_point(|change| change.address < refresh.address));
+        planned.is_some_and(|planned| {
+            planned.address == refresh.address
+                && are_alike(part_at(planned.after, &difference.path).0, difference.pair.after)
+        })
     }
 
     /// Whether `neighbour` is that attribute of the very same remote object, as `aws_s3_bucket_versioning` is the

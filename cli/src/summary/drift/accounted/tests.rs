@@ -36,6 +36,11 @@ type Object = (&'static str, Json, Json);
 
 /// The paths of the first object that have drifted.
 fn drifted(objects: &[Object]) -> String {
+    drifted_if(false, objects)
+}
+
+/// If the first object `is_configured` as it is stored, the plan undoes what was found. Otherwise it keeps that.
+fn drifted_if(is_configured: bool, objects: &[Object]) -> String {
     let arenas = Arenas::default();
     let (arena, mut plan) = (&arenas.lend(), Plan::default());
     for (address, stored, found) in objects {
@@ -60,6 +65,9 @@ fn drifted(objects: &[Object]) -> String {
             dependencies: &[],
         }));
     }
+    let refresh = plan.drift[0];
+    let after = if is_configured { refresh.before } else { refresh.after };
+    plan.changes.push(arena.alloc(Change { before: refresh.after, after, ..refresh }));
     let left = Accounts::new(arena, &plan).unexplained(&plan.drift[0]);
     left.iter().map(Difference::path_text).collect::<Vec<_>>().join(" ")
 }
@@ -96,6 +104,8 @@ fn a_loss_is_drift_unless_an_edit_explains_it() {
     let edited = attachment("app", "new");
     assert_eq!(drifted(&[role(&["old"], &["new"]), edited.clone()]), "");
     assert_eq!(drifted(&[role(&["old", "new"], &["new"]), edited.clone()]), "policies");
+    assert_eq!(drifted_if(true, &[role(&["inline"], &["new"]), edited.clone()]), "policies");
+    assert_eq!(drifted_if(true, &[role(&["inline"], &["inline", "new"]), edited.clone()]), "");
     let detached = ("x_attachment.gone", attachment("app", "old").1, Json::Null);
     assert_eq!(drifted(&[role(&["old"], &["new"]), edited, detached]), "policies");
 }
