@@ -53,6 +53,11 @@ impl StateAddress {
         self.file.as_deref()
     }
 
+    /// Whether it is known to be in any backend but `local`.
+    pub fn is_on_server(&self) -> bool {
+        self.backend.as_deref().is_some_and(|backend| backend != "local")
+    }
+
     fn parts(&self) -> [Option<&str>; 4] {
         [&self.backend, &self.server, &self.container, &self.name].map(Option::as_deref)
     }

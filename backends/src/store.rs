@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
@@ -14,13 +14,14 @@ use tfwave_core::state::State;
 use tfwave_core::value::Value;
 use tfwave_fetch::{Fetcher, Tool};
 
-use crate::access::{Retrier, Site};
+use crate::access::{Deadline, Retrier, Site, Stopwatch};
 use crate::address::{Locator, StateAddress};
 use crate::arguments::Arguments;
 use crate::backend::cloud::{WorkspaceVariable, named_workspace};
 use crate::backend::{Backends, Kind, Location};
 use crate::error::Error;
 use crate::format::{self, Outputs};
+use crate::intake::{Intake, Traffic};
 
 /// The states of one run.
 ///
@@ -31,6 +32,7 @@ pub struct Store {
     locator: Locator,
     backends: Backends,
     retrier: Retrier,
+    intake: Intake,
     slots: Mutex<HashMap<Location, Arc<Mutex<Slot>>>>,
 }
 
@@ -52,7 +54,14 @@ impl Store {
     /// `fetcher` knows the process's environment, and the tokens and services of Terraform's hosts.
     pub fn new(fetcher: Arc<Fetcher>) -> Self {
         let locator = Locator::new(fetcher.environment().clone());
-        Self { fetcher, locator, backends: Backends::default(), retrier: Retrier::default(), slots: Mutex::default() }
+        Self {
+            fetcher,
+            locator,
+            backends: Backends::default(),
+            retrier: Retrier::default(),
+            intake: Intake::default(),
+            slots: Mutex::default(),
+        }
     }
 
     /// The store as a root in `folder` sees it. `env` overrides the process's environment.
@@ -68,6 +77,19 @@ impl Store {
         }
     }
 
+    pub fn traffic(&self) -> Traffic {
+        self.intake.traffic()
+    }
+
+    /// Fetches a state, and keeps its room in memory until `decode` is done with it.
+    fn fetch<T>(&self, location: &Location, decode: impl FnOnce(Result<Option<Vec<u8>>, Error>) -> T) -> T {
+        if matches!(location, Location::Local(_)) {
+            return decode(location.fetch());
+        }
+        let room = self.intake.room();
+        decode(location.fetch().inspect(|bytes| room.count_read(bytes.as_ref().map_or(0, Vec::len))))
+    }
+
     fn slot(&self, location: &Location) -> Arc<Mutex<Slot>> {
         Arc::clone(self.slots.lock().entry(location.clone()).or_default())
     }
@@ -81,8 +103,10 @@ impl Store {
             Slot::Failed(error) | Slot::Legacy(_, error) => return Err(error.clone()),
             Slot::Read { unclaimed, .. } => unclaimed.take(),
         };
-        let fetched = held.map_or_else(|| location.fetch(), |bytes| Ok(Some(bytes)));
-        slot.fill(arena, fetched, false)
+        match held {
+            Some(bytes) => slot.fill(arena, Ok(Some(bytes)), false),
+            None => self.fetch(location, |fetched| slot.fill(arena, fetched, false)),
+        }
     }
 
     fn outputs(&self, location: &Location) -> Result<Option<Arc<Outputs>>, Error> {
@@ -90,7 +114,7 @@ impl Store {
         let mut slot = slot.lock();
         if matches!(*slot, Slot::Unread) {
             // All of it is decoded, as Terraform takes no outputs from a damaged state either.
-            let filled = slot.fill(&Arenas::default().lend(), location.fetch(), true).map(drop);
+            let filled = self.fetch(location, |fetched| slot.fill(&Arenas::default().lend(), fetched, true).map(drop));
             if matches!(*slot, Slot::Unread) {
                 filled?;
             }
@@ -141,7 +165,7 @@ pub struct RootStates<'s> {
     dialect: Option<Dialect>,
     time_limit: Option<Duration>,
     /// When the read under way must end.
-    deadline: Option<Instant>,
+    deadline: Option<Deadline>,
     wants_fresh_credentials: bool,
 }
 
@@ -212,11 +236,16 @@ impl RootStates<'_> {
         workspace: &str,
         read: impl Fn(&Location) -> Result<T, Error>,
     ) -> Result<Option<(Location, T)>, Error> {
-        self.reading(self.retries(backend, config)?, |timed| {
+        let stopwatch = (Kind::of(backend)? != Kind::Local).then(Stopwatch::start);
+        let found = self.reading(self.retries(backend, config)?, |timed| {
             let Some(location) = timed.locate(backend, config, workspace)? else { return Ok(None) };
             let found = read(&location).map_err(|error| error.at(&location))?;
             Ok(Some((location, found)))
-        })
+        });
+        if let Some(stopwatch) = stopwatch {
+            self.store.intake.count_time(stopwatch);
+        }
+        found
     }
 
     /// Repeats `read` after a fault that may pass. It is given a view of the store that has the deadline.
@@ -225,7 +254,7 @@ impl RootStates<'_> {
         retries: Option<u32>,
         read: impl Fn(&Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let timed = Self { deadline: self.time_limit.map(|limit| Instant::now() + limit), ..*self };
+        let timed = Self { deadline: self.time_limit.map(Deadline::after), ..*self };
         self.store.retrier.run(timed.deadline, retries, || read(&timed))
     }
 

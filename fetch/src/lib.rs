@@ -14,6 +14,7 @@ mod process;
 mod provider;
 mod services;
 mod settings;
+mod side_by_side;
 mod tool;
 pub mod version;
 
@@ -27,6 +28,7 @@ pub use memo::Memo;
 use module::{Buckets, Mirrors};
 pub use provider::{Install, InstalledProvider, Locked, ProviderRequest, platform};
 use settings::Settings;
+pub use side_by_side::{Turnstile, side_by_side};
 pub use tool::Tool;
 
 /// Gets modules and providers. A run has one, which its threads share; its methods block.

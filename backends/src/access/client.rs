@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
@@ -14,8 +14,8 @@ use ureq::http::{self, Method, Uri};
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Proxy, Timeout};
 
-use super::Site;
 use super::proxy::{exempts, is_near};
+use super::{Deadline, Site};
 use crate::error::{Error, ErrorKind};
 
 const LARGEST_REPLY: u64 = 1 << 30;
@@ -37,7 +37,7 @@ pub(crate) struct Transport {
     pub http_proxy: Option<String>,
     pub https_proxy: Option<String>,
     pub no_proxy: Option<String>,
-    pub deadline: Option<Instant>,
+    pub deadline: Option<Deadline>,
 }
 
 impl Transport {
@@ -74,8 +74,8 @@ impl Transport {
             .http_status_as_error(false)
             .max_redirects(if self.follow_redirects { 10 } else { 0 })
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .max_idle_connections(64)
-            .max_idle_connections_per_host(32);
+            .max_idle_connections(96)
+            .max_idle_connections_per_host(64);
         Ok(config.build().new_agent())
     }
 
@@ -127,7 +127,7 @@ impl Agents {
 pub(crate) struct Client {
     agent: Agent,
     transport: Arc<Transport>,
-    deadline: Option<Instant>,
+    deadline: Option<Deadline>,
     /// For each request.
     time_limit: Option<Duration>,
     longest_silence: Duration,
@@ -165,7 +165,7 @@ impl Client {
         let patience = Duration::from_secs(if is_near(&host) { 1 } else { 20 });
         let is_bare = matches!(parts.method, Method::GET | Method::DELETE);
         let request = self.agent.configure_request(http::Request::from_parts(parts, body));
-        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let left = self.deadline.map(Deadline::left);
         let silence =
             self.longest_silence * if self.has_met_slow_server.load(Relaxed) { SLOW_SERVER_ALLOWANCE } else { 1 };
         let request =

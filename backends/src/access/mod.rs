@@ -7,6 +7,7 @@ mod keyring;
 mod proxy;
 mod retry;
 mod site;
+mod stopwatch;
 mod xml;
 
 pub(crate) use bridge::Bridge;
@@ -14,4 +15,6 @@ pub(crate) use client::{Agents, Client, Reply, Request, Transport, escape, escap
 pub(crate) use keyring::{Expiring, Keyring};
 pub(crate) use retry::{Patience, Retrier, WRITE_RETRIES};
 pub(crate) use site::Site;
+pub(crate) use stopwatch::Deadline;
+pub use stopwatch::Stopwatch;
 pub(crate) use xml::{xml_text, xml_texts};

@@ -1,8 +1,9 @@
 //! Tries a request again, with back-off, while its fault may pass.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::Deadline;
 use crate::error::{Error, ErrorKind};
 
 const READ_RETRIES: u32 = 4;
@@ -33,7 +34,7 @@ impl Retrier {
     /// `retries` is the backend's own setting.
     pub fn run<T>(
         &self,
-        deadline: Option<Instant>,
+        deadline: Option<Deadline>,
         retries: Option<u32>,
         read: impl Fn() -> Result<T, Error>,
     ) -> Result<T, Error> {
@@ -42,7 +43,7 @@ impl Retrier {
 
     fn run_with<T>(
         &self,
-        deadline: Option<Instant>,
+        deadline: Option<Deadline>,
         retries: u32,
         read: impl Fn() -> Result<T, Error>,
         mut sleep: impl FnMut(Duration),
@@ -57,12 +58,11 @@ impl Retrier {
                     return settled;
                 }
             };
-            let now = Instant::now();
-            let last_start =
-                last_start.get_or_insert_with(|| deadline.into_iter().fold(now + LAST_START, Instant::min));
+            let last_start = last_start.get_or_insert_with(|| Deadline::after(LAST_START));
+            let left = deadline.map_or(LAST_START, Deadline::left).min(last_start.left());
             let wait = wait_after(&error, retried);
             let allowed = if self.failures_in_a_row.load(Relaxed) < OUTAGE { retries } else { retries.min(1) };
-            if retried >= allowed || wait >= last_start.saturating_duration_since(now) {
+            if retried >= allowed || wait >= left {
                 self.failures_in_a_row.fetch_add(1, Relaxed);
                 return Err(error.after_tries(retried + 1));
             }
@@ -132,7 +132,7 @@ impl Patience<'_> {
 mod tests {
     use super::*;
 
-    fn waits(retrier: &Retrier, deadline: Option<Instant>, error: &Error) -> Vec<Duration> {
+    fn waits(retrier: &Retrier, deadline: Option<Deadline>, error: &Error) -> Vec<Duration> {
         let mut waits = Vec::new();
         retrier.run_with(deadline, READ_RETRIES, || Err::<(), _>(error.clone()), |wait| waits.push(wait)).unwrap_err();
         waits
@@ -154,7 +154,7 @@ mod tests {
         let minute = Duration::from_secs(60);
         let error = busy().with_retry_after(minute);
         assert_eq!(waits(&Retrier::default(), None, &error)[0], minute);
-        assert_eq!(waits(&Retrier::default(), Some(Instant::now() + minute / 2), &error), []);
+        assert_eq!(waits(&Retrier::default(), Some(Deadline::after(minute / 2)), &error), []);
     }
 
     #[test]

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
 
 use tfwave_fetch::Environment;
 
+use super::Deadline;
 use crate::error::Error;
 
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub(crate) struct Site {
     /// The root's own variables. Of equal names, the last wins.
     pub overrides: Vec<(String, String)>,
     /// When requests must be over.
-    pub deadline: Option<Instant>,
+    pub deadline: Option<Deadline>,
     /// Set once a server has turned down the credentials that were kept.
     pub wants_fresh_credentials: bool,
     /// Set when a relative path is followed, as what came of it then holds for this folder alone.

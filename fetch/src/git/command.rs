@@ -120,7 +120,9 @@ impl<'a> Git<'a> {
     }
 
     fn run_within(&self, command: &mut Command, patience: Duration) -> Result<Vec<u8>> {
-        let complaint = match process::output(command, patience) {
+        // An OpenSSH server starts to drop connections when more than ten are logging in.
+        static RUNNING: crate::Turnstile = crate::Turnstile::new(10);
+        let complaint = match RUNNING.pass(|| process::output(command, patience)) {
             Ok(output) if output.status.success() => return Ok(output.stdout),
             Ok(output) => scrub(&without_progress(&String::from_utf8_lossy(&output.stderr))),
             Err(error) if error.kind() == io::ErrorKind::TimedOut => format!("{error}."),

@@ -1,10 +1,12 @@
 //! Requests to the API of HCP Terraform or Terraform Enterprise.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 use url::Url;
 
+use super::pace::Pace;
 use crate::access::{Client, Reply, Request};
 use crate::error::{Error, ErrorKind};
 
@@ -14,6 +16,7 @@ pub(super) struct Api {
     /// Ends with `/`.
     pub url: Url,
     pub token: String,
+    pub pace: Arc<Pace>,
 }
 
 impl Api {
@@ -23,7 +26,18 @@ impl Api {
         let url =
             url.map_err(|_| Error::new(ErrorKind::Unreadable, "The server gave an address that is not a URL."))?;
         let request = Request::get(url.as_str());
-        self.client.send(if url.origin() == self.url.origin() { request.bearer(&self.token) } else { request })
+        if url.origin() != self.url.origin() {
+            return self.client.send(request);
+        }
+        self.pace.wait_for_turn();
+        let reply = self.client.send(request.bearer(&self.token))?;
+        let pause = self.pace.hear(&reply);
+        if reply.status == 429 {
+            let refusal = reply.failure(None);
+            let pause = pause.max(refusal.retry_after());
+            return Err(refusal.with_retry_after(pause));
+        }
+        Ok(reply)
     }
 
     /// The items on all the pages at `path`, which messages call `what`. Each parameter in `filter` starts with `&`.

@@ -2,16 +2,18 @@
 
 mod api;
 mod listing;
+mod pace;
 mod variables;
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use tfwave_fetch::Fetcher;
+use tfwave_fetch::{Fetcher, Memo};
 
 use self::api::Api;
 pub(crate) use self::listing::workspaces;
+use self::pace::Pace;
 pub use self::variables::{VariableCategory, WorkspaceVariable};
 use super::{Backends, Kind, Parts, Workspace, or_unknown};
 use crate::access::{Expiring, Keyring, Site, Transport, escape};
@@ -25,6 +27,8 @@ const ARGUMENTS: &str = "hostname organization token workspaces";
 pub(crate) struct Answers {
     records: Keyring<(Api, String), Record>,
     lists: Keyring<(Api, String), Arc<Vec<Json>>>,
+    /// By the server's origin.
+    paces: Memo<url::Origin, Arc<Pace>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -114,7 +118,8 @@ fn connect(
     let url = fetcher.service(host, "tfe.v2", Some(&token));
     let url = url.map_err(|error| Error::new(ErrorKind::Unreadable, error.to_string()))?;
     let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(site) })?;
-    Ok(Api { client, url, token })
+    let pace = backends.cloud.paces.get(&url.origin(), Arc::default);
+    Ok(Api { client, url, token, pace })
 }
 
 fn show(organization: &str, name: &str, host: &str) -> String {
