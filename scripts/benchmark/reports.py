@@ -16,15 +16,13 @@ FONT = 'font-family="sans-serif" font-size="12"'
 
 def table(results: Results) -> str:
     """Lay the timings out as a Markdown table."""
-    rows = [["Workload", "Tool", "Time", "CPU", "Peak memory", "Time ratio", "CPU ratio", "Notes"]]
-    for timings in results:
-        for timing in timings:
-            notes = [f"scaled from {timing.timed_roots} of {timing.roots} roots"] * (timing.timed_roots < timing.roots)
-            notes += [f"{timing.failed_processes} of its processes failed"] * (timing.failed_processes > 0)
-            costs = [_duration(timing.seconds), _duration(timing.cpu_seconds), f"{timing.peak_bytes / 1e6:,.0f} MB"]
-            rows.append(
-                [timing.workload, timing.tool, *costs, *map(_times, _ratios(timing, timings)), "; ".join(notes)]
-            )
+    costs = ["Time", "CPU", "Peak memory", "Providers' peak", "Launches"]
+    rows = [["Workload", "Tool", *costs, "Time ratio", "CPU ratio", "Notes"]]
+    rows += [
+        [timing.workload, timing.tool, *_costs(timing), *map(_times, _ratios(timing, timings)), _notes(timing, timings)]
+        for timings in results
+        for timing in timings
+    ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "".join("| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in rows)
@@ -71,6 +69,24 @@ def chart(results: Results) -> str:
         _text(MARGIN, MARGIN / 2, "Time to plan every root (logarithmic scale; shorter is better)"),
     ]
     return "\n".join([*parts, *grid, *bars, "</svg>\n"])
+
+
+def _costs(timing: Timing) -> list[str]:
+    memory = [f"{size / 1e6:,.0f} MB" if size else "" for size in (timing.peak_bytes, timing.provider_peak_bytes)]
+    return [_duration(timing.seconds), _duration(timing.cpu_seconds), *memory, str(timing.launches or "")]
+
+
+def _notes(timing: Timing, timings: list[Timing]) -> str:
+    notes = []
+    if timing.disagreements:
+        notes.append(f"{len(timing.disagreements)} PLANS DIFFER")
+    elif timing is not timings[0]:
+        notes.append(f"equal actions in {timing.timed_roots} roots, and values in {timing.roots_with_values_compared}")
+    if timing.timed_roots < timing.roots:
+        notes.append(f"scaled from {timing.timed_roots} of {timing.roots} roots")
+    if timing.failed_processes:
+        notes.append(f"{timing.failed_processes} of its processes failed")
+    return "; ".join(notes)
 
 
 def _ratios(timing: Timing, timings: list[Timing]) -> tuple[float, float]:

@@ -215,3 +215,20 @@ module "app" {{
 }}
 output "vpc_id" {{ value = module.app.vpc_id }}
 """
+
+S3_ROOT = """
+terraform {{
+  backend "s3" {{
+    bucket                      = "tfstate"
+    key                         = "{name}.tfstate"
+    region                      = "eu-west-1"
+    access_key                  = "made-up"
+    secret_key                  = "made-up"
+    use_path_style              = true
+    skip_credentials_validation = true
+    skip_metadata_api_check     = true
+    skip_requesting_account_id  = true
+  }}
+}}
+resource "terraform_data" "name" {{ input = "{name}" }}
+"""

@@ -1,18 +1,20 @@
-"""Checking that the tools agree on a repository, and then timing each."""
+"""Timing each tool on a repository, and checking that they agree."""
 
 import json
+import os
+import re
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conformance import terraform
-from conformance.cases import Case
-from conformance.checking import answer_of, judge, run_tfwave
-from conformance.exact_json import Object, difference, loads
+from benchmark.agreement import PeerPlan
+from conformance.exact_json import Object, loads
 
 # Planning must not hold up anyone who shares the state.
-PEER_FLAGS = ["-lock=false"]
+PEER_FLAGS = ["-input=false", "-lock=false", "-json"]
 
 
 class BenchmarkError(Exception):
@@ -23,12 +25,15 @@ class BenchmarkError(Exception):
 class Settings:
     """How to measure."""
 
-    tfwave: str
+    tfwave: list[str]
+    """The program, and the flags for all its commands."""
     peers: list[str]
     runs: int
     peer_runs: int
     parallel: int
     sample: int | None
+    values: int | None
+    """On how many roots to compare planned values, and not only actions."""
 
 
 @dataclass(frozen=True)
@@ -39,66 +44,109 @@ class Timing:
     tool: str
     roots: int
     timed_roots: int
-    seconds: float
-    cpu_seconds: float
-    peak_bytes: int
+    seconds: float = 0
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
     """Of the largest single process."""
-    failed_processes: int
+    provider_peak_bytes: int = 0
+    """Of all the providers together, as far as samples show."""
+    failed_processes: int = 0
+    launches: int | None = None
+    """Of providers. Only tfwave counts them."""
+    roots_with_values_compared: int = 0
+    disagreements: tuple[str, ...] = ()
 
 
-def measure(workload: str, folder: Path, settings: Settings) -> list[Timing]:
-    """Time tfwave, and each peer once its plans have been found to agree."""
-    roots = _roots_in(folder, settings.tfwave)
-    count = min(settings.sample or len(roots), len(roots))
-    sample = [roots[index * len(roots) // count] for index in range(count)]
-    lines = run_tfwave(settings.tfwave, str(folder), sample, []) if settings.peers else {}
-    whole = Timing(workload, "tfwave", len(roots), len(roots), 0, 0, 0, 0)
-    peers = []
+def measure(workload: str, folder: Path, settings: Settings, command: str = "plan") -> list[Timing]:
+    """Time tfwave's `command`, and then each peer's `plan`."""
+    roots = _roots_in(folder, settings)
+    print(f"{workload}: timing tfwave", file=sys.stderr)
+    # This run also fills the caches of modules and schemas.
+    lines = {line["root"]: line for line in _lines_of("plan", folder, settings)}
+    ours = _time_tfwave(Timing(workload, "tfwave", len(roots), len(roots)), command, folder, settings)
+    sample = _evenly_spaced(roots, settings.sample)
+    timings = [ours]
     for peer in settings.peers:
-        print(f"{workload}: checking and timing {peer} on {count} of {len(roots)} roots", file=sys.stderr)
-        for root in sample:
-            _require_agreement(peer, folder, root, lines.get(root))
-        command, folders = [peer, "plan", "-input=false", *PEER_FLAGS], [folder / root for root in sample]
-        blank = replace(whole, tool=Path(peer).name, timed_roots=count)
-        peers.append(_median(blank, command, folders, settings.parallel, settings.peer_runs))
-    return [_median(whole, [settings.tfwave, "plan", "--json"], [folder], 1, settings.runs), *peers]
+        print(f"{workload}: timing {peer} on {len(sample)} of {len(roots)} roots", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as scratch:
+            plans = [PeerPlan(peer, root, folder / root, Path(tempfile.mkdtemp(dir=scratch))) for root in sample]
+            timing = _time_peer(Timing(workload, Path(peer).name, len(roots), len(sample)), plans, settings)
+            print(f"{workload}: {peer} took {timing.seconds:.1f} s; comparing the plans", file=sys.stderr)
+            timings.append(_compare(timing, plans, lines, settings))
+    return timings
 
 
-def _roots_in(folder: Path, tfwave: str) -> list[str]:
-    listing = subprocess.run(
-        [tfwave, "roots", "--json"], cwd=folder, capture_output=True, encoding="utf-8", check=False
-    )
-    roots = [loads(line) for line in listing.stdout.split("\n") if line]
-    if not roots:
-        message = f"tfwave found no roots. {listing.stderr}"
+def _evenly_spaced(roots: list[str], most: int | None) -> list[str]:
+    count = min(most or len(roots), len(roots))
+    return [roots[index * len(roots) // count] for index in range(count)]
+
+
+def _lines_of(command: str, folder: Path, settings: Settings) -> list[Object]:
+    words = [*settings.tfwave, command, "--json"]
+    run = subprocess.run(words, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+    if not run.stdout:
+        message = f"`tfwave {command}` gave no roots. {run.stderr}"
         raise BenchmarkError(message)
+    return [loads(line) for line in run.stdout.split("\n") if line]
+
+
+def _roots_in(folder: Path, settings: Settings) -> list[str]:
+    roots = _lines_of("roots", folder, settings)
     if any(root["workspace"] != "default" for root in roots):
         message = "only the default workspace can be compared"
         raise BenchmarkError(message)
     return [root["root"] for root in roots]
 
 
-def _require_agreement(peer: str, folder: Path, root: str, line: Object | None) -> None:
-    """Terraform must give the same changes. OpenTofu's documents differ in details, so only its actions count."""
-    reply = terraform.init_and_plan(folder / root, PEER_FLAGS, peer)
-    if Path(peer).name == "tofu" and reply.plan and line and "plan" in line:
-        why = difference(_actions(reply.plan), _actions(line["plan"]))
-    else:
-        why = judge(Case(root, {}, (), answer_of(reply, whole=False)), line)
-    if why:
-        message = f"{peer} and tfwave disagree on {root}: {why[:300]}"
-        raise BenchmarkError(message)
+def _time_tfwave(blank: Timing, command: str, folder: Path, settings: Settings) -> Timing:
+    words = [*settings.tfwave, command, "--json", "--timings"]
+    timings = []
+    with tempfile.NamedTemporaryFile() as stderr:
+        for _ in range(settings.runs):
+            timing = _time(blank, [{"words": words, "folder": str(folder), "stderr": stderr.name}], 1)
+            launches = re.search(r"^launches +([\d,]+)", Path(stderr.name).read_text(encoding="utf-8"), re.MULTILINE)
+            timings.append(replace(timing, launches=int(launches[1].replace(",", "")) if launches else 0))
+    return _median(timings)
 
 
-def _actions(plan: Object) -> Object:
-    return {change["address"]: change["change"]["actions"] for change in plan.get("resource_changes", [])}
+def _time_peer(blank: Timing, plans: list[PeerPlan], settings: Settings) -> Timing:
+    def init(plan: PeerPlan) -> None:
+        # If it fails, so does the plan, which is then compared.
+        subprocess.run([plan.peer, "init", "-input=false"], cwd=plan.folder, capture_output=True, check=False)
 
-
-def _median(blank: Timing, command: list[str], folders: list[Path], parallel: int, runs: int) -> Timing:
-    """Fill `blank` in from the run whose time is the median."""
-    request = json.dumps({"command": command, "folders": list(map(str, folders)), "parallel": parallel})
-    stopwatch = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
-    costs = [json.loads(subprocess.check_output(stopwatch, input=request, encoding="utf-8")) for _ in range(runs)]
-    timing = replace(blank, **sorted(costs, key=lambda cost: cost["seconds"])[runs // 2])
+    with ThreadPoolExecutor(settings.parallel) as pool:
+        list(pool.map(init, plans))
+    commands: list[Object] = [
+        {
+            "words": [plan.peer, "plan", *PEER_FLAGS, f"-out={plan.saved}"],
+            "folder": str(plan.folder),
+            "stdout": str(plan.messages),
+        }
+        for plan in plans
+    ]
+    timing = _median([_time(blank, commands, settings.parallel) for _ in range(settings.peer_runs)])
     scale = timing.roots / timing.timed_roots
     return replace(timing, seconds=timing.seconds * scale, cpu_seconds=timing.cpu_seconds * scale)
+
+
+def _compare(timing: Timing, plans: list[PeerPlan], lines: dict[str, Object], settings: Settings) -> Timing:
+    in_full = set() if timing.tool == "tofu" else set(_evenly_spaced([plan.root for plan in plans], settings.values))
+
+    def disagreement(plan: PeerPlan) -> str | None:
+        why = plan.disagreement(lines.get(plan.root), with_values=plan.root in in_full)
+        return why and f"{timing.tool} and tfwave disagree on {plan.root} of {timing.workload}: {why[:300]}"
+
+    with ThreadPoolExecutor(settings.parallel) as pool:
+        disagreements = tuple(filter(None, pool.map(disagreement, plans)))
+    return replace(timing, roots_with_values_compared=len(in_full), disagreements=disagreements)
+
+
+def _time(blank: Timing, commands: list[Object], parallel: int) -> Timing:
+    quiet = {"stdout": os.devnull, "stderr": os.devnull}
+    request = json.dumps({"commands": [quiet | command for command in commands], "parallel": parallel})
+    stopwatch = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
+    return replace(blank, **json.loads(subprocess.check_output(stopwatch, input=request, encoding="utf-8")))
+
+
+def _median(timings: list[Timing]) -> Timing:
+    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
-from benchmark.templates import AWS_APP, AWS_ROOT, MODULES, STACK
+from benchmark.templates import AWS_APP, AWS_ROOT, MODULES, S3_ROOT, STACK
 from generator.expressions import chance
 
 WORDS = ["api", "web", "auth", "billing", "search", "ledger", "mail", "audit", "export", "intake", "report", "notify"]
@@ -128,7 +128,13 @@ def aws_tags(out: Path, size: int, rng: Random) -> None:
     aws(out, size, rng, own_tags=True)
 
 
+def states(out: Path, size: int, _: Random) -> None:
+    """Write `size` roots under live/ with next to nothing in them, whose states are in S3."""
+    for i in range(size):
+        _write(out / "live" / f"team{i:05}" / "main.tf", S3_ROOT.format(name=f"team{i:05}"))
+
+
 CLOUD_SHAPES = {aws.__name__, aws_tags.__name__}
 SHAPES: dict[str, Callable[[Path, int, Random], None]] = {
-    shape.__name__: shape for shape in (monorepo, fanout, crossref, calls, chain, aws, aws_tags)
+    shape.__name__: shape for shape in (monorepo, fanout, crossref, calls, chain, aws, aws_tags, states)
 }
