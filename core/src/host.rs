@@ -2,6 +2,7 @@
 
 use std::io;
 
+use crate::address::InstanceAddress;
 use crate::arena::Arena;
 use crate::diagnostic::Fault;
 use crate::ir::{Dialect, Snippet};
@@ -50,6 +51,20 @@ pub trait RemoteStates: Sync {
         config: Value<'a>,
         workspace: &str,
     ) -> Result<Option<Value<'a>>, Fault>;
+
+    /// Whether `reader` should ask for these outputs in a later wave, so that many states can be fetched together.
+    ///
+    /// It is true at most once for each reader.
+    fn postpones<'a>(
+        &self,
+        _arena: &Arena<'a>,
+        _reader: InstanceAddress<'a>,
+        _backend: &str,
+        _config: Value<'a>,
+        _workspace: &str,
+    ) -> bool {
+        false
+    }
 
     /// `None` unless roots read one another's planned outputs.
     fn cascade(&self) -> Option<&dyn Cascade> {

@@ -85,6 +85,13 @@ impl Turnstile {
     }
 }
 
+/// One that lets any number through.
+impl Default for Turnstile {
+    fn default() -> Self {
+        Self::new(usize::MAX)
+    }
+}
+
 impl Drop for Inside<'_> {
     fn drop(&mut self) {
         *self.0.free.lock().unwrap_or_else(PoisonError::into_inner) += 1;

@@ -83,9 +83,10 @@ impl Repository {
         Arenas::new(self.config.limits)
     }
 
-    /// Lets Terragrunt's `run_cmd` and hooks run the programs that the repository names.
-    pub fn allow_commands(&mut self) {
+    /// Lets Terragrunt's `run_cmd` and hooks run the programs that the repository names, so many `at_once`.
+    pub fn allow_commands(&mut self, at_once: usize) {
         self.terragrunt.commands.get_or_insert_default();
+        self.terragrunt.programs = Arc::new(tfwave_fetch::Turnstile::new(at_once));
     }
 
     /// Lets Terragrunt units ask AWS who they are, assume roles, and decrypt files.

@@ -140,7 +140,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console<'_>, color: bool, start
     let style = Style { color: color && console.out_is_terminal, verbose: common.verbose };
     let mut repository = Repository::open(environment, common.config.as_deref())?;
     if common.allow_run_cmd && !command.only_expands() {
-        repository.allow_commands();
+        repository.allow_commands(common.jobs());
     }
     if common.offline {
         repository.discover_offline();

@@ -6,13 +6,14 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use tfwave_backends::RootStates;
+use tfwave_backends::{RootStates, Stopwatch};
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::host::RemoteStates;
+use tfwave_core::host::Cascade;
 use tfwave_core::job::{Goal, Job, Workspace};
 use tfwave_core::outcome::{Deferred, Outcome, Plan, Verdict};
 use tfwave_core::value::Value;
+use tfwave_fetch::side_by_side;
 use tfwave_loader::{Cohort, Reason, Root, UnitRun, WorkspaceChoice};
 use tfwave_providers::Clock;
 
@@ -20,6 +21,7 @@ use super::footprint::{Footprint, digest_configuration};
 use super::ordered::Slot;
 use super::own_state::{OwnState, StateReader, ask_for_workspace};
 use super::plugins::{CohortPlugins, ProviderLog, RootPlugins, RunPlugins};
+use super::remote_states::{GatheredStates, Gathering};
 use super::upstream::{CascadingStates, UnitOutputs};
 use super::{LOCAL_BACKEND, Reporter, RootResult, Sweep, Timings};
 use crate::apply::{Basis, FileLog};
@@ -152,9 +154,15 @@ impl Sweep<'_> {
         let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
 
         let handles: Vec<_> = roots.iter().map(|_| Handle::default()).collect();
+        let gathering = Gathering::default();
         let cohort = Cohort::new(arenas);
-        let load = |(root, handle)| self.load(arenas, &cohort, root, plugins, handle);
-        let loaded: Vec<_> = roots.par_iter().zip(&handles).map(load).collect();
+        let load = |(root, handle)| self.load(arenas, &cohort, root, plugins, handle, &gathering);
+        // Loading such a root is mostly waiting: for its state, its dependencies' states and its workspace's variables.
+        let loaded: Vec<_> = if roots.iter().any(|root| self.shared_states.is_on_server(root)) {
+            side_by_side(&Vec::from_iter(roots.iter().zip(&handles)), |&each| load(each))
+        } else {
+            roots.par_iter().zip(&handles).map(load).collect()
+        };
         let (positions, jobs): (Vec<usize>, Vec<Job<'_>>) =
             loaded.iter().enumerate().filter_map(|(at, ready)| Some((at, ready.job?))).unzip();
         timings.load += lap();
@@ -236,6 +244,7 @@ impl Sweep<'_> {
         root: &'a Root,
         plugins: &CohortPlugins<'p, '_>,
         handle: &'a Handle<'p>,
+        gathering: &'a Gathering<'a>,
     ) -> Ready<'a> {
         let refused = |diagnostics: &[Diagnostic]| Ready {
             job: None,
@@ -264,13 +273,11 @@ impl Sweep<'_> {
             Err(diagnostics) => return refused(&diagnostics),
         };
         let env = loaded.unit.clone().map_or(&root.env, |unit| &handle.unit.get_or_init(|| unit).root.env);
-        let started = Instant::now();
+        let started = Stopwatch::start();
         let states = self.store.root(loaded.folder, env).in_dialect(loaded.tree.dialect());
         let states = arena.alloc(states.within(self.root_time));
-        let remote_states: &dyn RemoteStates = match reader {
-            Some(reader) => arena.alloc(CascadingStates { stored: *states, reader }),
-            None => states,
-        };
+        let cascade = reader.map(|reader| arena.alloc(CascadingStates { stored: *states, reader }) as &dyn Cascade);
+        let remote_states = arena.alloc(GatheredStates { root, stored: *states, gathering, cascade });
         let (backend, config) = loaded.backend.unwrap_or(LOCAL_BACKEND);
         let workspace = states.workspace(backend, config).map_or(&*root.workspace, |name| arena.str(&name));
         let state_reader = StateReader { repository: self.loader.repository(), states, arena: &arena, workspace };
@@ -285,7 +292,7 @@ impl Sweep<'_> {
         };
         let state = own_state.as_ref().and_then(|own| own.stored).unwrap_or_default();
         if root.learn_engine(loaded.tree, state.objects.iter().map(|object| object.provider.source)) {
-            return self.load(arenas, cohort, root, plugins, handle);
+            return self.load(arenas, cohort, root, plugins, handle, gathering);
         }
         if self.is_saved {
             handle.configuration.get_or_init(|| digest_configuration(root, &loaded));

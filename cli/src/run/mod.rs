@@ -11,6 +11,7 @@ mod ordered;
 mod own_state;
 mod plugins;
 mod progress;
+mod remote_states;
 mod upstream;
 
 use std::collections::BTreeMap;
@@ -19,7 +20,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tfwave_backends::Store;
+use tfwave_backends::{Store, Traffic};
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::engine::Engine;
@@ -101,6 +102,7 @@ pub struct Timings {
     pub report: Duration,
     pub waves: Statistics,
     pub providers: Counters,
+    pub states: Traffic,
 }
 
 impl Timings {
@@ -231,6 +233,7 @@ impl<'run> Sweep<'run> {
             }),
         };
         timings.providers = plugins.counters();
+        timings.states = self.store.traffic();
         reported
     }
 

@@ -55,22 +55,6 @@ pub struct CascadingStates<'s> {
     pub reader: Reader<'s>,
 }
 
-impl RemoteStates for CascadingStates<'_> {
-    fn outputs<'a>(
-        &self,
-        arena: &Arena<'a>,
-        backend: &str,
-        config: Value<'a>,
-        workspace: &str,
-    ) -> Result<Option<Value<'a>>, Fault> {
-        self.stored.outputs(arena, backend, config, workspace)
-    }
-
-    fn cascade(&self) -> Option<&dyn host::Cascade> {
-        Some(self)
-    }
-}
-
 impl host::Cascade for CascadingStates<'_> {
     fn exported_as(&self) -> Option<&str> {
         self.reader.exported_as()

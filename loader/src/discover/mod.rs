@@ -80,17 +80,21 @@ impl Repository {
         let lister = inputs
             .filter(|it| !it.expand && self.config.folder.is_some())
             .map(|it| Loader::new(&arenas, self, it.clone()));
-        let mut roots: Vec<Root> = (candidates.into_par_iter().zip(reasons))
-            .flat_map_iter(|(candidate, reason)| match reason {
-                Some(reason) => {
-                    self.roots_of(&candidate, reason, workspace, outlines.unit(&candidate.folder.path), lister.as_ref())
-                }
-                None => {
-                    self.keep_module(candidate.folder);
-                    Vec::new()
-                }
-            })
-            .collect();
+        let judged: Vec<_> = candidates.into_iter().zip(reasons).collect();
+        let roots_in = |(candidate, reason): &(Candidate, Option<Reason>)| match *reason {
+            Some(reason) => {
+                self.roots_of(candidate, reason, workspace, outlines.unit(&candidate.folder.path), lister.as_ref())
+            }
+            None => {
+                self.keep_module(Arc::clone(&candidate.folder));
+                Vec::new()
+            }
+        };
+        let mut roots: Vec<Root> = if lister.is_some() && self.has_workspace_patterns() {
+            tfwave_fetch::side_by_side(&judged, roots_in).into_iter().flatten().collect()
+        } else {
+            judged.into_par_iter().flat_map_iter(|folder| roots_in(&folder)).collect()
+        };
         roots.sort_by(|a, b| (&a.name, &a.workspace).cmp(&(&b.name, &b.workspace)));
         let is_barren = |root: &mut Root| {
             lister.is_some() && root.workspace_choice == WorkspaceChoice::Unknown && root.error.is_none()

@@ -2,7 +2,15 @@
 
 use tfwave_core::diagnostic::Diagnostic;
 
-use crate::{Cohort, Loader, Root};
+use crate::config::NamePattern;
+use crate::{Cohort, Loader, Repository, Root};
+
+impl Repository {
+    pub(super) fn has_workspace_patterns(&self) -> bool {
+        let entries = self.config.roots.iter().chain(&self.config.settings);
+        entries.flat_map(|(_, entry)| entry.workspaces.iter().flatten()).any(|text| NamePattern::new(text).is_some())
+    }
+}
 
 impl Loader<'_> {
     /// The workspaces of the backend of `root`. `default` is among them only if it has a state.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use tfwave_backends::StateAddress;
 use tfwave_core::diagnostic::Diagnostic;
@@ -14,9 +14,14 @@ use crate::{Cohort, Dependencies, Loader, Repository, Root};
 /// So many roots share their arenas, and the Terragrunt files that they include.
 const ROOTS_AT_ONCE: usize = 32;
 
-/// The roots that keep their state in the same place as another does, by name and workspace.
+/// What comparing the places of some roots' states has shown.
 #[derive(Default)]
-pub struct SharedStates(BTreeMap<String, BTreeMap<String, String>>);
+pub struct SharedStates {
+    /// For each root that keeps its state in the same place as another does, by name and workspace.
+    errors: BTreeMap<String, BTreeMap<String, String>>,
+    /// The names of the roots whose states are not local.
+    on_servers: HashSet<String>,
+}
 
 impl SharedStates {
     /// Uses the current rayon pool. Without `dependencies`, a unit whose backend needs them is not compared.
@@ -30,6 +35,8 @@ impl SharedStates {
         for (state, root) in states.iter().zip(roots).filter(|(state, _)| state.is_known()) {
             owners.entry(state).or_default().push(root);
         }
+        let on_servers = states.iter().zip(roots).filter(|(state, _)| state.is_on_server());
+        shared.on_servers = on_servers.map(|(_, root)| root.name.clone()).collect();
         for (state, owners) in owners.into_iter().filter(|(_, owners)| owners.len() > 1) {
             let names: Vec<_> = owners.iter().map(|root| root.label()).collect();
             let detail = format!(
@@ -39,14 +46,18 @@ impl SharedStates {
                 some_of(&names).unwrap_or_default()
             );
             for root in owners {
-                shared.0.entry(root.name.clone()).or_default().insert(root.workspace.clone(), detail.clone());
+                shared.errors.entry(root.name.clone()).or_default().insert(root.workspace.clone(), detail.clone());
             }
         }
         shared
     }
 
+    pub fn is_on_server(&self, root: &Root) -> bool {
+        self.on_servers.contains(&root.name)
+    }
+
     pub fn error_of(&self, root: &Root) -> Option<Diagnostic> {
-        Some(Diagnostic::error("Roots share a state", self.0.get(&root.name)?.get(&root.workspace)?))
+        Some(Diagnostic::error("Roots share a state", self.errors.get(&root.name)?.get(&root.workspace)?))
     }
 }
 

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 
 use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_fetch::Turnstile;
 
 use super::block::Block;
 use super::commands::command;
@@ -97,6 +99,7 @@ struct Hook {
     words: Vec<String>,
     folder: PathBuf,
     variables: BTreeMap<String, String>,
+    turns: Arc<Turnstile>,
     runs_on_error: bool,
     hides_stdout: bool,
     on_errors: Patterns,
@@ -154,6 +157,7 @@ impl Hooks {
                 words: with_tflint_settings(words, config.folder()),
                 folder: chosen.map_or_else(|| usual.to_owned(), |path| config.folder().join(path)),
                 variables,
+                turns: Arc::clone(&config.reading.repository.terragrunt.programs),
                 runs_on_error: block.flag("run_on_error")? == Some(true),
                 hides_stdout: block.flag("suppress_stdout")? == Some(true),
                 on_errors: Patterns::of(block, "on_errors", false)?,
@@ -232,7 +236,7 @@ impl Hook {
             Box::new(failure)
         };
         let mut command = command(program, &self.folder, &self.variables);
-        let output = command.args(&self.words[1..]).stderr(Stdio::piped()).output();
+        let output = self.turns.pass(|| command.args(&self.words[1..]).stderr(Stdio::piped()).output());
         let output = output.map_err(|error| fail(format!("cannot be started: {error}"), ""))?;
         let shown = if self.hides_stdout { &[][..] } else { &output.stdout };
         _ = io::stderr().write_all(&[shown, &output.stderr].concat());

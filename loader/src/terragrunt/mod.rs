@@ -36,6 +36,7 @@ mod workdir;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use commands::Commands;
 pub(crate) use config::Config;
@@ -53,7 +54,7 @@ use tfwave_backends::Store;
 use tfwave_core::diagnostic::{Diagnostic, Place};
 use tfwave_core::outcome::{Deferred, Explanation};
 use tfwave_core::value::Cause;
-use tfwave_fetch::Memo;
+use tfwave_fetch::{Memo, Turnstile};
 pub(crate) use workdir::{Source, Workdir};
 
 use crate::disk::Folder;
@@ -69,6 +70,8 @@ const CACHE_FOLDER: &str = ".terragrunt-cache";
 pub(crate) struct Shared {
     /// `None` unless the programs that the repository names may be run.
     pub commands: Option<Commands>,
+    /// Many more units may be loading than there are cores, but their programs take turns.
+    pub programs: Arc<Turnstile>,
     /// Through which to ask AWS. `None` for a command that uses no credentials.
     pub credentials: Option<Store>,
     pub is_offline: bool,

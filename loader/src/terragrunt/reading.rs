@@ -161,7 +161,7 @@ impl<'r, 'a> Reading<'r, 'a> {
         variables.extend(env.iter().cloned());
         let stage = self.stacks().stage(folder);
         stage.iter().try_for_each(Stage::fill)?;
-        commands::output(words, folder, &variables)
+        self.repository.terragrunt.programs.pass(|| commands::output(words, folder, &variables))
     }
 
     pub fn doubt(&self, why: impl FnOnce() -> String) {

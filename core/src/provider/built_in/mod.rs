@@ -105,6 +105,9 @@ impl Provider for BuiltIn<'_> {
     }
 
     fn read<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>> {
+        if remote_state::is_postponed(request, self.remote_states, config) {
+            return Err(Halt::Pending);
+        }
         remote_state::read(request.arena, self.remote_states, config)
     }
 }

@@ -4,7 +4,7 @@ use super::{COMPUTED, OPTIONAL, REQUIRED, attribute, block, object_type, refuse}
 use crate::arena::Arena;
 use crate::diagnostic::Fault;
 use crate::host::{Cascade, RemoteStates};
-use crate::provider::{Reply, ResourceSchema};
+use crate::provider::{Reply, Request, ResourceSchema};
 use crate::value::{Type, Value, json};
 
 static KEYS: [&str; 5] = ["backend", "config", "defaults", "outputs", "workspace"];
@@ -45,6 +45,14 @@ fn could_be_record(value: Value<'_>) -> bool {
         _ => return value.as_record().is_some(),
     };
     matches!(ty, Type::Any | Type::Map(_) | Type::Object(_))
+}
+
+/// Whether to [`read`] `block` in a later wave.
+pub(super) fn is_postponed<'a>(request: &Request<'_, 'a>, states: &dyn RemoteStates, block: Value<'a>) -> bool {
+    let (Ok(()), &[Value::Str(backend), config, _, _, workspace]) = (validate(block), block.children()) else {
+        return false;
+    };
+    states.postpones(request.arena, request.address, backend, config, workspace.as_str().unwrap_or("default"))
 }
 
 pub(super) fn read<'a>(arena: &Arena<'a>, states: &dyn RemoteStates, block: Value<'a>) -> Reply<'a, Value<'a>> {
