@@ -22,6 +22,8 @@ pub struct Root {
     pub folder: PathBuf,
     pub workspace: String,
     pub workspace_choice: WorkspaceChoice,
+    /// Whether it is a Terragrunt unit that has its workspace from its own `env_vars` or working folder.
+    pub(crate) has_own_workspace: bool,
     pub reason: Reason,
     /// For this root's backend and providers.
     pub env: Vec<(String, String)>,

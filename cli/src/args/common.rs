@@ -21,7 +21,7 @@ pub struct Common {
     /// Download nothing: use the cache and local mirrors
     #[arg(long, global = true)]
     pub offline: bool,
-    /// Let Terragrunt's run_cmd() run the programs that it names, except in expand
+    /// Run the programs that Terragrunt's run_cmd(), hooks and auth provider name, except in expand
     #[arg(long, global = true)]
     pub allow_run_cmd: bool,
     /// Evaluate on N threads [default: one for each core]

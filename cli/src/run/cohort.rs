@@ -351,12 +351,15 @@ impl Ready<'_> {
     }
 }
 
-/// Runs the hooks that follow a unit's plan, which may yet fail it.
+/// Runs the hooks that follow a unit's plan, which may yet fail it. In `expand`, hooks may excuse its errors.
 fn finish(unit: &UnitRun, outcome: &mut Outcome<'_>) {
-    let known = outcome.diagnostics.len();
+    let has_errors = |outcome: &Outcome<'_>| outcome.diagnostics.iter().any(Diagnostic::is_error);
+    let had_errors = has_errors(outcome);
     unit.finish(&mut outcome.diagnostics);
-    if outcome.diagnostics[known..].iter().any(Diagnostic::is_error) {
-        outcome.verdict = Verdict::Failed;
+    match (had_errors, has_errors(outcome)) {
+        (false, true) => outcome.verdict = Verdict::Failed,
+        (true, false) => outcome.verdict = Verdict::Partial,
+        _ => {}
     }
 }
 

@@ -9,6 +9,7 @@ mod fixture;
 mod plugins;
 #[cfg(target_os = "linux")]
 mod recovery;
+mod terragrunt;
 
 use fixture::{Repo, Run};
 use serde_json::Value;

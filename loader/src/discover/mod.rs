@@ -204,6 +204,7 @@ impl Repository {
             Root {
                 name: name.clone(),
                 folder: folder.path.clone(),
+                has_own_workspace: unit.is_some_and(|unit| unit.has_workspace(&workspace.name)),
                 workspace: workspace.name,
                 workspace_choice: workspace.choice,
                 after: workspace.settings.after.iter().map(|path| self.predecessor(&folder.path, path)).collect(),

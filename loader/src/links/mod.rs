@@ -150,11 +150,12 @@ impl<'r> Graph<'r> {
         owners.iter().copied().chain(unreadable.filter(|&root| self.surveys[root].state.may_be(state))).collect()
     }
 
-    /// The Terragrunt unit in `folder`, in the workspace of `reader`.
+    /// The Terragrunt unit in `folder`, in the workspace of `reader` unless either has one of its own.
     pub fn unit(&self, folder: &Path, reader: usize) -> Option<usize> {
-        let is_it = |root: &&usize| {
-            self.roots[**root].reason == Reason::Terragrunt
-                && self.roots[**root].workspace == self.roots[reader].workspace
+        let is_it = |unit: &&usize| {
+            let [unit, reader] = [**unit, reader].map(|root| &self.roots[root]);
+            unit.reason == Reason::Terragrunt
+                && (unit.workspace == reader.workspace || unit.has_own_workspace || reader.has_own_workspace)
         };
         self.by_folder.get(&self.real(folder))?.iter().find(is_it).copied()
     }

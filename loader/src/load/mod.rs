@@ -277,7 +277,7 @@ impl<'run> Loader<'run> {
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Err(diagnostics);
         }
-        let lock_folder = workdir.map_or(root.listing.has(LOCK_FILE).then_some(folder), |it| it.lock_folder());
+        let lock_folder = workdir.map_or(root.listing.has(LOCK_FILE).then_some(folder), |it| it.lock_folder(&arena));
         let lock_folder = lock_folder.filter(|_| !upgrades);
         let (syntax, warnings, gaps) = (self.library.templates(tree.dialect()), diagnostics, Vec::new());
         Ok(Loaded {

@@ -44,6 +44,12 @@ pub(crate) struct Outline {
     sources: Vec<(PathBuf, PathBuf)>,
 }
 
+impl Outline {
+    pub fn has_workspace(&self, name: &str) -> bool {
+        [&self.fixed_workspace, &self.selected_workspace].into_iter().flatten().any(|own| own == name)
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Outlines {
     units: HashMap<PathBuf, Outline>,
@@ -216,7 +222,8 @@ impl Config<'_, '_> {
         }
     }
 
-    fn selected_workspace(&self) -> Option<String> {
+    /// The workspace that was last selected in the working folder.
+    pub fn selected_workspace(&self) -> Option<String> {
         let file = self.working_folder(&self.origin().ok()?).ok()?.join(".terraform/environment");
         Some(read_text(&file, "").ok()?.trim().to_owned()).filter(|name| !name.is_empty())
     }

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Diagnostic, Severity};
 
 use super::hooks::{Failure, Hooks};
 use super::{Secrets, Stage};
@@ -19,12 +19,20 @@ pub struct UnitRun {
     pub secrets: Arc<Secrets>,
     pub(crate) hooks: Hooks,
     pub(crate) command: &'static str,
+    /// Whether `expand` goes without hooks that would have prepared it.
+    pub(crate) is_unprepared: bool,
 }
 
 impl UnitRun {
     /// Runs the hooks that follow the command, which ended with `diagnostics`, and adds theirs.
     /// It takes the unit's secrets out of them all.
     pub fn finish(&self, diagnostics: &mut Vec<Diagnostic>) {
+        if self.is_unprepared {
+            diagnostics.iter_mut().filter(|diagnostic| diagnostic.is_error()).for_each(|error| {
+                error.severity = Severity::Warning;
+                error.detail += " A hook of the unit may see to this.";
+            });
+        }
         let mut failures = failures(diagnostics);
         let known = failures.len();
         if self.hooks.has_any(self.command) {

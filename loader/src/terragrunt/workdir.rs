@@ -183,10 +183,9 @@ impl<'a> Workdir<'a> {
     }
 
     /// The folder of the lock file, if there is one.
-    pub fn lock_folder(&self) -> Option<&'a Path> {
-        let lock_file = self.path.join(LOCK_FILE);
-        let has_it = |source: &&Source<'a>| source.original(&lock_file).is_some_and(|original| original.exists());
-        self.sources.iter().rfind(has_it).map(|source| source.folder)
+    pub fn lock_folder(&self, arena: &Arena<'a>) -> Option<&'a Path> {
+        let lock_file = self.originals(Path::new(LOCK_FILE)).next()?;
+        Some(Path::new(arena.str(&lock_file.parent()?.to_string_lossy())))
     }
 
     /// Generated configuration may hold credentials, and no provider reads it, so only one `with_hooks` has it.

@@ -242,16 +242,18 @@ impl<'s, 'run> Applying<'s, 'run> {
 
 /// Runs the hooks that follow a unit's apply. To them, one that was skipped has failed.
 fn finish(unit: &UnitRun, applied: &mut Applied) {
-    let mut diagnostics = applied.diagnostics.clone();
-    if matches!(applied.ending, Ending::Skipped | Ending::Outdated) {
-        diagnostics.push(Diagnostic::error("Skipped", "Nothing was changed."));
-    }
+    let Applied { ending, diagnostics, done, .. } = applied;
+    let is_skipped = matches!(ending, Ending::Skipped | Ending::Outdated);
     let known = diagnostics.len();
-    unit.finish(&mut diagnostics);
-    if diagnostics[known..].iter().any(Diagnostic::is_error) {
-        applied.ending = Ending::Error;
+    diagnostics.extend(is_skipped.then(|| Diagnostic::error("Skipped", "Nothing was changed.")));
+    unit.finish(diagnostics);
+    if is_skipped {
+        diagnostics.remove(known);
     }
-    applied.diagnostics.extend(diagnostics.drain(known..));
+    if diagnostics[known..].iter().any(Diagnostic::is_error) {
+        *ending = Ending::Error;
+    }
+    done.iter_mut().for_each(|deed| deed.address = unit.secrets.hide(&deed.address).into_owned());
 }
 
 /// Those that are saved in a plan, by name.

@@ -69,14 +69,16 @@ fn hooks_run_in_terragrunts_order() {
     let steps = ["plan", "init", "init-from-module", "terragrunt-read-config", "apply"];
     let hooks = steps
         .into_iter()
-        .flat_map(|step| ["after", "before"].map(|kind| logging(kind, &format!("{kind}-{}", step.len()), step, "")));
+        .flat_map(|step| ["after", "before"].map(|kind| logging(kind, &format!("{kind}-{step}"), step, "")));
     let repo = units(&[("unit", &terraform(&hooks.collect::<Vec<_>>()))]);
     assert_eq!(repo.run("plan --json --allow-run-cmd").statuses(), ["unit: changes"]);
-    let names = log(&repo, "unit").replace(|c: char| c.is_ascii_digit(), "");
-    expect![
-        "after- terragrunt-read-config, before- init-from-module, after- init-from-module, before- init, after- init"
-    ]
-    .assert_eq(&names);
+    let log = log(&repo, "unit");
+    let names: Vec<_> = log.split(", ").filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(
+        names.join(" "),
+        "after-terragrunt-read-config before-init-from-module after-init-from-module before-init after-init \
+         before-plan after-plan"
+    );
 }
 
 #[test]
@@ -118,6 +120,17 @@ fn the_plan_is_of_the_files_that_hooks_leave_and_each_plan_starts_afresh() {
 }
 
 #[test]
+fn expand_does_not_fail_a_unit_for_what_its_hooks_might_make() {
+    let hooks = terraform(&[logging("before", "h", "plan", "")]);
+    let repo = units(&[("file", &hooks), ("module", &hooks)]);
+    repo.write("file/more.tf", "output \"o\" { value = filemd5(\"package.zip\") }");
+    repo.write("module/more.tf", "module \"m\" { source = \"./built\" }");
+    let run = repo.run("expand --json");
+    assert_eq!(run.statuses(), ["file: partial", "module: partial"]);
+    assert_eq!(run.stdout.matches("A hook of the unit may see to this").count(), 2);
+}
+
+#[test]
 fn a_workspace_that_a_hook_selects_must_be_the_one_that_is_planned() {
     let script = "mkdir -p .terraform; printf blue >.terraform/environment";
     let repo = units(&[("unit", &terraform(&[hook("before", "h", "plan", script, "")]))]);
@@ -125,4 +138,29 @@ fn a_workspace_that_a_hook_selects_must_be_the_one_that_is_planned() {
     assert!(plan("").stdout.contains("Workspace differs"));
     assert_eq!(plan("").lines()[0]["workspace"], "blue");
     assert_eq!(plan("--workspace blue").statuses(), ["unit: changes"]);
+}
+
+#[test]
+fn the_errors_block_has_a_hook_or_a_plan_tried_again_but_hides_no_failure() {
+    let retry = |pattern: &str| {
+        format!(
+            "errors {{\nretry \"r\" {{\nretryable_errors = [{pattern}]\nmax_attempts = 3\nsleep_interval_sec = 0\n}}\n}}"
+        )
+    };
+    let flaky = terraform(&[hook("before", "h", "plan", "echo >>tries; echo busy; test $(wc -l <tries) = 3", "")]);
+    let counting = terraform(&[logging("before", "try", "plan", "")]);
+    let ignore = "errors {\nignore \"i\" { ignorable_errors = [\".*\"] }\n}";
+    let repo = units(&[
+        ("hook", &format!("{flaky}{}", retry("\"busy\""))),
+        ("ignored", ignore),
+        ("negated", &format!("{counting}{}", retry("\"!absent\", \".*\""))),
+        ("plan", &format!("{counting}{}", retry("\"absent\""))),
+    ]);
+    for unit in ["ignored", "negated", "plan"] {
+        repo.write(&format!("{unit}/more.tf"), "output \"o\" { value = file(\"absent\") }");
+    }
+    let run = repo.run("plan --json --allow-run-cmd");
+    assert_eq!(run.statuses(), ["hook: changes", "ignored: error", "negated: error", "plan: error"]);
+    assert!(run.stdout.contains("Error is not ignored"));
+    assert_eq!(["negated", "plan"].map(|unit| log(&repo, unit).matches("try").count()), [1, 3]);
 }

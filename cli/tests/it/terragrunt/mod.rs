@@ -1,5 +1,6 @@
 //! What tfwave adds to Terragrunt's answers, which are in `corpora/terragrunt`: finding units, `expand`, refusals.
 
+mod credentials;
 mod hooks;
 mod selection;
 mod stacks;
@@ -242,6 +243,24 @@ terraform {
     ]);
     repo.write("unit/more.tf", "output \"both\" { value = [terraform.workspace, var.size] }");
     assert_eq!(output(&repo.run("plan --json unit"), "unit", "both"), r#"["blue","3"]"#);
+}
+
+#[test]
+fn a_dependency_is_read_in_its_own_workspace_and_not_in_its_readers() {
+    let workspace = |name: &str| {
+        format!(
+            "terraform {{\nextra_arguments \"a\" {{\ncommands = [\"plan\", \"apply\", \"output\"]\n\
+             env_vars = {{ TF_WORKSPACE = \"{name}\" }}\n}}\n}}\n"
+        )
+    };
+    let reading =
+        "dependency \"d\" { config_path = \"../b-net\" }\ninputs = { size = length(dependency.d.outputs.name) }";
+    let repo = units(&[("a-app", &(workspace("blue") + reading)), ("b-net", &workspace("green"))]);
+    repo.write("b-net/more.tf", "output \"name\" { value = terraform.workspace }");
+    repo.write("a-app/more.tf", "output \"size\" { value = var.size }");
+    assert_eq!(repo.run("plan --cascade --out .plan").status, 0);
+    assert_eq!(repo.run("apply .plan --auto-approve --json").statuses(), ["a-app: applied", "b-net: applied"]);
+    assert_eq!(output(&repo.run("plan --json a-app"), "a-app", "size"), "\"5\"");
 }
 
 #[test]

@@ -81,10 +81,11 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         }
         let origin = config.origin()?;
         let folder = config.working_folder(&origin)?;
-        let initializes = is_planning || !Workdir::is_prepared(origin.top_of(&folder));
+        let mut initializes = is_planning || !Workdir::is_prepared(origin.top_of(&folder));
         declared.retain(|hook| initializes || !hook.initializes());
         if self.loader.repository.terragrunt.commands.is_none() {
             warnings.extend(self.do_without(command, &std::mem::take(&mut declared))?);
+            initializes = false;
         }
         let runnable = Hooks::new(config, &declared, &folder, &root.env)?;
         Ok(HookPlan { runnable, prepares_folder, initializes, is_planning, ..HookPlan::default() })

@@ -92,7 +92,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         };
         let mut sources = Vec::new();
         match &origin.package {
-            Package::Local(package) if package == unit && top == path => {}
+            Package::Local(package) if top == path && (package == unit || package == Path::new("/dev/null")) => {}
             Package::Local(package) => sources.push(copied(&reading.stacks().real(package, None), top, false, false)?),
             // The rules are for what Terragrunt copies, and not for what it downloads.
             Package::Remote(remote) => {

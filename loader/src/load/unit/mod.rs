@@ -147,6 +147,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
                 hooks.runnable.begin(command)?;
             }
         }
+        let is_unprepared = hooks.gap.is_some() && self.loader.inputs.expand;
         let run = UnitRun {
             root: unit.root,
             parallelism,
@@ -154,12 +155,16 @@ impl<'a> UnitLoading<'_, '_, 'a> {
             secrets: secrets(),
             hooks: hooks.runnable,
             command,
+            is_unprepared,
         };
         Ok(match loaded {
             Ok(loaded) => Ok(Loaded { unit: Some(Arc::new(run)), ..loaded }),
             Err(mut diagnostics) => {
                 run.finish(&mut diagnostics);
-                Err(diagnostics)
+                match hooks.gap.filter(|_| is_unprepared) {
+                    Some(gap) => self.load_nothing(vec![gap]).map(|it| Loaded { warnings: diagnostics, ..it }),
+                    None => Err(diagnostics),
+                }
             }
         })
     }

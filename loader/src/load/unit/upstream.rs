@@ -9,9 +9,9 @@ use tfwave_core::value::Value;
 
 use super::command::HookPlan;
 use super::{STAND_IN, Unit, UnitLoading};
-use crate::Root;
 use crate::load::Loading;
 use crate::terragrunt::{Checked, Config, Reading, Source, Stop, Upstreams, Workdir, is_unit_file};
+use crate::{Root, WorkspaceChoice};
 
 /// A unit's working folder, and its backend's type and settings.
 type UnitBackend<'a> = (&'a Path, &'a str, Value<'a>);
@@ -83,14 +83,11 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         reading.arena.slice(&[Source { folder, to, rules: None, skips_copies: false }])
     }
 
-    /// The unit in `folder`, in the workspace that the run has chosen.
-    fn unit_at(&self, folder: &Path) -> Checked<Root> {
-        let repository = self.loader.repository;
-        let workspace = match self.root.env.iter().any(|(name, _)| name == "TF_WORKSPACE") {
-            true => repository.environment.get("TF_WORKSPACE").unwrap_or("default"),
-            false => &self.root.workspace,
-        };
-        Ok(repository.unit_at(folder, workspace)?)
+    /// The workspace in which other units are read, unless nothing has chosen one for them all.
+    fn shared_workspace(&self) -> Option<&str> {
+        let Root { workspace, workspace_choice, .. } = self.root;
+        let is_own = *workspace_choice == WorkspaceChoice::Implied || self.root.has_own_workspace;
+        if is_own { self.loader.repository.environment.get("TF_WORKSPACE") } else { Some(workspace) }
     }
 }
 
@@ -103,14 +100,16 @@ impl<'a> Upstreams<'a> for UnitLoading<'_, '_, 'a> {
         if planned.is_some() || self.loader.inputs.expand {
             return Ok(planned);
         }
-        let mut root = self.unit_at(folder)?;
+        let shared = self.shared_workspace();
+        let mut root = self.loader.repository.unit_at(folder, shared.unwrap_or("default"))?;
         let env = root.configured_env();
         let unit =
             if is_usual { Config::of_unit(reading, folder, &env)? } else { Config::open(reading, path, folder, &env)? };
         unit.refuse_unsupported()?;
         let env = BTreeMap::from_iter(unit.credentials()?.into_iter().chain(unit.environment("output")?));
-        if let Some(workspace) = env.get("TF_WORKSPACE") {
-            root.workspace.clone_from(workspace);
+        let selected = || unit.selected_workspace().filter(|_| shared.is_none());
+        if let Some(workspace) = env.get("TF_WORKSPACE").cloned().or_else(selected) {
+            root.workspace = workspace;
         }
         root.env = env.into_iter().collect();
         root.settings.engine = root.settings.engine.or_else(|| unit.dialect());
