@@ -6,6 +6,7 @@ use std::sync::PoisonError;
 use bumpalo::Bump;
 use rayon::prelude::*;
 
+use super::steps::{Paused, Stopped};
 use super::{Batching, CHUNK_LANES, Cohort, Detail, Finding, Note};
 use crate::address::{Key, ModulePath};
 use crate::arena::Arena;
@@ -42,6 +43,9 @@ impl<'a> Lane<'a> {
 pub(super) struct Output<'a> {
     pub results: Vec<(NodeId, &'a [Value<'a>], &'a Detail<'a>)>,
     pub notes: Vec<Note<'a>>,
+    pub paused: Vec<(NodeId, Paused<'a>)>,
+    /// Those of the batch that is running, from which [`Worker::pause`] picks the ones that wait.
+    pub stopped: Vec<Stopped<'a>>,
     pub statistics: Statistics,
 }
 
@@ -49,6 +53,8 @@ impl Output<'_> {
     pub fn absorb(&mut self, mut other: Self) {
         self.results.append(&mut other.results);
         self.notes.append(&mut other.notes);
+        self.paused.append(&mut other.paused);
+        self.stopped.append(&mut other.stopped);
         self.statistics.absorb(&other.statistics);
     }
 }

@@ -65,6 +65,7 @@ pub(crate) struct Cohort<'a> {
     pub instances: IdVec<SiteId, &'a [ModuleInstance<'a>]>,
     /// What the `import` blocks that have run ask for.
     imports: HashMap<(RootId, InstanceAddress<'a>), &'a ImportRequest<'a>>,
+    paused: HashMap<crate::graph::NodeId, steps::Paused<'a>>,
     pub findings: IdVec<RootId, Vec<Note<'a>>>,
     pub ledger: Ledger,
     batching: Batching,
@@ -197,6 +198,7 @@ impl Engine {
                 .map(|site| if is_outermost(site) { ModuleInstance::ROOT } else { &[] })
                 .collect(),
             imports: HashMap::new(),
+            paused: HashMap::new(),
             ledger: Ledger::new(graph.roots.len()),
             findings: graph.roots.ids().map(|_| Vec::new()).collect(),
             graph,

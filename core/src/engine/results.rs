@@ -138,6 +138,10 @@ pub(crate) struct Instance<'a> {
     pub change: Option<&'a Change<'a>>,
 }
 
+impl Instance<'_> {
+    pub const UNPLANNED: Self = Self { key: Key::None, value: Value::DYNAMIC, change: None };
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct ImportRequest<'a> {
     pub to: InstanceAddress<'a>,
@@ -158,7 +162,7 @@ pub(crate) struct Note<'a> {
 
 pub(crate) enum Finding<'a> {
     Problem(Box<Problem<'a>>),
-    /// A provider has yet to answer, so nothing else that the node found counts, and it runs again.
+    /// A provider has yet to answer, so the node runs again. What it found counts only if it was paused with that.
     Pending,
     Checked {
         key: Key<'a>,

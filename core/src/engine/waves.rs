@@ -140,6 +140,9 @@ impl<'a> Cohort<'a> {
         pending.sort_unstable();
         pending.dedup();
         pending.iter().for_each(|&node| self.results[node].has_waited = true);
+        if !(self.paused.is_empty() && output.paused.is_empty()) {
+            self.commit_paused(output, &pending);
+        }
         for (node, values, detail) in
             output.results.drain(..).filter(|result| pending.binary_search(&result.0).is_err())
         {
@@ -170,6 +173,19 @@ impl<'a> Cohort<'a> {
             self.findings[self.graph.site_of(note.node).root].push(note);
         }
         pending
+    }
+
+    /// Holds the notes of the paused nodes, and gives back those of the nodes that are now done.
+    fn commit_paused(&mut self, output: &mut Output<'a>, pending: &[NodeId]) {
+        for (node, mut paused) in output.paused.drain(..) {
+            if let Some(earlier) = self.paused.remove(&node) {
+                paused.notes.splice(..0, earlier.notes);
+            }
+            self.paused.insert(node, paused);
+        }
+        let done = output.results.iter().map(|result| result.0).filter(|node| pending.binary_search(node).is_err());
+        let held = done.filter_map(|node| self.paused.remove(&node)).flat_map(|paused| paused.notes);
+        output.notes.splice(..0, held);
     }
 
     /// Settles the variables that keep their defaults, once the instances of `site` are known.

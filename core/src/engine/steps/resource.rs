@@ -1,7 +1,8 @@
 //! What resources of every mode share: expansion, decoding the body, and the conditions around planning.
 
 use super::conditions::Rule;
-use crate::address::{InstanceAddress, Key, Mode};
+use super::resume::{Stages, Stopped};
+use crate::address::{InstanceAddress, Mode};
 use crate::diagnostic::Fault;
 use crate::engine::chunk::{Chunk, Lane, Worker};
 use crate::engine::{Detail, Expanded, Instance};
@@ -14,36 +15,81 @@ use crate::plan::{self, Decoder};
 use crate::provider::BlockSchema;
 use crate::value::{Marks, Value};
 
+/// A resource node whose lanes have run.
+#[derive(Clone, Copy)]
+pub(super) struct Planned<'l, 'a> {
+    pub node: NodeId,
+    pub module_lanes: &'l [Lane<'a>],
+    pub instances: Expanded<'a, Instance<'a>>,
+}
+
 impl<'a> Worker<'_, 'a> {
     pub(super) fn run_resource(&mut self, batch: &[NodeId], id: ResourceId) {
+        let paused = &self.cohort.paused;
+        if paused.is_empty() {
+            return self.start_resource(batch, id);
+        }
+        let mut fresh = Vec::new();
+        for &node in batch {
+            match paused.get(&node) {
+                Some(paused) => self.resume(node, id, paused),
+                None => fresh.push(node),
+            }
+        }
+        if !fresh.is_empty() {
+            self.start_resource(&fresh, id);
+        }
+    }
+
+    fn start_resource(&mut self, batch: &[NodeId], id: ResourceId) {
         let resource = self.cohort.graph.site_of(batch[0]).declared().resources.at(id);
+        let start = self.notes_made();
         let expansion = self.expand(batch, resource.repeat, true);
-        let unplanned = Instance { key: Key::None, value: Value::DYNAMIC, change: None };
-        let instances = self.map_lanes(&expansion.lanes, unplanned, |chunk, out| {
+        let expanded = self.notes_made();
+        let instances = self.map_lanes(&expansion.lanes, Instance::UNPLANNED, |chunk, out| {
             // Roots that pin different versions of a provider have different schemas for one block.
             let schema_of = |lane: usize| chunk.site(lane).bindings[id].schema_address();
             let mut start = 0;
             while start < chunk.len() {
                 let end =
                     (start + 1..chunk.len()).find(|&lane| schema_of(lane) != schema_of(start)).unwrap_or(chunk.len());
-                chunk.part(start..end).resource(id, &mut out[start..end]);
+                chunk.part(start..end).resource(id, None, &mut out[start..end]);
                 start = end;
             }
         });
-        for (node, module_lanes, instances) in expansion.by_node(batch, instances) {
-            let values = self.resource_values(node, (id, resource), &expansion.module_lanes[module_lanes], instances);
-            if !resource.provisioners.is_empty() && instances.all.len() > 1 {
-                self.with_chunk(&[self.lane(node, 0)], |chunk| chunk.refuse_sibling_cycle(id, &instances));
-            }
-            let is_managed = resource.name.mode == Mode::Managed;
-            let has_departures = is_managed
-                && !self.cohort.graph.stored(node).is_empty()
-                && self.with_chunk(&[self.lane(node, 0)], |chunk| chunk.departures(id, &instances));
-            let has_changes =
-                has_departures || is_managed && instances.all.iter().any(|instance| self.cohort.is_changing(instance));
-            self.set_result(node, values, self.arena.alloc(Detail::Resource { instances, has_changes }));
+        let stages = Stages { expansion: start..expanded, lanes: expanded..self.notes_made() };
+        let nodes = || {
+            let nodes = expansion.by_node(batch, instances);
+            nodes.map(|(node, lanes, instances)| Planned {
+                node,
+                module_lanes: &expansion.module_lanes[lanes],
+                instances,
+            })
+        };
+        for planned in nodes() {
+            self.finish_resource(id, planned);
         }
+        self.pause(&stages, nodes());
         self.spare_lanes = expansion.module_lanes;
+    }
+
+    pub(super) fn finish_resource(
+        &mut self,
+        id: ResourceId,
+        Planned { node, module_lanes, instances }: Planned<'_, 'a>,
+    ) {
+        let resource = self.cohort.graph.site_of(node).declared().resources.at(id);
+        let values = self.resource_values(node, (id, resource), module_lanes, instances);
+        if !resource.provisioners.is_empty() && instances.all.len() > 1 {
+            self.with_chunk(&[self.lane(node, 0)], |chunk| chunk.refuse_sibling_cycle(id, &instances));
+        }
+        let is_managed = resource.name.mode == Mode::Managed;
+        let has_departures = is_managed
+            && !self.cohort.graph.stored(node).is_empty()
+            && self.with_chunk(&[self.lane(node, 0)], |chunk| chunk.departures(id, &instances));
+        let has_changes =
+            has_departures || is_managed && instances.all.iter().any(|instance| self.cohort.is_changing(instance));
+        self.set_result(node, values, self.arena.alloc(Detail::Resource { instances, has_changes }));
     }
 
     /// What the resource reads as in each instance of its module.
@@ -82,8 +128,8 @@ impl crate::engine::Cohort<'_> {
 }
 
 impl<'a> Chunk<'_, 'a> {
-    /// Every lane has the same schema.
-    fn resource(&self, id: ResourceId, out: &mut [Instance<'a>]) {
+    /// Every lane has the same schema. Lanes that are resumed have their bodies `evaluated` already.
+    pub(super) fn resource(&self, id: ResourceId, evaluated: Option<Lanes<'_, 'a>>, out: &mut [Instance<'a>]) {
         let resource = self.module.declared.resources.at(id);
         for (lane, instance) in out.iter_mut().enumerate() {
             instance.key = self.lanes[lane].key();
@@ -96,8 +142,11 @@ impl<'a> Chunk<'_, 'a> {
         self.check(resource.lifecycle.preconditions, Rule::Precondition);
         let binding = &self.site(0).bindings[id];
         let is_only_refreshed = self.cohort.only_refreshes(resource);
-        let configs = if is_only_refreshed { Lanes::Same(Value::NULL) } else { self.configs(resource, binding) };
-        self.live_lanes().for_each(|lane| self.hold(lane, configs.get(lane).size(), resource.body.span));
+        let configs = evaluated.unwrap_or_else(|| {
+            let configs = if is_only_refreshed { Lanes::Same(Value::NULL) } else { self.configs(resource, binding) };
+            self.live_lanes().for_each(|lane| self.hold(lane, configs.get(lane).size(), resource.body.span));
+            configs
+        });
         for lane in self.live_lanes() {
             let (config, instance) = (configs.get(lane), &mut out[lane]);
             match resource.name.mode {
@@ -107,6 +156,9 @@ impl<'a> Chunk<'_, 'a> {
                 Mode::Managed => self.plan_managed(lane, id, config, instance),
                 Mode::Action => instance.value = self.action_config(lane, id, config),
                 Mode::Data | Mode::Ephemeral => self.read_data(lane, id, config, instance),
+            }
+            if !self.is_live(lane) {
+                self.output.borrow_mut().stopped.push(Stopped { lane: self.lanes[lane], config });
             }
         }
         let is_validated = self.cohort.validating && !resource.provisioners.is_empty();
