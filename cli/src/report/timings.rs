@@ -38,6 +38,7 @@ pub fn write(out: &mut dyn Write, timings: &Timings, elapsed: Duration) -> io::R
             format!("provider processes, counted as {} MiB at most", Grouped((providers.peak_memory >> 20) as usize));
         count("launches", providers.launches, &memory)?;
         count("calls", providers.calls, "to providers")?;
+        count("reused", providers.reads_reused, "reads of data sources, answered by an equal one")?;
         count("schemas", providers.schemas_fetched, "fetched, not found in the cache")?;
     }
     let sharing = format!("batches span roots: {shared_roots:.1} roots and {shared_lanes:.1} lanes each on average");

@@ -36,3 +36,23 @@ fn roots_with_equal_configurations_share_a_process() {
     // One for each region, and perhaps one that only validates.
     assert!(counted(&run, "launches") <= 3, "{}", run.stderr);
 }
+
+#[test]
+fn a_lookup_is_shared_across_default_tags_but_not_ignored_tags() {
+    let repo = Repo::new("");
+    let lookups = r#"
+data "aws_vpc" "it" { default = true }
+data "aws_default_tags" "it" {}
+output "team" { value = data.aws_default_tags.it.tags.team }
+"#;
+    let roots = [("a", ""), ("b", ""), ("c", r#"ignore_tags { keys = ["Name"] }"#)];
+    for (root, more) in roots {
+        let provider = format!("provider \"aws\" {{\ndefault_tags {{ tags = {{ team = \"{root}\" }} }}\n{more}\n}}");
+        repo.write(&format!("{root}/main.tf"), provider + lookups);
+    }
+    let run = plan(&repo, "--timings a b c");
+    let teams: Vec<_> =
+        run.lines().iter().map(|line| line["plan"]["output_changes"]["team"]["after"].clone()).collect();
+    assert_eq!(teams, ["a", "b", "c"]);
+    assert_eq!(counted(&run, "reused"), 1, "{}", run.stderr);
+}

@@ -103,3 +103,36 @@ terraform {
     repo.write("good/typo.tf", "output \"typo\" { value = random_pet.name.lenght }");
     assert_eq!(run("expand --json good").statuses(), ["good: error"]);
 }
+
+#[test]
+fn roots_share_kubernetes_unless_their_configuration_names_a_file_of_theirs() {
+    let secret = "resource \"kubernetes_secret_v1\" \"it\" {\n  metadata { name = \"it\" }\n}";
+    let repo = Repo::new(&format!("#- a/main.tf b/main.tf c/main.tf d/main.tf own/main.tf\n{secret}"));
+    repo.write("own/provider.tf", r#"provider "kubernetes" { config_path = "kubeconfig" }"#);
+    repo.write("own/kubeconfig", "apiVersion: v1\nkind: Config\n");
+    let run = plan(&repo, "--timings a b c d own");
+    assert_eq!(run.statuses(), ["a: changes", "b: changes", "c: changes", "d: changes", "own: changes"]);
+    // One more may validate while the configured ones are starting.
+    assert!(counted(&run, "launches") <= 3, "{}", run.stderr);
+}
+
+#[test]
+fn lanes_that_are_done_stay_done_while_others_wait() {
+    let repo = Repo::new(
+        r#"
+#- main.tf
+resource "random_pet" "it" {
+  count = 100
+  lifecycle {
+    precondition {
+      condition     = count.index == 50
+      error_message = "Not ${count.index}."
+    }
+  }
+}
+"#,
+    );
+    let run = plan(&repo, "--timings .");
+    assert_eq!(run.lines()[0]["diagnostics"].as_array().unwrap().len(), 99);
+    assert!(counted(&run, "lanes") < 200, "{}", run.stderr);
+}
