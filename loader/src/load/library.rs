@@ -56,6 +56,8 @@ impl<'a> Lowerings<'a> {
     }
 }
 
+type Fetch = tfwave_fetch::Result<Arc<Fetched>>;
+
 pub(super) struct Library<'run> {
     repository: &'run Repository,
     pub fetcher: Arc<Fetcher>,
@@ -64,7 +66,7 @@ pub(super) struct Library<'run> {
     lowerings: Lowerings<'run>,
     /// For each dialect, as are the next two.
     by_folder: [Memo<OsString, Result<Lowering<'run>, String>>; 2],
-    fetched: [Memo<(Source, Constraints), tfwave_fetch::Result<Arc<Fetched>>>; 2],
+    fetched: [Memo<(Source, Constraints), Fetch>; 2],
     templates: [Templates<'run>; 2],
 }
 
@@ -99,7 +101,7 @@ impl<'run> Library<'run> {
         &self.templates[dialect as usize]
     }
 
-    pub fn fetch(&self, dialect: Dialect, wanted: &(Source, Constraints)) -> tfwave_fetch::Result<Arc<Fetched>> {
+    pub fn fetch(&self, dialect: Dialect, wanted: &(Source, Constraints)) -> Fetch {
         self.fetched[dialect as usize].get(wanted, || {
             let (source, constraints) = wanted;
             if self.fetcher.asks_server(source) {

@@ -64,7 +64,8 @@ impl<'run> LookAhead<'run> {
         self.threads.get_or_init(|| {
             let threads = ThreadPoolBuilder::new().num_threads(THREADS).stack_size(STACK_SIZE).panic_handler(drop);
             let threads = threads.build().ok()?;
-            for root in roots.iter().filter(|root| root.error.is_none()).cloned() {
+            for root in roots.iter().filter(|root| root.error.is_none()) {
+                let root = root.clone();
                 let scout = Arc::clone(&self.scout);
                 threads.spawn(move || scout.read_root(&root));
             }
