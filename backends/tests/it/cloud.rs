@@ -187,3 +187,16 @@ fn workspaces_are_listed_by_prefix_tags_and_project() {
     list("cloud", json!({"tags": {"k": "v"}}));
     assert!(query().contains("&filter[tagged][0][key]=k&filter[tagged][0][value]=v&"), "{}", query());
 }
+
+#[test]
+fn a_refusal_is_waited_out_for_as_long_as_its_header_says() {
+    let server = terraform_enterprise();
+    server.route(VERSION, |_| Answer::new(429, "").with("x-ratelimit-limit", "30").with("x-ratelimit-reset", "600.5"));
+    let arenas = tfwave_core::arena::Arenas::default();
+    let refusal = root_at(&server, "").with_states(&config(json!({"name": "app-prod"})), |states, config| {
+        states.read(&arenas.lend(), "remote", config, "default").err()
+    });
+    // That is longer than any read waits, so there is no second try.
+    assert!(refusal.unwrap().to_string().contains("429"));
+    assert_eq!(server.seen(VERSION).len(), 1);
+}

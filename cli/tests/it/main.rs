@@ -16,6 +16,7 @@ mod manual;
 mod nightly;
 mod odd_files;
 mod opentofu;
+mod reading_together;
 mod redaction;
 mod reports;
 mod saved;
