@@ -1,51 +1,37 @@
 //! States are read many at a time, however few the threads.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
 
 use serde_json::json;
-use tiny_http::{Request, Response, Server};
 
 use crate::fixture::{Repo, Run};
 
 const TOGETHER: usize = 8;
 
-/// Answers only once [`TOGETHER`] requests are waiting. Each state has its own path as the output `path`.
-struct Crowded(Arc<Server>);
+/// A read that is left alone at the server fails at the time limit.
+const PLAN: &str = "plan --json --jobs 1 --root-timeout 15";
 
-impl Crowded {
-    fn start() -> Self {
-        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let listener = Arc::clone(&server);
-        std::thread::spawn(move || {
-            let mut waiting = Vec::new();
-            while waiting.len() < TOGETHER
-                && let Ok(Some(request)) = listener.recv_timeout(Duration::from_secs(15))
-            {
-                waiting.push(request);
-            }
-            let status = if waiting.len() == TOGETHER { 200 } else { 403 };
-            waiting.into_iter().chain(listener.incoming_requests()).for_each(|request| answer(request, status));
-        });
-        Self(server)
-    }
-
-    fn url(&self) -> String {
-        format!("http://{}", self.0.server_addr())
-    }
+/// Starts a server that answers only once [`TOGETHER`] requests are waiting, and gives its URL.
+fn crowded_server() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let crowd: Vec<_> = listener.incoming().take(TOGETHER).collect();
+        crowd.into_iter().chain(listener.incoming()).flatten().for_each(answer);
+    });
+    url
 }
 
-impl Drop for Crowded {
-    fn drop(&mut self) {
-        self.0.unblock();
-    }
-}
-
-fn answer(request: Request, status: u16) {
-    let outputs = json!({"path": {"value": request.url(), "type": "string"}});
-    let state = json!({"version": 4, "serial": 1, "lineage": "l", "outputs": outputs, "resources": []});
-    let status = if request.url() == "/denied" { 403 } else { status };
-    _ = request.respond(Response::from_string(state.to_string()).with_status_code(status));
+/// Each state has its own path as the output `path`.
+fn answer(mut socket: TcpStream) {
+    let head = BufReader::new(&socket).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let head: String = head.collect();
+    let path = head.split(' ').nth(1).unwrap_or_default();
+    let outputs = json!({"path": {"value": path, "type": "string"}});
+    let state = json!({"version": 4, "serial": 1, "lineage": "l", "outputs": outputs, "resources": []}).to_string();
+    let status = if path == "/denied" { "403 Forbidden" } else { "200 OK" };
+    _ = write!(socket, "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{state}", state.len());
 }
 
 fn many_roots(files: impl Fn(usize) -> String) -> Repo {
@@ -58,20 +44,18 @@ fn planned_paths(run: &Run) -> Vec<serde_json::Value> {
 
 #[test]
 fn each_root_gets_its_own_state() {
-    let server = Crowded::start();
-    let url = server.url();
+    let url = crowded_server();
     let repo = many_roots(|n| {
         let backend = format!("terraform {{\n  backend \"http\" {{ address = \"{url}/{n}\" }}\n}}");
         format!("#- r{n}/main.tf\n{backend}\noutput \"path\" {{ value = \"/{n}\" }}\n")
     });
-    let lines = repo.run("plan --json --jobs 1").lines();
+    let lines = repo.run(PLAN).lines();
     assert_eq!(lines.iter().filter(|line| line["status"] == "clean").count(), TOGETHER);
 }
 
 #[test]
 fn remote_states_are_fetched_across_roots_and_one_that_fails_spares_the_rest() {
-    let server = Crowded::start();
-    let url = server.url();
+    let url = crowded_server();
     let repo = many_roots(|n| {
         let path = if n == 0 { "denied".to_owned() } else { n.to_string() };
         format!(
@@ -85,15 +69,14 @@ output "path" {{ value = data.terraform_remote_state.up[1].outputs.path }}
 "#
         )
     });
-    let run = repo.run("plan --json --jobs 1");
+    let run = repo.run(PLAN);
     assert_eq!(run.lines()[0]["status"], "error");
     assert_eq!(planned_paths(&run)[1..], Vec::from_iter((1..TOGETHER).map(|n| format!("/{n}"))));
 }
 
 #[test]
 fn the_dependencies_of_units_are_read_together() {
-    let server = Crowded::start();
-    let url = server.url();
+    let url = crowded_server();
     let state = |path: String| {
         let generate = r#"generate = { path = "backend.tf", if_exists = "overwrite" }"#;
         format!("remote_state {{\n  backend = \"http\"\n  {generate}\n  config = {{ address = \"{url}/{path}\" }}\n}}")
@@ -116,6 +99,6 @@ output "path" {{ value = var.path }}
             state(format!("a{n}"))
         )
     });
-    let run = repo.run("plan --json --jobs 1 apps");
+    let run = repo.run(&format!("{PLAN} apps"));
     assert_eq!(planned_paths(&run), Vec::from_iter((0..TOGETHER).map(|n| format!("/u{n}"))));
 }
