@@ -9,6 +9,9 @@ use super::{Surroundings, is_relative, strings_in};
 /// Go's own library reads these for every provider.
 const COMMON_VARIABLES: [&str; 3] = ["HOME", "SSL_CERT_DIR", "SSL_CERT_FILE"];
 
+/// Where asdf and mise look for the versions of programs, in the current folder and those above it.
+const PIN_FILES: [&str; 3] = [".mise.toml", ".tool-versions", "mise.toml"];
+
 /// One way of logging in, which several providers, or the programs that they run, may have in common.
 pub struct Login {
     /// Arguments and variables that hold paths.
@@ -20,6 +23,8 @@ pub struct Login {
     /// Each is read unless the variable at the same place in `settings` is set.
     pub usual_settings: &'static [&'static str],
     pub settings_need_folder: fn(&str, &Surroundings<'_>) -> bool,
+    /// Parts of the names of the programs that it may run.
+    pub helpers: &'static [&'static str],
 }
 
 pub struct Inputs {
@@ -34,6 +39,7 @@ impl Login {
         settings: Inputs::NONE,
         usual_settings: &[],
         settings_need_folder: any_word_leads_to_folder,
+        helpers: &[],
     };
 
     pub fn needs_folder(&self, config: Value<'_>, around: &Surroundings<'_>) -> bool {
@@ -42,24 +48,34 @@ impl Login {
         // A variable may hold a list.
         let names_folder = paths.iter().flat_map(|list| list.split(':')).any(is_relative)
             || self.words.values(config, around).iter().any(|text| any_word_leads_to_folder(text, around));
-        names_folder || self.read_settings(config, around).any(|text| (self.settings_need_folder)(&text, around))
+        names_folder
+            || self.has_pinned_helper(around)
+            || self.read_settings(config, around).iter().any(|text| (self.settings_need_folder)(text, around))
     }
 
-    fn read_settings(&self, config: Value<'_>, around: &Surroundings<'_>) -> impl Iterator<Item = String> {
+    /// The pins in the home folder hold everywhere.
+    fn has_pinned_helper(&self, around: &Surroundings<'_>) -> bool {
+        if self.helpers.is_empty() {
+            return false;
+        }
+        let home = around.variable("HOME").map(PathBuf::from);
+        let folders = around.folder.ancestors().filter(|&folder| Some(folder) != home.as_deref());
+        let mut pins = folders.flat_map(|folder| PIN_FILES.map(|name| folder.join(name))).filter_map(read_text);
+        pins.any(|text| self.helpers.iter().any(|helper| text.contains(helper)))
+    }
+
+    fn read_settings(&self, config: Value<'_>, around: &Surroundings<'_>) -> Vec<String> {
         let home = around.variable("HOME");
         let read = move |path: &str| {
             let in_home = path.strip_prefix("~/").zip(home.as_ref()).map(|(rest, home)| Path::new(home).join(rest));
-            let path = in_home.unwrap_or_else(|| PathBuf::from(path));
-            // Reading a pipe would block, or take what the provider is meant to get.
-            path.is_file().then(|| std::fs::read(path).ok()).flatten()
+            read_text(in_home.unwrap_or_else(|| PathBuf::from(path)))
         };
         let mut lists = self.settings.values(config, around);
         let is_replaced =
             |at: usize| self.settings.variables.get(at).is_some_and(|name| around.variable(name).is_some());
         let usual = self.usual_settings.iter().enumerate().filter(|&(at, _)| !is_replaced(at));
         lists.extend(usual.map(|(_, &path)| path.to_owned()));
-        let files: Vec<_> = lists.iter().flat_map(|list| list.split(':')).filter_map(read).collect();
-        files.into_iter().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        lists.iter().flat_map(|list| list.split(':')).filter_map(read).collect()
     }
 }
 
@@ -70,6 +86,12 @@ impl Inputs {
         let arguments = strings_in(config, self.arguments).into_iter().map(str::to_owned);
         arguments.chain(self.variables.iter().filter_map(|name| around.variable(name))).collect()
     }
+}
+
+fn read_text(path: PathBuf) -> Option<String> {
+    // Reading a pipe would block, or take what the provider is meant to get.
+    let bytes = path.is_file().then(|| std::fs::read(path))?.ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// For a command, or for settings in YAML or JSON, any word of which may be a file.

@@ -127,12 +127,14 @@ const AZURE: Login = Login {
             "AZURE_FEDERATED_TOKEN_FILE",
         ],
     },
+    helpers: &["azure"],
     ..Login::NONE
 };
 
 const GITHUB: Login = Login {
     paths: Inputs { arguments: &["cache_path"], variables: &["GH_CONFIG_DIR", "GITHUB_CACHE_PATH", "XDG_CONFIG_HOME"] },
     words: Inputs { arguments: &[], variables: &["GH_PATH"] },
+    helpers: &["gh ", "github-cli"],
     ..Login::NONE
 };
 
@@ -186,6 +188,7 @@ const KUBERNETES: Login = Login {
     paths: KUBECONFIG,
     words: Inputs { arguments: &["exec"], variables: &[] },
     settings: KUBECONFIG,
+    helpers: &["aws", "doctl", "gcloud", "kube"],
     ..Login::NONE
 };
 

@@ -80,6 +80,17 @@ fn so_does_one_in_a_file_of_settings() {
 }
 
 #[test]
+fn so_does_a_pinned_version_of_a_helper() {
+    let (repository, arenas) = (folder(), Arenas::default());
+    let config = json::decode_implied(&arenas.lend(), "{}").unwrap();
+    let around = Surroundings { folder: &repository.path().join("chart"), env: &[] };
+    for (pins, expected) in [("terraform 1.15.5", false), ("awscli 2.27.0", true)] {
+        std::fs::write(repository.path().join(".tool-versions"), pins).unwrap();
+        assert_eq!(profile("hashicorp/kubernetes").ties_process(config, &around), expected, "{pins}");
+    }
+}
+
+#[test]
 fn so_does_a_token_that_would_expire() {
     assert!(ties_process("hashicorp/vault", "{}", &[]));
     assert!(!ties_process("hashicorp/vault", r#"{"skip_child_token":true,"auth_login_jwt":[]}"#, &[]));
