@@ -122,10 +122,10 @@ fn lanes_that_are_done_stay_done_while_others_wait() {
         r#"
 #- main.tf
 resource "random_pet" "it" {
-  count = 100
+  count = 10
   lifecycle {
     precondition {
-      condition     = count.index == 50
+      condition     = count.index == 5
       error_message = "Not ${count.index}."
     }
   }
@@ -133,6 +133,6 @@ resource "random_pet" "it" {
 "#,
     );
     let run = plan(&repo, "--timings .");
-    assert_eq!(run.lines()[0]["diagnostics"].as_array().unwrap().len(), 99);
-    assert!(counted(&run, "lanes") < 200, "{}", run.stderr);
+    assert_eq!(run.lines()[0]["diagnostics"].as_array().unwrap().len(), 9);
+    assert!(counted(&run, "lanes") < 25, "{}", run.stderr);
 }

@@ -135,6 +135,8 @@ pub fn without_default_tags<'a>(arena: &Arena<'a>, config: Value<'a>) -> Value<'
     arena.object(record.keys, arena.collect(values))
 }
 
+type Reply = Result<Bytes, Failure>;
+
 #[derive(Default)]
 pub struct SharedReads(Mutex<Kept>);
 
@@ -160,7 +162,12 @@ impl SharedReads {
     }
 
     /// Gives the reply of an equal read if there is one, and otherwise runs `read`.
-    pub async fn once(&self, key: Key, read: impl Future<Output = Result<Bytes, Failure>>) -> Result<Bytes, Failure> {
+    pub fn once(&self, key: Key, read: impl Future<Output = Reply>) -> impl Future<Output = Reply> {
+        // A call's future is large, and each future around it would hold it several times.
+        self.share(key, Box::pin(read))
+    }
+
+    async fn share(&self, key: Key, read: impl Future<Output = Reply>) -> Reply {
         let shared = self.0.lock().replies.entry(key).or_default().clone();
         if let Ok(reply) = shared.clone().try_write_owned()
             && reply.is_none()
@@ -210,7 +217,7 @@ mod tests {
     }
 
     /// Makes two equal reads at once, of which the first gives `first`. Returns whether the second took that reply.
-    async fn is_reused(first: Result<Bytes, Failure>) -> bool {
+    async fn is_reused(first: Reply) -> bool {
         let (reads, key) = (SharedReads::default(), Key::of([]));
         let slow = async {
             tokio::task::yield_now().await;
