@@ -14,9 +14,11 @@ mod made;
 mod plugin;
 mod pool;
 mod provisioner;
+mod redo;
 mod schema;
 mod sharing;
 mod stored;
+mod tags;
 #[cfg(test)]
 mod tests;
 mod wire;

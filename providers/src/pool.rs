@@ -11,7 +11,7 @@ use bytes::Bytes;
 use elsa::sync::FrozenMap;
 use tfwave_core::apply::LocalExec;
 use tfwave_core::arena::Arenas;
-use tfwave_core::provider::{Halt, Plugins, Provider, Reply};
+use tfwave_core::provider::{Ending, Halt, Plugins, Provider, Reply};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +21,7 @@ use crate::key::Key;
 use crate::made::MadeFiles;
 use crate::plugin::Plugin;
 use crate::provisioner::Provisioner;
+use crate::redo::Redo;
 use crate::schema::{Catalog, SchemaCache};
 use crate::sharing::reads::SharedReads;
 use crate::wire::Failure;
@@ -94,6 +95,7 @@ impl<'r> Pool<'r> {
             let runtime =
                 std::panic::catch_unwind(build).map_err(|_| io::Error::other("no thread can be started"))??;
             runtime.spawn(self.host.clone().see_to_stop());
+            runtime.spawn(self.host.clone().pace());
             Ok(runtime)
         })
     }
@@ -124,6 +126,7 @@ impl<'p, 'r> Cohort<'p, 'r> {
             settings,
             replies: Answers::new(id, self.room.clone()),
             reads: self.pool.reads.clone(),
+            redo: Redo::default(),
             done: CancellationToken::new(),
         };
         let packages = Answers::new(id, self.room.clone());
@@ -209,6 +212,15 @@ impl Plugins for Root<'_, '_> {
     fn is_waiting(&self) -> bool {
         self.room.is_waiting(self.session.caller.id)
     }
+
+    fn wind_up(&self) -> Ending {
+        if self.session.redo.begin() {
+            self.session.caller.host.release(&[self.session.caller.id]);
+            return Ending::StartOver;
+        }
+        self.session.let_go();
+        Ending::Final
+    }
 }
 
 async fn prepare(caller: Arc<Caller>, locate: Locate, source: String) -> Result<(Arc<Package>, Arc<Catalog>), Failure> {
@@ -228,6 +240,7 @@ pub(crate) struct Session<'p, 'r> {
     pub settings: RootSettings,
     pub replies: Arc<Answers<Bytes>>,
     pub reads: Arc<SharedReads>,
+    pub redo: Redo,
     done: CancellationToken,
 }
 
@@ -238,8 +251,17 @@ impl Session<'_, '_> {
         promise: Promise<T>,
         work: impl Future<Output = Result<T, Failure>> + Send + 'static,
     ) {
+        // Each wrapper around a future holds a copy of it, which can overflow the stack.
+        let work = Box::pin(work);
         let host = self.caller.host.clone();
         self.spawn(promise, async move { host.stop.unless_overdue(work).await });
+    }
+
+    /// Closes the root's ephemeral resources, and lets other roots have its processes.
+    fn let_go(&self) {
+        let Some(Ok(runtime)) = self.pool.runtime.get() else { return };
+        self.pool.host.chores.spawn_on(self.caller.close_all(), runtime.handle());
+        self.pool.host.release(&[self.caller.id]);
     }
 
     /// Runs `work` until it ends or the root is done.
@@ -267,9 +289,7 @@ impl Session<'_, '_> {
 
 impl Drop for Session<'_, '_> {
     fn drop(&mut self) {
-        let Some(Ok(runtime)) = self.pool.runtime.get() else { return };
         self.done.cancel();
-        self.pool.host.release(&[self.caller.id]);
-        self.pool.host.chores.spawn_on(self.caller.clone().close_leases(), runtime.handle());
+        self.let_go();
     }
 }

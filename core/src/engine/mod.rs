@@ -28,6 +28,7 @@ use crate::graph::{Graph, RootId, SiteId};
 use crate::id::{Id, IdVec};
 use crate::job::{Goal, Job, Options};
 use crate::outcome::{Outcome, Statistics};
+use crate::provider::Ending;
 use crate::state::StoredOutput;
 use validation::Verdicts;
 
@@ -114,6 +115,28 @@ impl Engine {
 
     /// Like [`Self::run`], but hands each outcome to `finish`, with its job's position, before it waits for the others.
     pub fn run_each<'a>(
+        &self,
+        arenas: &'a Arenas,
+        jobs: &[Job<'a>],
+        options: &Options<'a>,
+        wait: &dyn Fn(),
+        finish: &mut dyn FnMut(usize, Outcome<'a>),
+    ) -> Statistics {
+        let mut doubted = Vec::new();
+        let mut statistics =
+            self.attempt(arenas, jobs, options, wait, &mut |job, outcome| match jobs[job].plugins.wind_up() {
+                Ending::Final => finish(job, outcome),
+                Ending::StartOver => doubted.push(job),
+            });
+        if !doubted.is_empty() {
+            let jobs: Vec<_> = doubted.iter().map(|&job| jobs[job]).collect();
+            let mut finish = |job: usize, outcome| finish(doubted[job], outcome);
+            statistics.absorb(&self.run_each(arenas, &jobs, options, wait, &mut finish));
+        }
+        statistics
+    }
+
+    fn attempt<'a>(
         &self,
         arenas: &'a Arenas,
         jobs: &[Job<'a>],

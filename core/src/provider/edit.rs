@@ -6,7 +6,7 @@ use crate::value::{Marks, Type, Value};
 
 impl<'a> BlockSchema<'a> {
     /// The value of a block with nothing in it.
-    pub(crate) fn empty_value(&self, arena: &Arena<'a>) -> Value<'a> {
+    pub fn empty_value(&self, arena: &Arena<'a>) -> Value<'a> {
         self.object_of(arena, |field| field.empty_value(arena))
     }
 
@@ -75,7 +75,7 @@ impl<'a> BlockSchema<'a> {
 
 impl<'a> Field<'a> {
     /// The field's value when the configuration leaves it out.
-    pub(crate) fn empty_value(&self, arena: &Arena<'a>) -> Value<'a> {
+    pub fn empty_value(&self, arena: &Arena<'a>) -> Value<'a> {
         let FieldKind::Block(Nested { nesting, block, .. }) = self.kind else { return Value::Null(self.ty) };
         match nesting {
             Nesting::Single => Value::Null(self.ty),

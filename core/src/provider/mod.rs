@@ -53,6 +53,19 @@ pub trait Plugins: Sync {
 
     /// Whether any call that returned [`Halt::Pending`], other than a prefetch, is still unanswered.
     fn is_waiting(&self) -> bool;
+
+    /// Is called when the root has been planned, before its outcome is handed on.
+    fn wind_up(&self) -> Ending {
+        Ending::Final
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The root makes no more calls.
+    Final,
+    /// Some answers are in doubt. The plugins will give sound ones if the root is planned again.
+    StartOver,
 }
 
 /// A configured provider, as [`Provider::configure`] numbers them.

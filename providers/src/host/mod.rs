@@ -1,12 +1,15 @@
 //! The asynchronous side: processes, and the calls that go to them.
 
 mod clock;
+mod ephemeral;
 mod last_words;
-mod lease;
 mod ledger;
+mod pacer;
 mod package;
+mod probe;
 mod process;
 mod slot;
+mod start;
 mod stop;
 mod watchdog;
 
@@ -18,17 +21,18 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::{Notify, OnceCell, Semaphore};
 use tokio_util::task::TaskTracker;
 
 pub use self::clock::Clock;
-use self::lease::Lease;
+use self::ephemeral::Opened;
 use self::ledger::Ledger;
 pub(crate) use self::ledger::RootId;
 pub(crate) use self::package::Package;
 use self::process::Process;
 pub(crate) use self::process::next_line;
 pub(crate) use self::slot::Slot;
+use self::start::Family;
 pub use self::stop::GRACE;
 pub(crate) use self::stop::Stop;
 use self::watchdog::Watchdog;
@@ -63,6 +67,8 @@ impl Default for Limits {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counters {
     pub launches: u64,
+    /// How often a process was configured again, in place of a launch.
+    pub leases: u64,
     pub calls: u64,
     /// Reads of data sources that were answered with the reply to an equal one.
     pub reads_reused: u64,
@@ -97,13 +103,13 @@ pub(crate) struct Caller {
     clock: Arc<Clock>,
     /// The slots whose process this root brought down. Its other calls there fail without another try.
     wrecked: Mutex<HashMap<Key, Failure>>,
-    /// In the order of opening. `None` once the root is done.
-    leases: Mutex<Option<Vec<Lease>>>,
+    /// Its ephemeral resources, in the order of opening. `None` once the root is done.
+    opened: Mutex<Option<Vec<Opened>>>,
 }
 
 impl Caller {
     pub fn new(host: Arc<Host>, id: RootId, clock: Arc<Clock>) -> Self {
-        Self { host, id, clock, wrecked: Mutex::default(), leases: Mutex::new(Some(Vec::new())) }
+        Self { host, id, clock, wrecked: Mutex::default(), opened: Mutex::new(Some(Vec::new())) }
     }
 }
 
@@ -113,7 +119,10 @@ pub(crate) struct Host {
     digests: Mutex<HashMap<PathBuf, Arc<OnceCell<Key>>>>,
     packages: Mutex<HashMap<(Key, String), Arc<Package>>>,
     slots: Mutex<HashMap<Key, Arc<Slot>>>,
+    families: Mutex<HashMap<Key, Arc<Family>>>,
     ledger: Mutex<Ledger<Arc<Process>>>,
+    /// Rings when a slot joins the ledger's queue.
+    has_queue: Notify,
     /// Starting is all CPU, so more launches at once than cores would only make each one late.
     launching: Semaphore,
     counters: Mutex<Counters>,
@@ -134,7 +143,9 @@ impl Host {
             digests: Mutex::default(),
             packages: Mutex::default(),
             slots: Mutex::default(),
+            families: Mutex::default(),
             ledger: Mutex::new(Ledger::new(limits.memory)),
+            has_queue: Notify::new(),
             launching: Semaphore::new(std::thread::available_parallelism().map_or(2, |cores| cores.get() + 1)),
             counters: Mutex::default(),
             chores: TaskTracker::new(),

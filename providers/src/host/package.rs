@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
@@ -23,6 +24,9 @@ pub struct Package {
     /// The resident size to expect of a process.
     pub(super) estimate: u64,
     pub(super) catalog: OnceCell<Result<Arc<Catalog>, Failure>>,
+    /// Whether its processes can be leased. `None` until that is proved or disproved.
+    pub(super) allows_leases: Mutex<Option<bool>>,
+    pub(super) probing: tokio::sync::Mutex<()>,
 }
 
 impl Host {
@@ -39,8 +43,16 @@ impl Host {
         let digest = *digest.await.map_err(unreadable)?;
         // Measured: 18 MB for executables of 28 MB, and 331 MB for one of 1,330 MB.
         let estimate = (24 << 20) + size / 4;
-        let package = Package { source: source.clone(), digest, executable, estimate, catalog: OnceCell::new() };
-        Ok(self.packages.lock().entry((digest, source)).or_insert_with(|| Arc::new(package)).clone())
+        let make = || Package {
+            source: source.clone(),
+            digest,
+            executable: executable.clone(),
+            estimate,
+            catalog: OnceCell::new(),
+            allows_leases: Mutex::new(self.shelf.allows_leases(digest)),
+            probing: tokio::sync::Mutex::default(),
+        };
+        Ok(self.packages.lock().entry((digest, source.clone())).or_insert_with(|| Arc::new(make())).clone())
     }
 }
 

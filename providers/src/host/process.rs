@@ -4,10 +4,13 @@ use std::io;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use prost::Message;
+use tfwave_core::ir::Dialect;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::time::timeout;
@@ -17,7 +20,8 @@ use super::last_words::LastWords;
 use super::ledger::Resident;
 use super::{Host, Site};
 use crate::wire::grpc::{self, Channel};
-use crate::wire::{Failure, Method, Protocol};
+use crate::wire::messages::{CAPABILITIES, ConfigureRequest, Diagnostic, Diagnostics, DynamicValue};
+use crate::wire::{Failure, Method, Protocol, parse};
 
 /// Tells a plugin that its parent means to speak the protocol. It is no secret.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -31,6 +35,9 @@ pub struct Process {
     pub protocol: Protocol,
     channel: Channel,
     life: Life,
+    is_configured: AtomicBool,
+    /// A call that was given up stays counted, since the provider may still be working on it.
+    unanswered: AtomicUsize,
 }
 
 struct Life {
@@ -66,7 +73,9 @@ impl Process {
         let (life, stdout) = Life::begin(host, site).map_err(|error| failure(error, String::new()))?;
         let greeted = timeout(HANDSHAKE_TIME, handshake(stdout)).await;
         match greeted.unwrap_or_else(|_| Err(io::Error::other("it said nothing for a minute"))) {
-            Ok((protocol, channel)) => Ok(Self { protocol, channel, life }),
+            Ok((protocol, channel)) => {
+                Ok(Self { protocol, channel, life, is_configured: false.into(), unanswered: 0.into() })
+            }
             Err(error) => Err(failure(error, life.last_words(DYING_TIME).await)),
         }
     }
@@ -77,7 +86,10 @@ impl Process {
         let (name, limit) =
             (method.name(), if method == Method::APPLY { Duration::MAX } else { host.limits.call_time });
         let refusal = |reason| Failure::new("Provider call failed", format!("{source} failed {name}: {reason}."));
-        match timeout(limit, self.channel.call(&method.path(self.protocol), request)).await {
+        self.unanswered.fetch_add(1, Relaxed);
+        let replied = timeout(limit, self.channel.call(&method.path(self.protocol), request)).await;
+        self.unanswered.fetch_sub(1, Relaxed);
+        match replied {
             Ok(Ok(reply)) => Ok(reply),
             Ok(Err(grpc::Error::Status(reason))) => Err(CallError::Failed(refusal(reason.as_str()))),
             Ok(Err(grpc::Error::Unimplemented)) => Err(CallError::Unimplemented(refusal("it has no such call"))),
@@ -91,6 +103,28 @@ impl Process {
                 Err(CallError::Hung(Failure::new("Provider did not answer", detail)))
             }
         }
+    }
+
+    /// Gives the provider's warnings.
+    pub async fn configure(
+        &self,
+        host: &Host,
+        source: &str,
+        config: &DynamicValue,
+    ) -> Result<Vec<Diagnostic>, Failure> {
+        self.is_configured.store(true, Relaxed);
+        let terraform_version = Dialect::Terraform.version().into();
+        let request = ConfigureRequest { terraform_version, config: Some(config.clone()), capabilities: CAPABILITIES };
+        let reply = self.call(host, source, Method::CONFIGURE, &request.encode_to_vec()).await?;
+        Failure::check(parse::<Diagnostics>(reply)?.diagnostics)
+    }
+
+    pub fn is_configured(&self) -> bool {
+        self.is_configured.load(Relaxed)
+    }
+
+    pub fn has_answered_all(&self) -> bool {
+        self.unanswered.load(Relaxed) == 0
     }
 
     /// Asks it to wind up its calls. Their own replies tell how that went.

@@ -1,39 +1,44 @@
 //! One provider configuration, and whichever process serves it at the moment.
 
 use std::future::ready;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use prost::Message;
-use tfwave_core::ir::Dialect;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::ledger::{Terms, Use};
 use super::process::{CallError, Process};
-use super::{Caller, Host, RootId, Site};
+use super::{Caller, Family, Host, Package, RootId, Site};
 use crate::key::Key;
 use crate::made::NamedPaths;
-use crate::wire::messages::{
-    CAPABILITIES, ConfigureRequest, Diagnostic, Diagnostics, DynamicValue, ValidateProviderReply,
-    ValidateProviderRequest,
-};
-use crate::wire::{Failure, Method, parse};
+use crate::tags::Tags;
+use crate::wire::messages::{Diagnostic, Diagnostics, DynamicValue};
+use crate::wire::{Failure, Method};
 
-/// A process is configured once in its life. If it crashes or is stopped to make room, the next call starts another.
+/// If its process crashes, is stopped to make room or is leased to another slot, the next call gets it another.
 pub struct Slot {
-    site: Site,
+    pub(super) site: Site,
     /// `None` for the process that validates and runs functions before any configuration is known.
-    config: Option<DynamicValue>,
+    pub(super) config: Option<DynamicValue>,
+    tags: Option<Tags>,
+    /// `None` if it shares no process with configurations that have other tags.
+    pub(super) family: Option<Arc<Family>>,
+    /// Whether it has ever had a process that was configured for another slot before.
+    pub(super) has_inherited: AtomicBool,
+    /// Having been configured again may be why a process crashed, so the slot then gets new ones only.
+    pub(super) has_crashed: AtomicBool,
     terms: Terms,
     permits: Semaphore,
     starting: tokio::sync::Mutex<()>,
     /// Fires when the memory budget first has room for the process.
-    admitted: CancellationToken,
+    pub(super) admitted: CancellationToken,
     /// How the first start went: its warnings, or why there is no use in trying again.
-    first_start: OnceLock<Result<Vec<Diagnostic>, Failure>>,
+    pub(super) first_start: OnceLock<Result<Vec<Diagnostic>, Failure>>,
     /// Replies that depend on nothing but the request.
     remembered: Mutex<HashMap<Key, Arc<OnceCell<Bytes>>>>,
 }
@@ -58,15 +63,27 @@ impl Host {
         let configured =
             |config: &DynamicValue| Key::of([bare.bytes(), &config.msgpack, owner_id.as_slice().as_flattened()]);
         let key = config.as_ref().map_or(bare, configured);
+        if let Some(slot) = self.slots.lock().get(&key) {
+            return slot.clone();
+        }
+        let is_shared = site.folder.is_none() && owner.is_none();
+        let may_lease = is_shared && !self.limits.is_applying && !site.package.refuses_leases();
+        let (tags, untagged) = config.as_ref().and_then(|config| site.split_tags(config)).unzip();
+        let family = untagged.filter(|_| may_lease).map(|untagged| self.family(&site, &untagged));
         let terms = Terms {
             key,
             estimate: site.package.estimate,
             donor: config.is_some().then_some(bare),
-            is_shared: site.folder.is_none() && owner.is_none(),
+            is_shared,
+            family: family.as_ref().map(|family| family.key),
         };
         let make = || Slot {
             site,
             config,
+            tags,
+            family,
+            has_inherited: false.into(),
+            has_crashed: false.into(),
             terms,
             permits: Semaphore::new(self.limits.calls_in_flight.get() as usize),
             starting: tokio::sync::Mutex::default(),
@@ -86,6 +103,18 @@ impl Slot {
     /// Whether its process runs in a root's own folder.
     pub fn has_folder(&self) -> bool {
         self.site.folder.is_some()
+    }
+
+    pub fn tags(&self) -> Option<&Tags> {
+        self.tags.as_ref()
+    }
+
+    pub fn has_inherited(&self) -> bool {
+        self.has_inherited.load(Relaxed)
+    }
+
+    pub fn package(&self) -> &Package {
+        &self.site.package
     }
 
     pub(super) fn source(&self) -> &str {
@@ -119,9 +148,17 @@ impl Slot {
 
     /// Like [`Self::call`], but all roots share one reply to each `request`.
     pub async fn call_once(&self, caller: &Caller, method: Method, request: &[u8]) -> Result<Bytes, Failure> {
+        let key = Key::of([method.name().as_bytes(), request]);
+        if let Some(reply) = self.family.as_ref().and_then(|family| family.remembered.lock().get(&key).cloned()) {
+            return Ok(reply);
+        }
         let _entered = self.enter(caller, Use::Call);
-        let cell = self.remembered.lock().entry(Key::of([method.name().as_bytes(), request])).or_default().clone();
-        cell.get_or_try_init(|| self.call(caller, method, request)).await.cloned()
+        let cell = self.remembered.lock().entry(key).or_default().clone();
+        let reply = cell.get_or_try_init(|| self.call(caller, method, request)).await?;
+        if let Some(family) = &self.family {
+            family.remembered.lock().insert(key, reply.clone());
+        }
+        Ok(reply.clone())
     }
 
     /// A crash takes down every call in flight. Each is then tried again alone, so only the culprit fails.
@@ -156,7 +193,10 @@ impl Slot {
                     failure.0.iter_mut().for_each(|said| said.detail = format!("{warning} {}", said.detail));
                     return Err(failure);
                 }
-                Err(CallError::Crashed(_)) if !is_alone => is_alone = true,
+                Err(CallError::Crashed(_)) if !is_alone => {
+                    self.has_crashed.store(true, Relaxed);
+                    is_alone = true;
+                }
                 Err(CallError::Crashed(failure) | CallError::Hung(failure)) => {
                     caller.wrecked.lock().insert(self.key(), failure.clone());
                     return Err(failure);
@@ -180,40 +220,6 @@ impl Slot {
         self.first_start.get_or_init(|| started.clone().map(|(_, warnings)| warnings));
         let (process, _) = started?;
         host.ledger.lock().install(self.key(), process.clone());
-        Ok(process)
-    }
-
-    async fn start(&self, host: &Host) -> Result<(Arc<Process>, Vec<Diagnostic>), Failure> {
-        let granted = host.ledger.lock().request(self.key());
-        let donated = granted.await.map_err(|_| Failure::new("Provider did not start", "The run is over."))?;
-        self.admitted.cancel();
-        let process = match donated.filter(|process| process.is_alive()) {
-            Some(process) => process,
-            None => Arc::new(self.launch(host).await?),
-        };
-        let Some(config) = &self.config else { return Ok((process, Vec::new())) };
-        let mut warnings = Vec::new();
-        if self.first_start.get().is_none() {
-            let request = ValidateProviderRequest { config: Some(config.clone()) }.encode_to_vec();
-            let reply = process.call(host, self.source(), Method::VALIDATE_PROVIDER, &request).await?;
-            warnings = Failure::check(parse::<ValidateProviderReply>(reply)?.diagnostics)?;
-        }
-        let terraform_version = Dialect::Terraform.version().into();
-        let request = ConfigureRequest { terraform_version, config: Some(config.clone()), capabilities: CAPABILITIES };
-        let reply = process.call(host, self.source(), Method::CONFIGURE, &request.encode_to_vec()).await?;
-        warnings.extend(Failure::check(parse::<Diagnostics>(reply)?.diagnostics)?);
-        Ok((process, warnings))
-    }
-
-    async fn launch(&self, host: &Host) -> Result<Process, Failure> {
-        let _turn = host.launching.acquire().await;
-        let process = Process::launch(host, &self.site).await?;
-        // Older plugins set themselves up when they are asked for their schemas.
-        if let Some(Ok(catalog)) = self.site.package.catalog.get()
-            && !catalog.capabilities().schema_optional
-        {
-            process.call(host, self.source(), Method::SCHEMA, &[]).await?;
-        }
         Ok(process)
     }
 }

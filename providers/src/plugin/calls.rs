@@ -150,8 +150,10 @@ impl Provider for Plugin<'_, '_> {
         let reply: wire::PlanReply = self.call(request, &[prior.value, config], Method::PLAN, message)?;
         heed(request, reply.diagnostics)?;
         let arena = request.arena;
+        let object = receive_object(request, reply.state, reply.identity, reply.private)?;
+        self.check_tags(request, object.value);
         Ok(Planned {
-            object: receive_object(request, reply.state, reply.identity, reply.private)?,
+            object,
             requires_replace: arena.collect(reply.requires_replace.iter().map(|to| &*arena.slice(&path(arena, to)))),
             legacy_type_system: reply.legacy_type_system,
         })
@@ -211,6 +213,12 @@ impl Plugin<'_, '_> {
         schema.map(|schema| encode(request.arena, request.meta.unwrap_or(Value::NULL), schema.ty)).transpose()
     }
 
+    fn check_tags(&self, request: &Request<'_, '_>, planned: Value<'_>) {
+        if let Some(configured) = self.connected(request.connection) {
+            self.session.redo.check(&self.session.caller.host, &configured.slot, request, planned);
+        }
+    }
+
     fn upgrade_identity<'a>(
         &self,
         request: &mut Request<'_, 'a>,
@@ -257,6 +265,7 @@ impl Plugin<'_, '_> {
         })?;
         heed(request, reply.diagnostics)?;
         let result = receive_value(request, reply.state)?;
+        self.check_tags(request, result);
         if may_write {
             made.search(key, folder, config, result);
         }

@@ -11,6 +11,7 @@ use crate::host::{Site, Slot};
 use crate::key::Key;
 use crate::sharing::Surroundings;
 use crate::sharing::reads::{Viewpoint, without_default_tags};
+use crate::tags::has_tags;
 use crate::wire::Failure;
 use crate::wire::encode::encode;
 use crate::wire::messages::DynamicValue;
@@ -65,8 +66,12 @@ impl Plugin<'_, '_> {
 
     fn slot_at(&self, place: Place, config: DynamicValue, is_known: bool) -> Arc<Slot> {
         let caller = &*self.session.caller;
-        // Equal unknowns need not stand for equal values.
-        caller.host.slot(self.site(place), Some(config), (!is_known).then_some(caller.id))
+        caller.host.slot(self.site(place), Some(config), self.is_private(is_known).then_some(caller.id))
+    }
+
+    /// Equal unknowns need not stand for equal values, and a root that is planned again trusts no other's process.
+    fn is_private(&self, is_known: bool) -> bool {
+        !is_known || (self.session.redo.has_begun() && has_tags(&self.package.source))
     }
 
     /// Numbers a slot that has accepted `config`.
@@ -74,7 +79,8 @@ impl Plugin<'_, '_> {
         let mut connections = self.connections.lock();
         let index = connections.iter().position(|known| known.slot.key() == slot.key()).unwrap_or_else(|| {
             let is_known = !config.holds_unknown();
-            let viewpoint = (is_known && !slot.has_folder()).then(|| self.viewpoint(config, &encoded)).flatten();
+            let is_shared = !self.is_private(is_known) && !slot.has_folder();
+            let viewpoint = is_shared.then(|| self.viewpoint(config, &encoded)).flatten();
             let configured = Configured { slot, viewpoint, config: encoded, is_known, in_folder: OnceLock::new() };
             connections.push(Arc::new(configured));
             connections.len() - 1

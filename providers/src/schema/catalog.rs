@@ -64,6 +64,15 @@ impl Shelf {
         self.keep(&catalog_name(digest), &catalog.encode_to_vec());
     }
 
+    /// Whether the executable took on other tags when it was configured again, if that has been tried.
+    pub fn allows_leases(&self, digest: Key) -> Option<bool> {
+        fs::read_to_string(self.0.as_ref()?.join(leases_name(digest))).ok()?.parse().ok()
+    }
+
+    pub fn store_allows_leases(&self, digest: Key, verdict: bool) {
+        self.keep(&leases_name(digest), verdict.to_string().as_bytes());
+    }
+
     /// A cache that cannot be written only makes the next run slower, so failure is not reported.
     fn keep(&self, name: &str, content: &[u8]) {
         let Some(folder) = &self.0 else { return };
@@ -79,6 +88,10 @@ impl Shelf {
 
 fn catalog_name(digest: Key) -> String {
     format!("{digest}.schema")
+}
+
+fn leases_name(digest: Key) -> String {
+    format!("{digest}.leases")
 }
 
 fn stamp_name(executable: &Path) -> io::Result<String> {

@@ -18,7 +18,8 @@ use crate::wire::{Failure, Method, parse};
 /// Keeps a provider that always asks for renewal at once from being called without pause.
 const MIN_RENEWAL_GAP: Duration = Duration::from_millis(100);
 
-pub(super) struct Lease {
+pub(super) struct Opened {
+    slot: Arc<Slot>,
     close: CancellationToken,
     keeper: JoinHandle<()>,
 }
@@ -35,27 +36,31 @@ struct Open {
 impl Caller {
     /// The reply is an [`OpenReply`].
     pub async fn open(self: Arc<Self>, slot: Arc<Slot>, type_name: String, request: Vec<u8>) -> Result<Bytes, Failure> {
-        let entered = slot.enter(&self, Use::Lease);
+        let entered = slot.enter(&self, Use::Open);
         let (reply, process) = slot.call_process(&self, Method::OPEN, &request, None).await?;
         let OpenReply { diagnostics, renew_at, private, .. } = parse(reply.clone())?;
         Failure::check(diagnostics)?;
         let request = LeaseRequest { type_name, private };
-        let open = Open { caller: self.clone(), slot, process, request, _entered: entered };
+        let open = Open { caller: self.clone(), slot: slot.clone(), process, request, _entered: entered };
         let close = CancellationToken::new();
         let keeper = self.host.chores.spawn(open.keep(renew_at, close.clone()));
-        match self.leases.lock().as_mut() {
-            Some(leases) => leases.push(Lease { close, keeper }),
+        match self.opened.lock().as_mut() {
+            Some(opened) => opened.push(Opened { slot, close, keeper }),
             None => close.cancel(),
         }
         Ok(reply)
     }
 
     /// Closes the root's resources, the latest first, since it may depend on the earlier ones.
-    pub async fn close_leases(self: Arc<Self>) {
-        let leases = self.leases.lock().take().unwrap_or_default();
-        for lease in leases.into_iter().rev() {
-            lease.close.cancel();
-            let _ = lease.keeper.await;
+    pub fn close_all(&self) -> impl Future<Output = ()> + use<> {
+        let opened = self.opened.lock().take().unwrap_or_default();
+        // Each counts as a call from now on, so the ledger waits for its process and does not go over the budget.
+        let closing: Vec<_> = opened.into_iter().map(|opened| (opened.slot.enter(self, Use::Call), opened)).collect();
+        async move {
+            for (_entered, opened) in closing.into_iter().rev() {
+                opened.close.cancel();
+                let _ = opened.keeper.await;
+            }
         }
     }
 }
