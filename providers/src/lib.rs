@@ -7,6 +7,7 @@
 //! This crate is internal to the `tfwave` crate, and its items may change in any release.
 
 mod answers;
+mod costs;
 mod described;
 mod host;
 mod key;
@@ -23,9 +24,9 @@ mod tags;
 mod tests;
 mod wire;
 
+pub use costs::{Cost, Costs, Work};
 pub use described::CachedPlugins;
 pub use host::{Clock, Counters, GRACE, Limits};
 pub use made::MadeFiles;
 pub use pool::{Cohort, Locate, Pool, Prepare, Root, RootSettings};
 pub use schema::SchemaCache;
-pub use sharing::opens_files;

@@ -1,15 +1,19 @@
 //! `--timings`.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::time::Duration;
+
+use tfwave_providers::{Cost, Work};
 
 use super::text::{Count, Grouped};
 use crate::run::Timings;
 
+/// How many of a provider's slowest types get a line.
+const TYPES_SHOWN: usize = 10;
+
 pub fn write(out: &mut dyn Write, timings: &Timings, elapsed: Duration) -> io::Result<()> {
-    let mut phase = |name: &str, time: Duration, note: &str| {
-        writeln!(out, "{}", format!("{name:<9}{:>10.1} ms  {note}", time.as_secs_f64() * 1e3).trim_end())
-    };
+    let mut phase = |name: &str, time: Duration, note: &str| write_time(out, name, time, note);
     phase("discover", timings.discover, &Count(timings.roots, "root").to_string())?;
     if timings.cohorts == 0 {
         return phase("elapsed", elapsed, "");
@@ -37,10 +41,54 @@ pub fn write(out: &mut dyn Write, timings: &Timings, elapsed: Duration) -> io::R
         let memory =
             format!("provider processes, counted as {} MiB at most", Grouped((providers.peak_memory >> 20) as usize));
         count("launches", providers.launches, &memory)?;
+        count("leases", providers.leases, "times that a process was configured again, in place of a launch")?;
         count("calls", providers.calls, "to providers")?;
         count("reused", providers.reads_reused, "reads of data sources, answered by an equal one")?;
         count("schemas", providers.schemas_fetched, "fetched, not found in the cache")?;
     }
     let sharing = format!("batches span roots: {shared_roots:.1} roots and {shared_lanes:.1} lanes each on average");
-    count("shared", waves.shared_batches, if waves.shared_batches == 0 { "batches span roots" } else { &sharing })
+    count("shared", waves.shared_batches, if waves.shared_batches == 0 { "batches span roots" } else { &sharing })?;
+    write_waits(out, timings)
+}
+
+/// The time spent outside tfwave. It is summed over work that overlaps.
+fn write_waits(out: &mut dyn Write, Timings { states, providers, .. }: &Timings) -> io::Result<()> {
+    if states.reads > 0 {
+        let queued = states.queued.as_secs_f64() * 1e3;
+        let note = format!("in {}, which were queued for {queued:.1} ms more", Count(states.reads as usize, "read"));
+        write_time(out, "states", states.reading, &note)?;
+    }
+    let mut sources: Vec<_> = providers.costs.keys().map(|(source, _)| source).collect();
+    sources.dedup();
+    for source in sources {
+        let costs = providers.costs.iter().filter(|((of, _), _)| of == source);
+        write_provider(out, source, costs.map(|((_, work), &cost)| (work, cost)).collect())?;
+    }
+    Ok(())
+}
+
+fn write_provider(out: &mut dyn Write, source: &str, mut costs: Vec<(&Work, Cost)>) -> io::Result<()> {
+    write_time(out, "provider", costs.iter().map(|(_, cost)| cost.time).sum(), source)?;
+    let first_type = costs.partition_point(|(work, _)| !matches!(work, Work::Type(_)));
+    costs[first_type..].sort_by_key(|(_, cost)| Reverse(cost.time));
+    let others = costs.split_off(costs.len().min(first_type + TYPES_SHOWN));
+    for (work, Cost { count, time }) in costs {
+        let calls = Count(count as usize, "call");
+        match work {
+            Work::Launch => write_time(out, "  launch", time, &Count(count as usize, "start").to_string()),
+            Work::Schemas => write_time(out, "  schema", time, &calls.to_string()),
+            Work::Configuration => write_time(out, "  config", time, &calls.to_string()),
+            Work::Type(name) => write_time(out, "  type", time, &format!("{calls}: {}", name.escape_debug())),
+        }?;
+    }
+    if others.is_empty() {
+        return Ok(());
+    }
+    let calls = Count(others.iter().map(|(_, cost)| cost.count as usize).sum(), "call");
+    let note = format!("{calls}: {}", Count(others.len(), "other type"));
+    write_time(out, "  type", others.iter().map(|(_, cost)| cost.time).sum(), &note)
+}
+
+fn write_time(out: &mut dyn Write, name: &str, time: Duration, note: &str) -> io::Result<()> {
+    writeln!(out, "{}", format!("{name:<9}{:>10.1} ms  {note}", time.as_secs_f64() * 1e3).trim_end())
 }

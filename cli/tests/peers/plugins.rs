@@ -14,6 +14,9 @@ fn roots_share_a_provider_that_opens_no_file() {
     assert_eq!(run.statuses(), ["a: changes", "b: changes", "c: changes"]);
     // One more may validate while the configured one is starting.
     assert!(counted(&run, "launches") <= 2, "{}", run.stderr);
+    for line in ["ms  registry.terraform.io/hashicorp/random\n", "\n  launch ", "\n  config ", " calls: random_pet\n"] {
+        assert!(run.stderr.contains(line), "{}", run.stderr);
+    }
 }
 
 #[test]

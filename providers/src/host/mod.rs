@@ -17,7 +17,7 @@ use std::io;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
@@ -36,6 +36,7 @@ use self::start::Family;
 pub use self::stop::GRACE;
 pub(crate) use self::stop::Stop;
 use self::watchdog::Watchdog;
+use crate::costs::{Cost, Costs, Work};
 use crate::key::Key;
 use crate::schema::Shelf;
 use crate::wire::Failure;
@@ -64,7 +65,7 @@ impl Default for Limits {
 }
 
 /// What the pool has done so far.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Counters {
     pub launches: u64,
     /// How often a process was configured again, in place of a launch.
@@ -76,6 +77,7 @@ pub struct Counters {
     pub schemas_fetched: u64,
     /// The most that was counted against the budget at once, in bytes.
     pub peak_memory: u64,
+    pub costs: Costs,
 }
 
 /// How a process is started.
@@ -158,7 +160,11 @@ impl Host {
 
     pub fn counters(&self) -> Counters {
         let peak_memory = self.ledger.lock().peak_bytes;
-        Counters { peak_memory, ..*self.counters.lock() }
+        Counters { peak_memory, ..self.counters.lock().clone() }
+    }
+
+    pub fn has_process(&self, slot: Key) -> bool {
+        self.ledger.lock().process(slot).is_some()
     }
 
     /// Lets the processes of `roots` be stopped to make room.
@@ -177,6 +183,11 @@ impl Host {
 
     fn count(&self, add: impl FnOnce(&mut Counters)) {
         add(&mut self.counters.lock());
+    }
+
+    fn charge(&self, source: &str, work: Work, began: Instant) {
+        let cost = Cost { count: 1, time: began.elapsed() };
+        *self.counters.lock().costs.entry((source.to_owned(), work)).or_default() += cost;
     }
 
     fn watchdog(&self) -> io::Result<&Watchdog> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -19,6 +19,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::last_words::LastWords;
 use super::ledger::Resident;
 use super::{Host, Site};
+use crate::costs::Work;
 use crate::wire::grpc::{self, Channel};
 use crate::wire::messages::{CAPABILITIES, ConfigureRequest, Diagnostic, Diagnostics, DynamicValue};
 use crate::wire::{Failure, Method, Protocol, parse};
@@ -70,8 +71,10 @@ impl Process {
             let path = site.package.executable.display();
             Failure::new("Provider did not start", format!("{path} did not start: {error}.{words}"))
         };
+        let began = Instant::now();
         let (life, stdout) = Life::begin(host, site).map_err(|error| failure(error, String::new()))?;
         let greeted = timeout(HANDSHAKE_TIME, handshake(stdout)).await;
+        host.charge(&site.package.source, Work::Launch, began);
         match greeted.unwrap_or_else(|_| Err(io::Error::other("it said nothing for a minute"))) {
             Ok((protocol, channel)) => {
                 Ok(Self { protocol, channel, life, is_configured: false.into(), unanswered: 0.into() })
@@ -87,8 +90,10 @@ impl Process {
             (method.name(), if method == Method::APPLY { Duration::MAX } else { host.limits.call_time });
         let refusal = |reason| Failure::new("Provider call failed", format!("{source} failed {name}: {reason}."));
         self.unanswered.fetch_add(1, Relaxed);
+        let began = Instant::now();
         let replied = timeout(limit, self.channel.call(&method.path(self.protocol), request)).await;
         self.unanswered.fetch_sub(1, Relaxed);
+        host.charge(source, Work::of(method, request), began);
         match replied {
             Ok(Ok(reply)) => Ok(reply),
             Ok(Err(grpc::Error::Status(reason))) => Err(CallError::Failed(refusal(reason.as_str()))),

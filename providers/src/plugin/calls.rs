@@ -258,7 +258,7 @@ impl Plugin<'_, '_> {
             Ok(async move {
                 let read = slot.read(&caller, &message, paths.as_ref());
                 match shared {
-                    Some(key) => reads.once(key, read).await,
+                    Some(key) => reads.once(key, slot.key(), |slot| caller.host.has_process(slot), read).await,
                     None => read.await,
                 }
             })

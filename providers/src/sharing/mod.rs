@@ -48,11 +48,6 @@ pub struct Surroundings<'s> {
     pub env: &'s [(String, String)],
 }
 
-/// Whether the provider may open its root's files, however it is configured.
-pub fn opens_files(source: &str) -> bool {
-    Profile::of(source).is_none_or(|profile| !profile.ties.is_empty())
-}
-
 impl Profile {
     /// `None` for a provider that is never shared.
     pub fn of(source: &str) -> Option<&'static Self> {

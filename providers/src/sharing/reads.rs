@@ -1,14 +1,14 @@
 //! The reads of data sources that one reply answers for every root of a run.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 use parking_lot::Mutex;
 use tfwave_core::arena::Arena;
 use tfwave_core::value::Value;
-use tokio::sync::{OwnedRwLockWriteGuard, RwLock};
+use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::matches;
@@ -20,11 +20,11 @@ use crate::wire::{Failure, parse};
 const BUDGET: usize = 64 << 20;
 
 /// What an entry costs besides its reply.
-const ENTRY_BYTES: usize = 256;
+const ENTRY_BYTES: usize = 512;
 
-/// How long a read waits for an equal one before it is made after all. The other may be queued for memory that the
-/// waiting root holds, so the wait must have an end.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a read waits for an equal one that has no process, before it is made after all. The other may be queued
+/// for memory that the waiting root holds, so the wait must have an end.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Lookups that open no file, run nothing, make nothing and give no credential, and that ignore AWS's `default_tags`.
 const LOOKUPS: &[&str] = &[
@@ -142,17 +142,23 @@ pub struct SharedReads(Mutex<Kept>);
 
 #[derive(Default)]
 struct Kept {
-    /// Each is locked while its read is under way, and stays empty if that fails or does not fit.
-    replies: HashMap<Key, Arc<RwLock<Option<Bytes>>>>,
+    reads: HashMap<Key, Read>,
     bytes: usize,
     reused: u64,
+}
+
+/// A read that is under way, or whose reply is kept.
+#[derive(Clone)]
+struct Read {
+    slot: Key,
+    reply: watch::Receiver<Option<Bytes>>,
 }
 
 /// The first of some equal reads. Unless its reply is kept, the next to ask is the first again.
 struct FirstRead<'s> {
     reads: &'s SharedReads,
     key: Key,
-    reply: OwnedRwLockWriteGuard<Option<Bytes>>,
+    reply: watch::Sender<Option<Bytes>>,
 }
 
 impl SharedReads {
@@ -161,25 +167,50 @@ impl SharedReads {
         self.0.lock().reused
     }
 
-    /// Gives the reply of an equal read if there is one, and otherwise runs `read`.
-    pub fn once(&self, key: Key, read: impl Future<Output = Reply>) -> impl Future<Output = Reply> {
+    /// Gives the reply of an equal read if there is one, and otherwise runs `read`, which goes to `slot`.
+    pub fn once(
+        &self,
+        key: Key,
+        slot: Key,
+        has_process: impl Fn(Key) -> bool,
+        read: impl Future<Output = Reply>,
+    ) -> impl Future<Output = Reply> {
         // A call's future is large, and each future around it would hold it several times.
-        self.share(key, Box::pin(read))
+        let read = Box::pin(read);
+        async move {
+            let first = match self.claim(key, slot) {
+                Ok(mut first) => return read.await.inspect(|reply| first.keep(reply)),
+                Err(anothers) => anothers,
+            };
+            let Some(reply) = first.wait(has_process).await else { return read.await };
+            self.0.lock().reused += 1;
+            Ok(reply)
+        }
     }
 
-    async fn share(&self, key: Key, read: impl Future<Output = Reply>) -> Reply {
-        let shared = self.0.lock().replies.entry(key).or_default().clone();
-        if let Ok(reply) = shared.clone().try_write_owned()
-            && reply.is_none()
-        {
-            let mut first = FirstRead { reads: self, key, reply };
-            return read.await.inspect(|reply| first.keep(reply));
+    /// Fails if an equal read came first.
+    fn claim(&self, key: Key, slot: Key) -> Result<FirstRead<'_>, Read> {
+        match self.0.lock().reads.entry(key) {
+            Entry::Occupied(first) => Err(first.get().clone()),
+            Entry::Vacant(vacant) => {
+                let (sender, reply) = watch::channel(None);
+                vacant.insert(Read { slot, reply });
+                Ok(FirstRead { reads: self, key, reply: sender })
+            }
         }
-        let Some(reply) = timeout(PATIENCE, shared.read()).await.ok().and_then(|reply| reply.clone()) else {
-            return read.await;
-        };
-        self.0.lock().reused += 1;
-        Ok(reply)
+    }
+}
+
+impl Read {
+    /// `None` if the read failed, did not fit, or is stuck without a process.
+    async fn wait(mut self, has_process: impl Fn(Key) -> bool) -> Option<Bytes> {
+        loop {
+            match timeout(PATIENCE, self.reply.wait_for(Option::is_some)).await {
+                Ok(reply) => return reply.ok()?.clone(),
+                Err(_) if has_process(self.slot) => {}
+                Err(_) => return None,
+            }
+        }
     }
 }
 
@@ -191,15 +222,15 @@ impl FirstRead<'_> {
         if is_success && bytes <= BUDGET {
             kept.bytes = bytes;
             // The reply may be a slice of a larger buffer.
-            *self.reply = Some(Bytes::copy_from_slice(reply));
+            self.reply.send_replace(Some(Bytes::copy_from_slice(reply)));
         }
     }
 }
 
 impl Drop for FirstRead<'_> {
     fn drop(&mut self) {
-        if self.reply.is_none() {
-            self.reads.0.lock().replies.remove(&self.key);
+        if self.reply.borrow().is_none() {
+            self.reads.0.lock().reads.remove(&self.key);
         }
     }
 }
@@ -223,7 +254,9 @@ mod tests {
             tokio::task::yield_now().await;
             first
         };
-        let (_, second) = tokio::join!(biased; reads.once(key, slow), reads.once(key, async { Ok(success(2)) }));
+        let first = reads.once(key, key, |_| true, slow);
+        let second = reads.once(key, key, |_| true, async { Ok(success(2)) });
+        let (_, second) = tokio::join!(biased; first, second);
         second.ok().unwrap() != success(2)
     }
 
@@ -235,5 +268,13 @@ mod tests {
         assert!(!is_reused(Ok(success(BUDGET))).await);
         assert!(!is_reused(Ok(refusal.encode_to_vec().into())).await);
         assert!(!is_reused(Err(failure())).await);
+    }
+
+    #[tokio::test]
+    async fn a_read_without_a_process_keeps_no_other_waiting_for_ever() {
+        let (reads, key) = (SharedReads::default(), Key::of([]));
+        let _stuck = reads.claim(key, key);
+        assert!(reads.once(key, key, |_| false, async { Ok(success(1)) }).await.is_ok());
+        assert_eq!(reads.reused(), 0);
     }
 }

@@ -1,6 +1,7 @@
 //! The pool as the engine drives it.
 
 mod mock;
+mod sharing;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -7,7 +7,7 @@ use super::*;
 fn read_thrice(type_name: &str, limits: Limits) -> [usize; 2] {
     let (mock, arenas) = (Mock::start(), Arenas::default());
     let pool = Pool::new(&arenas, None, limits);
-    let (cohort, arena) = (pool.cohort(), arenas.lend());
+    let cohort = pool.cohort();
     for _ in 0..3 {
         let (folder, executable) = (tempfile::tempdir().unwrap(), mock.folder.path().join("plugin"));
         let root = cohort.root(RootSettings {
@@ -18,7 +18,7 @@ fn read_thrice(type_name: &str, limits: Limits) -> [usize; 2] {
             locate: Arc::new(move |_: &str| Ok(executable.clone())),
             clock: Arc::default(),
         });
-        while let Err(halt) = read_type(&root, &arena, type_name) {
+        while let Err(halt) = read_type(&root, &arenas.lend(), type_name) {
             assert!(matches!(halt, Halt::Pending), "{halt:?}");
             cohort.wait();
         }
