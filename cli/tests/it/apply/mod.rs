@@ -3,6 +3,7 @@
 mod changes;
 mod converge;
 mod interruption;
+mod orphans;
 mod outdated;
 mod provisioners;
 mod refusals;

@@ -62,7 +62,7 @@ impl<'a> Cohort<'a> {
         let objects = self.save_objects(arena, root, notes, plan, &mut blueprint);
         blueprint.is_only_bookkeeping = blueprint.changes.is_empty()
             && (self.options.goal != Goal::Plan || plan.outputs.iter().all(|output| !output.after.holds_unknown()));
-        let outputs = self.save_outputs(arena, plan, &mut blueprint);
+        let outputs = self.save_outputs(arena, root, plan, &mut blueprint);
         (blueprint, State { objects, outputs, ..State::default() })
     }
 
@@ -136,7 +136,20 @@ impl<'a> Cohort<'a> {
     }
 
     /// With any change, an output is stored only when applying reaches it.
-    fn save_outputs(&self, arena: &Arena<'a>, plan: &Plan<'a>, blueprint: &mut Blueprint) -> &'a [StoredOutput<'a>] {
+    fn save_outputs(
+        &self,
+        arena: &Arena<'a>,
+        root: RootId,
+        plan: &Plan<'a>,
+        blueprint: &mut Blueprint,
+    ) -> &'a [StoredOutput<'a>] {
+        if self.options.goal == Goal::Destroy && self.options.targets.is_empty() {
+            // The refresh before a destroy drops an output that has become null, so no change deletes it.
+            let declared =
+                self.graph.roots[root].job.tree.module.declared.outputs.rows.iter().map(|output| output.name);
+            let dropped = declared.filter(|name| plan.outputs.binary_search_by_key(name, |it| it.name).is_err());
+            blueprint.gone_outputs.extend(dropped.map(str::to_owned));
+        }
         for output in &plan.outputs {
             if output.action == Action::Delete || output.after.is_null() && blueprint.is_only_bookkeeping {
                 blueprint.gone_outputs.push(output.name.to_owned());

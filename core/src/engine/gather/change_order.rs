@@ -24,6 +24,7 @@ pub(in crate::engine) enum Kind {
     DestroyLast,
 }
 
+#[derive(Clone, Copy)]
 pub(in crate::engine) struct Step<'a> {
     pub node: NodeId,
     pub address: InstanceAddress<'a>,
@@ -117,7 +118,7 @@ impl<'a> Cohort<'a> {
         steps: &[Step<'a>],
         is_applied: bool,
     ) -> Result<Order, Box<Problem<'a>>> {
-        let attempt = |across_providers| {
+        let attempt = |steps: &[Step<'a>], across_providers: bool, is_applied: bool| {
             let mut order = self.order(root, steps, across_providers);
             for (vertex, step) in steps.iter().enumerate().filter(|_| is_applied) {
                 let provider = self.graph.binding(step.node).and_then(|binding| binding.configuration);
@@ -127,7 +128,18 @@ impl<'a> Cohort<'a> {
             Ok(order)
         };
         // A provider that rests on another's resources can make a cycle, which is then broken between the two.
-        attempt(true).or_else(|_| attempt(false)).map_err(|cycle: Vec<usize>| {
+        // One that only `create_before_destroy` makes is not, since no order is safe then.
+        let break_between_providers = |cycle| {
+            let destroying_first = |step: &Step<'a>| match step.kind {
+                Kind::DestroyLast => Step { kind: Kind::DestroyFirst, ..*step },
+                _ => *step,
+            };
+            match attempt(&steps.iter().map(destroying_first).collect::<Vec<_>>(), true, true) {
+                Ok(_) => Err(cycle),
+                Err(_) => attempt(steps, false, is_applied),
+            }
+        };
+        attempt(steps, true, is_applied).or_else(break_between_providers).map_err(|cycle: Vec<usize>| {
             let describe = |step: &Step<'a>| match step.kind {
                 Kind::Create => step.address.to_string(),
                 _ => format!("destroying {}", step.address),

@@ -91,7 +91,9 @@ impl<'a> Chunk<'_, 'a> {
         let node = self.site(lane).node(Node::Resource(trigger.resource));
         let (watched, module_instance) = (self.cohort.resource_result(node), self.lanes[lane].instance as usize);
         let evaluate = |expr| self.part(lane..lane + 1).evaluate(expr).get(0).bare();
-        let key = trigger.key.map(|expr| Key::of(evaluate(expr)));
+        // Only a resource as a whole stands for all its instances.
+        let unkeyed = (!trigger.path.is_empty()).then_some(Some(Key::None));
+        let key = trigger.key.map(|expr| Key::of(evaluate(expr))).or(unkeyed);
         let mut path = trigger.path.to_vec();
         for &(position, expr) in trigger.computed {
             let key = evaluate(expr);
