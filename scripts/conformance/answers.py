@@ -39,9 +39,10 @@ def plan_answer(plan: Object) -> Object:
 
 
 def document_answer(plan: Object) -> Object:
-    """Keep everything but the time, and sort the two lists whose order Terraform leaves to chance."""
+    """Keep everything but the time, and sort the lists whose order Terraform leaves to chance."""
     document = {key: value for key, value in plan.items() if key != "timestamp"}
-    document.get("relevant_attributes", []).sort(key=dumps)
+    for name in ("relevant_attributes", "action_invocations"):
+        document.get(name, []).sort(key=dumps)
     modules = list(document["planned_values"]["root_module"].get("child_modules", []))
     while modules:
         children = modules.pop().get("child_modules", [])

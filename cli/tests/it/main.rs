@@ -13,6 +13,7 @@ mod json;
 mod limits;
 mod links;
 mod manual;
+mod missing_inputs;
 mod nightly;
 mod odd_files;
 mod opentofu;

@@ -111,3 +111,20 @@ locals {
         assert_keeps_secrets(&repo.run(command));
     }
 }
+
+#[test]
+fn a_sensitive_import_id_is_not_named() {
+    let repo = Repo::new(
+        r#"
+#- main.tf
+resource "terraform_data" "it" {}
+import {
+  to = terraform_data.it
+  id = sensitive("hunter2")
+}
+"#,
+    );
+    let run = repo.run("plan");
+    assert!(run.stdout.contains("terraform_data.it will be imported from a sensitive id"), "{run:?}");
+    assert_keeps_secrets(&run);
+}

@@ -1,5 +1,6 @@
 //! The binary with real providers, and moto in place of AWS. `scripts/test` sets up both.
 
+mod actions;
 mod apply;
 mod aws;
 mod drift;

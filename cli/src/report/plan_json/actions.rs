@@ -11,7 +11,7 @@ use super::sink::Sink;
 
 pub(super) fn write(sink: &mut Sink<'_>, invocations: &[&Invocation<'_>]) -> io::Result<()> {
     let mut listed = invocations.to_vec();
-    listed.sort_by_cached_key(|it| (it.trigger_index, it.action_index, it.resource.to_string(), event_name(it.event)));
+    listed.sort_by_key(|it| (it.trigger_index, it.action_index));
     sink.optional_array("action_invocations", &listed, |json, addresses, it| write_invocation(json, addresses, it))
 }
 

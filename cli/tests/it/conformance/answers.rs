@@ -73,7 +73,7 @@ fn expression_answer(plan: &Value) -> Value {
     kept.map(|(key, value)| (key, value.clone())).chain([("outcome", "planned".into())]).collect()
 }
 
-/// The document without its time, and with the two lists sorted whose order Terraform leaves to chance.
+/// The document without its time, and with the lists sorted whose order Terraform leaves to chance.
 fn settled(document: &Value) -> Value {
     fn sort_children(module: &mut Value) {
         if let Some(Value::Array(children)) = module.get_mut("child_modules") {
@@ -83,8 +83,10 @@ fn settled(document: &Value) -> Value {
     }
     let mut document = document.clone();
     document["timestamp"].take();
-    if let Some(Value::Array(attributes)) = document.get_mut("relevant_attributes") {
-        attributes.sort_by_cached_key(Value::to_string);
+    for name in ["relevant_attributes", "action_invocations"] {
+        if let Some(Value::Array(entries)) = document.get_mut(name) {
+            entries.sort_by_cached_key(Value::to_string);
+        }
     }
     if let Some(Value::Array(modules)) = document.pointer_mut("/planned_values/root_module/child_modules") {
         modules.iter_mut().for_each(sort_children);

@@ -81,10 +81,11 @@ fn every_block_is_lowered_with_its_names_resolved() {
         expect![[r#"
         var.v list(object({a = string, b = optional(number)})) [{a="1" b=2}]
         i = 0
-        output o = (tuple Output(call1 out) Output(call0 0 out) Module(call0)[Local(local0)].out Module(call1) Resource(res3)[0].id)
+        output o = (tuple Output(call1 out) Output(call0 0 out) Module(call0)[Local(local0)].out Module(call1) Resource(res4)[0].id)
+        action.cloud_reboot.r registry.terraform.io/acme/cloud {}
         data.terraform_remote_state.s terraform.io/builtin/terraform {}
         ephemeral.old_secret.e registry.terraform.io/hashicorp/old {}
-        cloud_disk.d registry.terraform.io/acme/cloud alias=east for_each=Variable(var0) after=Output(call1 out) after=Resource(res0) ignore=.tags["a"] ignore=.rule[0].port trigger=res3[Each(Key)].id {count=1 size=(registry.terraform.io/acme/cloud::bytes Each(Value)) rule for Variable(var0) {port=(tuple Key0 Value0.a (object ["key", "value"] Key0 Value0) (for [] value=Value1))}} local-exec{command=(template "echo " This.id " " (if (NotEqual Each(Key) "") (template Each(Key)) "") "\n")}
+        cloud_disk.d registry.terraform.io/acme/cloud alias=east for_each=Variable(var0) after=Output(call1 out) after=Resource(res1) ignore=.tags["a"] ignore=.rule[0].port trigger=res4[Each(Key)].id {count=1 size=(registry.terraform.io/acme/cloud::bytes Each(Value)) rule for Variable(var0) {port=(tuple Key0 Value0.a (object ["key", "value"] Key0 Value0) (for [] value=Value1))}} local-exec{command=(template "echo " This.id " " (if (NotEqual Each(Key) "") (template Each(Key)) "") "\n")}
         other_thing.t registry.terraform.io/hashicorp/other count=1 {}
         module.many (template "./" Variable(var0)[0].a) count=2 index=Each(Key) cloud<-Some("west") null<-Some("other")
         module.one "./one"
@@ -95,7 +96,6 @@ fn every_block_is_lowered_with_its_names_resolved() {
         moved module.a["k"] module.many[0]
         removed module.gone.cloud_disk.d true
         import module.many[Each(Key)].cloud_disk.d["k"]
-        unsupported action
         main.tf:20:33 Outdated quotes: Only Terraform 0.11 needed quotes here. Remove them.
     "#]],
     );
