@@ -47,7 +47,9 @@ class Oracle:
         if not answer:
             return None
         reply, files = terraform.Reply(**answer), chosen.after.files | state
-        return Case(f"seed {chosen.seed}", files, tuple(chosen.args), answer_of(reply, whole=whole), applied=reply.applied)
+        return Case(
+            f"seed {chosen.seed}", files, tuple(chosen.args), answer_of(reply, whole=whole), applied=reply.applied
+        )
 
     def _ask(
         self, configuration: Configuration, state: dict[str, str], args: list[str] | None, run: Callable[[Path], Object]
