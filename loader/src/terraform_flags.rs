@@ -53,6 +53,7 @@ pub struct TerraformFlags {
     pub auto_approve: bool,
     /// For `apply`.
     pub parallelism: Option<NonZero<usize>>,
+    pub plan_parallelism: Option<NonZero<usize>>,
 }
 
 /// The flags that say which plan to make. They hold for all the roots of a run.
@@ -133,15 +134,17 @@ impl TerraformFlags {
                 "refresh" if evaluates => self.planning.skip_refresh = !flag.is_on()?,
                 "detailed-exitcode" if plans => self.detailed_exitcode = flag.is_on()?,
                 "auto-approve" if applies => self.auto_approve = flag.is_on()?,
-                "parallelism" if applies => {
+                "parallelism" if evaluates => {
                     let count = flag.value(&mut words)?.parse();
-                    self.parallelism = Some(count.map_err(|_| "has a -parallelism that is not a count")?);
+                    let count = Some(count.map_err(|_| "has a -parallelism that is not a count")?);
+                    self.parallelism = count.filter(|_| applies).or(self.parallelism);
+                    self.plan_parallelism = count.filter(|_| plans).or(self.plan_parallelism);
                 }
                 "backend-config" if inits => self.backend_config.push(flag.value(&mut words)?.to_owned()),
                 "reconfigure" if inits => self.reconfigure = flag.is_on()?,
                 "upgrade" if inits => self.upgrade = flag.is_on()?,
                 "backend" if inits && flag.is_on()? => {}
-                // The variables of `init` must be given to the plan again, and a plan's parallelism changes nothing.
+                // The variables of `init` must be given to the plan again.
                 "var" | "var-file" | "parallelism" => drop(flag.value(&mut words)?),
                 name if HARMLESS_SETTINGS.contains(&name) => drop(flag.value(&mut words)?),
                 name if HARMLESS_SWITCHES.contains(&name) => {}

@@ -97,6 +97,9 @@ pub struct Planning {
     /// Fail a root whose state and providers take longer than this
     #[arg(long, value_name = "SECONDS")]
     root_timeout: Option<NonZero<u32>>,
+    /// Have at most N calls to providers in flight for each account [default: 32]
+    #[arg(long, value_name = "N")]
+    pub parallelism: Option<NonZero<usize>>,
 }
 
 impl Planning {
@@ -115,6 +118,7 @@ impl Planning {
             refresh_only: earlier.refresh_only || self.refresh_only,
             backend_config: self.backend_config.clone(),
             root_timeout: self.root_timeout,
+            parallelism: self.parallelism,
         };
         let conflicts = [
             (all.destroy && all.refresh_only, "-destroy and -refresh-only"),

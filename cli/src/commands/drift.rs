@@ -30,6 +30,9 @@ pub struct Drift {
     /// Fail a root whose state and providers take longer than this
     #[arg(long, value_name = "SECONDS")]
     root_timeout: Option<NonZero<u32>>,
+    /// Have at most N calls to providers in flight for each account [default: 32]
+    #[arg(long, value_name = "N")]
+    parallelism: Option<NonZero<usize>>,
     #[command(flatten)]
     keeping: Keeping,
     /// Tell new, continuing and resolved drift apart, against this saved sweep
@@ -59,7 +62,8 @@ impl Drift {
             let detail = format!("TF_CLI_ARGS or TF_CLI_ARGS_plan has {flag}, but `drift` needs an ordinary plan.");
             return Err(refusal("Unsupported Terraform flags", detail));
         }
-        let own = Planning::ordinary(self.target.clone(), self.backend_config.clone(), self.root_timeout);
+        let mut own = Planning::ordinary(self.target.clone(), self.backend_config.clone(), self.root_timeout);
+        own.parallelism = self.parallelism;
         Ok(own.after(&usable, self.selection.cascade)?)
     }
 }

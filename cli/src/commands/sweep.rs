@@ -1,5 +1,6 @@
 //! Evaluating many roots and reporting them, which is most of `expand`, `plan`, `drift` and `explain`.
 
+use std::num::NonZero;
 use std::path::Path;
 use std::time::Instant;
 
@@ -69,8 +70,11 @@ impl Session<'_, '_> {
         let timestamp = arenas.lend().str(&report.started);
         let options = Options { timestamp, explain: request.explain.map(|it| arenas.lend().str(it)), ..options };
         let unfinished: Vec<Root>;
-        let mut sweep =
-            Sweep::new(&arenas, self.repository, &chosen.all, inputs, options, self.common.provider_limits());
+        let mut limits = self.common.provider_limits();
+        if let Some(count) = request.planning.parallelism.or(self.repository.cli_args.plan_parallelism) {
+            limits.calls_in_flight = count.try_into().unwrap_or(NonZero::<u32>::MAX);
+        }
+        let mut sweep = Sweep::new(&arenas, self.repository, &chosen.all, inputs, options, limits);
         sweep.roots = chosen.roots();
         sweep.limit_root_time(request.planning.root_time());
         sweep.cascade = chosen.cascade.as_ref();
