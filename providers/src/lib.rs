@@ -26,7 +26,7 @@ mod wire;
 
 pub use costs::{Cost, Costs, Work};
 pub use described::CachedPlugins;
-pub use host::{Clock, Counters, GRACE, Limits};
+pub use host::{Clock, Counters, GRACE, Limits, Throttling};
 pub use made::MadeFiles;
 pub use pool::{Cohort, Locate, Pool, Prepare, Root, RootSettings};
 pub use schema::SchemaCache;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use tfwave_providers::{Cost, Work};
+use tfwave_providers::{Cost, Throttling, Work};
 
 use super::text::{Count, Grouped};
 use crate::run::Timings;
@@ -57,6 +57,11 @@ fn write_waits(out: &mut dyn Write, Timings { states, providers, .. }: &Timings)
         let queued = states.queued.as_secs_f64() * 1e3;
         let note = format!("in {}, which were queued for {queued:.1} ms more", Count(states.reads as usize, "read"));
         write_time(out, "states", states.reading, &note)?;
+    }
+    if providers.launches > 0 {
+        let Throttling { late_reads, slowdowns, queued } = providers.throttling;
+        let (late, slowdowns) = (Count(late_reads as usize, "late read"), Count(slowdowns as usize, "slowdown"));
+        write_time(out, "queued", queued, &format!("for turns at providers; {late}, {slowdowns} for throttling"))?;
     }
     let mut sources: Vec<_> = providers.costs.keys().map(|(source, _)| source).collect();
     sources.dedup();

@@ -1,5 +1,6 @@
 //! The asynchronous side: processes, and the calls that go to them.
 
+mod account;
 mod clock;
 mod ephemeral;
 mod last_words;
@@ -24,6 +25,8 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell, Semaphore};
 use tokio_util::task::TaskTracker;
 
+use self::account::Account;
+pub use self::account::Throttling;
 pub use self::clock::Clock;
 use self::ephemeral::Opened;
 use self::ledger::Ledger;
@@ -47,7 +50,7 @@ pub struct Limits {
     pub memory: u64,
     /// A call that takes longer has hung.
     pub call_time: Duration,
-    /// For each provider configuration.
+    /// For each account, while planning.
     pub calls_in_flight: NonZero<u32>,
     /// Making changes can open files in ways that planning does not, so each process then runs in its root's own folder.
     pub is_applying: bool,
@@ -77,6 +80,7 @@ pub struct Counters {
     pub schemas_fetched: u64,
     /// The most that was counted against the budget at once, in bytes.
     pub peak_memory: u64,
+    pub throttling: Throttling,
     pub costs: Costs,
 }
 
@@ -120,6 +124,7 @@ pub(crate) struct Host {
     shelf: Shelf,
     digests: Mutex<HashMap<PathBuf, Arc<OnceCell<Key>>>>,
     packages: Mutex<HashMap<(Key, String), Arc<Package>>>,
+    accounts: Mutex<HashMap<Key, Arc<Account>>>,
     slots: Mutex<HashMap<Key, Arc<Slot>>>,
     families: Mutex<HashMap<Key, Arc<Family>>>,
     ledger: Mutex<Ledger<Arc<Process>>>,
@@ -144,6 +149,7 @@ impl Host {
             shelf,
             digests: Mutex::default(),
             packages: Mutex::default(),
+            accounts: Mutex::default(),
             slots: Mutex::default(),
             families: Mutex::default(),
             ledger: Mutex::new(Ledger::new(limits.memory)),
@@ -160,7 +166,7 @@ impl Host {
 
     pub fn counters(&self) -> Counters {
         let peak_memory = self.ledger.lock().peak_bytes;
-        Counters { peak_memory, ..self.counters.lock().clone() }
+        Counters { peak_memory, throttling: self.throttling(), ..self.counters.lock().clone() }
     }
 
     pub fn has_process(&self, slot: Key) -> bool {

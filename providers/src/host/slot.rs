@@ -11,6 +11,7 @@ use prost::Message;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
+use super::account::Account;
 use super::ledger::{Terms, Use};
 use super::process::{CallError, Process};
 use super::{Caller, Family, Host, Package, RootId, Site};
@@ -19,6 +20,9 @@ use crate::made::NamedPaths;
 use crate::tags::Tags;
 use crate::wire::messages::{Diagnostic, Diagnostics, DynamicValue};
 use crate::wire::{Failure, Method};
+
+/// More than there can be calls.
+const ALL_PERMITS: u32 = 1 << 28;
 
 /// If its process crashes, is stopped to make room or is leased to another slot, the next call gets it another.
 pub struct Slot {
@@ -33,6 +37,8 @@ pub struct Slot {
     /// Having been configured again may be why a process crashed, so the slot then gets new ones only.
     pub(super) has_crashed: AtomicBool,
     terms: Terms,
+    account: Arc<Account>,
+    /// A call that is tried again alone takes them all.
     permits: Semaphore,
     starting: tokio::sync::Mutex<()>,
     /// Fires when the memory budget first has room for the process.
@@ -69,6 +75,7 @@ impl Host {
         let is_shared = site.folder.is_none() && owner.is_none();
         let may_lease = is_shared && !self.limits.is_applying && !site.package.refuses_leases();
         let (tags, untagged) = config.as_ref().and_then(|config| site.split_tags(config)).unzip();
+        let account = self.account(&site, untagged.as_ref().or(config.as_ref()));
         let family = untagged.filter(|_| may_lease).map(|untagged| self.family(&site, &untagged));
         let terms = Terms {
             key,
@@ -85,7 +92,8 @@ impl Host {
             has_inherited: false.into(),
             has_crashed: false.into(),
             terms,
-            permits: Semaphore::new(self.limits.calls_in_flight.get() as usize),
+            account,
+            permits: Semaphore::new(ALL_PERMITS as usize),
             starting: tokio::sync::Mutex::default(),
             admitted: CancellationToken::new(),
             first_start: OnceLock::new(),
@@ -172,14 +180,22 @@ impl Slot {
         let _entered = self.enter(caller, Use::Call);
         let host = &caller.host;
         let mut is_alone = false;
+        let mut may_start_over = true;
         loop {
-            let permits = if is_alone { host.limits.calls_in_flight.get() } else { 1 };
+            let permits = if is_alone { ALL_PERMITS } else { 1 };
             let _permits = host.stop.unless_asked(self.permits.acquire_many(permits)).await?;
             if let Some(failure) = caller.wrecked.lock().get(&self.key()) {
                 return Err(failure.clone());
             }
             let process = host.stop.unless_asked(self.process(host)).await??;
-            let call = caller.clock.time(ready(()), process.call(host, self.source(), method, request));
+            // After the process, so that no turn is held while waiting for memory or for a lease.
+            let turn = host.stop.unless_asked(self.account.turn(caller.id, method, request)).await?;
+            // A call that was still queueing is no suspect in a crash.
+            if !process.is_alive() && std::mem::take(&mut may_start_over) {
+                continue;
+            }
+            let call =
+                caller.clock.time(ready(()), turn.take(Box::pin(process.call(host, self.source(), method, request))));
             // Only now, so that a read whose turn it is never waits for memory that the next one holds.
             let replied = match paths {
                 Some(paths) => paths.watch(host, call).await,

@@ -2,6 +2,7 @@
 
 mod mock;
 mod sharing;
+mod turns;
 
 use std::sync::Arc;
 use std::time::Duration;
