@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::fixture::Repo;
+use crate::fixture::{Repo, Run};
 use crate::{change, counted, plan};
 
 const QUEUE: &str = r#"
@@ -55,4 +55,19 @@ output "team" { value = data.aws_default_tags.it.tags.team }
         run.lines().iter().map(|line| line["plan"]["output_changes"]["team"]["after"].clone()).collect();
     assert_eq!(teams, ["a", "b", "c"]);
     assert_eq!(counted(&run, "reused"), 1, "{}", run.stderr);
+}
+
+#[test]
+fn an_import_may_leave_out_the_optional_parts_of_an_identity() {
+    let repo = Repo::new(
+        "#- main.tf\nresource \"aws_iam_role\" \"it\" {\nname = \"by-identity\"\nassume_role_policy = \"{}\"\n}",
+    );
+    assert_eq!(plan(&repo, "--out .plan").status, 0);
+    assert_eq!(Run::of(&mut repo.command_with_providers("apply .plan --auto-approve")).status, 0);
+    repo.write("terraform.tfstate", "");
+    repo.write("import.tf", "import {\nto = aws_iam_role.it\nidentity = { name = \"by-identity\" }\n}");
+
+    let lines = plan(&repo, "").lines();
+    let identity = &change(&lines[0], "aws_iam_role.it")["importing"]["identity"];
+    assert_eq!(*identity, json!({"account_id": "123456789012", "name": "by-identity"}));
 }

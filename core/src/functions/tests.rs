@@ -284,3 +284,22 @@ fn literals_are_laid_out_as_terraform_fmt_does() {
 }"#;
     assert_eq!(source, expected);
 }
+
+#[test]
+fn rsadecrypt_refuses_bytes_that_are_not_text() {
+    // Made for this test, and too short to protect anything.
+    const KEY: &str = "-----BEGIN RSA PRIVATE KEY-----\n\
+        MIIBOwIBAAJBAKggfJBF4GK8QYSDGsxhlFEVX4nc7Ffym5xHdpJ3KyCSev/js/9E\n\
+        SQoT3NJR+7xpKpszoe+lpVbT4S60Mxmh9aECAwEAAQJAQf02Rv5WOwq/AH7g9tVZ\n\
+        /JVSAW+ICGD9+NIH1ScW81pIHareit3F3sYOadmrRphtgQub1db/kePUc5iXrUzy\n\
+        kQIhANbStzcLgs0xrmvbYidTg58hHmLAeTyjk8Hp0gN+Gv0NAiEAyFpoFvHmzBB8\n\
+        zBPoJTgGQbTjqo3M7HVQZohMl4yXveUCIQCUEMqNWxa9vZd96ckeV/apkJcz83vc\n\
+        qtZl2naRR7LsZQIgaQVCxKw+b79Au3S/3iqU1QJtyGwV++iuoWBWzaXLsKUCIQDU\n\
+        3qBmOln7B0nnxPxqz9a1UPZDk25Kz2trH4eVHWelHQ==\n\
+        -----END RSA PRIVATE KEY-----";
+    let decrypt = |ciphertext: &str| call_json("rsadecrypt", &format!("[{ciphertext:?}, {KEY:?}]"));
+    let text = decrypt("FqCKzxBNqdikxNth98X/jp6FtQHGTa8MikaR8bBZaeFceRVlOhjqQ8giksXdJNruJ3FFvdHpP3rBbB5GJONRUg==");
+    assert_eq!(text.as_deref(), Ok(r#""ok""#));
+    let bytes = decrypt("kmH9AfFciV/PgHxdUxmeqAblrOrAcGaG4Si93YU3IKG0V2tC/jpHAgTUL41XPRApGlafc3nOgJlUvcP22snO/w==");
+    assert!(bytes.is_err_and(|detail| detail.contains("not UTF-8")));
+}
