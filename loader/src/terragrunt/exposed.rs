@@ -22,6 +22,20 @@ const TEXTS: [&str; 7] = [
     "terragrunt_version_constraint",
 ];
 
+/// What stands for an argument that is not set, where that is not null.
+fn default_of(argument: &str) -> Value<'static> {
+    match argument {
+        "disable"
+        | "disable_signature"
+        | "disable_init"
+        | "disable_dependency_optimization"
+        | "exclude_dependencies" => Value::Bool(false),
+        "comment_prefix" => Value::Str(&"# "),
+        "if_disabled" => Value::Str(&"skip"),
+        _ => Value::NULL,
+    }
+}
+
 impl<'a> Config<'_, 'a> {
     /// All that `layers` set.
     pub(super) fn exposed(&self, layers: &[&Layer<'a>]) -> Checked<Value<'a>> {
@@ -64,15 +78,16 @@ impl<'a> Config<'_, 'a> {
         self.object(blocks.iter().map(|block| block.label), |_| values.next().transpose())
     }
 
-    /// Each argument that the block may have, null if it is not set, and the blocks inside it.
+    /// Each argument that the block may have, and the blocks inside it.
     fn whole(&self, block: &Block<'_, 'a>) -> Checked<Value<'a>> {
         let (arguments, nested) = contents(block.name).unwrap_or_default();
         let is_named = !block.label.is_empty() && block.name != "generate";
-        let names = arguments.split_whitespace().chain(nested.split_whitespace()).chain(is_named.then_some("name"));
+        let shown = arguments.split_whitespace().filter(|name| !matches!(*name, "mutable" | "update_source_with_cas"));
+        let names = shown.chain(nested.split_whitespace()).chain(is_named.then_some("name"));
         self.object(names, |name| match name {
             "name" => Ok(Some(self.reading.arena.shared_string(block.label))),
             _ if nested.split_whitespace().any(|kind| kind == name) => self.by_label(&block.nested(name)).map(Some),
-            _ => Ok(Some(block.value(name)?.unwrap_or(Value::NULL))),
+            _ => Ok(Some(block.value(name)?.unwrap_or(default_of(name)))),
         })
     }
 }
