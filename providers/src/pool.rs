@@ -43,6 +43,8 @@ pub struct RootSettings {
     /// Added to tfwave's own environment for the root's providers.
     pub env: Arc<[(String, String)]>,
     pub prepare: Prepare,
+    /// Whether `prepare` would put something at an absolute path.
+    pub is_unwritten: Box<dyn Fn(&Path) -> bool + Send + Sync>,
     /// Where the files that its data sources make are noted.
     pub made: Arc<MadeFiles>,
     pub locate: Locate,

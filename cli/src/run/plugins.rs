@@ -190,6 +190,7 @@ fn needs(loaded: &Loaded<'_>, state: State<'_>) -> Result<Vec<Needed>, Box<Diagn
 fn settings(root: &Root, loaded: &Loaded<'_>, locate: Locate) -> RootSettings {
     let (folder, root) = (loaded.folder.to_owned(), loaded.unit.as_ref().map_or(root, |unit| &unit.root));
     let stage = loaded.unit.as_ref().map(|unit| Arc::clone(&unit.stage));
+    let unwritten = stage.clone();
     let install = loaded.installer(folder.clone());
     let prepare = Box::new(move |bytes: &[u8]| {
         stage.iter().try_for_each(|stage| stage.fill())?;
@@ -199,6 +200,7 @@ fn settings(root: &Root, loaded: &Loaded<'_>, locate: Locate) -> RootSettings {
         folder,
         env: loaded.provider_env.iter().chain(&root.env).cloned().collect(),
         prepare,
+        is_unwritten: Box::new(move |path| unwritten.as_ref().is_some_and(|stage| stage.would_put(path))),
         locate,
         made: Arc::default(),
         clock: Arc::default(),

@@ -9,6 +9,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
+use path_clean::PathClean;
 use walkdir::WalkDir;
 
 use super::copying::CopyRules;
@@ -69,9 +70,16 @@ impl Stage {
         }
     }
 
-    /// Makes the working folder, with nothing new in it.
-    pub fn reserve(&self) -> Result<(), String> {
-        fs::create_dir_all(&self.folder).map_err(|error| self.failure(&error))
+    /// Whether [`Self::fill`] may put a file or folder at the absolute `path`.
+    pub fn would_put(&self, path: &Path) -> bool {
+        let path = path.clean();
+        let is_own = path.strip_prefix(&self.top).is_ok_and(|name| {
+            let has =
+                |source: &StagedSource| name.strip_prefix(&source.to).is_ok_and(|it| source.folder.join(it).exists());
+            self.sources.iter().any(has) || self.generated.iter().any(|(generated, _)| generated.starts_with(name))
+        });
+        // A relative path that starts with `..` may lead back in.
+        is_own || self.folder.parent() == Some(&path) || self.unit.as_ref().is_some_and(|unit| unit.would_put(&path))
     }
 
     /// Puts the files in place, unless it has. A copy that was written over is left, until its original changes.
@@ -107,8 +115,7 @@ impl Stage {
             self.write(ledger, is_afresh).map(|()| lease)
         };
         let lease = self.lease.get_or_init(|| {
-            self.reserve()?;
-            self.in_turn(fill).map_err(|error| self.failure(&error))
+            fs::create_dir_all(&self.folder).and_then(|()| self.in_turn(fill)).map_err(|error| self.failure(&error))
         });
         lease.as_ref().map(drop).map_err(String::clone)
     }

@@ -45,7 +45,7 @@ impl Plugin<'_, '_> {
 
     fn surroundings(&self) -> Surroundings<'_> {
         let settings = &self.session.settings;
-        Surroundings { folder: &settings.folder, env: &settings.env }
+        Surroundings { folder: &settings.folder, env: &settings.env, is_unwritten: &settings.is_unwritten }
     }
 
     fn site(&self, place: Place) -> Site {

@@ -46,7 +46,7 @@ impl Login {
         let mut paths = self.paths.values(config, around);
         paths.extend(COMMON_VARIABLES.iter().filter_map(|name| around.variable(name)));
         // A variable may hold a list.
-        let names_folder = paths.iter().flat_map(|list| list.split(':')).any(is_relative)
+        let names_folder = paths.iter().flat_map(|list| list.split(':')).any(|path| around.is_tied_path(path))
             || self.words.values(config, around).iter().any(|text| any_word_leads_to_folder(text, around));
         names_folder
             || self.has_pinned_helper(around)

@@ -46,6 +46,8 @@ pub struct Surroundings<'s> {
     pub folder: &'s Path,
     /// Added to tfwave's own environment.
     pub env: &'s [(String, String)],
+    /// Whether there will be something at an absolute path once a process of the root's own starts.
+    pub is_unwritten: &'s dyn Fn(&Path) -> bool,
 }
 
 impl Profile {
@@ -69,7 +71,7 @@ impl Profile {
         self.ties.iter().filter(|tie| matches(tie.types, type_name)).any(|tie| {
             let mut texts = values.iter().flat_map(|&value| strings_in(value, tie.arguments));
             match tie.when {
-                When::Relative => texts.any(is_relative),
+                When::Relative => texts.any(|text| around.is_tied_path(text)),
                 When::Present => texts.any(|text| around.leads_to_folder(text)),
                 When::Set => texts.any(|text| !text.is_empty()),
                 When::Always => true,
@@ -88,7 +90,16 @@ impl Surroundings<'_> {
     fn leads_to_folder(&self, text: &str) -> bool {
         let first = text.split('/').next().unwrap_or_default();
         // A fetched module is copied into `.terraform` only once a call has been sent to the root's folder.
-        is_relative(text) && (first == ".terraform" || self.folder.join(first).symlink_metadata().is_ok())
+        let is_there = |path: &Path| path.symlink_metadata().is_ok() || (self.is_unwritten)(path);
+        match is_relative(text) {
+            true => first == ".terraform" || is_there(&self.folder.join(first)),
+            false => self.is_tied_path(text),
+        }
+    }
+
+    /// Whether only a process of the root's own would find the file at `path`.
+    fn is_tied_path(&self, path: &str) -> bool {
+        is_relative(path) || path.starts_with('/') && (self.is_unwritten)(Path::new(path))
     }
 }
 

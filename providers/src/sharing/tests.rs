@@ -21,13 +21,17 @@ fn ties_process(address: &str, config: &str, env: &[(&str, &str)]) -> bool {
     let config = json::decode_implied(&arenas.lend(), config).unwrap();
     let env = env.iter().chain(&[("HOME", "/nowhere")]);
     let env: Vec<_> = env.map(|&(name, value)| (name.into(), value.into())).collect();
-    profile(address).ties_process(config, &Surroundings { folder: folder.path(), env: &env })
+    profile(address).ties_process(config, &Surroundings { folder: folder.path(), env: &env, is_unwritten: &|_| false })
 }
 
 fn ties_call(address: &str, type_name: &str, config: &str) -> bool {
     let (arenas, folder) = (Arenas::default(), folder());
     let config = json::decode_implied(&arenas.lend(), config).unwrap();
-    profile(address).ties_call(type_name, &[config], &Surroundings { folder: folder.path(), env: &[] })
+    profile(address).ties_call(
+        type_name,
+        &[config],
+        &Surroundings { folder: folder.path(), env: &[], is_unwritten: &|_| false },
+    )
 }
 
 #[test]
@@ -83,7 +87,7 @@ fn so_does_one_in_a_file_of_settings() {
 fn so_does_a_pinned_version_of_a_helper() {
     let (repository, arenas) = (folder(), Arenas::default());
     let config = json::decode_implied(&arenas.lend(), "{}").unwrap();
-    let around = Surroundings { folder: &repository.path().join("chart"), env: &[] };
+    let around = Surroundings { folder: &repository.path().join("chart"), env: &[], is_unwritten: &|_| false };
     for (pins, expected) in [("terraform 1.15.5", false), ("awscli 2.27.0", true)] {
         std::fs::write(repository.path().join(".tool-versions"), pins).unwrap();
         assert_eq!(profile("hashicorp/kubernetes").ties_process(config, &around), expected, "{pins}");
@@ -116,4 +120,18 @@ fn only_some_calls_are_tied() {
     ] {
         assert_eq!(ties_call(address, type_name, config), expected, "{type_name} {config}");
     }
+}
+
+#[test]
+fn a_file_that_has_yet_to_be_put_in_the_roots_folder_ties_like_one_that_is_there() {
+    let (arenas, folder) = (Arenas::default(), Path::new("/nowhere/unit"));
+    let env = [("HOME".to_owned(), "/nowhere".to_owned())];
+    let around = Surroundings { folder, env: &env, is_unwritten: &|path| path == folder.join("key.json") };
+    let ties = |address, config: &str| {
+        profile(address).ties_process(json::decode_implied(&arenas.lend(), config).unwrap(), &around)
+    };
+    assert!(ties("hashicorp/google", r#"{"credentials":"key.json"}"#));
+    assert!(ties("hashicorp/aws", r#"{"shared_config_files":["/nowhere/unit/key.json"]}"#));
+    assert!(!ties("hashicorp/google", r#"{"credentials":"other.json"}"#));
+    assert!(!ties("hashicorp/aws", r#"{"shared_config_files":["/etc/key.json"]}"#));
 }

@@ -22,6 +22,7 @@ fn root<'p, 'r>(cohort: &Cohort<'p, 'r>, mock: &Mock) -> Root<'p, 'r> {
     cohort.root(RootSettings {
         folder: mock.folder.path().into(),
         env: Arc::default(),
+        is_unwritten: Box::new(|_| false),
         prepare: Box::new(|_| Ok(())),
         made: Arc::default(),
         locate,

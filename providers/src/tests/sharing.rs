@@ -13,6 +13,7 @@ fn read_thrice(type_name: &str, limits: Limits) -> [usize; 2] {
         let root = cohort.root(RootSettings {
             folder: folder.path().into(),
             env: Arc::default(),
+            is_unwritten: Box::new(|_| false),
             prepare: Box::new(|_| Ok(())),
             made: Arc::default(),
             locate: Arc::new(move |_: &str| Ok(executable.clone())),
