@@ -71,3 +71,48 @@ fn an_import_may_leave_out_the_optional_parts_of_an_identity() {
     let identity = &change(&lines[0], "aws_iam_role.it")["importing"]["identity"];
     assert_eq!(*identity, json!({"account_id": "123456789012", "name": "by-identity"}));
 }
+
+const TAGGED: &str = r#"
+resource "aws_ssm_parameter" "it" {
+  name  = "/leases/${basename(abspath(path.root))}"
+  type  = "String"
+  value = "1"
+  tags  = { own = "1" }
+}
+data "aws_ssm_parameter" "it" { name = aws_ssm_parameter.it.name }
+resource "aws_cloudwatch_log_group" "it" { name = aws_ssm_parameter.it.name }
+data "aws_cloudwatch_log_group" "it" { name = aws_cloudwatch_log_group.it.name }
+data "aws_default_tags" "it" {}
+"#;
+
+#[test]
+fn a_leased_process_refreshes_reads_and_plans_as_a_new_one_does() {
+    let repo = Repo::new("");
+    let configure = |root: &str, blocks: &str| {
+        repo.write(&format!("{root}/main.tf"), format!("provider \"aws\" {{\n{blocks}\n}}{TAGGED}"));
+    };
+    let changed = [
+        ("a", r#"default_tags { tags = { team = "new" } }"#),
+        ("b", "default_tags { tags = { team = \"b\", cost = \"1\" } }\nignore_tags { keys = [\"cost\"] }"),
+        ("c", r#"ignore_tags { key_prefixes = ["te"] }"#),
+    ];
+    for (root, _) in changed {
+        configure(root, &format!(r#"default_tags {{ tags = {{ team = "{root}", cost = "1" }} }}"#));
+    }
+    assert_eq!(plan(&repo, "--out .plan a b c").status, 0);
+    let applied = Run::of(&mut repo.command_with_providers("apply .plan --auto-approve"));
+    assert_eq!(applied.status, 0, "{}", applied.stderr);
+    for (root, blocks) in changed {
+        configure(root, blocks);
+    }
+
+    let leased = plan(&repo, "--timings --provider-memory 1MB a b c");
+    assert_eq!((counted(&leased, "launches"), leased.lines().len()), (1, 3), "{}", leased.stderr);
+    for ((root, _), leased) in changed.iter().zip(leased.lines()) {
+        let alone = plan(&repo, root).lines().remove(0);
+        assert!(alone["plan"]["prior_state"].is_object(), "{alone}");
+        for part in ["prior_state", "resource_drift", "resource_changes"] {
+            assert_eq!(leased["plan"][part], alone["plan"][part], "{root}: {part}");
+        }
+    }
+}

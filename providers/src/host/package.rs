@@ -41,8 +41,8 @@ impl Host {
         let (shelf, path) = (self.shelf.clone(), executable.clone());
         let digest = cell.get_or_try_init(|| async { spawn_blocking(move || shelf.digest(&path)).await? });
         let digest = *digest.await.map_err(unreadable)?;
-        // Measured: 18 MB for executables of 28 MB, and 331 MB for one of 1,330 MB.
-        let estimate = (24 << 20) + size / 4;
+        // Measured: 18 MB for executables of 28 MB, and from 331 to 457 MB for one of 1,330 MB.
+        let estimate = (24 << 20) + size / 3;
         let make = || Package {
             source: source.clone(),
             digest,

@@ -25,8 +25,25 @@ pub struct Mock {
     _server: Runtime,
 }
 
+/// One process's own answers. `None` leaves a call to the usual mock.
+pub trait Role: Send + Sync {
+    fn answer(&self, method: &str, request: Bytes) -> Option<Vec<u8>>;
+}
+
+struct Echo;
+
+impl Role for Echo {
+    fn answer(&self, _: &str, _: Bytes) -> Option<Vec<u8>> {
+        None
+    }
+}
+
 impl Mock {
     pub fn start() -> Self {
+        Self::playing(|| Arc::new(Echo))
+    }
+
+    pub fn playing(new_role: impl Fn() -> Arc<dyn Role>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().to_owned();
         // Each process claims a number, so that a crash on its socket ends it and no other.
@@ -45,7 +62,8 @@ impl Mock {
             let listener =
                 server.block_on(async { UnixListener::bind(path.join(format!("{number}.socket"))) }).unwrap();
             let (words, log) = (path.join(format!("{number}.words")), log.clone());
-            server.spawn(async move { serve(listener.accept().await.ok()?.0, words, log).await });
+            let role = new_role();
+            server.spawn(async move { serve(listener.accept().await.ok()?.0, role, words, log).await });
         }
         Self { folder, log, _server: server }
     }
@@ -55,25 +73,27 @@ impl Mock {
     }
 }
 
-async fn serve(stream: UnixStream, words: PathBuf, log: Arc<Mutex<Vec<String>>>) -> Option<()> {
+async fn serve(stream: UnixStream, role: Arc<dyn Role>, words: PathBuf, log: Arc<Mutex<Vec<String>>>) -> Option<()> {
     let mut connection = h2::server::handshake(stream).await.ok()?;
     let crashed = CancellationToken::new();
     while let Some(accepted) = crashed.run_until_cancelled(connection.accept()).await {
         let (request, respond) = accepted?.ok()?;
         let method = request.uri().path().rsplit('/').next()?.to_owned();
         log.lock().push(method.clone());
-        tokio::spawn(handle(method, request.into_body(), respond, crashed.clone()));
+        tokio::spawn(handle(role.clone(), method, request.into_body(), respond, crashed.clone()));
     }
     std::fs::write(words, "panic: out of luck\n").ok()
 }
 
 async fn handle(
+    role: Arc<dyn Role>,
     method: String,
     mut body: h2::RecvStream,
     mut respond: SendResponse<Bytes>,
     crashed: CancellationToken,
 ) -> Option<()> {
-    let request = ConfigRequest::decode(body.data().await?.ok()?.slice(5..)).unwrap_or_default();
+    let message = body.data().await?.ok()?.slice(5..);
+    let request = ConfigRequest::decode(message.clone()).unwrap_or_default();
     let says = |word: &str| request.config.as_ref().is_some_and(|config| config.msgpack.ends_with(word.as_bytes()));
     if says("crash") {
         crashed.cancel();
@@ -81,7 +101,7 @@ async fn handle(
     if says("crash") || says("hang") {
         std::future::pending::<()>().await;
     }
-    let reply = match method.as_str() {
+    let usual = || match method.as_str() {
         "GetProviderSchema" => schemas().encode_to_vec(),
         "ReadDataSource" => StateReply { state: request.config, diagnostics: Vec::new() }.encode_to_vec(),
         "OpenEphemeralResource" => {
@@ -90,6 +110,7 @@ async fn handle(
         }
         _ => Vec::new(),
     };
+    let reply = role.answer(&method, message).unwrap_or_else(usual);
     let mut stream = respond.send_response(http::Response::new(()), false).ok()?;
     stream.send_data([&[0], &(reply.len() as u32).to_be_bytes()[..], &reply].concat().into(), false).ok()?;
     stream.send_trailers(http::HeaderMap::from_iter([("grpc-status".parse().ok()?, 0.into())])).ok()

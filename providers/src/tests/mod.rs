@@ -1,5 +1,7 @@
 //! The pool as the engine drives it.
 
+mod aws;
+mod leases;
 mod mock;
 mod sharing;
 mod turns;
