@@ -8,6 +8,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 from benchmark.agreement import PeerPlan
@@ -70,7 +71,8 @@ def measure(workload: str, folder: Path, settings: Settings, command: str = "pla
         print(f"{workload}: timing {peer} on {len(sample)} of {len(roots)} roots", file=sys.stderr)
         with tempfile.TemporaryDirectory() as scratch:
             plans = [PeerPlan(peer, root, folder / root, Path(tempfile.mkdtemp(dir=scratch))) for root in sample]
-            timing = _time_peer(Timing(workload, Path(peer).name, len(roots), len(sample)), plans, settings)
+            plans = _initialised(plans, settings)
+            timing = _time_peer(Timing(workload, Path(peer).name, len(roots), len(plans)), plans, settings)
             print(f"{workload}: {peer} took {timing.seconds:.1f} s; comparing the plans", file=sys.stderr)
             timings.append(_compare(timing, plans, lines, settings))
     return timings
@@ -109,13 +111,25 @@ def _time_tfwave(blank: Timing, command: str, folder: Path, settings: Settings) 
     return _median(timings)
 
 
-def _time_peer(blank: Timing, plans: list[PeerPlan], settings: Settings) -> Timing:
-    def init(plan: PeerPlan) -> None:
-        # If it fails, so does the plan, which is then compared.
-        subprocess.run([plan.peer, "init", "-input=false"], cwd=plan.folder, capture_output=True, check=False)
+def _initialised(plans: list[PeerPlan], settings: Settings) -> list[PeerPlan]:
+    """Leave out the roots whose `init` fails, since their plans would end at once."""
+
+    def init(plan: PeerPlan) -> bool:
+        words = [plan.peer, "init", "-input=false", "-no-color"]
+        run = subprocess.run(words, cwd=plan.folder, capture_output=True, encoding="utf-8", check=False)
+        if run.returncode:
+            print(f"{plan.root} is left out, since its init failed: {run.stderr.strip()[:500]}", file=sys.stderr)
+        return run.returncode == 0
 
     with ThreadPoolExecutor(settings.parallel) as pool:
-        list(pool.map(init, plans))
+        ready = list(compress(plans, pool.map(init, plans)))
+    if not ready:
+        message = f"{plans[0].peer} could not initialise any root"
+        raise BenchmarkError(message)
+    return ready
+
+
+def _time_peer(blank: Timing, plans: list[PeerPlan], settings: Settings) -> Timing:
     commands: list[Object] = [
         {
             "words": [plan.peer, "plan", *PEER_FLAGS, f"-out={plan.saved}"],

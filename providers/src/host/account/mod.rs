@@ -23,7 +23,7 @@ use crate::wire::messages::DynamicValue;
 pub struct Throttling {
     /// Reads that took far longer than others of their type, as one does that the provider must repeat.
     pub late_reads: u64,
-    /// How often the reads in flight for an account were halved.
+    /// How often the reads in flight for an account were cut.
     pub slowdowns: u64,
     /// How long calls waited for their turns, summed.
     pub queued: Duration,

@@ -1,7 +1,7 @@
 //! How many reads to have in flight for one account.
 //!
 //! A provider that is throttled sleeps and asks again inside the call, and tells nobody. All that shows is a read that
-//! takes far longer than the latest of its kind. While many are that late, the window is halved; while none is, it grows.
+//! takes far longer than the latest of its kind. While many are that late, the window is cut; while none is, it grows.
 //! Some objects are simply slow to read, so if the narrowest window does not help, it opens again and puts up with more.
 
 use std::collections::VecDeque;
@@ -19,7 +19,7 @@ const REMEMBERED: usize = 8;
 /// Providers sleep for at least about this long after a refusal.
 const BACK_OFF: Duration = Duration::from_millis(400);
 
-/// The window is judged after each round of so many reads.
+/// The window is judged after each round of so many reads, or sooner if it is plainly too wide.
 const ROUND: usize = 20;
 
 /// So many late reads in a round are put down to chance.
@@ -101,7 +101,7 @@ impl Window {
             latest.truncate(REMEMBERED);
             self.reads += usize::from(self.narrowed_at <= Some(begun));
         }
-        if self.reads == ROUND {
+        if self.reads == ROUND || (self.width > NARROWEST && self.late / 2 > self.tolerance.saturating_add(1)) {
             self.end_round(now);
         }
         newly_late
@@ -125,7 +125,7 @@ impl Window {
         let descent = &mut self.descent;
         descent.most_late = descent.most_late.max(late);
         if self.width > NARROWEST {
-            self.width = NARROWEST.max(self.width / 2);
+            self.width = NARROWEST.max(self.width / (2 + late / 2));
             self.narrowed_at = Some(now);
         } else if late * 3 >= descent.most_late * 2 {
             descent.vain_rounds += 1;
