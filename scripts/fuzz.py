@@ -33,6 +33,8 @@ class Oracle:
 
     cache: Path
     may_run: bool = False
+    applies: bool = False
+    """Whether it applies each plan too."""
 
     def case(self, chosen: Scenario, *, whole: bool = False) -> Case | None:
         """Make a case of a scenario, if Terraform has an answer to it."""
@@ -42,7 +44,7 @@ class Oracle:
         # An original that cannot be applied leaves its revisions to be planned from nothing.
         state = {STATE: chosen.damage(applied["state"])} if applied else {}
         answer = self._ask(
-            chosen.after, state, chosen.args, lambda root: vars(terraform.plan(root, chosen.args, apply=True))
+            chosen.after, state, chosen.args, lambda root: vars(terraform.plan(root, chosen.args, apply=self.applies))
         )
         if not answer:
             return None
@@ -95,7 +97,8 @@ def check(oracle: Oracle, chosen: list[Scenario], args: argparse.Namespace) -> b
     print(f"{len(chosen) - len(cases)} have no answer; {len(results) - len(judged)} destroys succeed in tfwave alone")
     do_plans_agree = report(judged, args.show)
     applicable = [case for case, line in judged if case.applied is not None and not judge(case, line)]
-    return pairs.check(args.tfwave, applicable) and do_plans_agree
+    do_states_agree = not oracle.applies or pairs.check(args.tfwave, applicable)
+    return do_plans_agree and do_states_agree
 
 
 def is_rescued_destroy(case: Case, line: Object | None) -> bool:
@@ -145,7 +148,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> bool:
     """Run the chosen verb, and say whether all went well."""
     args = parse_arguments()
-    oracle = Oracle(args.cache, may_run=args.verb == "record")
+    # The revisions compute on ids, which are random, so two applies of one never leave the same state.
+    oracle = Oracle(args.cache, may_run=args.verb == "record", applies=args.generator == "edits")
     generate = GENERATORS[args.generator]
     if args.verb == "export":
         return export(oracle, generate(args.seed), args.path, whole=args.whole)
