@@ -59,6 +59,7 @@ pub(crate) struct Section<'a> {
     pub labels: &'a [&'a str],
     pub span: Span,
     pub attributes: &'a [Attribute<'a>],
+    /// Sorted by name, and then in the order written.
     pub blocks: &'a [Section<'a>],
 }
 
@@ -72,8 +73,9 @@ impl<'a> Section<'a> {
         self.attributes.binary_search_by_key(&name, |attribute| attribute.name).ok().map(|at| &self.attributes[at])
     }
 
-    pub fn blocks_named(&self, name: &str) -> impl Iterator<Item = &'a Section<'a>> {
-        self.blocks.iter().filter(move |block| block.name == name)
+    pub fn blocks_named(&self, name: &str) -> std::slice::Iter<'a, Section<'a>> {
+        let rest = &self.blocks[self.blocks.partition_point(|block| block.name < name)..];
+        rest[..rest.partition_point(|block| block.name == name)].iter()
     }
 }
 
@@ -118,6 +120,8 @@ impl<'a, 's> Lowerer<'a, 's> {
             let labels = this.arena.collect(block.labels.iter().map(|label| this.arena.normalized(label.text)));
             Some(this.section(this.arena.str(block.name.text), labels, block.header, &block.body))
         });
+        let blocks = self.arena.slice(blocks);
+        blocks.sort_by_key(|block| block.name);
         Section { name, labels, span, attributes, blocks }
     }
 }

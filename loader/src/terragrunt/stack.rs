@@ -42,10 +42,10 @@ struct Known {
 
 #[derive(Clone)]
 struct Generated {
-    /// The folder of the stack file, and the block in it.
+    /// The folder of the stack file, and the position of the block among those of its kind.
     stack: PathBuf,
     kind: &'static str,
-    label: String,
+    position: usize,
     template: Result<PathBuf, Lack>,
 }
 
@@ -180,9 +180,9 @@ impl Stacks {
         let arena = arenas.lend();
         let reading = Reading::new(repository, &arena, &documents, &templates, folder);
         let config = Config::of_stack(&reading, folder)?;
-        let generated = config.stack_blocks()?.into_iter().map(|(kind, copy, block)| {
+        let generated = config.stack_blocks()?.into_iter().map(|StackBlock { kind, position, copy, block }| {
             let template = self.template(repository, folder, kind, &block);
-            (copy, Generated { stack: folder.to_owned(), kind, label: block.label.to_owned(), template })
+            (copy, Generated { stack: folder.to_owned(), kind, position, template })
         });
         Ok(generated.collect())
     }
@@ -221,12 +221,21 @@ impl Stacks {
     }
 }
 
+/// A `unit` or `stack` block.
+struct StackBlock<'c, 'a> {
+    kind: &'static str,
+    position: usize,
+    /// The folder that it stands for.
+    copy: PathBuf,
+    block: Block<'c, 'a>,
+}
+
 impl<'a> Config<'_, 'a> {
-    /// Each block of a stack file, with its kind and the folder that it stands for.
-    pub(super) fn stack_blocks(&self) -> Checked<Vec<(&'static str, PathBuf, Block<'_, 'a>)>> {
-        let (mut found, mut taken) = (Vec::new(), HashSet::new());
+    fn stack_blocks(&self) -> Checked<Vec<StackBlock<'_, 'a>>> {
+        let mut found = Vec::new();
+        let mut taken = HashSet::new();
         for kind in ["unit", "stack"] {
-            for block in self.blocks(&[&self.own], kind)? {
+            for (position, block) in self.blocks(&[&self.own], kind)?.into_iter().enumerate() {
                 let base = match block.flag("no_dot_terragrunt_stack")? {
                     Some(true) => self.folder().to_owned(),
                     _ => self.folder().join(STACK_FOLDER),
@@ -239,7 +248,7 @@ impl<'a> Config<'_, 'a> {
                 if !taken.insert((kind, copy.clone())) {
                     return Err(block.invalid("path", &format!("is that of another {kind}")));
                 }
-                found.push((kind, copy, block));
+                found.push(StackBlock { kind, position, copy, block });
             }
         }
         if found.is_empty() {
@@ -259,7 +268,7 @@ impl<'a> Reading<'_, 'a> {
     ) -> Checked<Option<T>> {
         let Some(generated) = self.stacks().known().generated.get(folder).cloned() else { return Ok(None) };
         let config = Config::of_stack(self, &generated.stack)?;
-        let section = config.own.document.top.blocks_named(generated.kind).find(|it| it.label() == generated.label);
+        let section = config.own.document.top.blocks_named(generated.kind).nth(generated.position);
         section.map(|section| work(&Block::written(&config, &config.own, section), &generated)).transpose()
     }
 
