@@ -15,6 +15,7 @@ use super::Templates;
 use super::look_ahead::LookAhead;
 use super::versions::{PinnedRoots, Pins};
 use crate::disk::{Folder, Sources};
+use crate::terragrunt::Documents;
 use crate::{Repository, engine, lower};
 
 /// A module, unless its diagnostics hold an error. Their file names are bare.
@@ -63,6 +64,7 @@ pub(super) struct Library<'run> {
     pub fetcher: Arc<Fetcher>,
     pub look_ahead: LookAhead<'run>,
     pub pinned: PinnedRoots,
+    pub stack_files: Documents<'run>,
     lowerings: Lowerings<'run>,
     /// For each dialect, as are the next two.
     by_folder: [Memo<OsString, Result<Lowering<'run>, String>>; 2],
@@ -77,6 +79,7 @@ impl<'run> Library<'run> {
             look_ahead: LookAhead::new(Arc::clone(&fetcher), repository.config.limits),
             fetcher,
             pinned: PinnedRoots::default(),
+            stack_files: Documents::new(arenas),
             lowerings: Lowerings::new(arenas),
             by_folder: Default::default(),
             fetched: Default::default(),

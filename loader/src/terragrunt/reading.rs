@@ -13,7 +13,7 @@ use tfwave_core::ir::{SourceFile, Span};
 use tfwave_core::value::{Cause, Outside, Type, Value};
 use tfwave_fetch::Memo;
 
-use super::{Checked, FILE, JSON_FILE, Secrets, Stacks, Stage, Stop, commands, is_unit_file};
+use super::{Checked, FILE, JSON_FILE, STACK_FILE, Secrets, Stacks, Stage, Stop, commands, is_unit_file};
 use crate::Repository;
 use crate::disk::{Watch, private_place, read_source, show};
 use crate::lower::{self, Document};
@@ -45,6 +45,17 @@ impl<'a> Documents<'a> {
     }
 }
 
+/// [`Documents`] that outlive a reading's arena.
+pub(crate) trait LastingDocuments {
+    fn lend<'a>(&'a self, path: &Path, original: &Path) -> Checked<&'a Document<'a>>;
+}
+
+impl LastingDocuments for Documents<'_> {
+    fn lend<'a>(&'a self, path: &Path, original: &Path) -> Checked<&'a Document<'a>> {
+        self.get(path, original)
+    }
+}
+
 /// Where a unit gets the outputs of another.
 pub(crate) trait Upstreams<'a> {
     /// An object, which is empty if the unit that `path` names has no state. `None` if they cannot be known.
@@ -69,6 +80,8 @@ pub(crate) struct Reading<'r, 'a> {
     pub env: &'r [(String, String)],
     /// Those that it has come by so far.
     pub secrets: RefCell<Secrets>,
+    /// A stack file grows with its units, so it is better parsed once a run than once a cohort.
+    pub stack_files: Option<&'a dyn LastingDocuments>,
     documents: &'r Documents<'a>,
     /// The folder that messages name files from.
     root: &'r Path,
@@ -99,6 +112,7 @@ impl<'r, 'a> Reading<'r, 'a> {
             command: "plan",
             running: "plan",
             env: &[],
+            stack_files: None,
             secrets: RefCell::default(),
             documents,
             root,
@@ -114,7 +128,12 @@ impl<'r, 'a> Reading<'r, 'a> {
     }
 
     pub(super) fn document(&self, path: &Path) -> Checked<&'a Document<'a>> {
-        self.documents.get(path, &self.real(path)).map_err(|mut stop| {
+        let original = self.real(path);
+        let document = match self.stack_files.filter(|_| path.ends_with(STACK_FILE)) {
+            Some(stack_files) => stack_files.lend(path, &original),
+            None => self.documents.get(path, &original),
+        };
+        document.map_err(|mut stop| {
             if let Stop::Error(error) = &mut stop
                 && let Some(place) = &mut error.place
             {

@@ -111,6 +111,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         reading.command = self.setting.dependencies.map_or(reading.command, Dependencies::command);
         reading.running = running;
         reading.env = env;
+        reading.stack_files = Some(&self.loader.library.stack_files);
         reading.watch = self.setting.watch;
         reading.is_lenient = self.is_lenient();
         reading.is_discovering = false;
