@@ -15,7 +15,7 @@ const MOST_OVERTAKEN: RootId = 256;
 const LAUNCH_TICKS: u32 = 3;
 /// A lease that has had no call for this long may go to another slot, though its roots are not done.
 const EXPIRY_TICKS: u32 = 10;
-/// A family whose queue has not moved for this long grows even on a busy machine.
+/// A family whose queue has not moved for this long, for each process that it has, grows even on a busy machine.
 const STALL_TICKS: u32 = 20;
 
 pub enum Step {
@@ -49,7 +49,8 @@ impl<P: Resident> Ledger<P> {
     /// The slots that should not wait for a lease any longer. More processes help only if CPU is not the limit.
     pub(super) fn overdue(&self, idle_cores: usize) -> Vec<Key> {
         let heads = self.heads().into_iter().filter(|head| self.family_size(head) > 0);
-        let (stalled, moving): (Vec<_>, Vec<_>) = heads.partition(|head| head.queued_ticks >= STALL_TICKS);
+        let is_stalled = |head: &&Entry<P>| head.queued_ticks >= STALL_TICKS * self.family_size(head) as u32;
+        let (stalled, moving): (Vec<_>, Vec<_>) = heads.partition(is_stalled);
         let is_worth_a_launch = |head: &&Entry<P>| {
             let queued = self.entries.values().filter(|entry| entry.is_queued() && entry.is_kin(head));
             queued.count() > self.family_size(head) || head.queued_ticks >= LAUNCH_TICKS

@@ -102,7 +102,7 @@ fn a_lease_passes_on_only_when_its_roots_are_done_and_no_call_is_in_flight() {
 
 #[test]
 fn a_family_grows_while_cores_are_idle_or_its_queue_stalls_and_never_past_the_budget() {
-    for (budget, idle_cores, ticks, launches) in [(100, 0, 10, 0), (100, 1, 3, 3), (100, 0, 20, 1), (14, 1, 40, 2)] {
+    for (budget, idle_cores, ticks, launches) in [(100, 0, 10, 0), (100, 1, 3, 3), (100, 0, 59, 1), (14, 1, 40, 2)] {
         let mut ledger = Ledger::new(budget);
         start_lease(&mut ledger, "a0", 0);
         let mut tickets: Vec<_> = (1..9).map(|root| ask_for_lease(&mut ledger, &format!("a{root}"), root)).collect();
