@@ -116,3 +116,27 @@ fn a_leased_process_refreshes_reads_and_plans_as_a_new_one_does() {
         }
     }
 }
+
+#[test]
+fn a_root_whose_plan_lacks_the_tags_of_its_lease_is_planned_again() {
+    let repo = Repo::new("");
+    let object = r#"
+resource "aws_s3_object" "it" {
+  bucket = "b"
+  key    = "k"
+  tags   = { own = "1" }
+  override_provider {
+    default_tags { tags = {} }
+  }
+}
+"#;
+    for root in ["a", "b"] {
+        let provider = format!("provider \"aws\" {{\ndefault_tags {{ tags = {{ team = \"{root}\" }} }}\n}}");
+        repo.write(&format!("{root}/main.tf"), provider + object);
+    }
+    let run = plan(&repo, "--timings --provider-memory 1MB a b");
+    let lines = run.lines();
+    let tags: Vec<_> = lines.iter().map(|line| &change(line, "aws_s3_object.it")["after"]["tags_all"]).collect();
+    assert_eq!(tags, [&json!({"own": "1"}); 2]);
+    assert_eq!([counted(&run, "leases"), counted(&run, "launches")], [1, 2], "{}", run.stderr);
+}
