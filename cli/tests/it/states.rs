@@ -150,6 +150,15 @@ fn a_root_that_a_branch_deletes_fails_while_nothing_owns_its_objects() {
 }
 
 #[test]
+fn a_deleted_roots_state_may_lie_outside_the_work_tree() {
+    let repo = applied(Repo::new(&format!("#- git/db/main.tf\n{}\n#- git/web/main.tf", stored_at("../../db.tfstate"))));
+    for step in ["init -q -b main", "add -A", "commit -qm all", "rm -qr db"] {
+        repo.git(&format!("-C git {step}"));
+    }
+    assert!(error(&repo.run("plan git --json --affected main"), "git/db").contains("at db.tfstate still has 1 object"));
+}
+
+#[test]
 fn a_root_that_the_baseline_had_is_reported_each_night_by_one_shard() {
     let repo =
         applied(Repo::new(&format!("#- a/main.tf c/main.tf\n{OBJECT}\n#- b/main.tf\n{}", stored_at("../b.tfstate"))));

@@ -187,8 +187,8 @@ impl<'r> Revision<'r> {
             }
             let backend = loader.own_backend(&cohort, root, None).map(|own| {
                 let state = own.address(&then, root);
-                match state.file().and(state.name()) {
-                    Some(file) => KeptBackend::of_file(self.now.name_of(&self.local_state(Path::new(file), changes))),
+                match state.file() {
+                    Some(file) => KeptBackend::of_file(self.now.name_of(&self.local_state(file, changes))),
                     None => KeptBackend::new(&then, &arenas.lend(), own.backend, &root.workspace, &state),
                 }
             });
@@ -201,6 +201,7 @@ impl<'r> Revision<'r> {
     }
 
     /// Where the local state that the base revision has at `file` is now: in the same place, moved, or only in git.
+    /// `file` is as it is written, so that a path which climbs out of the copy climbs out of the work tree.
     fn local_state(&self, file: &Path, changes: &Changes) -> PathBuf {
         let in_place = self.in_work_tree(file);
         let Some(then) = lineage(file).filter(|_| !in_place.exists()) else { return in_place };
