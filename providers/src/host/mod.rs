@@ -2,6 +2,7 @@
 
 mod account;
 mod clock;
+mod collector;
 mod ephemeral;
 mod last_words;
 mod ledger;

@@ -18,7 +18,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::last_words::LastWords;
 use super::ledger::Resident;
-use super::{Host, Site};
+use super::{Host, Site, collector};
 use crate::costs::Work;
 use crate::wire::grpc::{self, Channel};
 use crate::wire::messages::{CAPABILITIES, ConfigureRequest, Diagnostic, Diagnostics, DynamicValue};
@@ -178,6 +178,7 @@ fn command(host: &Host, site: &Site) -> io::Result<Command> {
     let mut command = Command::new(&site.package.executable);
     command
         .envs(site.env.iter().map(|(name, value)| (name, value)))
+        .envs(collector::settings(&site.package.source, site.variables().map(|(name, _)| name)).iter().copied())
         .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env("PLUGIN_UNIX_SOCKET_DIR", watchdog.sockets())
