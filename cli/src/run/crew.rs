@@ -12,9 +12,9 @@ use std::thread::Scope;
 
 use tfwave_loader::Root;
 
-use super::cohort::Worker;
 use super::ordered::Ordered;
 use super::plugins::RunPlugins;
+use super::worker::Worker;
 use super::{Progress, Reporter, Sweep, Timings, thread_pool};
 
 const SPARE_THREADS: usize = 6;

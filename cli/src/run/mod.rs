@@ -11,8 +11,10 @@ mod ordered;
 mod own_state;
 mod plugins;
 mod progress;
+mod ready;
 mod remote_states;
 mod upstream;
+mod worker;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

@@ -2,8 +2,7 @@
 
 use tfwave_core::diagnostic::Diagnostic;
 
-/// A message names no more of a cycle than this.
-const MEMBERS_SHOWN: usize = 10;
+use crate::discover::some_of;
 
 /// Roots of which each depends on all the others, directly or not.
 pub struct Cycle {
@@ -33,11 +32,8 @@ impl Cycle {
     }
 
     pub fn error(&self, name: impl Fn(usize) -> String) -> Diagnostic {
-        let mut names: Vec<_> = self.members.iter().take(MEMBERS_SHOWN).map(|&member| name(member)).collect();
-        if self.members.len() > names.len() {
-            names.push(format!("and {} more", self.members.len() - names.len()));
-        }
-        let detail = format!("None of these can be planned first, since each waits for another: {}.", names.join(", "));
+        let names = some_of(&self.members.iter().map(|&member| name(member)).collect::<Vec<_>>()).unwrap_or_default();
+        let detail = format!("None of these can be planned first, since each waits for another: {names}.");
         Diagnostic::error("Cycle of roots", detail)
     }
 }
