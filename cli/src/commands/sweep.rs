@@ -7,7 +7,7 @@ use std::time::Instant;
 use tfwave_core::address::{Address, Mode};
 use tfwave_core::arena::Arena;
 use tfwave_core::job::{Goal, Options};
-use tfwave_loader::{Inputs, Root};
+use tfwave_loader::Root;
 
 use super::saving::Saver;
 use super::{Chosen, Failure, Session, refusal};
@@ -65,7 +65,7 @@ impl Session<'_, '_> {
         };
         let saving = request.out.map(|folder| self.start_saving(folder, chosen, request, &mut report)).transpose()?;
 
-        let inputs = Inputs { expand: request.goal == Goal::Expand, ..self.inputs(&request.planning.backend_config) };
+        let inputs = self.inputs(&request.planning.backend_config);
         // A sweep that is resumed keeps its first start.
         let timestamp = arenas.lend().str(&report.started);
         let options = Options { timestamp, explain: request.explain.map(|it| arenas.lend().str(it)), ..options };

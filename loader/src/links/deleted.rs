@@ -15,13 +15,11 @@ use tfwave_fetch::{Environment, WorkTree};
 use super::changes::Base;
 use super::{Affected, Changes, KeptBackend, Route};
 use crate::disk::{Folder, is_terraform_name};
-use crate::{Cohort, Inputs, Loader, Repository, Root, terragrunt};
+use crate::terragrunt::{self, STACK_FILE, is_unit_file};
+use crate::{Cohort, Inputs, Loader, Repository, Root};
 
 /// The endings of the files that may say where a root's state is.
 const CONFIGURATION: [&str; 10] = ["conf", "hcl", "json", "tf", "tfbackend", "tfvars", "tofu", "toml", "yaml", "yml"];
-
-const STACK_FILE: &str = "terragrunt.stack.hcl";
-const TERRAGRUNT_FILES: [&str; 3] = [terragrunt::FILE, "terragrunt.hcl.json", STACK_FILE];
 
 pub struct DeletedRoot {
     /// Its folder has no files, but it has the settings that `tfwave.toml` would give it.
@@ -96,8 +94,7 @@ impl Changes {
     ) -> Result<Vec<DeletedRoot>, Box<Diagnostic>> {
         let is_configuration = |path: &&PathBuf| {
             path.file_name().is_some_and(|name| {
-                is_terraform_name(name.as_encoded_bytes())
-                    || name.to_str().is_some_and(|name| TERRAGRUNT_FILES.contains(&name))
+                is_terraform_name(name.as_encoded_bytes()) || name == STACK_FILE || is_unit_file(name)
             })
         };
         let mut suspects: HashSet<&Path> =

@@ -62,14 +62,22 @@ impl SharedStates {
 }
 
 impl Loader<'_> {
+    /// Where `root` keeps its state, as far as its backend alone can tell.
+    pub(super) fn state_of<'a>(
+        &'a self,
+        cohort: &Cohort<'a>,
+        root: &'a Root,
+        dependencies: Option<&'a dyn Dependencies>,
+    ) -> StateAddress {
+        self.own_backend(cohort, root, dependencies).map(|own| own.address(self.repository(), root)).unwrap_or_default()
+    }
+
     /// Where each of `roots` keeps its state, as far as that can be told. Uses the current rayon pool.
     pub(super) fn states_of(&self, roots: &[Root], dependencies: Option<&dyn Dependencies>) -> Vec<StateAddress> {
-        let repository = self.repository();
         let locate = |roots: &[Root]| {
-            let arenas = repository.arenas();
+            let arenas = self.repository().arenas();
             let cohort = Cohort::new(&arenas);
-            let state = |root| Some(self.own_backend(&cohort, root, dependencies)?.address(repository, root));
-            roots.iter().map(|root| state(root).unwrap_or_default()).collect::<Vec<_>>()
+            roots.iter().map(|root| self.state_of(&cohort, root, dependencies)).collect::<Vec<_>>()
         };
         roots.par_chunks(ROOTS_AT_ONCE).flat_map_iter(locate).collect()
     }

@@ -43,14 +43,12 @@ impl Survey {
             let (backend, config) = backend.unwrap_or(("local", Value::EMPTY_OBJECT));
             repository.locator.address(folder, &root.env, backend, config, root.known_workspace())
         };
-        let backend_alone =
-            || loader.own_backend(&cohort, root, None).map(|own| own.address(repository, root)).unwrap_or_default();
         match loader.load_in(&cohort, root, Setting { dependencies: None, watch: Some(&watch) }) {
             Ok(loaded) => {
                 match loaded.gaps.first() {
                     Some(gap) => {
                         watch.doubt(format!("{} is unknown", gap.address));
-                        survey.state = backend_alone();
+                        survey.state = loader.state_of(&cohort, root, None);
                     }
                     None => survey.state = name(loaded.folder, loaded.backend),
                 }
@@ -65,7 +63,7 @@ impl Survey {
             }
             Err(_) => {
                 watch.doubt("it cannot be loaded".to_owned());
-                survey.state = backend_alone();
+                survey.state = loader.state_of(&cohort, root, None);
             }
         }
         let states = survey.remote_states.iter().map(|read| &read.state).chain([&survey.state]);
