@@ -94,6 +94,28 @@ pub struct Variable<'a> {
 }
 
 impl<'a> Variable<'a> {
+    /// The value that the variable has: what it is `given`, or else its default. `None` if there is neither.
+    pub fn resolve(&self, arena: &Arena<'a>, given: Option<Value<'a>>) -> Result<Option<Value<'a>>, Fault> {
+        given.map_or(Ok(self.default), |given| self.accept(arena, given).map(Some))
+    }
+
+    /// Converts a value that was given. The default stands in for null where the variable is not nullable.
+    pub fn accept(&self, arena: &Arena<'a>, given: Value<'a>) -> Result<Value<'a>, Fault> {
+        let refuse = |why: &str| Fault::new("Invalid value for variable", format!("var.{}: {why}", self.name));
+        if given.deep_marks().is_ephemeral() && !self.ephemeral {
+            return Err(refuse("The value is ephemeral, but the variable is not declared with `ephemeral = true`."));
+        }
+        let value = self.convert(arena, given).map_err(|fault| match self.constraint {
+            Some(ty) if self.sensitive => refuse(&format!("The value is not a {ty}.")),
+            _ => refuse(fault.detail()),
+        })?;
+        match self.default {
+            _ if self.nullable || !value.is_null() => Ok(value),
+            Some(default) => Ok(default),
+            None => Err(refuse("The value is null, but the variable is not nullable and has no default.")),
+        }
+    }
+
     /// Fills in the defaults of optional attributes, and converts to the constraint.
     #[inline]
     pub fn convert(&self, arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, Fault> {

@@ -132,10 +132,7 @@ impl<'i, 'a> Instance<'i, 'a> {
                 argument.map(|argument| caller.evaluate(argument.value, each, &[])).transpose()?
             }
         };
-        match given.filter(|value| variable.nullable || !value.is_null()) {
-            Some(value) => variable.convert(self.ground.arena, value),
-            None => Ok(variable.default.unwrap_or(Value::DYNAMIC)),
-        }
+        Ok(variable.resolve(self.ground.arena, given)?.unwrap_or(Value::DYNAMIC))
     }
 
     /// An object of which the configured arguments can be read.

@@ -170,11 +170,9 @@ impl<'s, 'a> Scope<'s, 'a> {
                 argument.map(|argument| caller.evaluate(argument.value)).transpose()?
             }
         };
-        let value = match given.filter(|value| variable.nullable || !value.is_null()) {
-            Some(value) => variable.convert(self.arena, value),
-            None => variable.default.ok_or_else(|| Fault::new(NO_VALUE, format!("No value is given for var.{name}."))),
-        };
-        Ok(self.arena.mark(value?, Marks::SENSITIVE.when(variable.sensitive)))
+        let value = variable.resolve(self.arena, given)?;
+        let value = value.ok_or_else(|| Fault::new(NO_VALUE, format!("No value is given for var.{name}.")))?;
+        Ok(self.arena.mark(value, Marks::SENSITIVE.when(variable.sensitive)))
     }
 }
 

@@ -59,7 +59,7 @@ impl<'a> Chunk<'_, 'a> {
             };
             *value = match (given, variable.default, previous) {
                 (Some(given), _, Some((before, accepted))) if before.is_same_handle(given) => accepted,
-                (Some(given), ..) => match self.accept(variable, given) {
+                (Some(given), ..) => match variable.accept(self.arena, given) {
                     Ok(accepted) => {
                         previous.insert((given, self.arena.mark(self.derived(lane, given, accepted), marks))).1
                     }
@@ -76,23 +76,6 @@ impl<'a> Chunk<'_, 'a> {
         if !variable.validations.is_empty() {
             let validating = Chunk { own: Some(Lanes::Values(out)), ..*self };
             validating.check(variable.validations, Rule::Validation(id));
-        }
-    }
-
-    /// Converts a value that was given for `variable`.
-    fn accept(&self, variable: &Variable<'a>, given: Value<'a>) -> Result<Value<'a>, Fault> {
-        let refuse = |why: &str| Fault::new("Invalid value for variable", format!("var.{}: {why}", variable.name));
-        if given.deep_marks().is_ephemeral() && !variable.ephemeral {
-            return Err(refuse("The value is ephemeral, but the variable is not declared with `ephemeral = true`."));
-        }
-        let value = variable.convert(self.arena, given).map_err(|fault| match variable.constraint {
-            Some(ty) if variable.sensitive => refuse(&format!("The value is not a {ty}.")),
-            _ => refuse(fault.detail()),
-        })?;
-        match variable.default {
-            _ if variable.nullable || !value.is_null() => Ok(value),
-            Some(default) => Ok(default),
-            None => Err(refuse("The value is null, but the variable is not nullable and has no default.")),
         }
     }
 
@@ -133,8 +116,8 @@ impl<'a> Chunk<'_, 'a> {
         let Ok(child) = &self.site(lane).tree.children[call] else { return };
         let Some(id) = child.module.declared.variables.find(argument.name, |variable| variable.name) else { return };
         let variable = child.module.declared.variables.at(id);
-        let checked = self
-            .accept(variable, given)
+        let checked = variable
+            .accept(self.arena, given)
             .and_then(|value| self.broken_rule(child.module, id, value).map_or(Ok(()), Err));
         if let Err(fault) = checked {
             self.fail(lane, self.module.code.span(argument.value), &fault);
