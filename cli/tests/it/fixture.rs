@@ -60,7 +60,21 @@ impl Repo {
     /// The binary with `arguments`, which are split at spaces, in an environment that holds nothing of the user's.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tfwave"));
-        command.args(arguments.split_whitespace()).current_dir(self.path()).env_clear();
+        command.args(arguments.split_whitespace());
+        self.isolate(command)
+    }
+
+    /// Like [`Self::command`], for a script that finds `tfwave` on its `PATH` and may commit with git.
+    pub fn shell(&self, script: &str) -> Command {
+        let programs = Path::new(env!("CARGO_BIN_EXE_tfwave")).parent().unwrap().display();
+        let mut command = self.isolate(Command::new("bash"));
+        command.args(["-c", script]).env("PATH", format!("{programs}:{}", std::env::var("PATH").unwrap()));
+        command.env("GIT_AUTHOR_NAME", "tfwave").env("GIT_COMMITTER_NAME", "tfwave").env("EMAIL", "tfwave@example.com");
+        command
+    }
+
+    fn isolate(&self, mut command: Command) -> Command {
+        command.current_dir(self.path()).env_clear();
         command.env("TFWAVE_CACHE_DIR", self.cache.path()).env("HOME", self.cache.path());
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("AWS_EC2_METADATA_DISABLED", "true");
         command
