@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::outcome::Explanation;
 use crate::value::{Outside, Refinement, Type, Unknown, Value, json};
 
@@ -44,7 +44,7 @@ impl Exports {
     }
 
     /// The outputs as an object. `folder` leads from the reader's folder to that of the root that has them.
-    pub fn outputs<'a>(&'a self, arena: &Arena<'a>, folder: &'a str) -> Result<Value<'a>, Fault> {
+    pub fn outputs<'a>(&'a self, arena: &Arena<'a>, folder: &'a str) -> Result<Value<'a>, EvalError> {
         self.0.attach(arena, folder)
     }
 }
@@ -73,7 +73,7 @@ impl Detached {
         }
     }
 
-    fn attach<'a>(&'a self, arena: &Arena<'a>, folder: &'a str) -> Result<Value<'a>, Fault> {
+    fn attach<'a>(&'a self, arena: &Arena<'a>, folder: &'a str) -> Result<Value<'a>, EvalError> {
         match self {
             Self::Known { ty, json } => json::decode(arena, json, json::decode_type(arena, ty)?),
             Self::Unknown { ty, not_null, prefix, length, why } => {

@@ -4,7 +4,7 @@ use std::io;
 
 use crate::address::InstanceAddress;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::ir::{Dialect, Snippet};
 use crate::value::Value;
 
@@ -33,10 +33,10 @@ pub trait Syntax: Sync {
     }
 
     /// The text of `templatefile` or `templatestring`.
-    fn template<'a>(&'a self, text: &str) -> Result<&'a Snippet<'a>, Fault>;
+    fn template<'a>(&'a self, text: &str) -> Result<&'a Snippet<'a>, EvalError>;
 
     /// The values in the text of a `.tfvars` file, as an object.
-    fn variables<'a>(&self, arena: &Arena<'a>, text: &str) -> Result<Value<'a>, Fault>;
+    fn variables<'a>(&self, arena: &Arena<'a>, text: &str) -> Result<Value<'a>, EvalError>;
 }
 
 /// Reads other roots' outputs for `terraform_remote_state`.
@@ -50,7 +50,7 @@ pub trait RemoteStates: Sync {
         backend: &str,
         config: Value<'a>,
         workspace: &str,
-    ) -> Result<Option<Value<'a>>, Fault>;
+    ) -> Result<Option<Value<'a>>, EvalError>;
 
     /// Whether `reader` should ask for these outputs in a later wave, so that many states can be fetched together.
     ///
@@ -84,5 +84,5 @@ pub trait Cascade: Sync {
         backend: &str,
         config: Value<'a>,
         workspace: &str,
-    ) -> Result<Option<Value<'a>>, Fault>;
+    ) -> Result<Option<Value<'a>>, EvalError>;
 }

@@ -23,7 +23,7 @@ pub mod ops;
 mod order;
 pub mod outcome;
 mod plan;
-mod problem;
 pub mod provider;
+mod raw_diagnostic;
 pub mod state;
 pub mod value;

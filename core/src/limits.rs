@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use bytesize::ByteSize;
 
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
@@ -31,7 +31,7 @@ pub struct Definition {
     /// The most that a 32-bit index, the stack or the arithmetic has room for.
     pub ceiling: usize,
     pub is_bytes: bool,
-    summary: &'static str,
+    code: Code,
     /// A sentence with `{}` for the amount.
     rule: &'static str,
 }
@@ -41,15 +41,15 @@ const BILLION: usize = 1_000_000_000;
 
 impl Definition {
     const fn count(limit: Limit, name: &'static str, default: usize, ceiling: usize) -> Self {
-        Self { limit, name, default, ceiling, is_bytes: false, summary: "", rule: "" }
+        Self { limit, name, default, ceiling, is_bytes: false, code: Code::ValueTooLarge, rule: "" }
     }
 
     const fn bytes(limit: Limit, name: &'static str, default: usize, ceiling: usize) -> Self {
         Self { is_bytes: true, ..Self::count(limit, name, default, ceiling) }
     }
 
-    const fn says(self, summary: &'static str, rule: &'static str) -> Self {
-        Self { summary, rule, ..self }
+    const fn says(self, code: Code, rule: &'static str) -> Self {
+        Self { code, rule, ..self }
     }
 
     /// `amount` as messages give it.
@@ -61,40 +61,40 @@ impl Definition {
 /// In the order of [`Limit`].
 pub const DEFINITIONS: [Definition; 13] = [
     Definition::bytes(Limit::FileSize, "file_size", 64 * MIB, 1024 * MIB)
-        .says("File too large", "The limit on a configuration or variables file is {}."),
+        .says(Code::FileTooLarge, "The limit on a configuration or variables file is {}."),
     Definition::bytes(Limit::DataFileSize, "data_file_size", 512 * MIB, usize::MAX)
-        .says("File too large", "The limit on a file that a function reads is {}."),
+        .says(Code::FileTooLarge, "The limit on a file that a function reads is {}."),
     Definition::count(Limit::Nesting, "nesting", 256, 2000)
-        .says("Nested too deeply", "The limit on nesting in blocks, brackets, templates and values is {} levels."),
+        .says(Code::NestedTooDeeply, "The limit on nesting in blocks, brackets, templates and values is {} levels."),
     Definition::count(Limit::TemplateDepth, "template_depth", 16, 200)
-        .says("Templates nested too deeply", "The limit on templates that render one another is {} levels."),
+        .says(Code::TemplatesNestedTooDeeply, "The limit on templates that render one another is {} levels."),
     Definition::count(Limit::ModuleDepth, "module_depth", 64, 1000)
-        .says("Modules nested too deeply", "The limit on modules inside modules is {} levels. Does one call itself?"),
+        .says(Code::ModulesNestedTooDeeply, "The limit on modules inside modules is {} levels. Does one call itself?"),
     Definition::count(Limit::ModuleCalls, "module_calls", 200_000, BILLION)
-        .says("Too many module calls", "The limit on one root's module calls, counting those inside modules, is {}."),
+        .says(Code::TooManyModuleCalls, "The limit on one root's module calls, counting those inside modules, is {}."),
     Definition::count(Limit::ModuleInstances, "module_instances", 500_000, BILLION)
-        .says("Too many instances", "The limit on the module instances of one root is {}."),
+        .says(Code::TooManyInstances, "The limit on the module instances of one root is {}."),
     Definition::count(Limit::Instances, "instances", 2_000_000, BILLION)
-        .says("Too many instances", "The limit on the resource instances of one root is {}."),
+        .says(Code::TooManyInstances, "The limit on the resource instances of one root is {}."),
     Definition::count(Limit::Iterations, "iterations", 50_000_000, usize::MAX)
-        .says("Too many iterations", "The limit on the turns of all the loops of one root is {}."),
+        .says(Code::TooManyIterations, "The limit on the turns of all the loops of one root is {}."),
     Definition::bytes(Limit::ValueSize, "value_size", 128 * MIB, 16_384 * MIB)
-        .says("Value too large", "The limit on one value is {}, counting 16 bytes for each item in it."),
+        .says(Code::ValueTooLarge, "The limit on one value is {}, counting 16 bytes for each item in it."),
     Definition::bytes(Limit::Memory, "memory", 512 * MIB, usize::MAX)
-        .says("Values too large", "The limit on all the large values of one root together is {}."),
+        .says(Code::ValuesTooLarge, "The limit on all the large values of one root together is {}."),
     Definition::count(Limit::NumberDigits, "number_digits", 20_000, 150_000)
-        .says("Number out of range", "The limit on a number is {} digits before its point, or as many zeros after."),
+        .says(Code::NumberOutOfRange, "The limit on a number is {} digits before its point, or as many zeros after."),
     Definition::count(Limit::FormatWidth, "format_width", 1_000_000, BILLION)
-        .says("Format too wide", "The limit on a width or precision in a format is {}."),
+        .says(Code::FormatTooWide, "The limit on a width or precision in a format is {}."),
 ];
 
 impl Limit {
-    /// The fault of passing this limit when it is `amount`.
+    /// The error of passing this limit when it is `amount`.
     #[cold]
-    pub fn passed(self, amount: usize) -> Fault {
-        let definition @ Definition { name, summary, rule, .. } = &DEFINITIONS[self as usize];
+    pub fn passed(self, amount: usize) -> EvalError {
+        let definition @ Definition { name, code, rule, .. } = &DEFINITIONS[self as usize];
         let rule = rule.replace("{}", &definition.show(amount));
-        Fault::of_limit(summary, format!("{rule} To allow more, set limits.{name} in tfwave.toml."))
+        EvalError::of_limit(*code, format!("{rule} To allow more, set limits.{name} in tfwave.toml."))
     }
 }
 
@@ -124,17 +124,17 @@ impl Limits {
     }
 
     #[inline]
-    pub fn check(&self, limit: Limit, amount: usize) -> Result<(), Fault> {
+    pub fn check(&self, limit: Limit, amount: usize) -> Result<(), EvalError> {
         if amount <= self[limit] { Ok(()) } else { Err(self.passed(limit)) }
     }
 
     /// Holds a value of so many items to [`Limit::ValueSize`], before it is built.
     #[inline]
-    pub(crate) fn check_items(&self, items: usize) -> Result<(), Fault> {
+    pub(crate) fn check_items(&self, items: usize) -> Result<(), EvalError> {
         self.check(Limit::ValueSize, items.saturating_mul(size_of::<crate::value::Value<'_>>()))
     }
 
-    pub fn passed(&self, limit: Limit) -> Fault {
+    pub fn passed(&self, limit: Limit) -> EvalError {
         limit.passed(self[limit])
     }
 }

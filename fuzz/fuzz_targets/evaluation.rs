@@ -7,13 +7,13 @@
 use std::io;
 
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Code, EvalError};
 use tfwave_core::engine::{Batching, Engine};
 use tfwave_core::host::{Files, RemoteStates, Syntax};
 use tfwave_core::id::Table;
 use tfwave_core::ir::{ModuleTree, Snippet, SourceFile};
 use tfwave_core::job::{Goal, Job, Options, Workspace};
-use tfwave_core::provider::{Halt, Plugins, Provider, Reply};
+use tfwave_core::provider::{ProviderError, Plugins, Provider, Reply};
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
 use tfwave_loader::lower;
@@ -44,24 +44,24 @@ impl Files for Void<'_> {
 }
 
 impl Syntax for Void<'_> {
-    fn template<'a>(&'a self, text: &str) -> Result<&'a Snippet<'a>, Fault> {
-        lower::template(&self.0.lend(), text).map_err(|error| Fault::new("Invalid template", error.detail))
+    fn template<'a>(&'a self, text: &str) -> Result<&'a Snippet<'a>, EvalError> {
+        lower::template(&self.0.lend(), text).map_err(|error| EvalError::new(Code::InvalidTemplate, error.detail))
     }
 
-    fn variables<'a>(&self, _: &Arena<'a>, _: &str) -> Result<Value<'a>, Fault> {
+    fn variables<'a>(&self, _: &Arena<'a>, _: &str) -> Result<Value<'a>, EvalError> {
         Ok(Value::EMPTY_OBJECT)
     }
 }
 
 impl RemoteStates for Void<'_> {
-    fn outputs<'a>(&self, _: &Arena<'a>, _: &str, _: Value<'a>, _: &str) -> Result<Option<Value<'a>>, Fault> {
+    fn outputs<'a>(&self, _: &Arena<'a>, _: &str, _: Value<'a>, _: &str) -> Result<Option<Value<'a>>, EvalError> {
         Ok(None)
     }
 }
 
 impl Plugins for Void<'_> {
     fn provider(&self, source: &str) -> Reply<'_, Option<&dyn Provider>> {
-        if source.ends_with("/aws") { Ok(None) } else { Err(Halt::refusal("No provider", source)) }
+        if source.ends_with("/aws") { Ok(None) } else { Err(ProviderError::new("No provider", source)) }
     }
 
     fn is_waiting(&self) -> bool {

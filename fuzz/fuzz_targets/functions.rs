@@ -3,7 +3,7 @@
 #![no_main]
 
 use tfwave_core::arena::Arenas;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::EvalError;
 use tfwave_core::functions::{self, Surroundings};
 use tfwave_core::host::Files;
 use tfwave_core::value::{Record, Value};
@@ -27,7 +27,7 @@ impl<'a> Surroundings<'a> for Nothing {
         None
     }
 
-    fn render(&self, _: &str, _: &'a Record<'a>) -> Result<Value<'a>, Fault> {
+    fn render(&self, _: &str, _: &'a Record<'a>) -> Result<Value<'a>, EvalError> {
         unreachable!("none of the functions renders a template")
     }
 }

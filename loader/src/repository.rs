@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use hashbrown::HashMap;
 use tfwave_backends::{Locator, ModuleBuckets};
 use tfwave_core::arena::Arenas;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_fetch::{Environment, Fetcher};
 
 use crate::config::Config;
@@ -137,5 +137,5 @@ impl Repository {
 }
 
 fn refused(detail: String) -> Box<Diagnostic> {
-    Diagnostic::error("Unsupported Terraform flags", detail).into()
+    Diagnostic::error(Code::UnsupportedTerraformFlags, detail).into()
 }

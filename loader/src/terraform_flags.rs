@@ -101,7 +101,7 @@ impl TerraformFlags {
         for (name, commands) in own.chain([general]) {
             let Some(text) = variable(&name) else { continue };
             let words = shlex::split(text).ok_or_else(|| format!("{name} has a quote that is not closed."))?;
-            flags.read(commands, words.iter().map(String::as_str)).map_err(|problem| format!("{name} {problem}."))?;
+            flags.read(commands, words.iter().map(String::as_str)).map_err(|error| format!("{name} {error}."))?;
         }
         Ok(flags)
     }

@@ -7,9 +7,11 @@ use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use parking_lot::{Condvar, Mutex};
 
+use tfwave_core::diagnostic::Code;
+
 use crate::host::RootId;
 use crate::key::Key;
-use crate::wire::Failure;
+use crate::wire::PluginError;
 
 /// Counts, for each root of a cohort, the answers that it waits for.
 #[derive(Default)]
@@ -72,7 +74,7 @@ impl WaitingRoom {
 
 enum Call<T> {
     Running { is_awaited: bool },
-    Answered(Result<T, Failure>),
+    Answered(Result<T, PluginError>),
 }
 
 /// One root's calls, by their keys. An answer is kept for as long as the root lives.
@@ -88,7 +90,12 @@ impl<T: Clone> Answers<T> {
     }
 
     /// The answer if it has come. The first time that `key` is asked for, `start` gets the promise to keep.
-    pub fn ask(self: &Arc<Self>, key: Key, awaits: bool, start: impl FnOnce(Promise<T>)) -> Option<Result<T, Failure>> {
+    pub fn ask(
+        self: &Arc<Self>,
+        key: Key,
+        awaits: bool,
+        start: impl FnOnce(Promise<T>),
+    ) -> Option<Result<T, PluginError>> {
         let mut calls = self.calls.lock();
         let entry = calls.entry(key);
         let is_new = matches!(entry, Entry::Vacant(_));
@@ -112,11 +119,11 @@ impl<T: Clone> Answers<T> {
 pub struct Promise<T> {
     answers: Arc<Answers<T>>,
     key: Key,
-    answer: Option<Result<T, Failure>>,
+    answer: Option<Result<T, PluginError>>,
 }
 
 impl<T> Promise<T> {
-    pub fn keep(mut self, answer: Result<T, Failure>) {
+    pub fn keep(mut self, answer: Result<T, PluginError>) {
         self.answer = Some(answer);
     }
 }
@@ -124,7 +131,7 @@ impl<T> Promise<T> {
 impl<T> Drop for Promise<T> {
     fn drop(&mut self) {
         let abandoned =
-            || Err(Failure::new("Provider call abandoned", "The call was stopped before it had an answer."));
+            || Err(PluginError::new(Code::ProviderCallAbandoned, "The call was stopped before it had an answer."));
         let answer = Call::Answered(self.answer.take().unwrap_or_else(abandoned));
         if let Some(Call::Running { is_awaited: true }) = self.answers.calls.lock().insert(self.key, answer) {
             self.answers.room.deliver(self.answers.root);
@@ -142,7 +149,7 @@ mod tests {
         promise.unwrap()
     }
 
-    fn repeat(answers: &Arc<Answers<u8>>) -> Option<Result<u8, Failure>> {
+    fn repeat(answers: &Arc<Answers<u8>>) -> Option<Result<u8, PluginError>> {
         answers.ask(Key::of([]), true, |_| panic!("the call was started twice"))
     }
 

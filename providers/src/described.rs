@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use elsa::sync::FrozenMap;
 use tfwave_core::address::Mode;
 use tfwave_core::arena::Arena;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::provider::{
-    Applied, BlockSchema, Commit, Complaint, Connection, FunctionSchema, Halt, ImportKey, Object, Planned, Plugins,
-    Provider, Reply, Request, ResourceSchema,
+    Applied, BlockSchema, Commit, Connection, FunctionSchema, ImportKey, Object, Planned, Plugins, Provider,
+    ProviderDiagnostic, ProviderError, Reply, Request, ResourceSchema,
 };
 use tfwave_core::state::StoredObject;
 use tfwave_core::value::{Type, Value};
@@ -46,7 +47,7 @@ impl<F: Fn(&str) -> Option<PathBuf> + Sync> Plugins for CachedPlugins<'_, '_, F>
 struct Described<'c, 'r>(&'c Schemas<'r>);
 
 fn not_started<'a, T>() -> Reply<'a, T> {
-    Err(Halt::refusal("Provider is not running", "This needs a provider, and `tfwave expand` starts none."))
+    Err(ProviderError::new(Code::ProviderIsNotRunning, "This needs a provider, and `tfwave expand` starts none."))
 }
 
 impl Provider for Described<'_, '_> {
@@ -70,7 +71,7 @@ impl Provider for Described<'_, '_> {
         Ok(arena.unknown(self.0.function(name)?.map_or(&Type::Any, |function| function.returns)))
     }
 
-    fn configure<'a>(&'a self, _: Value<'a>, _: &mut Vec<Complaint<'a>>) -> Reply<'a, Connection> {
+    fn configure<'a>(&'a self, _: Value<'a>, _: &mut Vec<ProviderDiagnostic<'a>>) -> Reply<'a, Connection> {
         Ok(Connection::default())
     }
 

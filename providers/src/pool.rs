@@ -11,7 +11,8 @@ use bytes::Bytes;
 use elsa::sync::FrozenMap;
 use tfwave_core::apply::LocalExec;
 use tfwave_core::arena::Arenas;
-use tfwave_core::provider::{Ending, Halt, Plugins, Provider, Reply};
+use tfwave_core::diagnostic::Code;
+use tfwave_core::provider::{Ending, Plugins, Provider, ProviderError, Reply};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
@@ -24,7 +25,7 @@ use crate::provisioner::Provisioner;
 use crate::redo::Redo;
 use crate::schema::{Catalog, SchemaCache};
 use crate::sharing::reads::SharedReads;
-use crate::wire::Failure;
+use crate::wire::PluginError;
 
 /// Gives the executable that one root uses for a source address, or says in full sentences why there is none.
 /// It may block while it downloads.
@@ -190,7 +191,7 @@ impl Root<'_, '_> {
         match self.commands.ask(Key::of([id.map(usize::to_le_bytes).as_flattened()]), true, start) {
             None => Poll::Pending,
             Some(Ok(ended)) => Poll::Ready(ended),
-            Some(Err(Failure(said))) => Poll::Ready(Err(said.into_iter().map(|said| said.detail).collect())),
+            Some(Err(error)) => Poll::Ready(Err(error.diagnostics.into_iter().map(|said| said.detail).collect())),
         }
     }
 }
@@ -206,7 +207,7 @@ impl Plugins for Root<'_, '_> {
             session.call(promise, work);
         };
         let (package, catalog) =
-            self.packages.ask(Key::of([source.as_bytes()]), true, start).ok_or(Halt::Pending)??;
+            self.packages.ask(Key::of([source.as_bytes()]), true, start).ok_or(ProviderError::Pending)??;
         let schemas = session.pool.schemas.adopt(package.digest, &catalog);
         Ok(Some(self.plugins.insert(source.to_owned(), Box::new(Plugin::new(session.clone(), package, schemas)))))
     }
@@ -225,11 +226,15 @@ impl Plugins for Root<'_, '_> {
     }
 }
 
-async fn prepare(caller: Arc<Caller>, locate: Locate, source: String) -> Result<(Arc<Package>, Arc<Catalog>), Failure> {
+async fn prepare(
+    caller: Arc<Caller>,
+    locate: Locate,
+    source: String,
+) -> Result<(Arc<Package>, Arc<Catalog>), PluginError> {
     let address = source.clone();
     let located =
         tokio::task::spawn_blocking(move || locate(&address)).await.unwrap_or_else(|error| Err(error.to_string()));
-    let executable = located.map_err(|detail| Failure::new("Provider is not available", detail))?;
+    let executable = located.map_err(|detail| PluginError::new(Code::ProviderIsNotAvailable, detail))?;
     let package = caller.host.package(source, executable).await?;
     let catalog = package.catalog(&caller).await?;
     Ok((package, catalog))
@@ -251,7 +256,7 @@ impl Session<'_, '_> {
     pub fn call<T: Send + 'static>(
         &self,
         promise: Promise<T>,
-        work: impl Future<Output = Result<T, Failure>> + Send + 'static,
+        work: impl Future<Output = Result<T, PluginError>> + Send + 'static,
     ) {
         // Each wrapper around a future holds a copy of it, which can overflow the stack.
         let work = Box::pin(work);
@@ -270,11 +275,11 @@ impl Session<'_, '_> {
     fn spawn<T: Send + 'static>(
         &self,
         promise: Promise<T>,
-        work: impl Future<Output = Result<T, Failure>> + Send + 'static,
+        work: impl Future<Output = Result<T, PluginError>> + Send + 'static,
     ) {
         let runtime = match self.pool.runtime() {
             Ok(runtime) => runtime,
-            Err(error) => return promise.keep(Err(Failure::new("Providers cannot be run", format!("{error}.")))),
+            Err(error) => return promise.keep(Err(PluginError::new(Code::ProvidersCannotBeRun, format!("{error}.")))),
         };
         let (done, caller) = (self.done.clone(), self.caller.clone());
         runtime.spawn(async move {

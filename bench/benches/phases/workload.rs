@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::EvalError;
 use tfwave_core::host::RemoteStates;
 use tfwave_core::job::{Goal, Job, Options, Workspace};
 use tfwave_core::provider::{Plugins, Provider, Reply};
@@ -30,7 +30,7 @@ impl Plugins for Nothing {
 }
 
 impl RemoteStates for Nothing {
-    fn outputs<'a>(&self, _: &Arena<'a>, _: &str, _: Value<'a>, _: &str) -> Result<Option<Value<'a>>, Fault> {
+    fn outputs<'a>(&self, _: &Arena<'a>, _: &str, _: Value<'a>, _: &str) -> Result<Option<Value<'a>>, EvalError> {
         Ok(None)
     }
 }

@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::functions;
 use crate::id::Id;
-use crate::ir::{CallId, Code, Expr, ModuleTree, Op, OpId, Repeat, ResourceId};
+use crate::ir::{Bytecode, CallId, Expr, ModuleTree, Op, OpId, Repeat, ResourceId};
 
 /// The outputs that are used of the data source `id` in the module that `calls` lead to. `None` stands for all.
 pub(super) fn used_outputs<'a>(root: &ModuleTree<'a>, calls: &[CallId], id: ResourceId) -> Option<HashSet<&'a str>> {
@@ -137,7 +137,7 @@ impl<'a> Search<'a> {
     }
 }
 
-fn users(code: &Code<'_>) -> HashMap<OpId, OpId> {
+fn users(code: &Bytecode<'_>) -> HashMap<OpId, OpId> {
     let (mut users, mut buffer) = (HashMap::new(), [OpId::new(0); 3]);
     for (id, &op) in code.ops.iter() {
         users.extend(code.operands_of(op, &mut buffer).iter().map(|&operand| (operand, id)));

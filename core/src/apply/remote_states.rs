@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::output_uses::used_outputs;
 use crate::address::{InstanceAddress, Mode};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::host::RemoteStates;
 use crate::ir::ModuleTree;
 use crate::provider::{BUILT_IN, read_again};
@@ -19,7 +19,7 @@ pub fn changed_outputs<'a>(
     tree: &ModuleTree<'a>,
     refreshed: State<'a>,
     states: &dyn RemoteStates,
-) -> Result<Vec<String>, Fault> {
+) -> Result<Vec<String>, EvalError> {
     let mut changed = Vec::new();
     for object in refreshed.objects {
         let is_remote_state = object.address.resource.mode == Mode::Data && object.provider.source == BUILT_IN;

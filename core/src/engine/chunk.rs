@@ -10,13 +10,13 @@ use super::steps::{Paused, Stopped};
 use super::{Batching, CHUNK_LANES, Cohort, Detail, Finding, Note};
 use crate::address::{Key, ModulePath};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::eval::{Batch, Column, Evaluator, Lanes};
 use crate::graph::{NodeId, Site, SiteId};
 use crate::ir::{Expr, Module, ResourceId, Span};
 use crate::job::Job;
 use crate::outcome::Statistics;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::{Birth, Cause, Trace, Value};
 
 /// One instance of one node.
@@ -206,10 +206,10 @@ impl<'s, 'a> Chunk<'s, 'a> {
 
     pub fn settle<'e>(&self, evaluator: &Evaluator<'e, 'a>, column: Column<'e, 'a>) -> Lanes<'e, 'a> {
         self.stop_overrun();
-        for lane in (0..self.len()).take_while(|_| column.has_failures()) {
-            if let Some(failure) = column.failure(lane).filter(|_| self.is_live(lane)) {
-                let (fault, span) = evaluator.fault(failure);
-                self.fail(lane, span, &fault);
+        for lane in (0..self.len()).take_while(|_| column.has_errors()) {
+            if let Some(error_id) = column.error_id(lane).filter(|_| self.is_live(lane)) {
+                let (error, span) = evaluator.error(error_id);
+                self.fail(lane, span, &error);
             }
         }
         column.lanes
@@ -239,16 +239,16 @@ impl<'s, 'a> Chunk<'s, 'a> {
 
     /// An error also stops the lane.
     #[cold]
-    pub fn report(&self, lane: usize, problem: Problem<'a>) {
-        if problem.is_error() {
+    pub fn report(&self, lane: usize, diagnostic: RawDiagnostic<'a>) {
+        if diagnostic.is_error() {
             self.stop(lane);
         }
-        self.note(lane, Finding::Problem(Box::new(problem)));
+        self.note(lane, Finding::RawDiagnostic(Box::new(diagnostic)));
     }
 
     #[cold]
-    pub fn fail(&self, lane: usize, span: Span, fault: &Fault) {
-        self.report(lane, Problem::of_fault(self.at(lane, span), fault));
+    pub fn fail(&self, lane: usize, span: Span, error: &EvalError) {
+        self.report(lane, RawDiagnostic::of_error(self.at(lane, span), error));
     }
 
     pub fn suspend(&self, lane: usize) {

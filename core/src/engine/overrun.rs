@@ -7,16 +7,16 @@ use crate::graph::RootId;
 use crate::id::Id;
 use crate::ir::Span;
 use crate::limits::Limit;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 /// What a lane may hold outside any expression before it counts against the limit on memory.
 const HELD_ALLOWANCE: usize = 64 << 10;
 
 impl<'a> Cohort<'a> {
-    pub(super) fn overrun(&self, root: RootId) -> Option<Problem<'a>> {
-        let Overrun { fault, span, node } = self.ledger.overrun(root.index())?;
+    pub(super) fn overrun(&self, root: RootId) -> Option<RawDiagnostic<'a>> {
+        let Overrun { error, span, node } = self.ledger.overrun(root.index())?;
         let site = node.map_or(self.graph.roots[root].site(), |node| self.graph.nodes[node].site);
-        Some(Problem::of_fault(At::Span(site, *span), fault))
+        Some(RawDiagnostic::of_error(At::Span(site, *span), error))
     }
 }
 
@@ -31,7 +31,10 @@ impl Chunk<'_, '_> {
         for lane in self.live_lanes().filter(|&lane| self.cohort.ledger.overrun(self.account(lane)).is_some()) {
             let node = Some(self.lanes[lane].node);
             if std::mem::replace(&mut failed, node) != node {
-                self.cohort.overrun(self.site(lane).root).into_iter().for_each(|problem| self.report(lane, problem));
+                self.cohort
+                    .overrun(self.site(lane).root)
+                    .into_iter()
+                    .for_each(|diagnostic| self.report(lane, diagnostic));
             }
             self.stop(lane);
         }
@@ -42,9 +45,9 @@ impl Chunk<'_, '_> {
     pub fn hold(&self, lane: usize, bytes: usize, span: Span) {
         let ledger = &self.cohort.ledger;
         if bytes > HELD_ALLOWANCE
-            && let Err(fault) = ledger.spend(self.account(lane), self.arena.limits(), Limit::Memory, bytes)
+            && let Err(error) = ledger.spend(self.account(lane), self.arena.limits(), Limit::Memory, bytes)
         {
-            ledger.close(self.account(lane), Overrun { fault, span, node: self.node(lane) });
+            ledger.close(self.account(lane), Overrun { error, span, node: self.node(lane) });
             self.stop_overrun();
         }
     }

@@ -5,8 +5,8 @@ use crate::address::{InstanceAddress, Key, ModulePath};
 use crate::graph::{NodeId, RootId, SiteId};
 use crate::ir::{Node, Span};
 use crate::outcome::{Change, CheckStatus, Invocation, PriorObject};
-use crate::problem::Problem;
 use crate::provider::{Connection, ImportKey};
+use crate::raw_diagnostic::RawDiagnostic;
 use crate::value::{Cause, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,7 +161,7 @@ pub(crate) struct Note<'a> {
 }
 
 pub(crate) enum Finding<'a> {
-    Problem(Box<Problem<'a>>),
+    RawDiagnostic(Box<RawDiagnostic<'a>>),
     /// A provider has yet to answer, so the node runs again. What it found counts only if it was paused with that.
     Pending,
     Checked {

@@ -6,18 +6,18 @@ use super::chunk::{Chunk, Lane};
 use super::workspace::WORKSPACE;
 use super::{Batching, ModuleInstance, Repetition};
 use crate::address::Key;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::eval::{Lanes, Scope, World};
 use crate::graph::NodeId;
 use crate::id::Id;
 use crate::ir::{CallId, ModuleTree, Node, Op, Output, OutputId, PathKind, Repeat};
 use crate::job::Goal;
 use crate::plan;
-use crate::provider::Halt;
+use crate::provider::ProviderError;
 use crate::value::{Cause, Marks, Type, Unknown, Value};
 
 impl<'a> Scope<'a> for Chunk<'_, 'a> {
-    fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
+    fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError> {
         let own = || self.own.map(|own| self.each_lane(scratch, |lane| own.get(lane)));
         Ok(match op {
             Op::Variable(id) => {
@@ -42,11 +42,11 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
             Op::Path(PathKind::Root) => Lanes::Same(Value::Str(&".")),
             Op::Workspace => self.each_lane(scratch, |lane| self.workspace(lane)),
             Op::Applying => Lanes::Same(self.arena.mark(Value::Bool(self.cohort.moment.is_some()), Marks::EPHEMERAL)),
-            _ => return Err(Fault::new("Invalid expression", "This op reads nothing.")),
+            _ => return Err(EvalError::new(Code::InvalidExpression, "This op reads nothing.")),
         })
     }
 
-    fn keyed_output(&self, lane: usize, call: CallId, key: Value<'a>, name: &'a str) -> Result<Value<'a>, Fault> {
+    fn keyed_output(&self, lane: usize, call: CallId, key: Value<'a>, name: &'a str) -> Result<Value<'a>, EvalError> {
         let declared = &self.module.declared.calls[call];
         if self.cohort.validating {
             return Ok(Value::DYNAMIC);
@@ -61,8 +61,10 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
         let wanted = self.arena.convert(key, key_type).ok().and_then(Key::of).or(key.is_null().then_some(Key::None));
         let Some(instance) = wanted.and_then(|key| expanded.find(parent, key, ModuleInstance::key)) else {
             return Err(match Key::of(key) {
-                Some(key) => Fault::new("Invalid index", format!("module.{} has no instance {key}.", declared.name)),
-                None => Fault::new("Module is not enabled", format!("module.{} is null.", declared.name)),
+                Some(key) => {
+                    EvalError::new(Code::InvalidIndex, format!("module.{} has no instance {key}.", declared.name))
+                }
+                None => EvalError::new(Code::ModuleIsNotEnabled, format!("module.{} is null.", declared.name)),
             });
         };
         Ok(match self.find_output(lane, call, name)? {
@@ -76,7 +78,7 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
         lane: usize,
         [source, name]: [&'a str; 2],
         arguments: &[Value<'a>],
-    ) -> Result<Value<'a>, Fault> {
+    ) -> Result<Value<'a>, EvalError> {
         if self.cohort.options.goal == Goal::Expand {
             let origin =
                 self.arena.str(&format!("provider::{}::{name}()", source.rsplit('/').next().unwrap_or(source)));
@@ -86,16 +88,20 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
         let provider = self.job(lane).provider(self.arena, source);
         match provider.and_then(|provider| plan::call_function(self.arena, provider, name, arguments)) {
             Ok(result) => Ok(result),
-            Err(Halt::Pending) => {
+            Err(ProviderError::Pending) => {
                 self.suspend(lane);
                 Ok(Value::DYNAMIC)
             }
-            Err(Halt::Refused(_)) if arguments.iter().any(|argument| !argument.deep_marks().is_empty()) => {
-                Err(Fault::new("Provider function failed", "The reason is hidden, since an argument is sensitive."))
+            Err(ProviderError::Refused(_)) if arguments.iter().any(|argument| !argument.deep_marks().is_empty()) => {
+                Err(EvalError::new(
+                    Code::ProviderFunctionFailed,
+                    "The reason is hidden, since an argument is sensitive.",
+                ))
             }
-            Err(Halt::Refused(complaints)) => {
-                let said: Vec<_> = complaints.iter().map(|said| format!("{}: {}", said.summary, said.detail)).collect();
-                Err(Fault::new("Provider function failed", said.join(" ")))
+            Err(ProviderError::Refused(diagnostics)) => {
+                let said: Vec<_> =
+                    diagnostics.iter().map(|said| format!("{}: {}", said.summary, said.detail)).collect();
+                Err(EvalError::new(Code::ProviderFunctionFailed, said.join(" ")))
             }
         }
     }
@@ -153,7 +159,7 @@ impl<'a> Chunk<'_, 'a> {
     }
 
     /// A call that does not repeat has one instance for each of its caller's, so their numbers agree.
-    fn gather_output<'s>(&self, call: CallId, name: &'a str, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
+    fn gather_output<'s>(&self, call: CallId, name: &'a str, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError> {
         if self.cohort.validating {
             let Ok(child) = &self.site(0).tree.children[call] else { return Ok(Lanes::Same(Value::DYNAMIC)) };
             let outputs = &child.module.declared.outputs;
@@ -166,8 +172,8 @@ impl<'a> Chunk<'_, 'a> {
             if site != found.0 {
                 found = (
                     site,
-                    self.find_output(lane, call, name).unwrap_or_else(|fault| {
-                        self.fail(lane, self.module.declared.calls[call].span, &fault);
+                    self.find_output(lane, call, name).unwrap_or_else(|error| {
+                        self.fail(lane, self.module.declared.calls[call].span, &error);
                         None
                     }),
                 );
@@ -180,7 +186,7 @@ impl<'a> Chunk<'_, 'a> {
     }
 
     /// `None` if the called module is missing.
-    fn find_output(&self, lane: usize, call: CallId, name: &str) -> Result<Option<NodeId>, Fault> {
+    fn find_output(&self, lane: usize, call: CallId, name: &str) -> Result<Option<NodeId>, EvalError> {
         let Some(child) = self.site(lane).children[call].map(|child| &self.cohort.graph.sites[child]) else {
             return Ok(None);
         };
@@ -188,9 +194,9 @@ impl<'a> Chunk<'_, 'a> {
         Ok(Some(child.node(Node::Output(output))))
     }
 
-    fn no_output(&self, call: CallId, name: &str) -> Fault {
+    fn no_output(&self, call: CallId, name: &str) -> EvalError {
         let call = self.module.declared.calls[call].name;
-        Fault::new("Unknown module output", format!("module.{call} declares no output named {name:?}."))
+        EvalError::new(Code::UnknownModuleOutput, format!("module.{call} declares no output named {name:?}."))
     }
 
     /// Any output of a module that could not be fetched.

@@ -9,16 +9,17 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 
 use super::{Cohort, Engine, Finding, Pass};
 use crate::arena::Arenas;
+use crate::diagnostic::Code;
 use crate::graph::{Graph, RootId, Site, SiteId};
 use crate::ir::{Op, Repeat, Span};
 use crate::job::{Goal, Options};
 use crate::outcome::Statistics;
 use crate::plan;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::PathStep;
 
 /// A module's problems, without the site that they were found at.
-type Verdict = Arc<[(Option<Span>, Problem<'static>)]>;
+type Verdict = Arc<[(Option<Span>, RawDiagnostic<'static>)]>;
 
 /// A module's fingerprint, and a hash of everything outside it that its verdict depends on.
 type Subject = (u128, u64);
@@ -75,11 +76,11 @@ impl Engine {
         let mut known = self.verdicts.known.write().unwrap_or_else(PoisonError::into_inner);
         known.extend(verdicts);
         for (site, subject) in subjects {
-            let problems = known[&subject].iter().map(|(span, problem)| Problem {
+            let diagnostics = known[&subject].iter().map(|(span, diagnostic)| RawDiagnostic {
                 at: span.map_or(At::Nowhere, |span| At::Span(site, span)),
-                ..problem.clone()
+                ..diagnostic.clone()
             });
-            graph.roots[graph.sites[site].root].problems.extend(problems);
+            graph.roots[graph.sites[site].root].diagnostics.extend(diagnostics);
         }
     }
 }
@@ -89,22 +90,22 @@ impl<'a> Cohort<'a> {
         let mut notes = std::mem::take(&mut self.findings[root]);
         notes.sort_by_key(|note| note.node);
         let found = notes.into_iter().filter_map(|note| match note.finding {
-            Finding::Problem(problem) => Some(*problem),
+            Finding::RawDiagnostic(diagnostic) => Some(*diagnostic),
             _ => None,
         });
-        let detached = found.chain(self.check_traversals(self.graph.roots[root].site())).map(|problem| {
-            let Problem { severity, at, summary, detail, .. } = problem;
+        let detached = found.chain(self.check_traversals(self.graph.roots[root].site())).map(|diagnostic| {
+            let RawDiagnostic { severity, at, code, summary, detail, .. } = diagnostic;
             let span = if let At::Span(_, span) = at { Some(span) } else { None };
-            (span, Problem { severity, at: At::Nowhere, summary, detail, address: None })
+            (span, RawDiagnostic { severity, at: At::Nowhere, code, summary, detail, address: None })
         });
         detached.collect()
     }
 
     /// Holds each reference to a resource to its schema, even one inside `try` or an arm that is never taken.
-    fn check_traversals(&self, id: SiteId) -> Vec<Problem<'a>> {
+    fn check_traversals(&self, id: SiteId) -> Vec<RawDiagnostic<'a>> {
         let site = &self.graph.sites[id];
         let module = site.tree.module;
-        let mut problems = Vec::new();
+        let mut diagnostics = Vec::new();
         for (first, &op) in module.code.ops.iter() {
             let Op::Resource(resource) = op else { continue };
             let (declared, schema) = (&module.declared.resources[resource], site.bindings[resource].typed);
@@ -112,7 +113,7 @@ impl<'a> Cohort<'a> {
                 continue;
             }
             let reference = module.reference_at(first);
-            let complaint = match (declared.repeat, &reference.path[..]) {
+            let place_diagnostic = match (declared.repeat, &reference.path[..]) {
                 (Repeat::Count(_) | Repeat::ForEach(_), [PathStep::Attribute(name), ..]) => {
                     Some(format!("{0} has many instances. Pick one by its key, as in {0}[key].{name}.", declared.name))
                 }
@@ -121,10 +122,11 @@ impl<'a> Cohort<'a> {
                 }
                 _ => None,
             };
-            problems.extend(
-                complaint.map(|detail| Problem::error(At::Span(id, reference.span), "Invalid reference", detail)),
+            diagnostics.extend(
+                place_diagnostic
+                    .map(|detail| RawDiagnostic::error(At::Span(id, reference.span), Code::InvalidReference, detail)),
             );
         }
-        problems
+        diagnostics
     }
 }

@@ -165,8 +165,8 @@ impl<'a> Cohort<'a> {
             let result = &mut self.results[note.node];
             match &note.finding {
                 // Terraform never gets this far, so the root stays merely deferred.
-                Finding::Problem(_) if result.waits_for.is_some() => continue,
-                Finding::Problem(problem) if problem.is_error() => result.status = Status::Failed,
+                Finding::RawDiagnostic(_) if result.waits_for.is_some() => continue,
+                Finding::RawDiagnostic(diagnostic) if diagnostic.is_error() => result.status = Status::Failed,
                 Finding::Deferred { cause: Cause::Apply, .. } => result.blocks = true,
                 _ => {}
             }

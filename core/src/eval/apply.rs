@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::spending::VOID;
 use super::standalone::Around;
-use super::{Evaluator, Failure, Recorded, Slot};
-use crate::diagnostic::Fault;
+use super::{ErrorId, Evaluator, Recorded, Slot};
+use crate::diagnostic::{Code, EvalError};
 use crate::ir::{BinaryOp, Op, OpId, UnaryOp};
 use crate::value::{Type, Unknown, Value};
 use crate::{functions, ops};
@@ -43,7 +43,7 @@ impl<'a> Evaluator<'_, 'a> {
         op: Op,
         lane: usize,
         values: &[Value<'a>],
-        failures: &[Option<Failure>],
+        error_ids: &[Option<ErrorId>],
     ) -> Slot<'a> {
         if self.is_over(lane) {
             return VOID;
@@ -54,11 +54,11 @@ impl<'a> Evaluator<'_, 'a> {
                 if is_can { Op::Can(id) } else { Op::Try(arguments) },
                 lane,
                 values,
-                failures,
+                error_ids,
             );
         }
-        if failures.iter().any(Option::is_some) {
-            return self.apply_to_failed(id, op, lane, values, failures);
+        if error_ids.iter().any(Option::is_some) {
+            return self.apply_to_failed(id, op, lane, values, error_ids);
         }
         let access = match op {
             Op::Attribute { name, .. } => Some([values[0], self.code.constants[name]]),
@@ -69,10 +69,10 @@ impl<'a> Evaluator<'_, 'a> {
             && let Some(element) = plain_element(of, key)
         {
             let absent = || Some(self.record(Recorded::Absent { op: id, operands }));
-            return element.map_or_else(|| Slot { value: Value::DYNAMIC, failure: absent() }, Slot::of);
+            return element.map_or_else(|| Slot { value: Value::DYNAMIC, error_id: absent() }, Slot::of);
         }
         self.compute(op, lane, values)
-            .map_or_else(|fault| self.failed(id, lane, fault, self.placeholder(op, values)), Slot::of)
+            .map_or_else(|error| self.failed(id, lane, error, self.placeholder(op, values)), Slot::of)
     }
 
     /// The collection before `...` is evaluated before the call, so neither `try` nor `can` catches its failure.
@@ -83,24 +83,24 @@ impl<'a> Evaluator<'_, 'a> {
         op: Op,
         lane: usize,
         values: &[Value<'a>],
-        failures: &[Option<Failure>],
+        error_ids: &[Option<ErrorId>],
     ) -> Slot<'a> {
-        if let Some(&failure @ Some(_)) = failures.get(values.len() - 1) {
-            return Slot { value: Value::DYNAMIC, failure };
+        if let Some(&error_id @ Some(_)) = error_ids.get(values.len() - 1) {
+            return Slot { value: Value::DYNAMIC, error_id };
         }
         let attempts = self.spread(values).and_then(|attempts| match (op, &attempts) {
             (Op::Can(_), Some(attempts)) if attempts.len() != 1 => {
-                Err(Fault::new("Wrong number of arguments", "can() takes exactly one expression."))
+                Err(EvalError::new(Code::WrongNumberOfArguments, "can() takes exactly one expression."))
             }
             _ => Ok(attempts),
         });
         match attempts {
             Ok(Some(attempts)) => {
-                let failures: Vec<_> = (0..attempts.len()).map(|at| failures.get(at).copied().flatten()).collect();
-                self.apply(id, op, lane, &attempts, &failures)
+                let error_ids: Vec<_> = (0..attempts.len()).map(|at| error_ids.get(at).copied().flatten()).collect();
+                self.apply(id, op, lane, &attempts, &error_ids)
             }
             Ok(None) => Slot::of(Value::DYNAMIC),
-            Err(fault) => self.failed(id, lane, fault, Value::DYNAMIC),
+            Err(error) => self.failed(id, lane, error, Value::DYNAMIC),
         }
     }
 
@@ -120,7 +120,7 @@ impl<'a> Evaluator<'_, 'a> {
         }
     }
 
-    pub(super) fn compute(&self, op: Op, lane: usize, values: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+    pub(super) fn compute(&self, op: Op, lane: usize, values: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
         let (arena, code) = (self.arena, self.code);
         match op {
             Op::Attribute { name, .. } => ops::attribute(arena, values[0], code.name(name)),
@@ -153,7 +153,7 @@ impl<'a> Evaluator<'_, 'a> {
             // An unknown anywhere in the value might yet turn into a failure.
             Op::Try(_) => match values.first() {
                 Some(first) => Ok(if first.holds_unknown() { Value::DYNAMIC } else { *first }),
-                None => Err(Fault::new("Too few arguments", "try() needs at least one expression.")),
+                None => Err(EvalError::new(Code::TooFewArguments, "try() needs at least one expression.")),
             },
             Op::Can(_) => Ok(if values[0].holds_unknown() { UNKNOWN_BOOL } else { Value::Bool(true) }),
             Op::KeyedOutput { call, key, name } => {
@@ -161,9 +161,9 @@ impl<'a> Evaluator<'_, 'a> {
             }
             Op::Invalid { message } => {
                 let [summary, detail] = code.pair(message);
-                Err(Fault::new("Invalid expression", format!("{summary}. {detail}")))
+                Err(EvalError::new(Code::InvalidExpression, format!("{summary}. {detail}")))
             }
-            _ => Err(Fault::new("Invalid expression", "This op is not computed from its operands.")),
+            _ => Err(EvalError::new(Code::InvalidExpression, "This op is not computed from its operands.")),
         }
     }
 
@@ -173,34 +173,34 @@ impl<'a> Evaluator<'_, 'a> {
         op: Op,
         lane: usize,
         values: &[Value<'a>],
-        failures: &[Option<Failure>],
+        error_ids: &[Option<ErrorId>],
     ) -> Slot<'a> {
-        let first_failure = failures.iter().find_map(|failure| *failure);
-        let passing_on = |failure: Option<Failure>| match (self.compute(op, lane, values), failure) {
-            (Ok(value), _) => Slot { value, failure },
-            (Err(fault), Some(_)) if !fault.is_limit() => Slot { value: self.placeholder(op, values), failure },
-            (Err(fault), _) => self.failed(id, lane, fault, self.placeholder(op, values)),
+        let first_error = error_ids.iter().find_map(|error_id| *error_id);
+        let passing_on = |error_id: Option<ErrorId>| match (self.compute(op, lane, values), error_id) {
+            (Ok(value), _) => Slot { value, error_id },
+            (Err(error), Some(_)) if !error.is_limit() => Slot { value: self.placeholder(op, values), error_id },
+            (Err(error), _) => self.failed(id, lane, error, self.placeholder(op, values)),
         };
         match op {
             Op::Can(_) if self.scope.world(lane).is_none() => passing_on(None),
             Op::Can(_) => Slot::of(Value::Bool(false)),
-            Op::Try(_) => match failures.iter().position(Option::is_none) {
+            Op::Try(_) => match error_ids.iter().position(Option::is_none) {
                 Some(chosen) => self.apply(id, op, lane, &values[chosen..=chosen], &[]),
-                None => Slot { value: Value::DYNAMIC, failure: failures[failures.len() - 1] },
+                None => Slot { value: Value::DYNAMIC, error_id: error_ids[error_ids.len() - 1] },
             },
-            Op::Conditional { .. } => passing_on(failures[0].or(match self.truth(values[0]) {
-                Some(true) => failures[1],
-                Some(false) => failures[2],
+            Op::Conditional { .. } => passing_on(error_ids[0].or(match self.truth(values[0]) {
+                Some(true) => error_ids[1],
+                Some(false) => error_ids[2],
                 None => None,
             })),
             Op::Binary(operator @ (BinaryOp::And | BinaryOp::Or), ..) => {
-                match self.deciding_side(operator == BinaryOp::Or, values, failures) {
-                    Some(side) => passing_on(failures[side]),
-                    None => Slot { value: UNKNOWN_BOOL, failure: first_failure },
+                match self.deciding_side(operator == BinaryOp::Or, values, error_ids) {
+                    Some(side) => passing_on(error_ids[side]),
+                    None => Slot { value: UNKNOWN_BOOL, error_id: first_error },
                 }
             }
-            Op::Tuple(_) | Op::Object { .. } | Op::ComputedObject(_) => passing_on(first_failure),
-            _ => Slot { value: self.placeholder(op, values), failure: first_failure },
+            Op::Tuple(_) | Op::Object { .. } | Op::ComputedObject(_) => passing_on(first_error),
+            _ => Slot { value: self.placeholder(op, values), error_id: first_error },
         }
     }
 
@@ -214,9 +214,9 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     /// The side of `&&` or `||` that settles it, so that a failure on the other side does not count.
-    fn deciding_side(&self, decisive: bool, values: &[Value<'a>], failures: &[Option<Failure>]) -> Option<usize> {
+    fn deciding_side(&self, decisive: bool, values: &[Value<'a>], error_ids: &[Option<ErrorId>]) -> Option<usize> {
         match [self.truth(values[0]), self.truth(values[1])] {
-            [None, None] => failures[0].is_none().then_some(0),
+            [None, None] => error_ids[0].is_none().then_some(0),
             [Some(left), _] if left == decisive => Some(0),
             [_, Some(right)] if right == decisive => Some(1),
             [None, _] => Some(0),
@@ -230,8 +230,8 @@ impl<'a> Evaluator<'_, 'a> {
         &self,
         spread: bool,
         values: &[Value<'a>],
-        function: impl FnOnce(&[Value<'a>]) -> Result<Value<'a>, Fault>,
-    ) -> Result<Value<'a>, Fault> {
+        function: impl FnOnce(&[Value<'a>]) -> Result<Value<'a>, EvalError>,
+    ) -> Result<Value<'a>, EvalError> {
         if !spread {
             return function(values);
         }
@@ -239,7 +239,7 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     /// `values` with the items of the last in its place. `None` if those are unknown.
-    fn spread(&self, values: &[Value<'a>]) -> Result<Option<SmallVec<[Value<'a>; 16]>>, Fault> {
+    fn spread(&self, values: &[Value<'a>]) -> Result<Option<SmallVec<[Value<'a>; 16]>>, EvalError> {
         let Some((last, fixed)) = values.split_last() else { return Ok(Some(SmallVec::new())) };
         let (last, marks) = last.unmark();
         match last {
@@ -250,12 +250,12 @@ impl<'a> Evaluator<'_, 'a> {
             Value::Unknown(Unknown { ty: Type::Any | Type::List(_) | Type::Set(_) | Type::Tuple(_), .. }) => Ok(None),
             _ => {
                 let detail = format!("`...` needs a list, set or tuple, but this is {}.", last.kind_name());
-                Err(Fault::new("Cannot spread this argument", detail).at_operand(fixed.len()))
+                Err(EvalError::new(Code::CannotSpreadArgument, detail).at_operand(fixed.len()))
             }
         }
     }
 }
 
-fn no_functions() -> Fault {
-    Fault::new("Function not allowed", "Only literal values can be used here, so no function can be called.")
+fn no_functions() -> EvalError {
+    EvalError::new(Code::FunctionNotAllowed, "Only literal values can be used here, so no function can be called.")
 }

@@ -7,11 +7,11 @@ use bumpalo::Bump;
 use super::mask;
 use crate::value::Value;
 
-/// A fault that the evaluator has recorded.
+/// An error that the evaluator has recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Failure(NonZeroU32);
+pub(crate) struct ErrorId(NonZeroU32);
 
-impl Failure {
+impl ErrorId {
     pub(super) fn new(index: usize) -> Self {
         Self(NonZeroU32::MIN.saturating_add(index as u32))
     }
@@ -25,18 +25,18 @@ impl Failure {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slot<'a> {
     pub value: Value<'a>,
-    pub failure: Option<Failure>,
+    pub error_id: Option<ErrorId>,
 }
 
 impl<'a> Slot<'a> {
     #[inline]
     pub fn of(value: Value<'a>) -> Self {
-        Self { value, failure: None }
+        Self { value, error_id: None }
     }
 
     #[inline]
     pub(super) fn needs_trace(self) -> bool {
-        self.failure.is_none() && self.value.holds_untraced()
+        self.error_id.is_none() && self.value.holds_untraced()
     }
 }
 
@@ -91,21 +91,21 @@ impl<'s, 'a> Lanes<'s, 'a> {
 
 /// The failed mask, which costs nothing while no lane has failed.
 #[derive(Clone, Copy, Debug)]
-enum Failures<'s> {
-    Same(Option<Failure>),
-    Each(&'s [Option<Failure>]),
+enum ErrorIds<'s> {
+    Same(Option<ErrorId>),
+    Each(&'s [Option<ErrorId>]),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Column<'s, 'a> {
     pub lanes: Lanes<'s, 'a>,
-    failures: Failures<'s>,
+    error_ids: ErrorIds<'s>,
 }
 
 impl<'s, 'a> Column<'s, 'a> {
     #[inline]
     pub fn of(lanes: Lanes<'s, 'a>) -> Self {
-        Self { lanes, failures: Failures::Same(None) }
+        Self { lanes, error_ids: ErrorIds::Same(None) }
     }
 
     #[inline]
@@ -115,7 +115,7 @@ impl<'s, 'a> Column<'s, 'a> {
 
     #[inline]
     pub(super) fn uniform(slot: Slot<'a>) -> Self {
-        Self { lanes: Lanes::Same(slot.value), failures: Failures::Same(slot.failure) }
+        Self { lanes: Lanes::Same(slot.value), error_ids: ErrorIds::Same(slot.error_id) }
     }
 
     /// The column of `slot` in each lane.
@@ -131,13 +131,13 @@ impl<'s, 'a> Column<'s, 'a> {
     /// Whether every lane is certain to have the same value and failure.
     #[inline]
     pub fn is_uniform(&self) -> bool {
-        matches!((self.lanes, self.failures), (Lanes::Same(_), Failures::Same(_)))
+        matches!((self.lanes, self.error_ids), (Lanes::Same(_), ErrorIds::Same(_)))
     }
 
     /// False if no lane has failed.
     #[inline]
-    pub fn has_failures(&self) -> bool {
-        !matches!(self.failures, Failures::Same(None))
+    pub fn has_errors(&self) -> bool {
+        !matches!(self.error_ids, ErrorIds::Same(None))
     }
 
     #[inline]
@@ -146,43 +146,43 @@ impl<'s, 'a> Column<'s, 'a> {
     }
 
     #[inline]
-    pub fn failure(&self, lane: usize) -> Option<Failure> {
-        match self.failures {
-            Failures::Same(failure) => failure,
-            Failures::Each(failures) => failures[lane],
+    pub fn error_id(&self, lane: usize) -> Option<ErrorId> {
+        match self.error_ids {
+            ErrorIds::Same(error_id) => error_id,
+            ErrorIds::Each(error_ids) => error_ids[lane],
         }
     }
 
     #[inline]
     pub fn slot(&self, lane: usize) -> Slot<'a> {
-        Slot { value: self.value(lane), failure: self.failure(lane) }
+        Slot { value: self.value(lane), error_id: self.error_id(lane) }
     }
 }
 
 pub(super) struct ColumnWriter<'s, 'a> {
     scratch: &'s Bump,
     values: &'s mut [Value<'a>],
-    failures: Option<&'s mut [Option<Failure>]>,
+    error_ids: Option<&'s mut [Option<ErrorId>]>,
 }
 
 impl<'s, 'a> ColumnWriter<'s, 'a> {
     /// The lanes that are never set keep their values from `initial`.
     #[inline]
     pub fn new(scratch: &'s Bump, len: usize, initial: Lanes<'s, 'a>) -> Self {
-        Self { scratch, values: scratch.alloc_slice_fill_with(len, |lane| initial.get(lane)), failures: None }
+        Self { scratch, values: scratch.alloc_slice_fill_with(len, |lane| initial.get(lane)), error_ids: None }
     }
 
     #[inline]
     pub fn set(&mut self, lane: usize, slot: Slot<'a>) {
         self.values[lane] = slot.value;
-        if slot.failure.is_some() {
+        if slot.error_id.is_some() {
             let (scratch, len) = (self.scratch, self.values.len());
-            self.failures.get_or_insert_with(|| scratch.alloc_slice_fill_copy(len, None))[lane] = slot.failure;
+            self.error_ids.get_or_insert_with(|| scratch.alloc_slice_fill_copy(len, None))[lane] = slot.error_id;
         }
     }
 
     pub fn finish(self) -> Column<'s, 'a> {
-        let failures = self.failures.map_or(Failures::Same(None), |failures| Failures::Each(failures));
-        Column { lanes: Lanes::compact(self.values), failures }
+        let error_ids = self.error_ids.map_or(ErrorIds::Same(None), |error_ids| ErrorIds::Each(error_ids));
+        Column { lanes: Lanes::compact(self.values), error_ids }
     }
 }

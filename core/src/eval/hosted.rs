@@ -5,22 +5,22 @@ use bumpalo::Bump;
 use super::standalone::Around;
 use super::{Batch, Evaluator, Items, Lanes, Ledger, Scope, World};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::functions;
 use crate::host::{Files, Syntax};
-use crate::ir::{CallId, Code, Expr, Op, OpId, Span};
+use crate::ir::{Bytecode, CallId, Expr, Op, OpId, Span};
 use crate::value::Value;
 
 pub trait Host<'a> {
     /// Answers each op for which [`Op::is_read`] holds, but a keyed output.
-    fn read(&self, op: Op) -> Result<Value<'a>, Fault>;
+    fn read(&self, op: Op) -> Result<Value<'a>, EvalError>;
 
-    fn keyed_output(&self, _call: CallId, _key: Value<'a>, _name: &str) -> Result<Value<'a>, Fault> {
+    fn keyed_output(&self, _call: CallId, _key: Value<'a>, _name: &str) -> Result<Value<'a>, EvalError> {
         Ok(Value::DYNAMIC)
     }
 
     /// Answers an [`Op::ProviderCall`].
-    fn call(&self, function: &str, arguments: &[Value<'a>]) -> Result<Value<'a>, Fault>;
+    fn call(&self, function: &str, arguments: &[Value<'a>]) -> Result<Value<'a>, EvalError>;
 
     fn disk(&self) -> (&'a dyn Files, &'a dyn Syntax);
 }
@@ -31,10 +31,10 @@ pub trait Host<'a> {
 pub fn evaluate_for<'a>(
     host: &dyn Host<'a>,
     arena: &Arena<'a>,
-    code: &Code<'a>,
+    code: &Bytecode<'a>,
     expr: Expr,
     items: &[[Value<'a>; 2]],
-) -> Result<Value<'a>, (Fault, Span)> {
+) -> Result<Value<'a>, (EvalError, Span)> {
     if let Some(constant) = code.constant(expr) {
         return Ok(constant);
     }
@@ -54,21 +54,21 @@ pub fn entries<'a>(collection: Value<'a>) -> impl Iterator<Item = [Value<'a>; 2]
 }
 
 /// `jsonencode(value)`.
-pub fn jsonencode<'a>(arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, Fault> {
+pub fn jsonencode<'a>(arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, EvalError> {
     call_built_in("jsonencode", arena, value)
 }
 
 /// `yamldecode(text)`.
-pub fn yamldecode<'a>(arena: &Arena<'a>, text: &str) -> Result<Value<'a>, Fault> {
+pub fn yamldecode<'a>(arena: &Arena<'a>, text: &str) -> Result<Value<'a>, EvalError> {
     call_built_in("yamldecode", arena, arena.string(text))
 }
 
-fn call_built_in<'a>(name: &str, arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, Fault> {
+fn call_built_in<'a>(name: &str, arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, EvalError> {
     let function = functions::find(name).expect("the function is built in");
     functions::call(function, arena, &Around { arena, world: World::default(), caller: None }, &[value])
 }
 
-impl Code<'_> {
+impl Bytecode<'_> {
     /// The sub-expression whose last op is `result`.
     pub fn ending_at(&self, result: OpId) -> Expr {
         let mut first = result;
@@ -86,15 +86,20 @@ impl Code<'_> {
 struct Hosted<'h, 'a>(&'h dyn Host<'a>);
 
 impl<'a> Scope<'a> for Hosted<'_, 'a> {
-    fn read<'s>(&self, op: Op, _: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
+    fn read<'s>(&self, op: Op, _: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError> {
         self.0.read(op).map(Lanes::Same)
     }
 
-    fn keyed_output(&self, _: usize, call: CallId, key: Value<'a>, name: &'a str) -> Result<Value<'a>, Fault> {
+    fn keyed_output(&self, _: usize, call: CallId, key: Value<'a>, name: &'a str) -> Result<Value<'a>, EvalError> {
         self.0.keyed_output(call, key, name)
     }
 
-    fn call_provider(&self, _: usize, [_, name]: [&'a str; 2], arguments: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+    fn call_provider(
+        &self,
+        _: usize,
+        [_, name]: [&'a str; 2],
+        arguments: &[Value<'a>],
+    ) -> Result<Value<'a>, EvalError> {
         self.0.call(name, arguments)
     }
 

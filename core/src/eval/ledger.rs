@@ -1,7 +1,7 @@
 //! What each root has used of the limits that add up over all its expressions.
 //!
 //! Only large amounts are entered, so an ordinary root never writes here. A root that passes any limit is over:
-//! nothing more is computed for it, and `try` cannot hide the fault, as Terraform might well have had an answer.
+//! nothing more is computed for it, and `try` cannot hide the error, as Terraform might well have had an answer.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use smallvec::SmallVec;
 
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::graph::NodeId;
 use crate::ir::Span;
 use crate::limits::{DEFINITIONS, Limit, Limits};
@@ -28,7 +28,7 @@ struct Account {
 
 /// The first limit that a root passed, and where.
 pub(crate) struct Overrun {
-    pub fault: Fault,
+    pub error: EvalError,
     pub span: Span,
     /// `None` where the account has only one module.
     pub node: Option<NodeId>,
@@ -40,7 +40,7 @@ impl Ledger {
     }
 
     /// Adds `amount` to what `account` has used of `limit`.
-    pub fn spend(&self, account: usize, limits: &Limits, limit: Limit, amount: usize) -> Result<(), Fault> {
+    pub fn spend(&self, account: usize, limits: &Limits, limit: Limit, amount: usize) -> Result<(), EvalError> {
         limits.check(limit, self.accounts[account].spent[limit as usize].fetch_add(amount, Relaxed) + amount)
     }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use bumpalo::collections::Vec as BumpVec;
 
-use super::{Batch, Column, Evaluator, Failure, Items, Lanes, Offsets, Slot, mask};
-use crate::diagnostic::Fault;
+use super::{Batch, Column, ErrorId, Evaluator, Items, Lanes, Offsets, Slot, mask};
+use crate::diagnostic::{Code, EvalError};
 use crate::ir::{Expr, Loop, OpId};
 use crate::value::{Marks, Type, Value};
 
@@ -35,7 +35,7 @@ impl<'a> Clause<'_, 'a> {
 /// What one parent lane has learnt from its clauses.
 struct Tally<'s, 'a> {
     marks: Marks,
-    failure: Option<Failure>,
+    error_id: Option<ErrorId>,
     undecided: BumpVec<'s, Value<'a>>,
 }
 
@@ -67,10 +67,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     ) -> Column<'s, 'a> {
         let iterations = self.iterate(the_loop, collections.lanes, batch, turns);
         Column::from_fn(self.scratch, batch.len(), |lane| {
-            let Slot { value: collection, failure } = collections.slot(lane);
-            let mut tally = Tally { marks: collection.marks(), failure, undecided: BumpVec::new_in(self.scratch) };
+            let Slot { value: collection, error_id } = collections.slot(lane);
+            let mut tally = Tally { marks: collection.marks(), error_id, undecided: BumpVec::new_in(self.scratch) };
             let value = self.gather(the_loop, &iterations, lane, collection.bare(), &mut tally);
-            let slot = Slot { value: self.arena.mark(value, tally.marks), failure: tally.failure };
+            let slot = Slot { value: self.arena.mark(value, tally.marks), error_id: tally.error_id };
             self.finish(id, batch.outermost(lane), slot, &tally.undecided)
         })
     }
@@ -89,10 +89,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         }
         let (mut children, offsets) = items.open(batch, self.scratch);
 
-        let faults_before = self.faults.borrow().len();
+        let errors_before = self.errors.borrow().len();
         let condition = the_loop.condition.map(|expr| self.run_clause(expr, &Type::Bool, &mut children));
         // HCL first tries the condition on an unknown item. Real items that raise nothing show that it would pass.
-        let is_suspect = self.faults.borrow().len() > faults_before;
+        let is_suspect = self.errors.borrow().len() > errors_before;
         let needs_probe = |lane: usize| {
             let collection = collections.get(lane).bare();
             (is_suspect || collection.children().is_empty()) && can_iterate(collection) && !collection.is_untyped()
@@ -124,15 +124,15 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     ) -> Value<'a> {
         if !can_iterate(collection) {
             let detail = format!("`for` needs a collection, but this is {}.", collection.kind_name());
-            let fail = || self.fail(Fault::new("Cannot iterate", detail), self.code.spans[the_loop.collection]);
-            tally.failure = Some(tally.failure.unwrap_or_else(fail));
+            let fail = || self.fail(EvalError::new(Code::CannotIterate, detail), self.code.spans[the_loop.collection]);
+            tally.error_id = Some(tally.error_id.unwrap_or_else(fail));
             return Value::DYNAMIC;
         }
         let probe = probes.and_then(|(clause, offsets)| Some((clause, clause.column.slot(offsets.of(lane).next()?))));
-        if let Some(failure) =
-            probe.and_then(|(clause, slot)| slot.failure.or_else(|| self.refuse(&clause, slot.value)))
+        if let Some(error_id) =
+            probe.and_then(|(clause, slot)| slot.error_id.or_else(|| self.refuse(&clause, slot.value)))
         {
-            tally.failure.get_or_insert(failure);
+            tally.error_id.get_or_insert(error_id);
             return Value::DYNAMIC;
         }
         if !collection.is_known() {
@@ -146,7 +146,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             self.note(clause, lanes.clone(), tally);
             lanes = clause.narrow(lanes);
         }
-        tally.failure = tally.failure.or_else(|| lanes.clone().find_map(|lane| values.failure(lane)));
+        tally.error_id = tally.error_id.or_else(|| lanes.clone().find_map(|lane| values.error_id(lane)));
         let value = match key.as_ref().zip(the_loop.key) {
             Some((key, expr)) => {
                 let entries = lanes.map(|lane| (key.column.value(key.passed[lane] as usize), values.value(lane)));
@@ -181,14 +181,14 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     }
 
     fn note(&self, clause: &Clause<'s, 'a>, lanes: Range<usize>, tally: &mut Tally<'s, 'a>) {
-        for Slot { value, failure } in lanes.map(|lane| clause.column.slot(lane)) {
+        for Slot { value, error_id } in lanes.map(|lane| clause.column.slot(lane)) {
             tally.marks |= value.marks();
-            tally.failure = tally.failure.or(failure);
+            tally.error_id = tally.error_id.or(error_id);
             if !value.is_known() || !clause.accepts(value) {
                 // Once the result is unknown, HCL refuses no more items.
                 let is_checked = value.is_known() || *clause.ty == Type::Bool;
-                if is_checked && tally.failure.is_none() && tally.undecided.is_empty() {
-                    tally.failure = self.refuse(clause, value);
+                if is_checked && tally.error_id.is_none() && tally.undecided.is_empty() {
+                    tally.error_id = self.refuse(clause, value);
                 }
                 tally.undecided.push(value);
             }
@@ -196,11 +196,11 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     }
 
     /// A failure, unless `value` suits the clause.
-    fn refuse(&self, clause: &Clause<'s, 'a>, value: Value<'a>) -> Option<Failure> {
+    fn refuse(&self, clause: &Clause<'s, 'a>, value: Value<'a>) -> Option<ErrorId> {
         (!clause.accepts(value)).then(|| {
-            let summary = if *clause.ty == Type::Bool { "Invalid loop condition" } else { "Invalid object key" };
+            let code = if *clause.ty == Type::Bool { Code::InvalidLoopCondition } else { Code::InvalidObjectKey };
             let detail = format!("This must be a {}, but it is {}.", clause.ty, value.kind_name());
-            self.fail(Fault::new(summary, detail), self.code.span(clause.expr))
+            self.fail(EvalError::new(code, detail), self.code.span(clause.expr))
         })
     }
 
@@ -216,10 +216,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let entries = self.scratch.alloc_slice_fill_iter(named);
         entries.sort_by_key(|entry| entry.0);
         let groups = BumpVec::from_iter_in(entries.chunk_by(|a, b| a.0 == b.0), self.scratch);
-        if let Some(repeated) = groups.iter().find(|group| !grouped && tally.failure.is_none() && group.len() > 1) {
+        if let Some(repeated) = groups.iter().find(|group| !grouped && tally.error_id.is_none() && group.len() > 1) {
             let key = if tally.marks.is_empty() { format!("the key {:?}", repeated[0].0) } else { "one key".into() };
             let detail = format!("Two items give {key}. To group their values, put `...` after the value.");
-            tally.failure = Some(self.fail(Fault::new("Repeated object key", detail), self.code.span(key_expr)));
+            tally.error_id = Some(self.fail(EvalError::new(Code::RepeatedObjectKey, detail), self.code.span(key_expr)));
         }
         let values = groups.iter().map(|group| match grouped {
             true => arena.tuple(arena.collect(group.iter().map(|entry| entry.1))),

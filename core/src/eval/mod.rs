@@ -21,18 +21,18 @@ use bumpalo::Bump;
 use smallvec::SmallVec;
 
 pub(crate) use batch::{Batch, Items, Offsets};
-pub(crate) use column::{Column, Failure, Lanes, Slot};
+pub(crate) use column::{Column, ErrorId, Lanes, Slot};
 pub(crate) use ledger::{Ledger, Overrun};
 pub(crate) use loops::can_iterate;
 pub use standalone::evaluate;
 
 use crate::apply::Moment;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::graph::NodeId;
 use crate::host::{Files, Syntax};
 use crate::id::Id;
-use crate::ir::{CallId, Code, Expr, Op, OpId, Span};
+use crate::ir::{Bytecode, CallId, Expr, Op, OpId, Span};
 use crate::value::{Trace, Value};
 use column::ColumnWriter;
 use kernels::Kernel;
@@ -40,15 +40,26 @@ use kernels::Kernel;
 /// What the lanes of a batch see outside the expression. Lane numbers are those of the outermost batch.
 pub(crate) trait Scope<'a> {
     /// Answers an op that reads a variable, a resource, `each` or the like.
-    fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, Fault>;
+    fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError>;
 
     /// Answers [`Op::KeyedOutput`], which alone among reads can fail in one lane and not in the next.
-    fn keyed_output(&self, _lane: usize, _call: CallId, _key: Value<'a>, _name: &'a str) -> Result<Value<'a>, Fault> {
-        Err(Fault::new("Reference not allowed", "A module's outputs cannot be used here."))
+    fn keyed_output(
+        &self,
+        _lane: usize,
+        _call: CallId,
+        _key: Value<'a>,
+        _name: &'a str,
+    ) -> Result<Value<'a>, EvalError> {
+        Err(EvalError::new(Code::ReferenceNotAllowed, "A module's outputs cannot be used here."))
     }
 
-    fn call_provider(&self, _lane: usize, _name: [&'a str; 2], _arguments: &[Value<'a>]) -> Result<Value<'a>, Fault> {
-        Err(Fault::new("Function not allowed", "A provider's functions cannot be called here."))
+    fn call_provider(
+        &self,
+        _lane: usize,
+        _name: [&'a str; 2],
+        _arguments: &[Value<'a>],
+    ) -> Result<Value<'a>, EvalError> {
+        Err(EvalError::new(Code::FunctionNotAllowed, "A provider's functions cannot be called here."))
     }
 
     /// The source address of the provider that the module requires under `local_name`, for a template's calls.
@@ -94,9 +105,9 @@ pub(crate) struct World<'a> {
 pub(crate) struct Evaluator<'s, 'a> {
     arena: &'s Arena<'a>,
     scratch: &'s Bump,
-    code: &'s Code<'a>,
+    code: &'s Bytecode<'a>,
     scope: &'s dyn Scope<'a>,
-    faults: RefCell<Vec<Recorded<'a>>>,
+    errors: RefCell<Vec<Recorded<'a>>>,
     ledger: &'s Ledger,
     /// How much of the arena's use is accounted for, and how much more goes unnoticed.
     billed: Cell<usize>,
@@ -106,10 +117,10 @@ pub(crate) struct Evaluator<'s, 'a> {
 /// What an expression may allocate in each lane before it counts against the limit on memory.
 const LANE_ALLOWANCE: usize = 4 << 10;
 
-/// What a [`Failure`] stands for.
+/// What a [`ErrorId`] stands for.
 #[derive(Clone)]
 enum Recorded<'a> {
-    Fault(Fault, Span),
+    EvalError(EvalError, Span),
     /// An attribute or index that is not there. `try` and `can` drop nearly all of these, so the message is put off.
     Absent {
         op: OpId,
@@ -134,21 +145,21 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     pub fn new(
         arena: &'s Arena<'a>,
         scratch: &'s Bump,
-        code: &'s Code<'a>,
+        code: &'s Bytecode<'a>,
         scope: &'s dyn Scope<'a>,
         ledger: &'s Ledger,
         lanes: usize,
     ) -> Self {
         let (billed, allowance) = (Cell::new(arena.used()), lanes * LANE_ALLOWANCE);
-        Self { arena, scratch, code, scope, faults: RefCell::default(), ledger, billed, allowance }
+        Self { arena, scratch, code, scope, errors: RefCell::default(), ledger, billed, allowance }
     }
 
     /// Evaluates `expr` in a batch of one, for a scope with one account.
-    fn evaluate_alone(&self, expr: Expr, batch: &Batch<'s, 'a>) -> Result<Value<'a>, (Fault, Span)> {
+    fn evaluate_alone(&self, expr: Expr, batch: &Batch<'s, 'a>) -> Result<Value<'a>, (EvalError, Span)> {
         let slot = self.evaluate(expr, batch).slot(0);
         match self.ledger.overrun(0) {
-            Some(Overrun { fault, span, .. }) => Err((fault.clone(), *span)),
-            None => slot.failure.map_or(Ok(slot.value), |failure| Err(self.fault(failure))),
+            Some(Overrun { error, span, .. }) => Err((error.clone(), *span)),
+            None => slot.error_id.map_or(Ok(slot.value), |error_id| Err(self.error(error_id))),
         }
     }
 
@@ -174,25 +185,25 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         *registers.get(expr.result)
     }
 
-    pub fn fault(&self, failure: Failure) -> (Fault, Span) {
-        match &self.faults.borrow()[failure.index()] {
-            Recorded::Fault(fault, span) => (fault.clone(), *span),
+    pub fn error(&self, error_id: ErrorId) -> (EvalError, Span) {
+        match &self.errors.borrow()[error_id.index()] {
+            Recorded::EvalError(error, span) => (error.clone(), *span),
             &Recorded::Absent { op, operands } => {
-                let fault = self.compute(self.code.ops[op], 0, &operands).expect_err("the element is still absent");
-                let span = self.blame(op, &fault);
-                (fault, span)
+                let error = self.compute(self.code.ops[op], 0, &operands).expect_err("the element is still absent");
+                let span = self.blame(op, &error);
+                (error, span)
             }
         }
     }
 
-    pub fn fail(&self, fault: Fault, span: Span) -> Failure {
-        self.record(Recorded::Fault(fault, span))
+    pub fn fail(&self, error: EvalError, span: Span) -> ErrorId {
+        self.record(Recorded::EvalError(error, span))
     }
 
-    fn record(&self, recorded: Recorded<'a>) -> Failure {
-        let mut faults = self.faults.borrow_mut();
-        faults.push(recorded);
-        Failure::new(faults.len() - 1)
+    fn record(&self, recorded: Recorded<'a>) -> ErrorId {
+        let mut errors = self.errors.borrow_mut();
+        errors.push(recorded);
+        ErrorId::new(errors.len() - 1)
     }
 
     fn run_op(&self, id: OpId, registers: &Registers<'s, 'a>, batch: &Batch<'s, 'a>) -> Column<'s, 'a> {
@@ -206,7 +217,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             Op::Splat { of, .. } => self.run_loop(id, of, *registers.get(of), batch),
             op if op.is_read() && !matches!(op, Op::KeyedOutput { .. }) => match self.scope.read(op, self.scratch) {
                 Ok(lanes) => Column::of(batch.inherit(lanes, self.scratch)),
-                Err(fault) => Column::uniform(self.failed(id, batch.outermost(0), fault, Value::DYNAMIC)),
+                Err(error) => Column::uniform(self.failed(id, batch.outermost(0), error, Value::DYNAMIC)),
             },
             op => {
                 let mut buffer = [id; 3];
@@ -231,11 +242,11 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         batch: &Batch<'s, 'a>,
     ) -> Option<Column<'s, 'a>> {
         let values: SmallVec<[Value<'a>; 8]> = operands.clone().map(|column| column.value(0)).collect();
-        let mut failures = SmallVec::<[Option<Failure>; 8]>::new();
-        if operands.clone().any(Column::has_failures) {
-            failures.extend(operands.map(|column| column.failure(0)));
+        let mut error_ids = SmallVec::<[Option<ErrorId>; 8]>::new();
+        if operands.clone().any(Column::has_errors) {
+            error_ids.extend(operands.map(|column| column.error_id(0)));
         }
-        let slot = self.apply(id, op, batch.outermost(0), &values, &failures);
+        let slot = self.apply(id, op, batch.outermost(0), &values, &error_ids);
         if batch.len() > 1 && slot.needs_trace() {
             return None;
         }
@@ -270,23 +281,23 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let op = self.code.ops[id];
         let is_pure = apply::is_pure(op);
         let mut values = SmallVec::<[_; 8]>::from_elem(Value::DYNAMIC, operands.len());
-        let mut failures = SmallVec::<[_; 8]>::from_elem(None, operands.len());
-        let (values, failures) = (&mut values[..], &mut failures[..]);
+        let mut error_ids = SmallVec::<[_; 8]>::from_elem(None, operands.len());
+        let (values, error_ids) = (&mut values[..], &mut error_ids[..]);
         let mut result = ColumnWriter::new(self.scratch, batch.len(), others);
         let mut previous = None;
         for lane in lanes {
             let is_same_root = |(before, _)| self.scope.account(before) == self.scope.account(batch.outermost(lane));
             let mut repeats = is_pure && (!self.ledger.has_overrun() || previous.is_some_and(is_same_root));
             for (index, column) in operands.iter().enumerate() {
-                let (value, failure) = (column.value(lane), column.failure(lane));
-                repeats &= value.is_same_handle(values[index]) && failure == failures[index];
-                (values[index], failures[index]) = (value, failure);
+                let (value, error_id) = (column.value(lane), column.error_id(lane));
+                repeats &= value.is_same_handle(values[index]) && error_id == error_ids[index];
+                (values[index], error_ids[index]) = (value, error_id);
             }
             // The lanes of one parent lie together, so this computes a loop's invariants once.
             let outermost = batch.outermost(lane);
             let slot = previous
                 .filter(|_| repeats)
-                .map_or_else(|| self.apply(id, op, outermost, values, failures), |(_, slot)| slot);
+                .map_or_else(|| self.apply(id, op, outermost, values, error_ids), |(_, slot)| slot);
             previous = Some((outermost, slot));
             result.set(lane, self.finish(id, outermost, slot, values));
         }
@@ -296,8 +307,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     /// Holds a result to the limits on values, and traces the unknowns that `op` made to `inputs`.
     #[inline]
     pub fn finish(&self, op: OpId, outermost: usize, slot: Slot<'a>, inputs: &[Value<'a>]) -> Slot<'a> {
-        if let Err(fault) = slot.value.check_size(self.arena.limits()) {
-            return self.overrun(outermost, fault, self.code.spans[op]);
+        if let Err(error) = slot.value.check_size(self.arena.limits()) {
+            return self.overrun(outermost, error, self.code.spans[op]);
         }
         self.bill(|| self.code.spans[op], |_| outermost);
         if slot.needs_trace()
@@ -316,18 +327,18 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     }
 
     #[cold]
-    fn failed(&self, op: OpId, outermost: usize, fault: Fault, placeholder: Value<'a>) -> Slot<'a> {
-        let span = self.blame(op, &fault);
-        if fault.is_limit() {
-            return self.overrun(outermost, fault, span);
+    fn failed(&self, op: OpId, outermost: usize, error: EvalError, placeholder: Value<'a>) -> Slot<'a> {
+        let span = self.blame(op, &error);
+        if error.is_limit() {
+            return self.overrun(outermost, error, span);
         }
-        Slot { value: placeholder, failure: Some(self.fail(fault, span)) }
+        Slot { value: placeholder, error_id: Some(self.fail(error, span)) }
     }
 
-    /// The span of the operand that `fault` blames, or else of `op`.
-    fn blame(&self, op: OpId, fault: &Fault) -> Span {
+    /// The span of the operand that `error` blames, or else of `op`.
+    fn blame(&self, op: OpId, error: &EvalError) -> Span {
         let mut buffer = [op; 3];
         let operands = self.code.operands_of(self.code.ops[op], &mut buffer);
-        self.code.spans[*fault.operand().and_then(|index| operands.get(index)).unwrap_or(&op)]
+        self.code.spans[*error.operand().and_then(|index| operands.get(index)).unwrap_or(&op)]
     }
 }

@@ -5,7 +5,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::column::ColumnWriter;
 use super::{Batch, Column, Evaluator, Lanes, Overrun, Slot};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::id::Id;
 use crate::ir::{Op, OpId, Span};
 use crate::limits::Limit;
@@ -21,7 +21,7 @@ const SLICE_BYTES: usize = 8 << 20;
 const BLOCK_BYTES: usize = 128;
 
 /// What the lanes of a closed account compute. It costs nothing to work on, and is never reported.
-pub(super) const VOID: Slot<'static> = Slot { value: Value::EMPTY_TUPLE, failure: None };
+pub(super) const VOID: Slot<'static> = Slot { value: Value::EMPTY_TUPLE, error_id: None };
 
 impl<'s, 'a> Evaluator<'s, 'a> {
     /// Whether the root of a lane of the outermost batch has passed a limit.
@@ -31,14 +31,14 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     }
 
     #[cold]
-    pub(super) fn overrun(&self, outermost: usize, fault: Fault, span: Span) -> Slot<'a> {
-        self.ledger.close(self.scope.account(outermost), Overrun { fault, span, node: self.scope.node(outermost) });
+    pub(super) fn overrun(&self, outermost: usize, error: EvalError, span: Span) -> Slot<'a> {
+        self.ledger.close(self.scope.account(outermost), Overrun { error, span, node: self.scope.node(outermost) });
         VOID
     }
 
     fn spend(&self, outermost: usize, limit: Limit, amount: usize, span: Span) {
-        if let Err(fault) = self.ledger.spend(self.scope.account(outermost), self.arena.limits(), limit, amount) {
-            self.overrun(outermost, fault, span);
+        if let Err(error) = self.ledger.spend(self.scope.account(outermost), self.arena.limits(), limit, amount) {
+            self.overrun(outermost, error, span);
         }
     }
 
@@ -99,8 +99,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             return self.run_whole_loop(id, sources, batch, total);
         }
         for lane in 0..batch.len() {
-            if let Err(fault) = self.arena.limits().check(Limit::Memory, turns(lane) * turn_bytes) {
-                self.overrun(batch.outermost(lane), fault, span());
+            if let Err(error) = self.arena.limits().check(Limit::Memory, turns(lane) * turn_bytes) {
+                self.overrun(batch.outermost(lane), error, span());
             }
         }
         self.run_in_slices(id, sources, batch, &turns, SLICE_BYTES / turn_bytes)
@@ -114,7 +114,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         }
     }
 
-    /// Each slice has about `width` turns, and columns and faults of its own that are freed before the next.
+    /// Each slice has about `width` turns, and columns and errors of its own that are freed before the next.
     #[cold]
     fn run_in_slices(
         &self,
@@ -136,7 +136,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             }
             let lanes = lanes.into_bump_slice();
             let inner =
-                Evaluator { scratch: &scratch, faults: Default::default(), billed: self.billed.clone(), ..*self };
+                Evaluator { scratch: &scratch, errors: Default::default(), billed: self.billed.clone(), ..*self };
             let sliced =
                 Column::from_fn(&scratch, lanes.len(), |at| inner.adopt(self, sources.slot(lanes[at] as usize)));
             let column = inner.run_whole_loop(id, sliced, &batch.narrow(lanes, &scratch), total);
@@ -151,7 +151,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     /// `slot` with its failure, which `other` recorded, made this evaluator's.
     fn adopt(&self, other: &Evaluator<'_, 'a>, slot: Slot<'a>) -> Slot<'a> {
         Slot {
-            failure: slot.failure.map(|failure| self.record(other.faults.borrow()[failure.index()].clone())),
+            error_id: slot.error_id.map(|error_id| self.record(other.errors.borrow()[error_id.index()].clone())),
             ..slot
         }
     }

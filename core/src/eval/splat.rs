@@ -1,7 +1,7 @@
 //! Splat expressions, such as `subnets[*].id`.
 
 use super::{Batch, Column, Evaluator, Items, Slot};
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::ir::{Expr, OpId};
 use crate::value::{Refinement, Type, Unknown, Value};
 
@@ -53,7 +53,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     ) -> bool {
         lane > 0
             && sources.value(lane).is_same_handle(sources.value(lane - 1))
-            && sources.failure(lane) == sources.failure(lane - 1)
+            && sources.error_id(lane) == sources.error_id(lane - 1)
             && self.scope.account(batch.outermost(lane)) == self.scope.account(batch.outermost(lane - 1))
             && self.code.ops_of(each).iter().all(|op| op.is_literal_traversal(batch.levels()))
     }
@@ -73,7 +73,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             let source = sources.value(lane);
             let mut push = |item| items.push(Value::NULL, item);
             match Source::of(source.bare()) {
-                _ if sources.failure(lane).is_some() || repeats(lane) => {}
+                _ if sources.error_id(lane).is_some() || repeats(lane) => {}
                 Source::Tuple(values) | Source::List(values) => values.iter().copied().for_each(push),
                 Source::Single | Source::MaybeSingle => push(source),
                 Source::EmptyList(element) | Source::UnknownList(element, _) => push(arena.unknown(element)),
@@ -90,15 +90,15 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             let (source, marks) = sources.value(lane).unmark();
             let lanes = offsets.of(lane);
             if !repeats(lane) {
-                let failure = sources.failure(lane).or_else(|| lanes.clone().find_map(|lane| results.failure(lane)));
-                previous = match failure {
-                    Some(_) if lanes.is_empty() => Slot { value: Value::DYNAMIC, failure },
+                let error_id = sources.error_id(lane).or_else(|| lanes.clone().find_map(|lane| results.error_id(lane)));
+                previous = match error_id {
+                    Some(_) if lanes.is_empty() => Slot { value: Value::DYNAMIC, error_id },
                     Some(_) => {
-                        Slot { value: self.failed_splat(source, lanes.map(|lane| results.value(lane))), failure }
+                        Slot { value: self.failed_splat(source, lanes.map(|lane| results.value(lane))), error_id }
                     }
                     None => match self.splat_result(source, arena.collect(lanes.map(|lane| results.value(lane)))) {
                         Ok(value) => Slot::of(arena.mark(value, marks)),
-                        Err(fault) => self.failed(id, batch.outermost(lane), fault, Value::DYNAMIC),
+                        Err(error) => self.failed(id, batch.outermost(lane), error, Value::DYNAMIC),
                     },
                 };
             }
@@ -117,13 +117,13 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         }))
     }
 
-    fn splat_result(&self, source: Value<'a>, results: &'a [Value<'a>]) -> Result<Value<'a>, Fault> {
+    fn splat_result(&self, source: Value<'a>, results: &'a [Value<'a>]) -> Result<Value<'a>, EvalError> {
         let arena = self.arena;
         let types = || results.iter().map(|&result| arena.type_of(result));
         Ok(match Source::of(source) {
             Source::Tuple(_) | Source::Single | Source::Nothing => arena.tuple(results),
             Source::List(_) => arena.list_of(results).ok_or_else(|| {
-                Fault::new("Invalid splat", "The results differ in type, so they cannot form a list.")
+                EvalError::new(Code::InvalidSplat, "The results differ in type, so they cannot form a list.")
             })?,
             Source::EmptyList(_) => arena.list(arena.type_of(results[0]), &[]),
             Source::UnknownList(_, refinement) => {
@@ -135,8 +135,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             }
             Source::MaybeSingle | Source::Dynamic => Value::DYNAMIC,
             Source::NullSequence => {
-                return Err(Fault::new(
-                    "Splat of null",
+                return Err(EvalError::new(
+                    Code::SplatOfNull,
                     "`[*]` cannot be applied to a list, set or tuple that is null.",
                 ));
             }

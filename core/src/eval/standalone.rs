@@ -5,26 +5,26 @@ use bumpalo::Bump;
 use super::{Batch, Evaluator, Lanes, Ledger, Scope, World};
 use crate::apply::Moment;
 use crate::arena::Arena;
-use crate::diagnostic::{Fault, Place};
+use crate::diagnostic::{Code, EvalError, Place};
 use crate::functions::Surroundings;
 use crate::host::Files;
-use crate::ir::{Code, Dialect, Expr, Op, SourceFile, Span};
+use crate::ir::{Bytecode, Dialect, Expr, Op, SourceFile, Span};
 use crate::limits::Limit;
 use crate::value::{Record, Value};
 
 /// The scope and lane of the expression that calls a function.
 type Caller<'r, 'a> = Option<(&'r dyn Scope<'a>, usize)>;
 
-type Reader<'r, 'a> = &'r dyn Fn(Op) -> Result<Value<'a>, Fault>;
+type Reader<'r, 'a> = &'r dyn Fn(Op) -> Result<Value<'a>, EvalError>;
 
 /// Evaluates `expr` in one lane, with no files. `read` answers each op that reads from outside the expression.
 pub fn evaluate<'a>(
     arena: &Arena<'a>,
-    code: &Code<'a>,
+    code: &Bytecode<'a>,
     expr: Expr,
     functions: bool,
     read: Reader<'_, 'a>,
-) -> Result<Value<'a>, (Fault, Span)> {
+) -> Result<Value<'a>, (EvalError, Span)> {
     OneLane { read, world: functions.then(World::default), caller: None }.evaluate(arena, code, expr)
 }
 
@@ -35,7 +35,7 @@ struct OneLane<'r, 'a> {
 }
 
 impl<'a> OneLane<'_, 'a> {
-    fn evaluate(&self, arena: &Arena<'a>, code: &Code<'a>, expr: Expr) -> Result<Value<'a>, (Fault, Span)> {
+    fn evaluate(&self, arena: &Arena<'a>, code: &Bytecode<'a>, expr: Expr) -> Result<Value<'a>, (EvalError, Span)> {
         if let Some(constant) = code.constant(expr) {
             return Ok(constant);
         }
@@ -44,7 +44,7 @@ impl<'a> OneLane<'_, 'a> {
 }
 
 impl<'a> Scope<'a> for OneLane<'_, 'a> {
-    fn read<'s>(&self, op: Op, _: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
+    fn read<'s>(&self, op: Op, _: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError> {
         (self.read)(op).map(Lanes::Same)
     }
 
@@ -53,11 +53,11 @@ impl<'a> Scope<'a> for OneLane<'_, 'a> {
         _: usize,
         [provider, name]: [&'a str; 2],
         arguments: &[Value<'a>],
-    ) -> Result<Value<'a>, Fault> {
+    ) -> Result<Value<'a>, EvalError> {
         let source = self.caller.and_then(|(scope, _)| scope.provider_source(provider));
         let Some(((scope, lane), source)) = self.caller.zip(source) else {
             let detail = "A provider's functions can be called only where `required_providers` lists it.";
-            return Err(Fault::new("Unknown provider function", detail));
+            return Err(EvalError::new(Code::UnknownProviderFunction, detail));
         };
         scope.call_provider(lane, [source, name], arguments)
     }
@@ -92,13 +92,13 @@ impl<'a> Surroundings<'a> for Around<'_, 'a> {
         self.world.moment
     }
 
-    fn render(&self, template: &str, variables: &'a Record<'a>) -> Result<Value<'a>, Fault> {
+    fn render(&self, template: &str, variables: &'a Record<'a>) -> Result<Value<'a>, EvalError> {
         let Some((_, syntax)) = self.world.disk else {
-            return Err(Fault::new("Function not allowed", "Templates cannot be rendered here."));
+            return Err(EvalError::new(Code::FunctionNotAllowed, "Templates cannot be rendered here."));
         };
         if self.world.template_depth > 0 && syntax.dialect() == Dialect::Terraform {
-            return Err(Fault::new(
-                "Template inside a template",
+            return Err(EvalError::new(
+                Code::TemplateInsideTemplate,
                 "A template cannot render another template, or itself: Terraform's limit is one level.",
             ));
         }
@@ -106,21 +106,21 @@ impl<'a> Surroundings<'a> for Around<'_, 'a> {
         let snippet = syntax.template(template)?;
         if let Some(missing) = snippet.inputs.rows.iter().find(|name| variables.get(name).is_none()) {
             let detail = format!("The template uses {missing:?}, which is not among its variables.");
-            return Err(Fault::new("Missing template variable", detail).at_operand(1));
+            return Err(EvalError::new(Code::MissingTemplateVariable, detail).at_operand(1));
         }
         let read = |op| match op {
             Op::Variable(input) => Ok(variables.get(snippet.inputs[input]).unwrap_or(Value::NULL)),
-            _ => Err(Fault::new("Reference not allowed", "A template sees only the variables that it is given.")),
+            _ => Err(EvalError::new(Code::ReferenceNotAllowed, "A template sees only the variables that it is given.")),
         };
         let world = World { template_depth: self.world.template_depth + 1, ..self.world };
         let scope = OneLane { read: &read, world: Some(world), caller: self.caller };
-        scope.evaluate(self.arena, &snippet.code, snippet.expr).map_err(|(fault, span)| {
+        scope.evaluate(self.arena, &snippet.code, snippet.expr).map_err(|(error, span)| {
             let line = Place::new(".", &SourceFile { name: "", text: snippet.text }, span).start.line;
-            let detail = format!("On line {line} of the template: {}", fault.detail());
-            if fault.is_limit() {
-                Fault::of_limit(fault.summary(), detail)
+            let detail = format!("On line {line} of the template: {}", error.detail());
+            if error.is_limit() {
+                EvalError::of_limit(error.code(), detail)
             } else {
-                Fault::new(fault.summary(), detail)
+                EvalError::new(error.code(), detail)
             }
         })
     }

@@ -3,12 +3,13 @@
 use super::search::Demand;
 use crate::address::{Address, Key, Mode, ResourceName, parse_parts};
 use crate::arena::Arena;
+use crate::diagnostic::Code;
 use crate::engine::{Cohort, Repetition, Status};
 use crate::graph::{NodeId, RootId, Site};
 use crate::ir::{Node, Repeat};
 use crate::ops;
 use crate::outcome::{Explained, ExplainedValue};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::Value;
 
 type Parts<'p, 'a> = &'p [(&'a str, Key<'a>)];
@@ -20,8 +21,9 @@ impl<'a> Cohort<'a> {
         arena: &Arena<'a>,
         root: RootId,
         text: &str,
-    ) -> Result<Explained<'a>, Box<Problem<'a>>> {
-        let refuse = |why: &str| Box::new(Problem::error(At::Nowhere, "Nothing to explain", format!("{text}: {why}")));
+    ) -> Result<Explained<'a>, Box<RawDiagnostic<'a>>> {
+        let refuse =
+            |why: &str| Box::new(RawDiagnostic::error(At::Nowhere, Code::NothingToExplain, format!("{text}: {why}")));
         let parts = parse_parts(arena, text)
             .ok_or_else(|| refuse("This is not an address, such as module.net.local.zones."))?;
         let (mut id, mut instances, mut parts) = (self.graph.roots[root].site(), vec![0], &parts[..]);
@@ -73,7 +75,7 @@ impl<'a> Cohort<'a> {
                     name.and_then(Value::as_str).map(|name| format!(".{name}")).unwrap_or_default()
                 );
                 for step in name.into_iter().chain(key.value(arena)) {
-                    let part = ops::index(arena, value, step).map_err(|fault| refuse(fault.detail()))?;
+                    let part = ops::index(arena, value, step).map_err(|error| refuse(error.detail()))?;
                     value = if part.holds_untraced() { value } else { part };
                 }
             }

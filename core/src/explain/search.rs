@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use crate::functions;
 use crate::graph::Graph;
-use crate::ir::{Code, Op, OpId};
+use crate::ir::{Bytecode, Op, OpId};
 use crate::value::{Cause, Trace, Type, Value};
 
 /// How much of a value must be known.
@@ -120,7 +120,7 @@ impl<'a> Search<'a> {
     }
 }
 
-fn demand_on_inputs(code: &Code<'_>, op: Option<OpId>, link: &Link<'_>) -> Demand {
+fn demand_on_inputs(code: &Bytecode<'_>, op: Option<OpId>, link: &Link<'_>) -> Demand {
     match op.map(|op| code.ops[op]) {
         Some(Op::Call { function, .. }) => match functions::name(function) {
             "length" | "keys" => Demand::Shape,

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use super::Surroundings;
 use super::declaration::{Function, Param, Returns};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::limits::Limits;
 use crate::value::{Marks, Type, Value};
 
-pub(super) type Answer<'a> = Result<Value<'a>, Fault>;
+pub(super) type Answer<'a> = Result<Value<'a>, EvalError>;
 
 /// What a body works with. The arguments have their parameters' types.
 #[derive(Clone, Copy)]
@@ -33,23 +33,23 @@ impl<'a> Call<'_, 'a> {
 
     /// The argument of a number parameter, which must be whole and fit 64 bits.
     #[inline]
-    pub fn int(&self, index: usize) -> Result<i64, Fault> {
+    pub fn int(&self, index: usize) -> Result<i64, EvalError> {
         self.arguments[index]
             .as_i64()
             .ok_or_else(|| bad_argument(index, "It must be a whole number that fits in 64 bits."))
     }
 }
 
-/// A fault in one argument. The call path adds the names of the function and the parameter.
+/// An error in one argument. The call path adds the names of the function and the parameter.
 ///
 /// It also withholds any `detail` that was built at run time, if an argument is sensitive.
-pub(super) fn bad_argument(index: usize, detail: impl Into<Cow<'static, str>>) -> Fault {
+pub(super) fn bad_argument(index: usize, detail: impl Into<Cow<'static, str>>) -> EvalError {
     failure(detail).at_operand(index)
 }
 
-/// A fault of the call as a whole.
-pub(super) fn failure(detail: impl Into<Cow<'static, str>>) -> Fault {
-    Fault::new("Function call failed", detail)
+/// An error of the call as a whole.
+pub(super) fn failure(detail: impl Into<Cow<'static, str>>) -> EvalError {
+    EvalError::new(Code::FunctionCallFailed, detail)
 }
 
 impl Param {
@@ -76,7 +76,7 @@ impl Function {
         }
         let plain = self.all_params().zip(call.arguments).all(|(param, &argument)| param.takes_as_is(argument));
         let answer = if plain { self.run(call) } else { self.prepare_and_run(call) };
-        answer.map_err(|fault| fault.or_reworded(|fault| self.explain(fault, call.arguments)))
+        answer.map_err(|error| error.or_reworded(|error| self.explain(error, call.arguments)))
     }
 
     #[inline]
@@ -95,7 +95,7 @@ impl Function {
         let mut marks = Marks::NONE;
         for (index, (param, argument)) in self.all_params().zip(arguments.iter_mut()).enumerate() {
             if !matches!(param.ty, Type::Any) {
-                *argument = arena.convert(*argument, param.ty).map_err(|fault| fault.at_operand(index))?;
+                *argument = arena.convert(*argument, param.ty).map_err(|error| error.at_operand(index))?;
             }
             if !param.marked {
                 marks |= argument.deep_marks();
@@ -129,30 +129,32 @@ impl Function {
     }
 
     #[cold]
-    fn wrong_count(&self, given: usize) -> Fault {
+    fn wrong_count(&self, given: usize) -> EvalError {
         let (name, wanted) = (self.name, self.params.len());
         let at_least = if self.rest.is_some() { "at least " } else { "" };
         let plural = if wanted == 1 { "" } else { "s" };
         let takes = format!("{name} takes {at_least}{wanted} argument{plural}, and this call has {given}");
         match self.params.get(given) {
-            Some(missing) => Fault::new("Missing function argument", format!("{takes}: add \"{}\".", missing.name)),
-            None => Fault::new("Extra function argument", format!("{takes}.")).at_operand(wanted),
+            Some(missing) => {
+                EvalError::new(Code::MissingFunctionArgument, format!("{takes}: add \"{}\".", missing.name))
+            }
+            None => EvalError::new(Code::ExtraFunctionArgument, format!("{takes}.")).at_operand(wanted),
         }
     }
 
-    /// Names the function and parameter in `fault`, and keeps secrets out of it.
+    /// Names the function and parameter in `error`, and keeps secrets out of it.
     #[cold]
-    fn explain(&self, fault: &Fault, arguments: &[Value<'_>]) -> Fault {
+    fn explain(&self, error: &EvalError, arguments: &[Value<'_>]) -> EvalError {
         let secret = arguments.iter().any(|argument| !argument.deep_marks().is_empty());
-        let detail = match secret && !fault.has_fixed_detail() {
+        let detail = match secret && !error.has_fixed_detail() {
             true => "The reason is not shown, because it could reveal a sensitive or ephemeral value.",
-            false => fault.detail(),
+            false => error.detail(),
         };
         let name = self.name;
-        match fault.operand().filter(|&index| index < arguments.len()).and_then(|at| Some((at, self.param(at)?))) {
+        match error.operand().filter(|&index| index < arguments.len()).and_then(|at| Some((at, self.param(at)?))) {
             Some((index, param)) => {
                 let detail = format!("{name} cannot use this as its \"{}\" argument. {detail}", param.name);
-                Fault::new("Unsuitable function argument", detail).at_operand(index)
+                EvalError::new(Code::UnsuitableFunctionArgument, detail).at_operand(index)
             }
             None => failure(format!("The call to {name} failed. {detail}")),
         }

@@ -6,7 +6,7 @@
 use encoding_rs::Encoding;
 
 use super::{Answer, Call, Function, bad_argument, string};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::Type;
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -73,7 +73,7 @@ fn fills_a_gap(encoding: &'static Encoding, text: &str) -> bool {
 }
 
 impl Charset {
-    fn of(call: &Call<'_, '_>) -> Result<Self, Fault> {
+    fn of(call: &Call<'_, '_>) -> Result<Self, EvalError> {
         let name = call.str(1).trim();
         let is_in = |names: &str| names.split(' ').any(|known| known.eq_ignore_ascii_case(name));
         let found = match is_in(SHARED_NAMES) {

@@ -7,7 +7,7 @@ use std::net::Ipv6Addr;
 
 use super::text::Text;
 use super::{Answer, Call, Function, Param, bad_argument, number, string};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::{Number, Type, Value};
 
 const PREFIX: Param = string("prefix");
@@ -68,7 +68,7 @@ impl Network {
         Some(Self { address, length: width, width })
     }
 
-    fn of_argument(call: &Call<'_, '_>) -> Result<Self, Fault> {
+    fn of_argument(call: &Call<'_, '_>) -> Result<Self, EvalError> {
         Self::parse(call.str(0))
             .ok_or_else(|| bad_argument(0, "It must be an address and a prefix length, such as \"10.1.0.0/16\"."))
     }
@@ -119,7 +119,7 @@ impl Network {
 }
 
 /// Whether an argument is negative, and its magnitude.
-fn whole(call: &Call<'_, '_>, index: usize) -> Result<(bool, u128), Fault> {
+fn whole(call: &Call<'_, '_>, index: usize) -> Result<(bool, u128), EvalError> {
     if let Ok(small) = call.int(index) {
         return Ok((small < 0, small.unsigned_abs().into()));
     }

@@ -1,7 +1,7 @@
 //! Functions that measure, search or pick from collections.
 
 use super::{Answer, Call, Function, Param, any, bad_argument, failure, number};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::ops::{UNKNOWN_BOOL, UNKNOWN_NUMBER, are_equal, truth};
 use crate::value::{Bound, Refinement, Type, Unknown, Value};
 
@@ -21,9 +21,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 impl Call<'_, '_> {
-    /// The fault for an argument that is not `wanted`, such as "a list".
+    /// The error for an argument that is not `wanted`, such as "a list".
     #[cold]
-    pub(super) fn wrong_kind(&self, index: usize, wanted: &str) -> Fault {
+    pub(super) fn wrong_kind(&self, index: usize, wanted: &str) -> EvalError {
         bad_argument(index, format!("It must be {wanted}, not {}.", self.arguments[index].outer_type().kind_name()))
     }
 }
@@ -102,12 +102,12 @@ fn index<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// The item of `items` at the second argument, which wraps around at both ends.
-fn wrapped<T: Copy>(call: &Call<'_, '_>, items: &[T]) -> Result<T, Fault> {
+fn wrapped<T: Copy>(call: &Call<'_, '_>, items: &[T]) -> Result<T, EvalError> {
     let position = call.int(1)?.checked_rem_euclid(items.len() as i64);
     position.map(|position| items[position as usize]).ok_or_else(|| bad_argument(0, "It must not be empty."))
 }
 
-fn element_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn element_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     match call.arguments[0].outer_type() {
         Type::List(element) => Ok(element),
         Type::Tuple(types) if call.arguments[1].is_known() => wrapped(call, types),
@@ -149,11 +149,11 @@ fn length<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     Ok(call.arena.mark(length, marks))
 }
 
-fn not_one() -> Fault {
+fn not_one() -> EvalError {
     bad_argument(0, "It must be a list, a set or a tuple with no more than one item.")
 }
 
-fn one_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn one_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     match call.arguments[0].outer_type() {
         Type::List(only) | Type::Set(only) | Type::Tuple(&[only]) => Ok(only),
         Type::Tuple([]) => Ok(&Type::Any),

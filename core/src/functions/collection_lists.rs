@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use smallvec::SmallVec;
 
 use super::{Answer, Call, Function, Param, STRINGS, any, bad_argument, failure, number};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::ops::are_equal;
 use crate::value::{Distinct, Marks, Number, Type, Value};
 
@@ -67,11 +67,11 @@ impl<'a> Call<'_, 'a> {
     }
 }
 
-fn first_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn first_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     Ok(call.type_of(0))
 }
 
-fn chunklist_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn chunklist_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     Ok(call.arena.alloc(Type::List(call.type_of(0))))
 }
 
@@ -99,7 +99,7 @@ fn common_list_type<'a>(call: &Call<'_, 'a>) -> Option<&'a Type<'a>> {
     are_lists.then(|| call.arena.unify_values(call.arguments))?
 }
 
-fn concat_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn concat_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     if let Some(ty) = common_list_type(call) {
         return Ok(ty);
     }
@@ -127,7 +127,7 @@ fn concat<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     call.limits().check_items(total)?;
     let mut items = Items::with_capacity(total);
     for (index, &argument) in call.arguments.iter().enumerate() {
-        match arena.convert(argument, list_type.unwrap_or(&Type::Any)).map_err(|fault| fault.at_operand(index))?.bare()
+        match arena.convert(argument, list_type.unwrap_or(&Type::Any)).map_err(|error| error.at_operand(index))?.bare()
         {
             Value::List(seq) | Value::Tuple(seq) => items.extend_from_slice(seq.items),
             _ => return Err(call.wrong_kind(index, "a list or a tuple")),
@@ -157,7 +157,7 @@ struct Flattened<'a> {
 }
 
 impl<'a> Flattened<'a> {
-    fn add(&mut self, value: Value<'a>) -> Result<(), Fault> {
+    fn add(&mut self, value: Value<'a>) -> Result<(), EvalError> {
         if value.is_null() || !matches!(value.outer_type(), Type::List(_) | Type::Set(_) | Type::Tuple(_)) {
             // Terraform overlooks an unknown of unknown type if it is marked, and keeps it as one item.
             self.is_open |= matches!(value, Value::Unknown(unknown) if unknown.ty.is_any());
@@ -167,7 +167,7 @@ impl<'a> Flattened<'a> {
         self.add_children(value)
     }
 
-    fn add_children(&mut self, value: Value<'a>) -> Result<(), Fault> {
+    fn add_children(&mut self, value: Value<'a>) -> Result<(), EvalError> {
         self.marks |= value.marks();
         self.is_open |= !value.has_known_length();
         value.bare().children().iter().try_for_each(|&item| self.add(item))
@@ -186,13 +186,13 @@ fn flatten<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     Ok(call.arena.mark(result, flat.marks))
 }
 
-fn key_list_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn key_list_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     call.arena
         .unify_values(&call.arguments[1..])
         .ok_or_else(|| failure("The keys and the search set must have a type in common."))
 }
 
-fn matchkeys_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn matchkeys_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     key_list_type(call).map(|_| call.type_of(0))
 }
 
@@ -239,7 +239,7 @@ fn range<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     Ok(call.arena.list(&Type::Number, call.arena.slice(&items)))
 }
 
-fn reverse_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn reverse_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     match call.arguments[0].outer_type() {
         Type::Tuple(types) => Ok(call.arena.alloc(Type::Tuple(call.arena.collect(types.iter().rev().copied())))),
         Type::List(element) | Type::Set(element) => Ok(call.arena.alloc(Type::List(element))),
@@ -258,7 +258,7 @@ fn reverse<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// The start and end of a slice, if both are known, checked against the length if that is known.
-fn slice_range(call: &Call<'_, '_>, length: Option<usize>) -> Result<Option<std::ops::Range<usize>>, Fault> {
+fn slice_range(call: &Call<'_, '_>, length: Option<usize>) -> Result<Option<std::ops::Range<usize>>, EvalError> {
     let position = |index: usize| {
         let position = usize::try_from(call.int(index)?).ok().filter(|&at| length.is_none_or(|length| at <= length));
         position.ok_or_else(|| bad_argument(index, "It must lie between zero and the length of the list."))
@@ -270,7 +270,7 @@ fn slice_range(call: &Call<'_, '_>, length: Option<usize>) -> Result<Option<std:
     }
 }
 
-fn slice_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn slice_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     match call.type_of(0) {
         ty @ Type::List(_) => slice_range(call, call.arguments[0].bare().as_items().map(<[_]>::len)).map(|_| ty),
         Type::Tuple(types) => Ok(slice_range(call, Some(types.len()))?

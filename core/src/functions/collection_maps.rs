@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Answer, Call, Function, Param, STRINGS, any, bad_argument, failure, string};
 use crate::address::Quoted;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::{Marks, Record, Type, Value};
 
 const LISTS_BY_KEY: &Type<'_> = &Type::Map(STRINGS);
@@ -28,7 +28,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 type Entries<'a> = SmallVec<[(&'a str, Value<'a>); 32]>;
 
-fn not_a_map(call: &Call<'_, '_>, index: usize) -> Fault {
+fn not_a_map(call: &Call<'_, '_>, index: usize) -> EvalError {
     call.wrong_kind(index, "a map or an object")
 }
 
@@ -46,7 +46,7 @@ fn keys<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// The default, if there is one, in the type that the result has when it is used.
-fn lookup_default<'a>(call: &Call<'_, 'a>) -> Result<Option<Value<'a>>, Fault> {
+fn lookup_default<'a>(call: &Call<'_, 'a>) -> Result<Option<Value<'a>>, EvalError> {
     match call.arguments {
         [_, _] => Ok(None),
         &[_, _, default] => match call.arena.convert(default, call.element_type(0)) {
@@ -58,11 +58,11 @@ fn lookup_default<'a>(call: &Call<'_, 'a>) -> Result<Option<Value<'a>>, Fault> {
 }
 
 #[cold]
-fn no_such_key(key: &str) -> Fault {
+fn no_such_key(key: &str) -> EvalError {
     failure(format!("There is no key {}, and no default.", Quoted(key)))
 }
 
-fn lookup_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn lookup_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     let default = lookup_default(call)?;
     match (call.arguments[0].outer_type(), call.arguments[1].bare().as_str()) {
         (Type::Map(element), _) => Ok(element),
@@ -85,7 +85,7 @@ fn lookup<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// Refuses what is not a map or an object. Terraform stops checking at the first argument that has no type.
-fn check_merged(call: &Call<'_, '_>) -> Result<(), Fault> {
+fn check_merged(call: &Call<'_, '_>) -> Result<(), EvalError> {
     let mut types = call.arguments.iter().map(|argument| argument.outer_type()).take_while(|ty| !ty.is_any());
     types
         .position(|ty| !matches!(ty, Type::Map(_) | Type::Object(_)))
@@ -96,7 +96,7 @@ fn have_one_type(arguments: &[Value<'_>]) -> bool {
     arguments.array_windows().all(|[a, b]| a.has_type_of(*b))
 }
 
-fn merge_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn merge_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     check_merged(call)?;
     if have_one_type(call.arguments) {
         return Ok(call.type_of(0));
@@ -166,7 +166,7 @@ fn transpose<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     Ok(arena.map(STRINGS, keys, values))
 }
 
-fn values_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn values_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     match call.arguments[0].outer_type() {
         Type::Map(element) => Ok(call.arena.alloc(Type::List(element))),
         Type::Object(object) => Ok(call.arena.alloc(Type::Tuple(object.types))),
@@ -184,7 +184,7 @@ fn values<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// Pairs the keys, which are all known, with `values`.
-fn zipped<'a>(call: &Call<'_, 'a>, values: impl ExactSizeIterator<Item = Value<'a>>) -> Result<Entries<'a>, Fault> {
+fn zipped<'a>(call: &Call<'_, 'a>, values: impl ExactSizeIterator<Item = Value<'a>>) -> Result<Entries<'a>, EvalError> {
     let keys = call.arguments[0].bare().children();
     if keys.len() != values.len() {
         return Err(failure(format!("There are {} keys and {} values.", keys.len(), values.len())));
@@ -193,7 +193,7 @@ fn zipped<'a>(call: &Call<'_, 'a>, values: impl ExactSizeIterator<Item = Value<'
     entries.collect::<Option<_>>().ok_or_else(|| bad_argument(0, "It must not hold a null."))
 }
 
-fn zipmap_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn zipmap_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     match call.arguments[1].outer_type() {
         Type::List(element) => Ok(call.arena.alloc(Type::Map(element))),
         Type::Tuple(_) if call.arguments[0].holds_unknown() => Ok(&Type::Any),

@@ -1,7 +1,7 @@
 //! Functions that convert between types.
 
 use super::{Answer, Call, Function, Param, any, bad_argument, failure};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::Type;
 
 const VALUE: Param = any("v").allow_null().allow_unknown().allow_dynamic().allow_marked();
@@ -25,14 +25,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn to<'a>(call: &Call<'_, 'a>, ty: &'a Type<'a>) -> Answer<'a> {
     match call.arguments[0] {
-        value if value.is_known() => call.arena.convert(value, ty).map_err(|fault| fault.at_operand(0)),
+        value if value.is_known() => call.arena.convert(value, ty).map_err(|error| error.at_operand(0)),
         // Terraform keeps none of an unknown's refinements.
         value if call.arena.converts(call.type_of(0), ty) => Ok(call.arena.mark(call.arena.unknown(ty), value.marks())),
         value => Err(bad_argument(0, format!("It is {}, which does not convert to {ty}.", value.kind_name()))),
     }
 }
 
-fn convert_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn convert_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     Ok(call.arena.without_optional(call.type_of(1)))
 }
 
@@ -42,5 +42,5 @@ fn convert<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     arena
         .convert(call.arguments[0], ty)
         .and_then(|value| arena.constrain(value, ty))
-        .map_err(|fault| fault.at_operand(0))
+        .map_err(|error| error.at_operand(0))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Answer, Call, Function, bad_argument, string};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::mishap::Mishap;
 use crate::value::{Type, Value};
 
@@ -26,7 +26,7 @@ fn csvdecode<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     let mut rows: Vec<Value<'a>> = Vec::new();
     while let Some(fields) = reader.record()? {
         if fields.len() != keys.len() {
-            return Err(reader.fault(&format!("the header has {} fields, and this has {}", keys.len(), fields.len())));
+            return Err(reader.error(&format!("the header has {} fields, and this has {}", keys.len(), fields.len())));
         }
         call.limits().check_items(rows.len() * (keys.len() + 1))?;
         rows.push(arena.object(keys, arena.collect(columns.iter().map(|&(_, at)| arena.string(&fields[at])))));
@@ -42,7 +42,7 @@ struct Reader<'t> {
 
 impl<'t> Reader<'t> {
     /// The fields of the next line that is not empty.
-    fn record(&mut self) -> Result<Option<Vec<Cow<'t, str>>>, Fault> {
+    fn record(&mut self) -> Result<Option<Vec<Cow<'t, str>>>, EvalError> {
         self.rest = self.rest.trim_start_matches('\n');
         if self.rest.is_empty() {
             return Ok(None);
@@ -54,11 +54,11 @@ impl<'t> Reader<'t> {
         }
         match self.rest.is_empty() || self.rest.starts_with('\n') {
             true => Ok(Some(fields)),
-            false => Err(self.fault("quotes must surround a whole field, and be doubled inside one")),
+            false => Err(self.error("quotes must surround a whole field, and be doubled inside one")),
         }
     }
 
-    fn field(&mut self) -> Result<Cow<'t, str>, Fault> {
+    fn field(&mut self) -> Result<Cow<'t, str>, EvalError> {
         if !self.rest.starts_with('"') {
             let field;
             (field, self.rest) = self.rest.split_at(self.rest.find([',', '\n', '"']).unwrap_or(self.rest.len()));
@@ -66,16 +66,16 @@ impl<'t> Reader<'t> {
         }
         let mut field = String::new();
         while let Some(rest) = self.rest.strip_prefix('"') {
-            let (piece, rest) = rest.split_once('"').ok_or_else(|| self.fault("a quote is never closed"))?;
+            let (piece, rest) = rest.split_once('"').ok_or_else(|| self.error("a quote is never closed"))?;
             field.extend([piece, if rest.starts_with('"') { "\"" } else { "" }]);
             self.rest = rest;
         }
         Ok(field.into())
     }
 
-    fn fault(&self, problem: &str) -> Fault {
+    fn error(&self, reason: &str) -> EvalError {
         let at = self.text.len() - self.rest.len();
         let line = self.text[..at].matches('\n').count() + 1;
-        bad_argument(0, Mishap::explain(format!("On line {line} of the CSV, {problem}."), self.text, at))
+        bad_argument(0, Mishap::explain(format!("On line {line} of the CSV, {reason}."), self.text, at))
     }
 }

@@ -1,11 +1,11 @@
 //! How a function says what it takes and returns.
 
 use super::{Answer, Call};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::Type;
 
 pub(super) type Body = for<'c, 'a> fn(&Call<'c, 'a>) -> Answer<'a>;
-pub(super) type TypeFunction = for<'c, 'a> fn(&Call<'c, 'a>) -> Result<&'a Type<'a>, Fault>;
+pub(super) type TypeFunction = for<'c, 'a> fn(&Call<'c, 'a>) -> Result<&'a Type<'a>, EvalError>;
 
 pub(super) const STRINGS: &Type<'_> = &Type::List(&Type::String);
 
@@ -74,7 +74,7 @@ impl Param {
         Self { name, ty, null: false, unknown: false, dynamic: false, marked: false }
     }
 
-    /// Otherwise a null is a fault.
+    /// Otherwise a null is an error.
     pub const fn allow_null(self) -> Self {
         Self { null: true, ..self }
     }

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use super::{Answer, Call, Function, Param, bad_argument, gzip, string};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::Type;
 
 const STR: &[Param] = &[string("str")];
@@ -28,7 +28,7 @@ impl<'a> Call<'_, 'a> {
     }
 
     /// The bytes that a string argument holds in Base64.
-    pub fn bytes(&self, index: usize) -> Result<Vec<u8>, Fault> {
+    pub fn bytes(&self, index: usize) -> Result<Vec<u8>, EvalError> {
         decode_base64(self.str(index)).ok_or_else(|| bad_argument(index, "It is not valid Base64, with padding."))
     }
 }

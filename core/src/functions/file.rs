@@ -4,7 +4,7 @@ use std::io;
 
 use super::regex::Pattern;
 use super::{Answer, Call, Function, Param, bad_argument, failure, glob, path, string, template};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::host::Files;
 use crate::limits::Limit;
 use crate::value::{Type, Value};
@@ -25,7 +25,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 impl<'a> Call<'_, 'a> {
-    fn disk(&self) -> Result<&'a dyn Files, Fault> {
+    fn disk(&self) -> Result<&'a dyn Files, EvalError> {
         if template::in_template_string() {
             return Err(failure("The template of templatestring cannot read files. Pass what it needs as a variable."));
         }
@@ -33,11 +33,11 @@ impl<'a> Call<'_, 'a> {
     }
 
     /// The bytes of the file that the first argument names.
-    pub fn file(&self) -> Result<Vec<u8>, Fault> {
+    pub fn file(&self) -> Result<Vec<u8>, EvalError> {
         self.disk()?.read(&path::clean(&self.expanded_path()?)).map_err(|error| self.unreadable(&error))
     }
 
-    pub fn text_file(&self) -> Result<String, Fault> {
+    pub fn text_file(&self) -> Result<String, EvalError> {
         String::from_utf8(self.embedded_file()?).map_err(|error| {
             let (path, bytes) = (self.str(0), error.as_bytes());
             let line = memchr::memchr_iter(b'\n', &bytes[..error.utf8_error().valid_up_to()]).count() + 1;
@@ -50,12 +50,12 @@ impl<'a> Call<'_, 'a> {
     }
 
     /// The bytes of a file that will be part of a value.
-    fn embedded_file(&self) -> Result<Vec<u8>, Fault> {
+    fn embedded_file(&self) -> Result<Vec<u8>, EvalError> {
         let bytes = self.file()?;
         self.limits().check(Limit::ValueSize, bytes.len()).map(|()| bytes)
     }
 
-    fn unreadable(&self, error: &io::Error) -> Fault {
+    fn unreadable(&self, error: &io::Error) -> EvalError {
         let path = self.str(0);
         match error.kind() {
             io::ErrorKind::NotFound => bad_argument(0, format!("There is no file at {path:?}.")),
@@ -88,7 +88,7 @@ fn fileset<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     };
     if !pattern.is_empty() && !found.is_empty() {
         let pattern = glob::to_regex(pattern).and_then(|regex| Pattern::get(&regex));
-        let pattern = pattern.map_err(|problem| bad_argument(1, problem))?;
+        let pattern = pattern.map_err(|reason| bad_argument(1, reason))?;
         found.retain(|name| pattern.regex.is_match(name));
     }
 

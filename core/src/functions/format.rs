@@ -3,7 +3,7 @@
 use super::text::Text;
 use super::{Answer, Call, Function, Param, STRINGS, any, bad_argument, failure, grapheme, json, string};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::limits::Limit;
 use crate::value::{Notation, Number, Type, Unknown, Value};
 
@@ -43,7 +43,7 @@ fn formatlist<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// The length that the sequences among `values` share, or 1 if there are none. `None` if it cannot be known.
-fn common_length(values: &[Value<'_>]) -> Result<Option<usize>, Fault> {
+fn common_length(values: &[Value<'_>]) -> Result<Option<usize>, EvalError> {
     let (mut common, mut known) = (None, true);
     for (index, &value) in values.iter().enumerate() {
         let length = match (value, value.outer_type()) {
@@ -69,7 +69,7 @@ fn common_length(values: &[Value<'_>]) -> Result<Option<usize>, Fault> {
     Ok(known.then_some(common.unwrap_or(1)))
 }
 
-fn write_all<'a>(out: &mut Text, arena: &Arena<'a>, mut template: &str, values: &[Value<'a>]) -> Result<(), Fault> {
+fn write_all<'a>(out: &mut Text, arena: &Arena<'a>, mut template: &str, values: &[Value<'a>]) -> Result<(), EvalError> {
     // Positions count from 1, as they do in `%[1]s` and among the call's arguments.
     let (mut position, mut highest) = (0, 0);
     while let Some(percent) = template.bytes().position(|byte| byte == b'%') {
@@ -80,13 +80,13 @@ fn write_all<'a>(out: &mut Text, arena: &Arena<'a>, mut template: &str, values: 
             template = rest;
             continue;
         }
-        let verb = Verb::parse(&mut template).map_err(|problem| bad_argument(0, problem))?;
+        let verb = Verb::parse(&mut template).map_err(|reason| bad_argument(0, reason))?;
         arena.limits().check(Limit::FormatWidth, verb.width.max(verb.precision.unwrap_or(0)))?;
         position = verb.position.unwrap_or(position + 1);
         highest = highest.max(position);
         let value =
             values.get(position - 1).ok_or_else(|| failure("The format needs more values than it is given."))?;
-        verb.write(out, arena, *value).map_err(|fault| fault.at_operand(position))?;
+        verb.write(out, arena, *value).map_err(|error| error.at_operand(position))?;
         out.check_length()?;
     }
     out.push(template);
@@ -142,7 +142,7 @@ impl Verb {
         Ok(verb)
     }
 
-    fn write<'a>(&self, out: &mut Text, arena: &Arena<'a>, value: Value<'a>) -> Result<(), Fault> {
+    fn write<'a>(&self, out: &mut Text, arena: &Arena<'a>, value: Value<'a>) -> Result<(), EvalError> {
         let value = match self.letter {
             b'v' => value,
             _ if value.is_null() => return Err(failure("Only the verb %v can format a null.")),
@@ -184,7 +184,7 @@ impl Verb {
         }
     }
 
-    fn write_whole(&self, out: &mut Text, number: Number) -> Result<(), Fault> {
+    fn write_whole(&self, out: &mut Text, number: Number) -> Result<(), EvalError> {
         if number.to_i64() == Some(0) && self.precision == Some(0) {
             return Ok(());
         }

@@ -5,7 +5,7 @@
 use std::str::Chars;
 
 /// A sentence for the user.
-type Problem = &'static str;
+type PatternError = &'static str;
 
 /// The leading folders of `pattern` that hold no wildcard, and the rest, which is empty if there is none at all.
 pub(super) fn split(pattern: &str) -> (&str, &str) {
@@ -19,7 +19,7 @@ pub(super) fn depth(pattern: &str) -> usize {
 }
 
 /// A regular expression for the paths that `pattern` matches.
-pub(super) fn to_regex(pattern: &str) -> Result<String, Problem> {
+pub(super) fn to_regex(pattern: &str) -> Result<String, PatternError> {
     let mut regex = String::from("^");
     let mut parts = pattern.split('/').peekable();
     while let Some(part) = parts.next() {
@@ -36,7 +36,7 @@ fn literal(c: char) -> String {
     format!(r"\x{{{:X}}}", u32::from(c))
 }
 
-fn name_regex(pattern: &str) -> Result<String, Problem> {
+fn name_regex(pattern: &str) -> Result<String, PatternError> {
     let (mut regex, mut rest, mut in_braces) = (String::new(), pattern.chars(), false);
     while let Some(c) = rest.next() {
         regex += &match c {

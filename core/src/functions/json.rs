@@ -3,7 +3,7 @@
 use super::string::known_prefix;
 use super::text::Text;
 use super::{Answer, Call, Function, Param, any, bad_argument, failure, string};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::{Number, Type, Value, json};
 
 const VALUE: Param = any("val").allow_null().allow_unknown().allow_dynamic();
@@ -16,7 +16,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 /// The first character of an unknown text can settle its type.
-fn decoded_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn decoded_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     match known_prefix(call.arguments[0]).trim_start().chars().next() {
         None | Some('{' | '[' | 'n') => Ok(&Type::Any),
         Some('"') => Ok(&Type::String),
@@ -41,7 +41,7 @@ fn jsonencode<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// Writes a value that is wholly known and has no marks.
-pub(super) fn write(out: &mut Text, value: Value<'_>) -> Result<(), Fault> {
+pub(super) fn write(out: &mut Text, value: Value<'_>) -> Result<(), EvalError> {
     match value {
         Value::Bool(truth) => out.push(if truth { "true" } else { "false" }),
         Value::Int(whole) => out.push_int(whole),

@@ -58,7 +58,7 @@ use self::declaration::{Function, Param, STRINGS, any, number, string};
 pub(crate) use self::path::clean as clean_path;
 use crate::apply::Moment;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::host::Files;
 use crate::ir::Dialect;
 use crate::value::{Record, Value};
@@ -110,7 +110,7 @@ pub trait Surroundings<'a> {
     }
 
     /// Evaluates `template` with nothing in scope but `variables` and functions, and limits recursion.
-    fn render(&self, template: &str, variables: &'a Record<'a>) -> Result<Value<'a>, Fault>;
+    fn render(&self, template: &str, variables: &'a Record<'a>) -> Result<Value<'a>, EvalError>;
 }
 
 /// The number of the function called `name`, with or without `core::`. `try` and `can` are ops, and have none.
@@ -141,13 +141,13 @@ pub(crate) fn reads_surroundings(function: u16) -> bool {
     TABLE[usize::from(function)].reads_surroundings
 }
 
-/// Checks and converts `arguments`, then calls the function. A fault's operand is the argument to blame.
+/// Checks and converts `arguments`, then calls the function. An error's operand is the argument to blame.
 #[inline]
 pub fn call<'a>(
     function: u16,
     arena: &Arena<'a>,
     around: &dyn Surroundings<'a>,
     arguments: &[Value<'a>],
-) -> Result<Value<'a>, Fault> {
+) -> Result<Value<'a>, EvalError> {
     TABLE[usize::from(function)].call(&Call { arena, around, arguments })
 }

@@ -1,7 +1,7 @@
 //! Functions on numbers.
 
 use super::{Answer, Call, Function, any, bad_argument, failure, number};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::limits::Limit;
 use crate::ops::UNKNOWN_NUMBER;
 use crate::value::{Number, Type, Value};
@@ -26,7 +26,7 @@ impl<'a> Call<'_, 'a> {
         Number::of(self.arguments[index].bare()).expect("the call path passes a number")
     }
 
-    fn float(&self, index: usize) -> Result<f64, Fault> {
+    fn float(&self, index: usize) -> Result<f64, EvalError> {
         let (number, float) = (self.number(index), self.number(index).to_f64());
         if float.is_finite() || number.is_infinite() { Ok(float) } else { Err(bad_argument(index, "It is too large.")) }
     }
@@ -92,7 +92,7 @@ fn power_by_squaring(base: f64, power: f64) -> f64 {
     if power < 0.0 { result.recip() } else { result }
 }
 
-fn parseint_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn parseint_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     if call.arguments[0].has_type(&Type::String) { Ok(&Type::Number) } else { Err(call.wrong_kind(0, "a string")) }
 }
 
@@ -119,7 +119,7 @@ fn sum<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     }
     let term = |item| {
         let refusal = || bad_argument(0, "It must hold only numbers.");
-        let number = call.arena.convert(item, &Type::Number).map_err(|fault| fault.or_reworded(|_| refusal()))?;
+        let number = call.arena.convert(item, &Type::Number).map_err(|error| error.or_reworded(|_| refusal()))?;
         Number::of(number).ok_or_else(refusal)
     };
     let total = rest.iter().try_fold(term(first)?, |total, &item| {

@@ -1,7 +1,7 @@
 //! Functions on paths, which follow Go's lexical rules for Unix.
 
 use super::{Answer, Call, Function, Param, bad_argument, failure, string};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::host::Files;
 use crate::value::Type;
 
@@ -17,12 +17,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 impl<'a> Call<'_, 'a> {
-    pub fn files(&self) -> Result<&'a dyn Files, Fault> {
+    pub fn files(&self) -> Result<&'a dyn Files, EvalError> {
         self.around.files().ok_or_else(|| failure("Files cannot be used here."))
     }
 
     /// The first argument, with the user's home in place of a leading `~`.
-    pub fn expanded_path(&self) -> Result<String, Fault> {
+    pub fn expanded_path(&self) -> Result<String, EvalError> {
         let Some(rest) = self.str(0).strip_prefix('~') else { return Ok(self.str(0).to_owned()) };
         if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
             return Err(bad_argument(0, "A leading \"~\" cannot name another user."));

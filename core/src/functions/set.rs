@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::collection_lists::Items;
 use super::{Answer, Call, Function, Param, any, bad_argument, failure};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::{Distinct, Type, Value};
 
 const fn set(name: &'static str) -> Param {
@@ -21,7 +21,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 /// An empty set of no particular type has no say.
-fn common_element<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn common_element<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     let has_say = |set: &&Value<'a>| !matches!(set, Value::Set(seq) if seq.items.is_empty() && seq.element.is_any());
     let elements: SmallVec<[_; 4]> =
         call.arguments.iter().filter(has_say).filter_map(|set| set.outer_type().element()).collect();
@@ -29,12 +29,12 @@ fn common_element<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
     common.ok_or_else(|| failure("The items of the sets must have a type in common."))
 }
 
-fn common_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn common_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     Ok(call.arena.alloc(Type::Set(common_element(call)?)))
 }
 
-fn converted_items<'a>(call: &Call<'_, 'a>, index: usize, ty: &'a Type<'a>) -> Result<&'a [Value<'a>], Fault> {
-    call.arena.convert(call.arguments[index], ty).map(Value::children).map_err(|fault| fault.at_operand(index))
+fn converted_items<'a>(call: &Call<'_, 'a>, index: usize, ty: &'a Type<'a>) -> Result<&'a [Value<'a>], EvalError> {
+    call.arena.convert(call.arguments[index], ty).map(Value::children).map_err(|error| error.at_operand(index))
 }
 
 fn setunion<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
@@ -60,7 +60,7 @@ fn narrowed<'a>(call: &Call<'_, 'a>, keep_shared: bool) -> Answer<'a> {
     if call.arguments.iter().any(|set| set.holds_unknown()) {
         return Ok(arena.unknown(ty));
     }
-    let first = arena.convert(call.arguments[0], ty).map_err(|fault| fault.at_operand(0))?;
+    let first = arena.convert(call.arguments[0], ty).map_err(|error| error.at_operand(0))?;
     let mut items = Items::from_slice(first.children());
     for index in 1..call.arguments.len() {
         let other: Distinct<'a> = converted_items(call, index, ty)?.iter().copied().collect();
@@ -69,7 +69,7 @@ fn narrowed<'a>(call: &Call<'_, 'a>, keep_shared: bool) -> Answer<'a> {
     Ok(arena.with_children(first, arena.slice(&items)))
 }
 
-fn factor_type<'a>(call: &Call<'_, 'a>, index: usize) -> Result<&'a Type<'a>, Fault> {
+fn factor_type<'a>(call: &Call<'_, 'a>, index: usize) -> Result<&'a Type<'a>, EvalError> {
     match call.type_of(index) {
         Type::List(element) | Type::Set(element) => Ok(element),
         Type::Tuple([]) => Ok(&Type::Any),
@@ -103,7 +103,7 @@ fn setproduct<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// Every way to take one item of each argument. The last varies fastest.
-fn combinations<'a>(call: &Call<'_, 'a>, types: &[&'a Type<'a>]) -> Result<&'a [Value<'a>], Fault> {
+fn combinations<'a>(call: &Call<'_, 'a>, types: &[&'a Type<'a>]) -> Result<&'a [Value<'a>], EvalError> {
     let arena = call.arena;
     let count =
         call.arguments.iter().fold(1usize, |count, factor| count.saturating_mul(factor.bare().children().len()));

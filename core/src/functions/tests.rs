@@ -77,13 +77,13 @@ fn call<'a>(arena: &Arena<'a>, name: &str, arguments: &[Value<'a>]) -> Answer<'a
     super::call(find(name).or_else(|| super::find_in(Dialect::Tofu, name)).expect(name), arena, &Disk, arguments)
 }
 
-/// Calls a function with the items of a JSON array. Returns the result as JSON, or the fault's detail.
+/// Calls a function with the items of a JSON array. Returns the result as JSON, or the error's detail.
 fn call_json(name: &str, arguments: &str) -> Result<String, String> {
     let arenas = Arenas::default();
     let arena = &arenas.lend();
     let result = call(arena, name, json::decode_implied(arena, arguments).unwrap().children());
     let text = result.and_then(|value| call(arena, "jsonencode", &[value]));
-    text.map(|text| text.as_str().unwrap().to_owned()).map_err(|fault| fault.detail().to_owned())
+    text.map(|text| text.as_str().unwrap().to_owned()).map_err(|error| error.detail().to_owned())
 }
 
 fn random_text(rng: &mut Rng, pieces: &[&str], max_pieces: usize) -> String {
@@ -182,7 +182,7 @@ fn no_text_makes_a_parser_panic() {
             ("cidrhost", &[text, Value::Int(1)]),
             ("fileset", &[arena.string("d"), text]),
         ] {
-            assert!(call(arena, name, arguments).err().is_none_or(|fault| fault.detail().contains(name)));
+            assert!(call(arena, name, arguments).err().is_none_or(|error| error.detail().contains(name)));
         }
     }
 }
@@ -199,8 +199,8 @@ fn every_function_answers_any_arguments_and_keeps_secrets() {
         for _ in 0..200 {
             let count = function.params.len() + rng.usize(..=if function.rest.is_some() { 2 } else { 0 });
             let secrets = (0..count).map(|_| arena.mark(*rng.choice(&pool).unwrap(), Marks::SENSITIVE));
-            if let Err(fault) = call(arena, function.name, arena.collect(secrets)) {
-                assert!(!fault.detail().contains("s3cret"), "{}", fault.detail());
+            if let Err(error) = call(arena, function.name, arena.collect(secrets)) {
+                assert!(!error.detail().contains("s3cret"), "{}", error.detail());
             }
         }
     }

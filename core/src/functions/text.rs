@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::{Answer, Call};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::limits::Limit;
 
 /// The largest buffer that a thread keeps between calls.
@@ -57,7 +57,7 @@ impl Text {
 
     /// For loops whose output can outgrow their input.
     #[inline]
-    pub fn check_length(&self) -> Result<(), Fault> {
+    pub fn check_length(&self) -> Result<(), EvalError> {
         if self.bytes.len() <= self.longest { Ok(()) } else { Err(Limit::ValueSize.passed(self.longest)) }
     }
 }
@@ -65,7 +65,7 @@ impl Text {
 impl<'a> Call<'_, 'a> {
     /// The string that `write` builds, in a buffer that the thread reuses.
     #[inline]
-    pub fn build(&self, write: impl FnOnce(&mut Text) -> Result<(), Fault>) -> Answer<'a> {
+    pub fn build(&self, write: impl FnOnce(&mut Text) -> Result<(), EvalError>) -> Answer<'a> {
         let mut text = Text::new(self.arena, SPARE.take());
         let answer = write(&mut text).and_then(|()| text.check_length()).map(|()| self.arena.string(text.since(0)));
         if text.bytes.capacity() <= MAX_SPARE {

@@ -1,42 +1,42 @@
 //! Checks that each module call fits the module that it calls.
 
 use super::{Graph, RootId, SiteId};
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Code, Severity};
 use crate::ir::{Call, Declarations, Dialect, ModuleTree, PassedProvider, ProviderName, Span};
 use crate::job::{Goal, Options};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 impl<'a> Graph<'a> {
     pub(super) fn check_calls(&mut self, root: RootId, options: &Options<'a>) {
-        let mut problems = Vec::new();
+        let mut diagnostics = Vec::new();
         for id in self.roots[root].site_ids() {
             let tree = self.sites[id].tree;
             for (call, child) in tree.children.iter() {
                 let Ok(child) = child else { continue };
                 let call = &tree.module.declared.calls[call];
-                check_arguments(id, call, &child.module.declared, &mut problems);
-                check_providers(id, tree, call, child, &mut problems);
-                problems.extend(call.providers.iter().filter_map(|passed| self.check_passed(id, passed)));
+                check_arguments(id, call, &child.module.declared, &mut diagnostics);
+                check_providers(id, tree, call, child, &mut diagnostics);
+                diagnostics.extend(call.providers.iter().filter_map(|passed| self.check_passed(id, passed)));
             }
             let imports = tree.module.declared.imports.rows.iter().filter(|_| self.sites[id].caller.is_some());
-            problems.extend(imports.map(|import| {
+            diagnostics.extend(imports.map(|import| {
                 let detail = "Only the root module can import. Move the block there, and put this module in its `to`.";
-                let problem = Problem::error(At::Span(id, import.span), "Import has no effect", detail);
-                if tree.dialect() == Dialect::Tofu { problem } else { problem.with_severity(Severity::Warning) }
+                let diagnostic = RawDiagnostic::error(At::Span(id, import.span), Code::ImportHasNoEffect, detail);
+                if tree.dialect() == Dialect::Tofu { diagnostic } else { diagnostic.with_severity(Severity::Warning) }
             }));
             if options.goal != Goal::Expand {
-                problems.extend(tree.module.declared.unsupported.iter().map(|&(construct, span)| {
+                diagnostics.extend(tree.module.declared.unsupported.iter().map(|&(construct, span)| {
                     let detail =
                         format!("tfwave cannot plan {construct} yet. Plan this root with {}.", tree.dialect().name());
-                    Problem::error(At::Span(id, span), "Unsupported construct", detail)
+                    RawDiagnostic::error(At::Span(id, span), Code::UnsupportedConstruct, detail)
                 }));
             }
         }
-        self.roots[root].problems.append(&mut problems);
+        self.roots[root].diagnostics.append(&mut diagnostics);
     }
 
     /// A module cannot pass on what it only inherits. A root also has a default for each provider that it requires.
-    fn check_passed(&self, id: SiteId, passed: &PassedProvider<'a>) -> Option<Problem<'a>> {
+    fn check_passed(&self, id: SiteId, passed: &PassedProvider<'a>) -> Option<RawDiagnostic<'a>> {
         let site = &self.sites[id];
         let ProviderName { local_name, alias, source } = passed.parent;
         let is_required = site.declared().requirements.iter().any(|required| required.source == source);
@@ -45,11 +45,16 @@ impl<'a> Graph<'a> {
         }
         let name = alias.map_or(local_name.to_owned(), |alias| format!("{local_name}.{alias}"));
         let detail = format!("This module has no provider block for {name}, and no `providers` argument gives it one.");
-        Some(Problem::error(At::Span(id, passed.span), "Unknown provider configuration", detail))
+        Some(RawDiagnostic::error(At::Span(id, passed.span), Code::UnknownProviderConfiguration, detail))
     }
 }
 
-fn check_arguments<'a>(site: SiteId, call: &Call<'a>, child: &Declarations<'a>, problems: &mut Vec<Problem<'a>>) {
+fn check_arguments<'a>(
+    site: SiteId,
+    call: &Call<'a>,
+    child: &Declarations<'a>,
+    diagnostics: &mut Vec<RawDiagnostic<'a>>,
+) {
     // Both lists are sorted by name, so one walk pairs them.
     let mut arguments = call.arguments.iter().peekable();
     let mut undeclared = Vec::new();
@@ -60,19 +65,23 @@ fn check_arguments<'a>(site: SiteId, call: &Call<'a>, child: &Declarations<'a>, 
         }
         match (given, variable.deprecated) {
             (Some(given), Some(advice)) => {
-                problems.push(Problem::warning(At::Span(site, given.name_span), "Deprecated variable", advice));
+                diagnostics.push(RawDiagnostic::warning(
+                    At::Span(site, given.name_span),
+                    Code::DeprecatedVariable,
+                    advice,
+                ));
             }
             (None, _) if variable.default.is_none() => {
                 let detail =
                     format!("module.{} needs a value for {:?}, which has no default.", call.name, variable.name);
-                problems.push(Problem::error(At::Span(site, call.span), "Missing module argument", detail));
+                diagnostics.push(RawDiagnostic::error(At::Span(site, call.span), Code::MissingModuleArgument, detail));
             }
             _ => {}
         }
     }
-    problems.extend(undeclared.into_iter().chain(arguments).map(|argument| {
+    diagnostics.extend(undeclared.into_iter().chain(arguments).map(|argument| {
         let detail = format!("module.{} declares no variable named {:?}.", call.name, argument.name);
-        Problem::error(At::Span(site, argument.name_span), "Unknown module argument", detail)
+        RawDiagnostic::error(At::Span(site, argument.name_span), Code::UnknownModuleArgument, detail)
     }));
 }
 
@@ -81,23 +90,24 @@ fn check_providers<'a>(
     caller: &ModuleTree<'a>,
     call: &Call<'a>,
     child: &ModuleTree<'a>,
-    problems: &mut Vec<Problem<'a>>,
+    diagnostics: &mut Vec<RawDiagnostic<'a>>,
 ) {
-    let mut report = |span: Span, summary, detail| problems.push(Problem::error(At::Span(site, span), summary, detail));
+    let mut report =
+        |span: Span, code, detail| diagnostics.push(RawDiagnostic::error(At::Span(site, span), code, detail));
     let declared = &child.module.declared;
     if let Some(expr) = call.repeat.expr().or(call.depends_on.first().copied())
         && configures_a_provider(child)
     {
         let detail = "A module with a provider block of its own cannot have count, for_each or depends_on. \
                       Move the block to the root, and pass the provider with `providers`.";
-        report(caller.module.code.span(expr), "Module configures its own provider", detail.to_owned());
+        report(caller.module.code.span(expr), Code::ModuleConfiguresItsOwnProvider, detail.to_owned());
     }
     for requirement in declared.requirements {
         for &alias in requirement.aliases {
             let name = (requirement.local_name, Some(alias));
             if !call.providers.iter().any(|passed| (passed.child_name, passed.child_alias) == name) {
                 let detail = format!("module.{} needs {}.{alias} in its `providers`.", call.name, name.0);
-                report(call.span, "Provider configuration not passed", detail);
+                report(call.span, Code::ProviderConfigurationNotPassed, detail);
             }
         }
     }
@@ -107,7 +117,7 @@ fn check_providers<'a>(
         if let Some(required) = required.filter(|required| required.source != passed.parent.source) {
             let detail =
                 format!("module.{} expects {} here, not {}.", call.name, required.source, passed.parent.source);
-            report(passed.span, "Wrong provider passed", detail);
+            report(passed.span, Code::WrongProviderPassed, detail);
         }
         if declared
             .providers
@@ -116,7 +126,7 @@ fn check_providers<'a>(
             .any(|own| (own.name.local_name, own.name.alias) == name && !own.body.is_empty())
         {
             let detail = format!("module.{} configures {} itself, so it cannot be given one.", call.name, name.0);
-            report(passed.span, "Provider configured twice", detail);
+            report(passed.span, Code::ProviderConfiguredTwice, detail);
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Gives each node its level, or finds the cycle that prevents it.
 
 use super::{Graph, NodeId, RootId};
+use crate::diagnostic::Code;
 use crate::id::Id;
 use crate::ir::Node;
 use crate::order::dependencies_first;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 impl<'a> Graph<'a> {
     /// Returns the root's nodes with dependencies first, or reports a cycle.
@@ -22,8 +23,8 @@ impl<'a> Graph<'a> {
                 Some(order)
             }
             Err(cycle) => {
-                let problem = self.describe_cycle(&cycle.into_iter().map(id).collect::<Vec<_>>());
-                self.roots[root].problems.push(problem);
+                let diagnostic = self.describe_cycle(&cycle.into_iter().map(id).collect::<Vec<_>>());
+                self.roots[root].diagnostics.push(diagnostic);
                 None
             }
         }
@@ -46,7 +47,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Each node of `cycle` depends on the next, and the last on the first.
-    fn describe_cycle(&self, cycle: &[NodeId]) -> Problem<'a> {
+    fn describe_cycle(&self, cycle: &[NodeId]) -> RawDiagnostic<'a> {
         const SHOWN: usize = 40;
         let is_shown = |node: &&NodeId| !matches!(self.nodes[**node].node, Node::Argument(..));
         let mut names: Vec<_> = cycle.iter().filter(is_shown).take(SHOWN).map(|&node| self.name(node)).collect();
@@ -56,6 +57,6 @@ impl<'a> Graph<'a> {
         let place =
             links.filter_map(|(&from, &to)| Some(At::Span(self.nodes[from].site, self.reference(from, to)?))).next();
         let detail = format!("Each of these needs the next, so none can come first: {}.", names.join(" -> "));
-        Problem::error(place.unwrap_or(At::Nowhere), "Dependency cycle", detail)
+        RawDiagnostic::error(place.unwrap_or(At::Nowhere), Code::DependencyCycle, detail)
     }
 }

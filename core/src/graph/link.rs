@@ -5,11 +5,12 @@ use hashbrown::HashMap;
 use super::{Binding, Graph, NodeId, Root, RootId, Site, SiteId, Vertex};
 use crate::address::{Key, Mode, ModuleStep};
 use crate::arena::Arena;
+use crate::diagnostic::Code;
 use crate::id::{Id, Table};
 use crate::ir::{Attribute, CallId, ModuleTree, Need, Node};
 use crate::job::{Job, Options};
 use crate::plan::Moves;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 impl<'a> Graph<'a> {
     /// Links and schedules `job`. If anything is wrong, the root has problems and nothing scheduled.
@@ -59,7 +60,7 @@ impl<'a> Graph<'a> {
             stored: &[],
             moves: Moves::default(),
             doomed: Default::default(),
-            problems: Vec::new(),
+            diagnostics: Vec::new(),
         })
     }
 
@@ -131,9 +132,9 @@ impl<'a> Graph<'a> {
             match target {
                 Some(target) => imports.entry(target).or_default().push(site.node(Node::Import(import_id))),
                 None if may_be_in_missing_module() => {}
-                None => self.roots[root].problems.push(Problem::error(
+                None => self.roots[root].diagnostics.push(RawDiagnostic::error(
                     At::Span(id, import.to_span),
-                    "Import has no resource block",
+                    Code::ImportHasNoResourceBlock,
                     format!("Nothing declares {}, so there is nothing to import into.", import.to_resource),
                 )),
             }

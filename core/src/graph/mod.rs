@@ -23,7 +23,7 @@ use crate::id::{Id, IdVec, Table, define_id};
 use crate::ir::{CallId, Declarations, ModuleTree, Node, OutputId, ResourceId};
 use crate::job::Job;
 use crate::plan::{Moves, Stored};
-use crate::problem::Problem;
+use crate::raw_diagnostic::RawDiagnostic;
 
 define_id!(pub(crate) RootId, "r");
 define_id!(
@@ -64,7 +64,7 @@ pub(crate) struct Root<'a> {
     /// The instances that a targeted destroy takes.
     pub doomed: HashSet<InstanceAddress<'a>>,
     /// What was found before the waves.
-    pub problems: Vec<Problem<'a>>,
+    pub diagnostics: Vec<RawDiagnostic<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -138,7 +138,7 @@ impl Root<'_> {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.problems.iter().any(Problem::is_error)
+        self.diagnostics.iter().any(RawDiagnostic::is_error)
     }
 }
 

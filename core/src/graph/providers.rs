@@ -3,12 +3,13 @@
 use super::{Graph, NodeId, RootId, SiteId};
 use crate::address::{Mode, ResourceName};
 use crate::arena::Arena;
+use crate::diagnostic::Code;
 use crate::id::Table;
 use crate::ir::{CallId, Node, ProviderName};
 use crate::job::Job;
 use crate::outcome::ResourceType;
-use crate::problem::{At, Problem};
-use crate::provider::{BUILT_IN, BuiltIn, Halt, Provider, Reply, ResourceSchema};
+use crate::provider::{BUILT_IN, BuiltIn, Provider, ProviderError, Reply, ResourceSchema};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::state::StoredProvider;
 
 #[derive(Clone, Copy)]
@@ -57,9 +58,9 @@ impl<'a> Graph<'a> {
                     let name = format!("{local_name}.{}", alias.unwrap_or_default());
                     let detail =
                         format!("{} uses {name}, which no provider block declares or passes down.", resource.name);
-                    let problem =
-                        Problem::error(At::Span(site, resource.span), "Unknown provider configuration", detail);
-                    self.roots[root].problems.push(problem);
+                    let diagnostic =
+                        RawDiagnostic::error(At::Span(site, resource.span), Code::UnknownProviderConfiguration, detail);
+                    self.roots[root].diagnostics.push(diagnostic);
                     None
                 });
                 Binding { source, configuration, typed: None }
@@ -146,7 +147,7 @@ impl<'a> Graph<'a> {
             arena,
             job: self.roots[root].job,
             providers: Vec::new(),
-            problems: Vec::new(),
+            diagnostics: Vec::new(),
             pending: false,
         };
         for id in self.roots[root].site_ids() {
@@ -164,7 +165,7 @@ impl<'a> Graph<'a> {
             }
         }
         if !loader.pending {
-            self.roots[root].problems.append(&mut loader.problems);
+            self.roots[root].diagnostics.append(&mut loader.diagnostics);
         }
         !loader.pending
     }
@@ -177,7 +178,7 @@ struct SchemaLoader<'l, 'a> {
     job: Job<'a>,
     /// A provider that failed is listed as `None`, so that it is reported once.
     providers: Vec<(&'a str, Option<&'a dyn Provider>)>,
-    problems: Vec<Problem<'a>>,
+    diagnostics: Vec<RawDiagnostic<'a>>,
     pending: bool,
 }
 
@@ -199,7 +200,7 @@ impl<'a> SchemaLoader<'_, 'a> {
                 Mode::Ephemeral => "ephemeral resource type",
             };
             let detail = format!("The provider {} has no {kind} named {:?}.", binding.source, name.type_name);
-            self.problems.push(Problem::error(at, "Unknown resource type", detail));
+            self.diagnostics.push(RawDiagnostic::error(at, Code::UnknownResourceType, detail));
         }
         Binding { typed: schema.flatten().map(|schema| (provider, schema)), ..binding }
     }
@@ -207,9 +208,9 @@ impl<'a> SchemaLoader<'_, 'a> {
     fn settle<T>(&mut self, reply: Reply<'a, T>, at: At<'a>) -> Option<T> {
         match reply {
             Ok(answer) => return Some(answer),
-            Err(Halt::Pending) => self.pending = true,
-            Err(Halt::Refused(complaints)) => {
-                self.problems.extend(complaints.into_iter().map(|said| Problem::error(at, said.summary, said.detail)));
+            Err(ProviderError::Pending) => self.pending = true,
+            Err(ProviderError::Refused(diagnostics)) => {
+                self.diagnostics.extend(diagnostics.into_iter().map(|said| RawDiagnostic::of_provider(at, said)));
             }
         }
         None

@@ -6,10 +6,11 @@ use super::providers::Undeclared;
 use super::{Binding, Graph, NodeId, RootId, SiteId};
 use crate::address::{Address, Key, Mode, ModuleStep};
 use crate::arena::Arena;
+use crate::diagnostic::Code;
 use crate::ir::{Node, ResourceId};
 use crate::job::{Goal, Options};
 use crate::plan::{Moves, Stored};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::state::StoredProvider;
 
 /// Stored objects of a resource that is no longer declared, or of any resource in a destroy. They share a provider.
@@ -26,9 +27,9 @@ pub(crate) struct Leftover<'a> {
 impl<'a> Graph<'a> {
     pub(super) fn place_stored(&mut self, arena: &Arena<'a>, root: RootId, options: &Options<'a>) {
         let moves = Moves::collect(self, root);
-        let mut problems = Vec::new();
-        let mut stored = moves.apply(arena, self, root, &mut problems);
-        let forgotten = self.forgotten(arena, root, &mut problems);
+        let mut diagnostics = Vec::new();
+        let mut stored = moves.apply(arena, self, root, &mut diagnostics);
+        let forgotten = self.forgotten(arena, root, &mut diagnostics);
         fn resource_of<'a>(stored: &Stored<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
             stored.object.address.module.iter().map(|step| step.name)
         }
@@ -37,7 +38,7 @@ impl<'a> Graph<'a> {
         };
         stored.sort_by(|a, b| by_resource(a, b).then_with(|| a.rank().cmp(&b.rank())));
         let stored = &*arena.slice(&stored);
-        self.roots[root].problems.append(&mut problems);
+        self.roots[root].diagnostics.append(&mut diagnostics);
         (self.roots[root].moves, self.roots[root].stored) = (moves, stored);
 
         for objects in stored.chunk_by(|a, b| by_resource(a, b).is_eq()) {
@@ -114,14 +115,23 @@ impl<'a> Graph<'a> {
                 "{} was created with {provider}. Keep that provider block until the object is destroyed.",
                 stored.object.address
             );
-            self.roots[root].problems.push(Problem::error(At::Nowhere, "Provider configuration is gone", detail));
+            self.roots[root].diagnostics.push(RawDiagnostic::error(
+                At::Nowhere,
+                Code::ProviderConfigurationIsGone,
+                detail,
+            ));
             None
         });
         Binding { source: provider.source, configuration, typed: None }
     }
 
     /// Checks the root's `removed` blocks, and gives the whole addresses of what they ask to leave in place.
-    fn forgotten(&self, arena: &Arena<'a>, root: RootId, problems: &mut Vec<Problem<'a>>) -> HashSet<Address<'a>> {
+    fn forgotten(
+        &self,
+        arena: &Arena<'a>,
+        root: RootId,
+        diagnostics: &mut Vec<RawDiagnostic<'a>>,
+    ) -> HashSet<Address<'a>> {
         let mut forgotten = HashSet::new();
         for id in self.roots[root].site_ids() {
             let site = &self.sites[id];
@@ -137,7 +147,7 @@ impl<'a> Graph<'a> {
                 if let Some((site, node)) = still_declared {
                     let at = self.span(self.sites[site].node(node)).map_or(At::Nowhere, |span| At::Span(site, span));
                     let detail = format!("A removed block names {address}. Delete either that block or this one.");
-                    problems.push(Problem::error(at, "Removed object is still declared", detail));
+                    diagnostics.push(RawDiagnostic::error(at, Code::RemovedObjectIsStillDeclared, detail));
                 }
                 if !removal.destroy {
                     forgotten.insert(address);

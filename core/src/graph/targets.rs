@@ -4,11 +4,12 @@ use hashbrown::HashMap;
 
 use super::{Graph, NodeId, RootId};
 use crate::address::{Address, InstanceAddress, Key, ModuleStep};
+use crate::diagnostic::Code;
 use crate::id::Id;
 use crate::ir::Node;
 use crate::job::{Goal, Options};
 use crate::plan::Stored;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 /// Whether `target` names `address`, or something that contains it.
 ///
@@ -171,9 +172,9 @@ impl<'a> Graph<'a> {
         flags.dedup();
         if !flags.is_empty() {
             let detail = format!("A plan must cover both ends of every move. Add {}.", flags.join(" "));
-            self.roots[root].problems.push(Problem::error(
+            self.roots[root].diagnostics.push(RawDiagnostic::error(
                 At::Nowhere,
-                "Moved objects are outside the targets",
+                Code::MovedObjectsOutsideTargets,
                 detail,
             ));
         }

@@ -1,10 +1,10 @@
-//! Builds [`Code`] one op at a time, interning strings and folding constants.
+//! Builds [`Bytecode`] one op at a time, interning strings and folding constants.
 
 use hashbrown::HashMap;
 
-use super::{Code, ConstId, Expr, Loop, LoopId, Op, OpId, Operands, Span, UnaryOp};
+use super::{Bytecode, ConstId, Expr, Loop, LoopId, Op, OpId, Operands, Span, UnaryOp};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::id::{Id, Table};
 use crate::ops;
 use crate::value::{Shape, Value};
@@ -50,8 +50,8 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     /// Copies the code into the arena.
-    pub fn finish(self) -> Code<'a> {
-        Code {
+    pub fn finish(self) -> Bytecode<'a> {
+        Bytecode {
             ops: Table::new(self.arena.slice(&self.ops)),
             spans: Table::new(self.arena.slice(&self.spans)),
             operands: self.arena.slice(&self.operands),
@@ -140,7 +140,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         id
     }
 
-    /// The constant that [`Code::pair`] reads.
+    /// The constant that [`Bytecode::pair`] reads.
     pub fn pair(&mut self, pair: [&str; 2]) -> ConstId {
         let strings = pair.map(|text| self.string(text));
         self.store(self.arena.tuple(self.arena.slice(&strings)))
@@ -177,7 +177,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         &mut self,
         operands: &[OpId],
         span: Span,
-        fold: impl FnOnce(&Arena<'a>, &'a [Value<'a>]) -> Result<Value<'a>, Fault>,
+        fold: impl FnOnce(&Arena<'a>, &'a [Value<'a>]) -> Result<Value<'a>, EvalError>,
         op: fn(Operands) -> Op,
     ) -> OpId {
         if let Some(Ok(value)) = self.values_of(operands.iter().copied()).map(|values| fold(self.arena, values)) {

@@ -18,7 +18,7 @@ pub struct Expr {
     pub result: OpId,
 }
 
-/// A range of [`Code::operands`].
+/// A range of [`Bytecode::operands`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operands {
     pub start: u32,
@@ -205,7 +205,7 @@ pub struct Loop {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Code<'a> {
+pub struct Bytecode<'a> {
     pub ops: Table<'a, OpId, Op>,
     /// Cold: only diagnostics read it.
     pub spans: Table<'a, OpId, Span>,
@@ -214,7 +214,7 @@ pub struct Code<'a> {
     pub loops: Table<'a, LoopId, Loop>,
 }
 
-impl<'a> Code<'a> {
+impl<'a> Bytecode<'a> {
     #[inline]
     pub fn operands(&self, range: Operands) -> &'a [OpId] {
         &self.operands[range.start as usize..][..range.len as usize]
@@ -285,7 +285,7 @@ impl<'a> Code<'a> {
 pub struct Snippet<'a> {
     /// The text that the spans point into.
     pub text: &'a str,
-    pub code: Code<'a>,
+    pub code: Bytecode<'a>,
     pub expr: Expr,
     /// The free names, which [`Op::Variable`] reads.
     pub inputs: Table<'a, VariableId, &'a str>,

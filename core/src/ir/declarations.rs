@@ -5,7 +5,7 @@
 use super::{ActionTrigger, ActionTriggerId, Attribute, Body, Dialect, Expr, Span};
 use crate::address::{Address, ResourceName};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::id::{Table, define_id};
 use crate::value::{Path, Type, Value};
 
@@ -95,19 +95,19 @@ pub struct Variable<'a> {
 
 impl<'a> Variable<'a> {
     /// The value that the variable has: what it is `given`, or else its default. `None` if there is neither.
-    pub fn resolve(&self, arena: &Arena<'a>, given: Option<Value<'a>>) -> Result<Option<Value<'a>>, Fault> {
+    pub fn resolve(&self, arena: &Arena<'a>, given: Option<Value<'a>>) -> Result<Option<Value<'a>>, EvalError> {
         given.map_or(Ok(self.default), |given| self.accept(arena, given).map(Some))
     }
 
     /// Converts a value that was given. The default stands in for null where the variable is not nullable.
-    pub fn accept(&self, arena: &Arena<'a>, given: Value<'a>) -> Result<Value<'a>, Fault> {
-        let refuse = |why: &str| Fault::new("Invalid value for variable", format!("var.{}: {why}", self.name));
+    pub fn accept(&self, arena: &Arena<'a>, given: Value<'a>) -> Result<Value<'a>, EvalError> {
+        let refuse = |why: &str| EvalError::new(Code::InvalidValueForVariable, format!("var.{}: {why}", self.name));
         if given.deep_marks().is_ephemeral() && !self.ephemeral {
             return Err(refuse("The value is ephemeral, but the variable is not declared with `ephemeral = true`."));
         }
-        let value = self.convert(arena, given).map_err(|fault| match self.constraint {
+        let value = self.convert(arena, given).map_err(|error| match self.constraint {
             Some(ty) if self.sensitive => refuse(&format!("The value is not a {ty}.")),
-            _ => refuse(fault.detail()),
+            _ => refuse(error.detail()),
         })?;
         match self.default {
             _ if self.nullable || !value.is_null() => Ok(value),
@@ -118,7 +118,7 @@ impl<'a> Variable<'a> {
 
     /// Fills in the defaults of optional attributes, and converts to the constraint.
     #[inline]
-    pub fn convert(&self, arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, Fault> {
+    pub fn convert(&self, arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, EvalError> {
         let filled = self.defaults_from.map_or(value, |ty| arena.fill_defaults(value, ty));
         self.constraint.map_or(Ok(filled), |ty| arena.convert(filled, ty))
     }

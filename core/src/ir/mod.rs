@@ -14,7 +14,9 @@ mod references;
 pub use actions::{ActionTrigger, ActionTriggerId, Event, TriggeredAction};
 pub use body::{Attribute, Block, Body, Dynamic};
 pub use builder::Builder;
-pub use code::{BinaryOp, Code, ConstId, Expr, Loop, LoopId, Op, OpId, Operands, Part, PathKind, Snippet, UnaryOp};
+/// TEMPORARY: use `Bytecode`.
+pub use code::Bytecode as Code;
+pub use code::{BinaryOp, Bytecode, ConstId, Expr, Loop, LoopId, Op, OpId, Operands, Part, PathKind, Snippet, UnaryOp};
 pub use declarations::*;
 pub use dialect::Dialect;
 pub(crate) use nodes::{Need, Node};
@@ -46,7 +48,7 @@ pub struct Module<'a> {
     /// A hash of the files' names and text.
     pub fingerprint: u128,
     pub files: Table<'a, FileId, SourceFile<'a>>,
-    pub code: Code<'a>,
+    pub code: Bytecode<'a>,
     pub declared: Declarations<'a>,
     pub(crate) nodes: nodes::Nodes<'a>,
     milestones: Table<'a, FileId, &'a [Position]>,
@@ -57,7 +59,7 @@ impl<'a> Module<'a> {
         arena: &Arena<'a>,
         fingerprint: u128,
         files: Table<'a, FileId, SourceFile<'a>>,
-        code: Code<'a>,
+        code: Bytecode<'a>,
         declared: Declarations<'a>,
     ) -> &'a Self {
         let nodes = nodes::Nodes::new(arena, &code, &declared);

@@ -64,7 +64,7 @@ pub(crate) struct Nodes<'a> {
 }
 
 impl<'a> Nodes<'a> {
-    pub fn new(arena: &Arena<'a>, code: &Code<'a>, declared: &Declarations<'a>) -> Self {
+    pub fn new(arena: &Arena<'a>, code: &Bytecode<'a>, declared: &Declarations<'a>) -> Self {
         fn numbered<I: Id>(count: usize, node: fn(I) -> Node) -> impl Iterator<Item = Node> {
             (0..count).map(move |index| node(I::new(index)))
         }
@@ -121,7 +121,7 @@ impl<'a> Nodes<'a> {
         nodes.with_needs(arena, code, declared)
     }
 
-    fn with_needs(self, arena: &Arena<'a>, code: &Code<'a>, declared: &Declarations<'a>) -> Self {
+    fn with_needs(self, arena: &Arena<'a>, code: &Bytecode<'a>, declared: &Declarations<'a>) -> Self {
         let (mut needs, mut own) = (Vec::new(), Vec::new());
         let mut offsets = vec![0];
         for (position, &node) in self.all.iter().enumerate() {

@@ -5,14 +5,12 @@ use smallvec::SmallVec;
 use super::operand;
 use crate::address::Quoted;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::value::{Marks, Refinement, Type, Unknown, Value};
-
-const INVALID_INDEX: &str = "Invalid index";
 
 /// `of.name`
 #[inline]
-pub fn attribute<'a>(arena: &Arena<'a>, of: Value<'a>, name: &'a str) -> Result<Value<'a>, Fault> {
+pub fn attribute<'a>(arena: &Arena<'a>, of: Value<'a>, name: &'a str) -> Result<Value<'a>, EvalError> {
     let (bare, marks) = of.unmark();
     by_name(arena, bare, name).map(|found| arena.mark(found, marks)).ok_or_else(|| no_attribute(of, name))
 }
@@ -35,7 +33,7 @@ fn by_name<'a>(arena: &Arena<'a>, of: Value<'a>, name: &str) -> Option<Value<'a>
 }
 
 #[cold]
-fn no_attribute(of: Value<'_>, name: &str) -> Fault {
+fn no_attribute(of: Value<'_>, name: &str) -> EvalError {
     let name = Quoted(name);
     let detail = match of.outer_type() {
         _ if of.is_null() => format!("This value is null, so it has no attribute {name}."),
@@ -49,17 +47,17 @@ fn no_attribute(of: Value<'_>, name: &str) -> Fault {
         }
         _ => format!("This is {}, so it has no attribute {name}.", of.kind_name()),
     };
-    Fault::new("Unsupported attribute", detail)
+    EvalError::new(Code::UnsupportedAttribute, detail)
 }
 
 /// `of[key]`
-pub fn index<'a>(arena: &Arena<'a>, of: Value<'a>, key: Value<'a>) -> Result<Value<'a>, Fault> {
+pub fn index<'a>(arena: &Arena<'a>, of: Value<'a>, key: Value<'a>) -> Result<Value<'a>, EvalError> {
     let (collection, marks) = of.unmark();
     if collection.is_null() {
-        return Err(Fault::new(INVALID_INDEX, "This value is null, so it has no elements."));
+        return Err(EvalError::new(Code::InvalidIndex, "This value is null, so it has no elements."));
     }
     if key.is_null() {
-        return Err(Fault::new(INVALID_INDEX, "A key cannot be null.").at_operand(1));
+        return Err(EvalError::new(Code::InvalidIndex, "A key cannot be null.").at_operand(1));
     }
     let ty = collection.outer_type();
     let lists_attributes = matches!(collection, Value::Unknown(Unknown { refinement: Refinement::Attributes(_), .. }));
@@ -68,14 +66,19 @@ pub fn index<'a>(arena: &Arena<'a>, of: Value<'a>, key: Value<'a>) -> Result<Val
         Type::List(_) | Type::Tuple(_) => &Type::Number,
         Type::Map(_) | Type::Object(_) | Type::Any => &Type::String,
         Type::Set(_) => {
-            return Err(Fault::new(
-                INVALID_INDEX,
+            return Err(EvalError::new(
+                Code::InvalidIndex,
                 "The items of a set have no index. Go through them with a for expression, or convert the set with tolist.",
             ));
         }
-        _ => return Err(Fault::new(INVALID_INDEX, format!("This is {}, so it has no elements.", ty.kind_name()))),
+        _ => {
+            return Err(EvalError::new(
+                Code::InvalidIndex,
+                format!("This is {}, so it has no elements.", ty.kind_name()),
+            ));
+        }
     };
-    let (key, key_marks) = operand(arena, key, wanted, INVALID_INDEX, 1)?.unmark();
+    let (key, key_marks) = operand(arena, key, wanted, Code::InvalidIndex, 1)?.unmark();
     if !key.is_known() || !collection.is_known() && ty.element().is_some() {
         return Ok(arena.mark(arena.unknown(ty.element().unwrap_or(&Type::Any)), marks));
     }
@@ -91,7 +94,7 @@ pub fn index<'a>(arena: &Arena<'a>, of: Value<'a>, key: Value<'a>) -> Result<Val
 }
 
 #[cold]
-fn no_element(collection: Value<'_>, key: Value<'_>, may_quote: bool) -> Fault {
+fn no_element(collection: Value<'_>, key: Value<'_>, may_quote: bool) -> EvalError {
     let kind = collection.kind_name();
     let detail = match (key, collection.as_items()) {
         (Value::Str(name), _) if may_quote => format!("This is {kind} with no key {}.", Quoted(name)),
@@ -100,19 +103,21 @@ fn no_element(collection: Value<'_>, key: Value<'_>, may_quote: bool) -> Fault {
         }
         _ => format!("This is {kind} with no element at the given key."),
     };
-    Fault::new(INVALID_INDEX, detail)
+    EvalError::new(Code::InvalidIndex, detail)
 }
 
 /// `{ (key) = value, ... }`. Keys and values alternate, and of equal keys the last wins.
-pub fn computed_object<'a>(arena: &Arena<'a>, keys_and_values: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+pub fn computed_object<'a>(arena: &Arena<'a>, keys_and_values: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
     let (pairs, _) = keys_and_values.as_chunks();
     let mut entries = SmallVec::<[_; 16]>::with_capacity(pairs.len());
     let mut marks = Marks::NONE;
     for (index, &[key, value]) in pairs.iter().enumerate() {
         marks |= key.marks();
-        match operand(arena, key, &Type::String, "Invalid key", 2 * index)?.bare() {
+        match operand(arena, key, &Type::String, Code::InvalidKey, 2 * index)?.bare() {
             Value::Str(key) => entries.push((*key, value)),
-            Value::Null(_) => return Err(Fault::new("Invalid key", "A key cannot be null.").at_operand(2 * index)),
+            Value::Null(_) => {
+                return Err(EvalError::new(Code::InvalidKey, "A key cannot be null.").at_operand(2 * index));
+            }
             _ => {}
         }
     }

@@ -4,10 +4,8 @@ use std::cmp::Ordering;
 
 use super::operand;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::value::{Bound, Number, Refinement, Type, Unknown, Value};
-
-const INCONSISTENT: &str = "Inconsistent conditional result types";
 
 /// The result takes its type and its marks from both arms.
 pub fn conditional<'a>(
@@ -15,13 +13,16 @@ pub fn conditional<'a>(
     condition: Value<'a>,
     then: Value<'a>,
     otherwise: Value<'a>,
-) -> Result<Value<'a>, Fault> {
+) -> Result<Value<'a>, EvalError> {
     let common = common_type(arena, then, otherwise)?;
     if condition.is_null() {
-        return Err(Fault::new("Invalid condition", "The condition is null, and must be true or false.").at_operand(0));
+        return Err(
+            EvalError::new(Code::InvalidCondition, "The condition is null, and must be true or false.").at_operand(0)
+        );
     }
     let result = if condition.is_known() {
-        let holds = matches!(operand(arena, condition, &Type::Bool, "Invalid condition", 0)?.bare(), Value::Bool(true));
+        let holds =
+            matches!(operand(arena, condition, &Type::Bool, Code::InvalidCondition, 0)?.bare(), Value::Bool(true));
         let (chosen, other, position) = if holds { (then, otherwise, 1) } else { (otherwise, then, 2) };
         match common {
             Common::Same => chosen,
@@ -29,7 +30,7 @@ pub fn conditional<'a>(
             Common::Unified(Type::List(Type::Any) | Type::Map(Type::Any)) if mixes_types(arena, chosen, other) => {
                 return Err(inconsistent(then, otherwise).at_operand(position));
             }
-            _ => operand(arena, chosen, common.ty(arena, then)?, INCONSISTENT, position)?,
+            _ => operand(arena, chosen, common.ty(arena, then)?, Code::InconsistentConditionalResultTypes, position)?,
         }
     } else {
         either(arena, common.ty(arena, then)?, then.bare(), otherwise.bare())
@@ -54,7 +55,7 @@ enum Common<'a> {
 }
 
 impl<'a> Common<'a> {
-    fn ty(self, arena: &Arena<'a>, then: Value<'a>) -> Result<&'a Type<'a>, Fault> {
+    fn ty(self, arena: &Arena<'a>, then: Value<'a>) -> Result<&'a Type<'a>, EvalError> {
         let ty = match self {
             Common::Same => arena.type_of(then),
             Common::Of(arm) => arena.type_of(arm),
@@ -65,7 +66,7 @@ impl<'a> Common<'a> {
 }
 
 #[inline]
-fn common_type<'a>(arena: &Arena<'a>, then: Value<'a>, otherwise: Value<'a>) -> Result<Common<'a>, Fault> {
+fn common_type<'a>(arena: &Arena<'a>, then: Value<'a>, otherwise: Value<'a>) -> Result<Common<'a>, EvalError> {
     match (then, otherwise) {
         (Value::Null(Type::Any), arm) | (arm, Value::Null(Type::Any)) => Ok(Common::Of(arm)),
         _ if then.is_untyped() || otherwise.is_untyped() => Ok(Common::Unified(&Type::Any)),
@@ -78,14 +79,14 @@ fn common_type<'a>(arena: &Arena<'a>, then: Value<'a>, otherwise: Value<'a>) -> 
 }
 
 #[cold]
-fn inconsistent(then: Value<'_>, otherwise: Value<'_>) -> Fault {
+fn inconsistent(then: Value<'_>, otherwise: Value<'_>) -> EvalError {
     let [then, otherwise] = [then, otherwise].map(|arm| arm.outer_type().kind_name());
     let detail = if then == otherwise {
         format!("Each result is {then}, but what they hold has no type in common.")
     } else {
         format!("The results have no type in common: the first is {then}, and the second is {otherwise}.")
     };
-    Fault::new(INCONSISTENT, detail)
+    EvalError::new(Code::InconsistentConditionalResultTypes, detail)
 }
 
 /// All that can be said of a value that is one of two.

@@ -1,7 +1,7 @@
 //! What each operator means, on single values.
 //!
 //! These are the definitions: the column kernels only speed up their plain cases.
-//! A fault's operand is the position of the value to blame.
+//! An error's operand is the position of the value to blame.
 
 mod access;
 mod conditional;
@@ -17,7 +17,7 @@ pub(crate) use template::join_template;
 pub use template::template;
 
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::value::{Type, Unknown, Value};
 
 pub(crate) const UNKNOWN_BOOL: Value<'static> = Value::Unknown(&Unknown::of(&Type::Bool).not_null());
@@ -29,16 +29,16 @@ pub(crate) fn truth(answer: Option<bool>) -> Value<'static> {
     answer.map_or(UNKNOWN_BOOL, Value::Bool)
 }
 
-/// Converts the operand at `position`, and blames it under the heading `summary` if that fails.
+/// Converts the operand at `position`, and blames it under the heading `code` if that fails.
 #[inline]
 fn operand<'a>(
     arena: &Arena<'a>,
     value: Value<'a>,
     ty: &'a Type<'a>,
-    summary: &'static str,
+    code: Code,
     position: usize,
-) -> Result<Value<'a>, Fault> {
+) -> Result<Value<'a>, EvalError> {
     arena
         .convert(value, ty)
-        .map_err(|fault| fault.or_reworded(|it| Fault::new(summary, it.detail().to_owned())).at_operand(position))
+        .map_err(|error| error.or_reworded(|it| EvalError::new(code, it.detail().to_owned())).at_operand(position))
 }

@@ -2,18 +2,16 @@
 
 use super::{UNKNOWN_BOOL, UNKNOWN_NUMBER, are_equal, operand, truth};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::ir::{BinaryOp, UnaryOp};
 use crate::value::{Number, Type, Value};
 
-const INVALID_OPERAND: &str = "Invalid operand";
-
-pub fn unary<'a>(arena: &Arena<'a>, op: UnaryOp, value: Value<'a>) -> Result<Value<'a>, Fault> {
+pub fn unary<'a>(arena: &Arena<'a>, op: UnaryOp, value: Value<'a>) -> Result<Value<'a>, EvalError> {
     let (ty, unknown) = match op {
         UnaryOp::Negate => (&Type::Number, UNKNOWN_NUMBER),
         UnaryOp::Not => (&Type::Bool, UNKNOWN_BOOL),
     };
-    let (value, marks) = operand(arena, value, ty, INVALID_OPERAND, 0)?.unmark();
+    let (value, marks) = operand(arena, value, ty, Code::InvalidOperand, 0)?.unmark();
     refuse_null(&[value])?;
     let result = match value {
         Value::Bool(flag) => Value::Bool(!flag),
@@ -23,9 +21,12 @@ pub fn unary<'a>(arena: &Arena<'a>, op: UnaryOp, value: Value<'a>) -> Result<Val
     Ok(arena.mark(result, marks.when(value.is_known())))
 }
 
-pub fn binary<'a>(arena: &Arena<'a>, op: BinaryOp, a: Value<'a>, b: Value<'a>) -> Result<Value<'a>, Fault> {
-    let both = |ty| -> Result<[Value<'a>; 2], Fault> {
-        Ok([operand(arena, a, ty, INVALID_OPERAND, 0)?.bare(), operand(arena, b, ty, INVALID_OPERAND, 1)?.bare()])
+pub fn binary<'a>(arena: &Arena<'a>, op: BinaryOp, a: Value<'a>, b: Value<'a>) -> Result<Value<'a>, EvalError> {
+    let both = |ty| -> Result<[Value<'a>; 2], EvalError> {
+        Ok([
+            operand(arena, a, ty, Code::InvalidOperand, 0)?.bare(),
+            operand(arena, b, ty, Code::InvalidOperand, 1)?.bare(),
+        ])
     };
     let numbers = || both(&Type::Number).and_then(|pair| refuse_null(&pair).map(|()| pair));
     let result = match op {
@@ -49,15 +50,15 @@ pub fn binary<'a>(arena: &Arena<'a>, op: BinaryOp, a: Value<'a>, b: Value<'a>) -
 }
 
 #[inline]
-fn refuse_null(operands: &[Value<'_>]) -> Result<(), Fault> {
+fn refuse_null(operands: &[Value<'_>]) -> Result<(), EvalError> {
     match operands.iter().position(|operand| operand.is_null()) {
-        Some(position) => Err(Fault::new(INVALID_OPERAND, "This operand is null.").at_operand(position)),
+        Some(position) => Err(EvalError::new(Code::InvalidOperand, "This operand is null.").at_operand(position)),
         None => Ok(()),
     }
 }
 
 /// `&&` or `||`: either operand settles it by being `decisive`. Until then Terraform reads null as false.
-fn logic<'a>(operands: [Value<'a>; 2], decisive: bool) -> Result<Value<'a>, Fault> {
+fn logic<'a>(operands: [Value<'a>; 2], decisive: bool) -> Result<Value<'a>, EvalError> {
     let answers = operands.map(|operand| operand.is_known().then_some(matches!(operand, Value::Bool(true))));
     if answers.contains(&Some(decisive)) {
         Ok(Value::Bool(decisive))
@@ -92,8 +93,8 @@ fn arithmetic<'a>(
     arena: &Arena<'a>,
     [a, b]: [Value<'a>; 2],
     apply: impl Fn(Number, Number) -> Option<Number>,
-) -> Result<Value<'a>, Fault> {
+) -> Result<Value<'a>, EvalError> {
     let (Some(a), Some(b)) = (Number::of(a), Number::of(b)) else { return Ok(UNKNOWN_NUMBER) };
-    let undefined = || Fault::new("Operation failed", "The result is undefined, as 0 / 0 is.");
+    let undefined = || EvalError::new(Code::OperationFailed, "The result is undefined, as 0 / 0 is.");
     arena.checked_number(apply(a, b).ok_or_else(undefined)?)
 }

@@ -4,11 +4,9 @@ use smallvec::SmallVec;
 
 use super::operand;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::limits::Limit;
 use crate::value::{Marks, Type, Value};
-
-const INVALID_PART: &str = "Invalid template interpolation value";
 
 /// How much of an unknown string's known start Terraform remembers.
 const MAX_PREFIX: usize = 128;
@@ -19,14 +17,21 @@ struct Text(SmallVec<[u8; 256]>);
 impl Text {
     /// Adds the part at `position`, which is known.
     #[inline]
-    fn push<'a>(&mut self, arena: &Arena<'a>, part: Value<'a>, position: usize) -> Result<(), Fault> {
+    fn push<'a>(&mut self, arena: &Arena<'a>, part: Value<'a>, position: usize) -> Result<(), EvalError> {
         let mut digits = itoa::Buffer::new();
         let text = match part.bare() {
             Value::Str(text) => text,
             Value::Int(int) => digits.format(int),
-            _ => operand(arena, part, &Type::String, INVALID_PART, position)?.bare().as_str().ok_or_else(|| {
-                Fault::new(INVALID_PART, "This value is null, so it cannot be put in a string.").at_operand(position)
-            })?,
+            _ => operand(arena, part, &Type::String, Code::InvalidTemplateInterpolationValue, position)?
+                .bare()
+                .as_str()
+                .ok_or_else(|| {
+                    EvalError::new(
+                        Code::InvalidTemplateInterpolationValue,
+                        "This value is null, so it cannot be put in a string.",
+                    )
+                    .at_operand(position)
+                })?,
         };
         arena.limits().check(Limit::ValueSize, self.0.len() + text.len())?;
         self.0.extend_from_slice(text.as_bytes());
@@ -40,7 +45,7 @@ impl Text {
 }
 
 /// `"a${b}c"`
-pub fn template<'a>(arena: &Arena<'a>, parts: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+pub fn template<'a>(arena: &Arena<'a>, parts: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
     let (mut text, mut marks, mut first_unknown) = (Text::default(), Marks::NONE, None);
     for (position, &part) in parts.iter().enumerate() {
         marks |= part.marks();
@@ -59,12 +64,12 @@ pub fn template<'a>(arena: &Arena<'a>, parts: &[Value<'a>]) -> Result<Value<'a>,
 }
 
 /// Joins what a `%{ for }` directive yields.
-pub(crate) fn join_template<'a>(arena: &Arena<'a>, tuple: Value<'a>) -> Result<Value<'a>, Fault> {
+pub(crate) fn join_template<'a>(arena: &Arena<'a>, tuple: Value<'a>) -> Result<Value<'a>, EvalError> {
     let Some(parts) = tuple.bare().as_items() else { return Ok(arena.unknown(&Type::String)) };
     let (mut text, mut marks) = (Text::default(), tuple.marks());
     for &part in parts {
         if !part.is_known() {
-            operand(arena, part, &Type::String, INVALID_PART, 0)?;
+            operand(arena, part, &Type::String, Code::InvalidTemplateInterpolationValue, 0)?;
             return Ok(arena.mark(arena.unknown(&Type::String), tuple.marks()));
         }
         marks |= part.marks();

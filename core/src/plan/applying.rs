@@ -2,16 +2,17 @@
 
 use super::{Proposal, Remote};
 use crate::apply::Pattern;
+use crate::diagnostic::Code;
 use crate::ir::Lifecycle;
 use crate::outcome::Action;
-use crate::provider::{Commit, Complaint, Halt, Object, Reply};
+use crate::provider::{Commit, Object, ProviderDiagnostic, ProviderError, Reply};
 use crate::value::Value;
 
 /// What a change left behind.
 pub(crate) struct Aftermath<'a> {
     /// Null if no object exists. It is wholly known, and marked as the configuration is.
     pub object: Object<'a>,
-    pub errors: Vec<Complaint<'a>>,
+    pub errors: Vec<ProviderDiagnostic<'a>>,
     /// It is not what was planned, but comes from the old SDK, which Terraform allows that.
     pub is_tolerated: bool,
 }
@@ -36,7 +37,7 @@ impl<'a> Remote<'_, 'a> {
             Ok(()) => return Ok(decision.after),
         };
         let detail = format!("{}{what}. This change was not made. Plan again.", self.request.address);
-        Err(Halt::refusal("Value contradicts the plan", detail))
+        Err(ProviderError::new(Code::ValueContradictsPlan, detail))
     }
 
     /// For a deletion, `planned` and `config` are null.
@@ -69,7 +70,7 @@ impl<'a> Remote<'_, 'a> {
         let is_tolerated = breach.as_ref().is_some_and(|&(_, is_tolerated)| is_tolerated);
         if let Some((what, false)) = breach.filter(|_| errors.is_empty()) {
             let detail = format!("After the change, {}{what}. This is a fault of the provider.", self.request.address);
-            errors.push(Complaint { summary: "Result contradicts the plan".into(), detail, path: Vec::new() });
+            errors.push(ProviderDiagnostic::new(Code::ResultContradictsPlan, detail));
         }
         let object = self.normalized(Object { value: self.without_unknowns(value), ..applied.object });
         let value = if object.value.is_null() { object.value } else { self.marked(planned.value, object.value) };

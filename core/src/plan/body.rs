@@ -4,20 +4,21 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
-use crate::eval::{Batch, Column, Evaluator, Failure, Items, Offsets, Slot};
-use crate::ir::{Attribute, Block, Body, Code, Span};
+use crate::diagnostic::{Code, EvalError};
+use crate::eval::{Batch, Column, ErrorId, Evaluator, Items, Offsets, Slot};
+use crate::ir::{Attribute, Block, Body, Bytecode, Span};
 use crate::provider::{BlockSchema, Field, FieldFlags, FieldKind, Nested, Nesting};
 use crate::value::{Marks, ObjectType, PathStep, Type, Value};
 
-/// The faults of a body that does not have its schema's shape, whatever its values are.
-const MISFITS: [&str; 4] = ["Unknown argument", "Unknown block", "Wrong number of labels", "Missing argument"];
+/// The errors of a body that does not have its schema's shape, whatever its values are.
+const MISFITS: [Code; 4] =
+    [Code::ArgumentNotInSchema, Code::BlockNotInSchema, Code::WrongNumberOfLabels, Code::MissingArgument];
 
 pub(crate) struct Decoder<'e, 's, 'a> {
     pub evaluator: &'e Evaluator<'s, 'a>,
     pub arena: &'s Arena<'a>,
     pub scratch: &'s Bump,
-    pub code: &'s Code<'a>,
+    pub code: &'s Bytecode<'a>,
 }
 
 /// One block as written, in every lane. A `dynamic` one has a child lane for each block that it generates.
@@ -36,8 +37,8 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
             _ if batch.is_empty() => return Column::same(Value::DYNAMIC),
             Some(schema) => match self.decode_fields(body, schema, batch, &mut columns) {
                 Ok(()) => schema.empty_value(self.arena),
-                Err((fault, span)) => {
-                    return Column::from_fn(self.scratch, batch.len(), |_| self.failed(fault.clone(), span));
+                Err((error, span)) => {
+                    return Column::from_fn(self.scratch, batch.len(), |_| self.failed(error.clone(), span));
                 }
             },
             None => self.decode_loosely(body, batch, &mut columns),
@@ -47,8 +48,8 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
             for (position, column) in &columns {
                 values.get_mut(*position).into_iter().for_each(|value| *value = column.value(lane));
             }
-            let failure = columns.iter().find_map(|(_, column)| column.failure(lane));
-            Slot { value: self.arena.with_children(blank, values), failure }
+            let error_id = columns.iter().find_map(|(_, column)| column.error_id(lane));
+            Slot { value: self.arena.with_children(blank, values), error_id }
         };
         let is_uniform = columns.iter().all(|(_, column)| column.is_uniform());
         Column::from_fn(self.scratch, if is_uniform { 1 } else { batch.len() }, row)
@@ -61,8 +62,8 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         schema: &BlockSchema<'a>,
         batch: &Batch<'s, 'a>,
         columns: &mut BumpVec<'s, (usize, Column<'s, 'a>)>,
-    ) -> Result<(), (Fault, Span)> {
-        let misfit = |summary, detail: String, span| Err((Fault::new(summary, detail), span));
+    ) -> Result<(), (EvalError, Span)> {
+        let misfit = |code, detail: String, span| Err((EvalError::new(code, detail), span));
         let mut blocks: BumpVec<'s, &Block<'a>> = BumpVec::from_iter_in(body.blocks, self.scratch);
         for attribute in body.attributes {
             let Attribute { name, name_span, .. } = *attribute;
@@ -71,7 +72,7 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
                     Some(read_as_blocks) => blocks.extend(read_as_blocks),
                     None => {
                         return misfit(
-                            "Unknown argument",
+                            Code::ArgumentNotInSchema,
                             format!("{name} is a block. Write it without `=`."),
                             name_span,
                         );
@@ -80,7 +81,7 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
                 Some((position, field)) => columns.push((position, self.argument(attribute, field, batch))),
                 None => {
                     return misfit(
-                        "Unknown argument",
+                        Code::ArgumentNotInSchema,
                         format!("This block takes no argument named {name:?}."),
                         name_span,
                     );
@@ -95,13 +96,17 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         for same_type in blocks.chunk_by(|a, b| a.name == b.name) {
             let (name, span) = (same_type[0].name, same_type[0].body.span);
             let Some(position) = schema.position(name) else {
-                return misfit("Unknown block", format!("This block takes no nested block named {name:?}."), span);
+                return misfit(
+                    Code::BlockNotInSchema,
+                    format!("This block takes no nested block named {name:?}."),
+                    span,
+                );
             };
             let field = &schema.fields[position];
             let Some(nested) = self.as_blocks(field).filter(|_| !columns.iter().any(|column| column.0 == position))
             else {
                 return misfit(
-                    "Unknown block",
+                    Code::BlockNotInSchema,
                     format!("{name} is an argument. Write it once, as `{name} = ...`."),
                     span,
                 );
@@ -109,7 +114,7 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
             let labels = usize::from(nested.nesting == Nesting::Map);
             if let Some(block) = same_type.iter().find(|block| block.labels.len() != labels) {
                 return misfit(
-                    "Wrong number of labels",
+                    Code::WrongNumberOfLabels,
                     format!("A {name} block has {labels} labels."),
                     block.body.span,
                 );
@@ -121,7 +126,7 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         };
         let is_set = |position: usize| columns.iter().any(|column| column.0 == position);
         match schema.fields.iter().enumerate().find(|(position, field)| is_required(field) && !is_set(*position)) {
-            Some((_, field)) => misfit("Missing argument", format!("This block needs {:?}.", field.name), body.span),
+            Some((_, field)) => misfit(Code::MissingArgument, format!("This block needs {:?}.", field.name), body.span),
             None => Ok(()),
         }
     }
@@ -139,9 +144,9 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         }
         for block in body.blocks {
             let generated = self.generate(block, None, batch);
-            let failures =
-                |lane| Slot { value: Value::NULL, failure: self.gather(&generated, lane, &mut |_, _, _| {}).err() };
-            columns.push((usize::MAX, Column::from_fn(self.scratch, batch.len(), failures)));
+            let error_ids =
+                |lane| Slot { value: Value::NULL, error_id: self.gather(&generated, lane, &mut |_, _, _| {}).err() };
+            columns.push((usize::MAX, Column::from_fn(self.scratch, batch.len(), error_ids)));
         }
         let keys = self.arena.collect(body.attributes.iter().map(|attribute| attribute.name));
         self.arena.object(keys, self.arena.collect(body.attributes.iter().map(|_| Value::NULL)))
@@ -161,10 +166,10 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
                     Slot { value, ..slot },
                     &[slot.value],
                 ),
-                Err(_) if slot.failure.is_some() => slot,
-                Err(fault) => {
-                    let detail = format!("{}: {}", field.name, fault.detail());
-                    self.failed(Fault::new("Wrong type for argument", detail), self.code.span(attribute.value))
+                Err(_) if slot.error_id.is_some() => slot,
+                Err(error) => {
+                    let detail = format!("{}: {}", field.name, error.detail());
+                    self.failed(EvalError::new(Code::WrongTypeForArgument, detail), self.code.span(attribute.value))
                 }
             }
         })
@@ -232,7 +237,7 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
                         stand_ins = stand_ins.or(Some(unknown));
                     }
                     Ok(unknown) => undecided = undecided.or(unknown),
-                    Err(failure) => return Slot { value: Value::DYNAMIC, failure: Some(failure) },
+                    Err(error_id) => return Slot { value: Value::DYNAMIC, error_id: Some(error_id) },
                 }
             }
             if let Some((for_each, collection)) = undecided {
@@ -243,13 +248,13 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
                 if matches!(nested.nesting, Nesting::Single | Nesting::Group) { 1 } else { nested.max_items as usize };
             if let Some(excess) = found.get(most).filter(|_| most > 0) {
                 return self.failed(
-                    Fault::new("Too many blocks", format!("At most {most} {} blocks are allowed.", field.name)),
+                    EvalError::new(Code::TooManyBlocks, format!("At most {most} {} blocks are allowed.", field.name)),
                     excess.2,
                 );
             }
             if found.len() < nested.min_items as usize {
                 let detail = format!("At least {} {} blocks are needed.", nested.min_items, field.name);
-                return self.failed(Fault::new("Too few blocks", detail), parent);
+                return self.failed(EvalError::new(Code::TooFewBlocks, detail), parent);
             }
             let value = Slot::of(self.collect(field, nested.nesting, &found));
             stand_ins.map_or(value, |(for_each, collection)| {
@@ -344,29 +349,31 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         block: &Generated<'s, 'a>,
         lane: usize,
         found: &mut dyn FnMut(&'a str, Value<'a>, Marks),
-    ) -> Result<Option<(crate::ir::Expr, Value<'a>)>, Failure> {
+    ) -> Result<Option<(crate::ir::Expr, Value<'a>)>, ErrorId> {
         let (mut lanes, mut marks) = (lane..lane + 1, Marks::NONE);
         if let Some((collections, offsets, for_each)) = block.dynamic {
-            collections.failure(lane).map_or(Ok(()), Err)?;
+            collections.error_id(lane).map_or(Ok(()), Err)?;
             let collection = collections.value(lane);
             if !crate::eval::can_iterate(collection.bare()) {
                 let detail = format!("A dynamic block needs a collection, but this is {}.", collection.kind_name());
-                return Err(self.evaluator.fail(Fault::new("Invalid for_each", detail), self.code.span(for_each)));
+                return Err(self
+                    .evaluator
+                    .fail(EvalError::new(Code::InvalidForEach, detail), self.code.span(for_each)));
             }
             (lanes, marks) = (offsets.of(lane), collection.marks());
             if !collection.is_known() {
                 // Terraform evaluates none of the content, so only a misfit counts.
-                let is_misfit = |failure: &Failure| MISFITS.contains(&self.evaluator.fault(*failure).0.summary());
-                let misfit = lanes.find_map(|lane| block.objects.failure(lane).filter(is_misfit));
+                let is_misfit = |error_id: &ErrorId| MISFITS.contains(&self.evaluator.error(*error_id).0.code());
+                let misfit = lanes.find_map(|lane| block.objects.error_id(lane).filter(is_misfit));
                 return misfit.map_or(Ok(Some((for_each, collection))), Err);
             }
         }
         for lane in lanes {
-            block.objects.failure(lane).or(block.label.and_then(|label| label.failure(lane))).map_or(Ok(()), Err)?;
+            block.objects.error_id(lane).or(block.label.and_then(|label| label.error_id(lane))).map_or(Ok(()), Err)?;
             let label = block.label.map(|label| self.arena.convert(label.value(lane), &Type::String));
             let label = label.map_or(Some(""), |label| label.ok()?.as_str()).ok_or_else(|| {
                 self.evaluator.fail(
-                    Fault::new("Invalid label", "A label must be a known string that is not sensitive."),
+                    EvalError::new(Code::InvalidLabel, "A label must be a known string that is not sensitive."),
                     block.span,
                 )
             })?;
@@ -375,13 +382,13 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         Ok(None)
     }
 
-    fn failed(&self, fault: Fault, span: Span) -> Slot<'a> {
-        Slot { value: Value::DYNAMIC, failure: Some(self.evaluator.fail(fault, span)) }
+    fn failed(&self, error: EvalError, span: Span) -> Slot<'a> {
+        Slot { value: Value::DYNAMIC, error_id: Some(self.evaluator.fail(error, span)) }
     }
 }
 
 /// The nearest place in `body` to the attribute at `path`.
-pub(crate) fn span_of(code: &Code<'_>, body: &Body<'_>, path: &[PathStep<'_>]) -> Span {
+pub(crate) fn span_of(code: &Bytecode<'_>, body: &Body<'_>, path: &[PathStep<'_>]) -> Span {
     let Some(name) = path.first().and_then(|step| step.name()) else { return body.span };
     if let Some(attribute) = body.attribute(name) {
         return code.span(attribute.value);

@@ -1,7 +1,8 @@
 //! Calls to a provider's functions.
 
 use crate::arena::Arena;
-use crate::provider::{Halt, Provider, Reply};
+use crate::diagnostic::Code;
+use crate::provider::{Provider, ProviderDiagnostic, ProviderError, Reply};
 use crate::value::{Marks, Value};
 
 /// Converts the arguments, and keeps from the provider the nulls, unknowns and marks that it does not take.
@@ -11,7 +12,10 @@ pub(crate) fn call_function<'a>(
     name: &str,
     arguments: &[Value<'a>],
 ) -> Reply<'a, Value<'a>> {
-    let refuse = |detail: String| Halt::refusal(format!("{name}()"), detail);
+    let refuse = |detail: String| {
+        let said = ProviderDiagnostic::new(Code::ProviderFunctionFailed, detail);
+        ProviderError::Refused(vec![ProviderDiagnostic { summary: format!("{name}()"), ..said }])
+    };
     let found =
         provider.map(|provider| Ok(provider.function_schema(name)?.map(|schema| (provider, schema)))).transpose()?;
     let (provider, schema) = found.flatten().ok_or_else(|| refuse("The provider has no such function.".to_owned()))?;
@@ -23,7 +27,7 @@ pub(crate) fn call_function<'a>(
     for (&argument, parameter) in arguments.iter().zip(schema.parameters.iter().chain(schema.variadic.iter().cycle())) {
         marks |= argument.deep_marks();
         let value = arena.convert(arena.unmark_deep(argument), parameter.ty);
-        let value = value.map_err(|fault| refuse(format!("For {}: {}", parameter.name, fault.detail())))?;
+        let value = value.map_err(|error| refuse(format!("For {}: {}", parameter.name, error.detail())))?;
         if value.is_null() && !parameter.allow_null {
             return Err(refuse(format!("{} cannot be null.", parameter.name)));
         }

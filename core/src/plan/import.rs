@@ -1,7 +1,8 @@
 //! Asks a provider for an object that exists already.
 
 use super::Remote;
-use crate::provider::{Complaint, Halt, ImportKey, Object, Reply};
+use crate::diagnostic::Code;
+use crate::provider::{ImportKey, Object, ProviderDiagnostic, ProviderError, Reply};
 use crate::value::{ObjectType, Type, Value};
 
 #[derive(Clone, Copy)]
@@ -14,14 +15,16 @@ pub(crate) struct Imported<'a> {
 impl<'a> Remote<'_, 'a> {
     /// `given` is `key` with its marks. What is sensitive in it stays out of the provider's errors.
     pub fn import(&mut self, key: ImportKey<'a>, given: Value<'a>) -> Reply<'a, Imported<'a>> {
-        let redact = |said: Complaint<'a>| Complaint {
+        let redact = |said: ProviderDiagnostic<'a>| ProviderDiagnostic {
             summary: given.redact(said.summary),
             detail: given.redact(said.detail),
             ..said
         };
-        self.find(key).map_err(|halt| match halt {
-            Halt::Refused(complaints) => Halt::Refused(complaints.into_iter().map(redact).collect()),
-            Halt::Pending => Halt::Pending,
+        self.find(key).map_err(|error| match error {
+            ProviderError::Refused(diagnostics) => {
+                ProviderError::Refused(diagnostics.into_iter().map(redact).collect())
+            }
+            ProviderError::Pending => ProviderError::Pending,
         })
     }
 
@@ -34,7 +37,7 @@ impl<'a> Remote<'_, 'a> {
         let object = if imported.value.is_null() { imported } else { self.refresh(imported)? };
         if object.value.is_null() {
             let detail = format!("The provider found no object to import as {}.", self.request.address);
-            return Err(Halt::refusal("Nothing to import", detail));
+            return Err(ProviderError::new(Code::NothingToImport, detail));
         }
         let key = match (key, object.identity) {
             (ImportKey::Identity(_), Some(identity)) => ImportKey::Identity(identity),
@@ -46,7 +49,7 @@ impl<'a> Remote<'_, 'a> {
     /// `identity` in the type of its schema, with a null for each optional attribute that it leaves out.
     fn whole_identity(&self, identity: Value<'a>) -> Reply<'a, Value<'a>> {
         let (arena, type_name) = (self.request.arena, self.request.address.resource.type_name);
-        let refuse = |detail: String| Halt::refusal("Invalid import identity", detail);
+        let refuse = |detail: String| ProviderError::new(Code::InvalidImportIdentity, detail);
         let Some(schema) = self.request.schema.identity else {
             return Err(refuse(format!("{type_name} cannot be imported by identity. Set `id`.")));
         };
@@ -59,6 +62,6 @@ impl<'a> Remote<'_, 'a> {
             types: arena.collect(fields.clone().map(|field| field.ty)),
             optional: arena.collect(fields.map(|field| (!field.flags.required).then_some(Value::NULL))),
         }));
-        arena.convert(identity, constraint).map_err(|fault| refuse(format!("For {type_name}: {}", fault.detail())))
+        arena.convert(identity, constraint).map_err(|error| refuse(format!("For {type_name}: {}", error.detail())))
     }
 }

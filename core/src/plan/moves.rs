@@ -6,10 +6,11 @@ use super::Stored;
 use super::patterns::{Name, Pattern, PatternIndex, coincides, is_resource, is_whole, lies_within};
 use crate::address::{Address, InstanceAddress, Key, ModulePath, ModuleStep};
 use crate::arena::Arena;
+use crate::diagnostic::Code;
 use crate::graph::{Graph, RootId, SiteId};
 use crate::ir::{Dialect, Move, Repeat};
 use crate::order::dependencies_first;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 /// One name of an address, with its key.
 type Step<'a> = (Name<'a>, Key<'a>);
@@ -30,7 +31,7 @@ pub(crate) struct Moves<'a> {
     statements: Vec<Statement<'a>>,
     ends: PatternIndex<'a>,
     /// If the statements have no such order, none applies, and the root fails with this.
-    pub cycle: Option<Problem<'a>>,
+    pub cycle: Option<RawDiagnostic<'a>>,
 }
 
 fn steps(address: Address<'_>) -> Vec<Step<'_>> {
@@ -78,8 +79,8 @@ impl<'a> Statement<'a> {
         ))
     }
 
-    fn problem(&self, summary: &'static str, detail: String) -> Problem<'a> {
-        Problem::error(At::Span(self.site, self.declared.span), summary, detail)
+    fn diagnostic(&self, code: Code, detail: String) -> RawDiagnostic<'a> {
+        RawDiagnostic::error(At::Span(self.site, self.declared.span), code, detail)
     }
 }
 
@@ -139,7 +140,7 @@ impl<'a> Moves<'a> {
             Err(cycle) => {
                 let sources: Vec<_> = cycle.iter().map(|&index| statements[index].declared.from.to_string()).collect();
                 let detail = format!("The moves from {} lead back to where they start.", sources.join(", "));
-                let cycle = Some(statements[cycle[0]].problem("Cycle of moves", detail));
+                let cycle = Some(statements[cycle[0]].diagnostic(Code::CycleOfMoves, detail));
                 Self { statements, ends, cycle }
             }
         }
@@ -156,7 +157,7 @@ impl<'a> Moves<'a> {
         arena: &Arena<'a>,
         graph: &Graph<'a>,
         root: RootId,
-        problems: &mut Vec<Problem<'a>>,
+        diagnostics: &mut Vec<RawDiagnostic<'a>>,
     ) -> Vec<Stored<'a>> {
         let stored = graph.roots[root].job.state.objects.iter().map(|&object| Stored { object, previous: None });
         let implied = |address: InstanceAddress<'a>| self.implied_key(graph, root, address);
@@ -211,9 +212,9 @@ impl<'a> Moves<'a> {
                         "{} stays where it is, since the state has {} already.",
                         objects[from][0].object.address, statement.declared.to
                     );
-                    problems.push(
+                    diagnostics.push(
                         statement
-                            .problem("Object cannot move", detail)
+                            .diagnostic(Code::ObjectCannotMove, detail)
                             .with_severity(crate::diagnostic::Severity::Warning),
                     );
                 } else {

@@ -2,9 +2,10 @@
 
 use super::Stored;
 use super::ignore::ignore_changes;
+use crate::diagnostic::Code;
 use crate::ir::Lifecycle;
 use crate::outcome::{Action, Reason};
-use crate::provider::{Halt, Object, Planned, Provider, Reply, Request};
+use crate::provider::{Object, Planned, Provider, ProviderError, Reply, Request};
 use crate::value::{Path, Value};
 
 /// Values keep their marks on this side, and lose them on the provider's.
@@ -209,7 +210,7 @@ impl<'a> Remote<'_, 'a> {
         Object { value: Value::Null(self.request.schema.block.ty), identity: None, private: &[] }
     }
 
-    fn provider_bug(&self, what: &str) -> Halt<'a> {
-        Halt::refusal("The provider broke the rules of planning", format!("For {}: {what}", self.request.address))
+    fn provider_bug(&self, what: &str) -> ProviderError<'a> {
+        ProviderError::new(Code::ProviderBrokeRules, format!("For {}: {what}", self.request.address))
     }
 }

@@ -1,6 +1,6 @@
 //! The trait behind which every provider stands, built in or a plugin.
 //!
-//! No call blocks. A provider that has no answer yet starts the work and returns [`Halt::Pending`].
+//! No call blocks. A provider that has no answer yet starts the work and returns [`ProviderError::Pending`].
 //! The root then sits out of the waves, and later makes the same call again, which finds its answer waiting.
 //! So planning is plain straight-line code, and a call made early costs nothing if no node claims it.
 
@@ -18,32 +18,45 @@ pub use schema::*;
 
 use crate::address::{InstanceAddress, Mode};
 use crate::arena::Arena;
+use crate::diagnostic::Code;
 use crate::state::StoredObject;
 use crate::value::{Path, PathStep, Value};
 
 /// The source address of the provider of `terraform_data` and `terraform_remote_state`.
 pub const BUILT_IN: &str = "terraform.io/builtin/terraform";
 
-pub type Reply<'a, T> = Result<T, Halt<'a>>;
+pub type Reply<'a, T> = Result<T, ProviderError<'a>>;
 
+/// TEMPORARY: use `ProviderError`.
+pub type Halt<'a> = ProviderError<'a>;
+
+/// Why a call has no answer.
 #[derive(Debug)]
-pub enum Halt<'a> {
+pub enum ProviderError<'a> {
     Pending,
-    Refused(Vec<Complaint<'a>>),
+    Refused(Vec<ProviderDiagnostic<'a>>),
 }
 
-impl Halt<'_> {
-    pub fn refusal(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Halt::Refused(vec![Complaint { summary: summary.into(), detail: detail.into(), path: Vec::new() }])
+impl ProviderError<'_> {
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
+        ProviderError::Refused(vec![ProviderDiagnostic::new(code, detail)])
     }
 }
 
 /// A provider's error or warning, about the attribute at `path` if that is not empty.
 #[derive(Clone, Debug)]
-pub struct Complaint<'a> {
+pub struct ProviderDiagnostic<'a> {
+    /// [`Code::FromProvider`] if the words are a plugin's own.
+    pub code: Code,
     pub summary: String,
     pub detail: String,
     pub path: Vec<PathStep<'a>>,
+}
+
+impl ProviderDiagnostic<'_> {
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
+        Self { code, summary: code.summary().into(), detail: detail.into(), path: Vec::new() }
+    }
 }
 
 /// The plugins of one root.
@@ -51,7 +64,7 @@ pub trait Plugins: Sync {
     /// The provider at `source`. `None` means that `expand` has no schema for it.
     fn provider(&self, source: &str) -> Reply<'_, Option<&dyn Provider>>;
 
-    /// Whether any call that returned [`Halt::Pending`], other than a prefetch, is still unanswered.
+    /// Whether any call that returned [`ProviderError::Pending`], other than a prefetch, is still unanswered.
     fn is_waiting(&self) -> bool;
 
     /// Is called when the root has been planned, before its outcome is handed on.
@@ -82,7 +95,7 @@ pub struct Request<'r, 'a> {
     pub meta: Option<Value<'a>>,
     /// The call is made ahead of its wave, and the root does not wait for it.
     pub prefetch: bool,
-    pub warnings: &'r mut Vec<Complaint<'a>>,
+    pub warnings: &'r mut Vec<ProviderDiagnostic<'a>>,
 }
 
 /// A remote object. A null `value` means that it does not exist.
@@ -115,7 +128,7 @@ pub struct Commit<'a> {
 #[derive(Debug)]
 pub struct Applied<'a> {
     pub object: Object<'a>,
-    pub errors: Vec<Complaint<'a>>,
+    pub errors: Vec<ProviderDiagnostic<'a>>,
     pub legacy_type_system: bool,
 }
 
@@ -138,7 +151,7 @@ pub trait Provider: Sync {
     fn call_function<'a>(&'a self, arena: &Arena<'a>, name: &str, arguments: &[Value<'a>]) -> Reply<'a, Value<'a>>;
 
     /// Validates `config`, and configures the provider with it.
-    fn configure<'a>(&'a self, config: Value<'a>, warnings: &mut Vec<Complaint<'a>>) -> Reply<'a, Connection>;
+    fn configure<'a>(&'a self, config: Value<'a>, warnings: &mut Vec<ProviderDiagnostic<'a>>) -> Reply<'a, Connection>;
 
     /// Needs no configured provider, so `request.connection` means nothing.
     fn validate<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, ()>;
@@ -167,7 +180,7 @@ pub trait Provider: Sync {
 
     /// Checks an action that a change triggers, with the provider configured. It invokes nothing.
     fn plan_action<'a>(&'a self, request: &mut Request<'_, 'a>, _config: Value<'a>) -> Reply<'a, ()> {
-        Err(Halt::refusal("Provider plans no actions", format!("{} cannot be planned.", request.address)))
+        Err(ProviderError::new(Code::ProviderPlansNoActions, format!("{} cannot be planned.", request.address)))
     }
 
     /// Reads a data source, or opens an ephemeral resource, which stays open until the root is done.

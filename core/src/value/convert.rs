@@ -5,13 +5,13 @@ use smallvec::SmallVec;
 use super::types::same_shape;
 use super::{Number, ObjectType, PathStep, Record, Refinement, Type, Unknown, Value};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 
 /// Why a conversion failed, and where in the value.
 struct Mismatch {
     path: String,
     /// Or the limit that was passed.
-    reason: Result<String, Fault>,
+    reason: Result<String, EvalError>,
 }
 
 type Converted<T> = Result<T, Box<Mismatch>>;
@@ -45,18 +45,21 @@ impl Mismatch {
     }
 
     #[cold]
-    fn into_fault(self) -> Fault {
+    fn into_error(self) -> EvalError {
         let Self { path, reason } = self;
         let place = if path.is_empty() { "The value".to_owned() } else { format!("The element at {path}") };
-        reason.map_or_else(|limit| limit, |why| Fault::new("Unsuitable value", format!("{place} does not fit: {why}.")))
+        reason.map_or_else(
+            |limit| limit,
+            |why| EvalError::new(Code::UnsuitableValue, format!("{place} does not fit: {why}.")),
+        )
     }
 }
 
 impl<'a> Arena<'a> {
     /// Converts `value` to `ty`, keeping marks and traces. If nothing changes, the result is the same handle.
     #[inline]
-    pub fn convert(&self, value: Value<'a>, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
-        self.converted(value, ty).map_err(|mismatch| mismatch.into_fault())
+    pub fn convert(&self, value: Value<'a>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
+        self.converted(value, ty).map_err(|mismatch| mismatch.into_error())
     }
 
     /// A list of `items`, which are not converted: `None` unless all those that have a type have the same one.

@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 use super::convert::are_same;
 use super::{ObjectType, Type, Value};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 
 impl<'a> Arena<'a> {
     /// Fills in the defaults that the constraint `ty` gives, and converts to it.
     #[inline]
-    pub fn constrain(&self, value: Value<'a>, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
+    pub fn constrain(&self, value: Value<'a>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
         self.convert(self.fill_defaults(value, ty), ty)
     }
 

@@ -145,8 +145,8 @@ fn known_values_survive_json() {
 #[test]
 fn deep_json_is_refused() {
     let arenas = Arenas::default();
-    let fault = json::decode_implied(&arenas.lend(), &"[".repeat(100_000)).unwrap_err();
-    assert!(fault.detail().contains("limits.nesting"));
+    let error = json::decode_implied(&arenas.lend(), &"[".repeat(100_000)).unwrap_err();
+    assert!(error.detail().contains("limits.nesting"));
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub use path::{Path, PathStep};
 pub use types::{ObjectType, Type};
 pub use unknown::{Birth, Bound, Cause, Refinement, Trace, Unknown};
 
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::limits::{Limit, Limits};
 
 /// The sorted keys of an object or map. Objects built by one expression share one shape.
@@ -180,7 +180,7 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
-    pub(crate) fn check_size(self, limits: &Limits) -> Result<(), Fault> {
+    pub(crate) fn check_size(self, limits: &Limits) -> Result<(), EvalError> {
         limits.check(Limit::ValueSize, self.size())?;
         limits.check(Limit::Nesting, self.depth().into())
     }

@@ -4,7 +4,7 @@ use std::{fmt, ptr};
 
 use super::{Seq, Shape, Value};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::limits::{Limit, Limits};
 
 /// Always handled as `&'a Type<'a>`; `&Type::String` and its like are static.
@@ -97,8 +97,8 @@ impl<'a> Type<'a> {
     }
 
     /// Types share their parts as values do, but one that only a null or an unknown has adds nothing to its weight.
-    pub(crate) fn check_size(&self, limits: &Limits) -> Result<(), Fault> {
-        fn visit(ty: &Type<'_>, limits: &Limits, depth: usize, visited: &mut usize) -> Result<(), Fault> {
+    pub(crate) fn check_size(&self, limits: &Limits) -> Result<(), EvalError> {
+        fn visit(ty: &Type<'_>, limits: &Limits, depth: usize, visited: &mut usize) -> Result<(), EvalError> {
             *visited += 1;
             limits.check_items(*visited)?;
             limits.check(Limit::Nesting, depth)?;

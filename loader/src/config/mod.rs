@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use pattern::{Captures, NamePattern, Pattern, Progress};
 use serde::Deserialize;
 pub(crate) use settings::{Entry, Settings, UNKNOWN_WORKSPACE, fill, needs_workspace, to_value};
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::ir::Dialect;
 use tfwave_core::limits::Limits;
 use tfwave_core::mishap::Mishap;
@@ -85,7 +85,7 @@ impl Config {
         Self::parse(&text, &base).map(|config| Self { folder: Some(base), paths, ..config }).map_err(|(message, at)| {
             let place = place_after(&name, &text[..text.floor_char_boundary(at)]);
             let detail = format!("In {name}: {}.", message.trim_end().trim_end_matches('.'));
-            Diagnostic::error("Invalid tfwave.toml", Mishap::explain(detail, &text, at)).at(place).into()
+            Diagnostic::error(Code::InvalidTfwaveToml, Mishap::explain(detail, &text, at)).at(place).into()
         })
     }
 

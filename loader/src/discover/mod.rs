@@ -14,7 +14,7 @@ use std::{fs, io};
 
 use path_clean::PathClean;
 use rayon::prelude::*;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use unmatched::Search;
 pub(crate) use unmatched::some_of;
 use walk::Candidate;
@@ -133,7 +133,7 @@ impl Repository {
             if absolute.starts_with(current) { Ok(absolute) } else { self.links.real(&absolute) }
         };
         resolve().map_err(|error| {
-            Diagnostic::error("Invalid path", format!("{} cannot be searched for roots: {error}.", path.display()))
+            Diagnostic::error(Code::InvalidPath, format!("{} cannot be searched for roots: {error}.", path.display()))
                 .into()
         })
     }
@@ -235,5 +235,5 @@ impl Repository {
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error("Unreadable folder", format!("{name} cannot be listed: {error}."))
+    Diagnostic::error(Code::UnreadableFolder, format!("{name} cannot be listed: {error}."))
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::evidence;
 use super::walk::{self, Candidate};
@@ -36,7 +36,7 @@ impl Search<'_> {
             let warn = |(_, (_, entry)): (_, &(_, Entry))| {
                 let detail =
                     format!("In tfwave.toml, the [[{table}]] entry {:?} matches no root.", entry.pattern.get_ref());
-                Diagnostic::warning("Entry matches nothing", detail)
+                Diagnostic::warning(Code::EntryMatchesNothing, detail)
             };
             idle.map(warn).collect::<Vec<_>>()
         };
@@ -63,7 +63,7 @@ impl Search<'_> {
             "These folders have a backend, but no [[roots]] entry matches them: {}. {advice}",
             some_of(&names)?
         );
-        Some(Diagnostic::warning("Folders with a backend are left out", detail))
+        Some(Diagnostic::warning(Code::FoldersLeftOut, detail))
     }
 }
 
@@ -72,7 +72,7 @@ pub(super) fn without_workspaces(roots: &[Root]) -> Option<Diagnostic> {
     let names = some_of(&roots.iter().map(|root| root.name.clone()).collect::<Vec<_>>())?;
     let detail =
         format!("These folders are left out, since no workspace in their backends matches `workspaces`: {names}.");
-    Some(Diagnostic::warning("Pattern matches no workspace", detail))
+    Some(Diagnostic::warning(Code::PatternMatchesNoWorkspace, detail))
 }
 
 /// The paths in `after` that lead to no folder.
@@ -83,7 +83,7 @@ pub(super) fn missing_predecessors(repository: &Repository, roots: &[Root]) -> O
     missing.retain(|folder| !repository.has_folder(folder));
     let names = some_of(&missing.iter().map(|folder| repository.name_of(folder)).collect::<Vec<_>>())?;
     Some(Diagnostic::warning(
-        "No such root",
+        Code::NoSuchRoot,
         format!("In tfwave.toml, `after` names folders that do not exist: {names}."),
     ))
 }

@@ -1,6 +1,6 @@
 //! Asking a root's backend which workspaces a pattern can match.
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use crate::config::NamePattern;
 use crate::{Cohort, Loader, Repository, Root};
@@ -17,7 +17,7 @@ impl Loader<'_> {
     pub(super) fn workspaces_of(&self, root: &Root) -> Result<Vec<String>, Box<Diagnostic>> {
         let failure = |why: &str| {
             let detail = format!("A pattern in `workspaces` needs the list of this root's workspaces. {why}");
-            Box::new(Diagnostic::error("Cannot list the workspaces", detail))
+            Box::new(Diagnostic::error(Code::CannotListWorkspaces, detail))
         };
         if root.settings.backend_needs_workspace() {
             return Err(failure("Its backend settings or env use {workspace}, so name the workspaces one by one."));

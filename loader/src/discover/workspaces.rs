@@ -1,6 +1,6 @@
 //! A root folder's workspaces, and its settings in each.
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::walk::Candidate;
 use crate::config::{Captures, Entry, NamePattern, Settings, UNKNOWN_WORKSPACE, fill};
@@ -159,7 +159,7 @@ pub(super) fn invalid_name(name: &str) -> Option<Diagnostic> {
     let is_valid = !matches!(name, "" | "." | "..")
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~$&+=:@".contains(&byte));
     let detail = || format!("{name:?} cannot name a workspace. Use letters, digits, dashes and underscores.");
-    (!is_valid).then(|| Diagnostic::error("Invalid workspace name", detail()))
+    (!is_valid).then(|| Diagnostic::error(Code::InvalidWorkspaceName, detail()))
 }
 
 /// Terraform would obey a `TF_WORKSPACE` in the root's environment.
@@ -169,5 +169,5 @@ fn contradiction(name: &str, settings: &Settings) -> Option<Diagnostic> {
         "This root is in the workspace {name}, but its env in tfwave.toml sets TF_WORKSPACE to {other}. Use the key \
          `workspaces` instead."
     );
-    Some(Diagnostic::error("Conflicting workspaces", detail))
+    Some(Diagnostic::error(Code::ConflictingWorkspaces, detail))
 }

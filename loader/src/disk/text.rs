@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place};
 use tfwave_core::id::Id;
 use tfwave_core::ir::{FileId, SourceFile, Span};
 use tfwave_core::limits::{Limit, Limits};
@@ -54,14 +54,14 @@ pub(super) fn read_with(
                 || File::open(path)?.take(largest + 1).read_to_end(buffer)? as u64 > largest,
         )
     };
-    let refusal = |summary, detail| Err(Diagnostic::error(summary, detail).at(place_after(name, "")).into());
+    let refusal = |code, detail| Err(Diagnostic::error(code, detail).at(place_after(name, "")).into());
     match is_too_large() {
         Ok(false) => {}
         Ok(true) => {
-            let fault = Limit::FileSize.passed(largest);
-            return refusal(fault.summary(), fault.detail().to_owned());
+            let error = Limit::FileSize.passed(largest);
+            return refusal(error.code(), error.detail().to_owned());
         }
-        Err(error) => return refusal("Unreadable file", format!("The file {name} cannot be read: {error}.")),
+        Err(error) => return refusal(Code::UnreadableFile, format!("The file {name} cannot be read: {error}.")),
     }
     str::from_utf8(buffer)
         .map(str::to_owned)
@@ -87,7 +87,7 @@ fn not_utf8(name: &str, bytes: &[u8]) -> Box<Diagnostic> {
     };
     let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
     let detail = format!("The file {name} {cause}. Save it as UTF-8.");
-    Diagnostic::error("Invalid text encoding", detail).at(place_after(name, valid)).into()
+    Diagnostic::error(Code::InvalidTextEncoding, detail).at(place_after(name, valid)).into()
 }
 
 /// A place without its line, which may hold a secret.

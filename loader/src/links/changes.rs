@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_fetch::WorkTree;
 
 use crate::Repository;
@@ -55,5 +55,5 @@ fn merge_base(work_tree: &WorkTree, reference: &str) -> Result<String, Box<Diagn
 }
 
 fn refusal(detail: String) -> Box<Diagnostic> {
-    Diagnostic::error("Cannot find the changes", detail).into()
+    Diagnostic::error(Code::CannotFindChanges, detail).into()
 }

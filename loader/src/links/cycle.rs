@@ -1,6 +1,6 @@
 //! Cycles among roots.
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use crate::discover::some_of;
 
@@ -34,7 +34,7 @@ impl Cycle {
     pub fn error(&self, name: impl Fn(usize) -> String) -> Diagnostic {
         let names = some_of(&self.members.iter().map(|&member| name(member)).collect::<Vec<_>>()).unwrap_or_default();
         let detail = format!("None of these can be planned first, since each waits for another: {names}.");
-        Diagnostic::error("Cycle of roots", detail)
+        Diagnostic::error(Code::CycleOfRoots, detail)
     }
 }
 

@@ -9,7 +9,7 @@ use path_clean::PathClean;
 use serde::Deserialize;
 use tempfile::TempDir;
 use tfwave_backends::StateAddress;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_fetch::{Environment, WorkTree};
 
 use super::changes::Base;
@@ -216,5 +216,5 @@ fn lineage(state_file: &Path) -> Option<String> {
 }
 
 fn unreadable(error: impl std::fmt::Display) -> Box<Diagnostic> {
-    Diagnostic::error("Cannot find the changes", format!("The base revision cannot be read: {error}")).into()
+    Diagnostic::error(Code::CannotFindChanges, format!("The base revision cannot be read: {error}")).into()
 }

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use hashbrown::HashMap;
 use tfwave_core::address::Key;
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::EvalError;
 use tfwave_core::eval::hosted::{self, Host};
 use tfwave_core::host::{Files, Syntax};
 use tfwave_core::ir::{CallId, Expr, ModuleTree, Op, PathKind, Repeat, ResourceId, Span, VariableId};
@@ -29,7 +29,7 @@ pub(super) const ANY: Each<'static> = [Value::DYNAMIC; 2];
 /// The place of a declaration, and for an output, the place of its call and the instance's key.
 type Question<'a> = (Span, Option<(Span, Key<'a>)>);
 
-type Answer<'a> = Result<Value<'a>, Fault>;
+type Answer<'a> = Result<Value<'a>, EvalError>;
 
 /// What the instances of one root share.
 pub(super) struct Ground<'g, 'a> {
@@ -81,7 +81,7 @@ impl<'i, 'a> Instance<'i, 'a> {
 
     pub fn evaluate(&self, expr: Expr, each: Each<'a>, items: &[Each<'a>]) -> Answer<'a> {
         let host = Lane { instance: self, each };
-        hosted::evaluate_for(&host, self.ground.arena, &self.tree.module.code, expr, items).map_err(|(fault, _)| fault)
+        hosted::evaluate_for(&host, self.ground.arena, &self.tree.module.code, expr, items).map_err(|(error, _)| error)
     }
 
     /// The instances of a block.

@@ -24,7 +24,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use survey::{StateRead, Survey};
 use tfwave_backends::StateAddress;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use crate::discover::some_of;
 use crate::{Inputs, Loader, Reason, Repository, Root};
@@ -182,7 +182,7 @@ impl<'r> Graph<'r> {
             "tfwave cannot tell where these roots keep their states, or which states they read: {}. {PLACING_ADVICE}.",
             some_of(&names)?
         );
-        Some(Diagnostic::warning("Links may be missing", detail))
+        Some(Diagnostic::warning(Code::LinksMayBeMissing, detail))
     }
 
     fn looks_outside(&self, root: usize) -> bool {

@@ -6,7 +6,7 @@ use std::path::Path;
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use tfwave_backends::StateAddress;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use crate::discover::some_of;
 use crate::{Cohort, Dependencies, Loader, Repository, Root};
@@ -57,7 +57,7 @@ impl SharedStates {
     }
 
     pub fn error_of(&self, root: &Root) -> Option<Diagnostic> {
-        Some(Diagnostic::error("Roots share a state", self.errors.get(&root.name)?.get(&root.workspace)?))
+        Some(Diagnostic::error(Code::RootsShareState, self.errors.get(&root.name)?.get(&root.workspace)?))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The places where a module reads a file, with the loops around each.
 
 use tfwave_core::functions;
-use tfwave_core::ir::{Body, Code, Expr, Module, Op, OpId, Repeat};
+use tfwave_core::ir::{Body, Bytecode, Expr, Module, Op, OpId, Repeat};
 use tfwave_core::provider::BUILT_IN;
 
 /// How the arguments end that name files for a provider to open.
@@ -54,7 +54,7 @@ pub(super) fn find(module: &Module<'_>) -> Vec<Read> {
 }
 
 /// In the order of their ops, as if outside any block.
-fn calls(code: &Code<'_>) -> Vec<Read> {
+fn calls(code: &Bytecode<'_>) -> Vec<Read> {
     let (mut calls, mut owners) = (Vec::new(), Vec::new());
     for (id, &op) in code.ops.iter() {
         owners.pop_if(|owner| *owner == id);

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use memchr::memmem;
 use tfwave_backends::StateAddress;
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::{Diagnostic, Fault};
+use tfwave_core::diagnostic::{Code, Diagnostic, EvalError};
 use tfwave_core::eval;
 use tfwave_core::id::Id;
 use tfwave_core::ir::{Body, Dialect, FileId, Module, ModuleTree, SourceFile};
@@ -101,7 +101,7 @@ impl<'a> Loading<'_, '_, 'a> {
                 && backend.as_ref().is_none_or(|(kind, _)| *kind != state.backend)
             {
                 let detail = format!("Without `generate`, remote_state needs a backend {:?} block.", state.backend);
-                self.diagnostics.push(Diagnostic::error("Missing backend block", detail).at(state.place.clone()));
+                self.diagnostics.push(Diagnostic::error(Code::MissingBackendBlock, detail).at(state.place.clone()));
             }
             if let ("local", entries) = backend.get_or_insert(("local", Vec::new())) {
                 unit.anchor(self.arena, entries);
@@ -116,7 +116,7 @@ impl<'a> Loading<'_, '_, 'a> {
         let is_own = self.root.env.iter().any(|(name, _)| name == VARIABLE);
         if is_own || self.loader.repository.environment.get(VARIABLE).is_some() {
             let detail = format!("{VARIABLE} is set, and tfwave cannot plan state encryption. Use OpenTofu.");
-            self.diagnostics.push(Diagnostic::error("Unsupported construct", detail));
+            self.diagnostics.push(Diagnostic::error(Code::UnsupportedConstruct, detail));
         }
     }
 
@@ -126,12 +126,12 @@ impl<'a> Loading<'_, '_, 'a> {
         let Some((kind, body)) = &tree.module.declared.backend else {
             if is_completed {
                 let detail = "Backend settings are given, but this root has no backend block, so its state is local.";
-                self.diagnostics.push(Diagnostic::warning("Backend settings are not used", detail));
+                self.diagnostics.push(Diagnostic::warning(Code::BackendSettingsAreNotUsed, detail));
             }
             return if self.unit.is_some() { None } else { self.reconcile(tree, None) };
         };
         if *kind == "cloud" && !flags.is_empty() {
-            let error = Diagnostic::error("Invalid flag", "--backend-config does not apply to a cloud block.");
+            let error = Diagnostic::error(Code::InvalidFlag, "--backend-config does not apply to a cloud block.");
             self.diagnostics.push(error.at(tree.place(body.span)));
         }
         let mut entries = self.block_entries(tree, scope, body);
@@ -145,17 +145,17 @@ impl<'a> Loading<'_, '_, 'a> {
 
     fn block_entries(&mut self, tree: &ModuleTree<'a>, scope: &Scope<'_, 'a>, body: &Body<'a>) -> Entries<'a> {
         let (code, arena) = (&tree.module.code, self.arena);
-        let refuse = |_| Err(Fault::new("Reference in a backend block", "A backend's settings must be constants."));
+        let refuse = |_| Err(EvalError::new(Code::ReferenceInBackendBlock, "A backend's settings must be constants."));
         let evaluate = |expr| match tree.dialect() {
             Dialect::Terraform => eval::evaluate(arena, code, expr, false, &refuse),
-            Dialect::Tofu => scope.setting(expr).map_err(|fault| (fault, code.span(expr))),
+            Dialect::Tofu => scope.setting(expr).map_err(|error| (error, code.span(expr))),
         };
         let mut entries = Vec::new();
         for attribute in body.attributes {
             match evaluate(attribute.value) {
                 Ok(value) => entries.push((attribute.name, value)),
-                Err((fault, span)) => {
-                    self.diagnostics.push(Diagnostic::error(fault.summary(), fault.detail()).at(tree.place(span)));
+                Err((error, span)) => {
+                    self.diagnostics.push(Diagnostic::error(error.code(), error.detail()).at(tree.place(span)));
                 }
             }
         }
@@ -163,7 +163,7 @@ impl<'a> Loading<'_, '_, 'a> {
             if block.dynamic.is_some() || entries.iter().any(|(name, _)| *name == block.name) {
                 let detail = format!("In a backend, {} is given once, as a plain block.", block.name);
                 self.diagnostics
-                    .push(Diagnostic::error("Invalid backend block", detail).at(tree.place(block.body.span)));
+                    .push(Diagnostic::error(Code::InvalidBackendBlock, detail).at(tree.place(block.body.span)));
                 break;
             }
             entries.push((block.name, self.arena.object_from(&mut self.block_entries(tree, scope, &block.body))));
@@ -203,9 +203,8 @@ impl<'a> Loading<'_, '_, 'a> {
         }
         let entries = self.read_text(Path::new(name), name).and_then(|text| {
             let (file, bump) = (SourceFile { name, text: &text }, Bump::new());
-            let body = syntax::parse_body(&bump, Source::file(FileId::new(0), &text, self.arena.limits())).map_err(
-                |problem| Diagnostic::error(problem.summary, problem.detail).at(private_place(&file, problem.span)),
-            )?;
+            let body = syntax::parse_body(&bump, Source::file(FileId::new(0), &text, self.arena.limits()))
+                .map_err(|error| Diagnostic::error(error.code, error.detail).at(private_place(&file, error.span)))?;
             constant_entries(self.arena, &file, &body)
         });
         entries.map_err(|error| self.diagnostics.push(*error)).unwrap_or_default()
@@ -247,7 +246,7 @@ impl<'a> Loading<'_, '_, 'a> {
              -migrate-state`. If it needs no moving, run `terraform init -reconfigure`, or delete .terraform."
         );
         let place = tree.module.declared.backend.as_ref().map(|(_, body)| tree.place(body.span));
-        self.diagnostics.push(Diagnostic { place, ..Diagnostic::error("Backend changed since init", detail) });
+        self.diagnostics.push(Diagnostic { place, ..Diagnostic::error(Code::BackendChangedSinceInit, detail) });
         block
     }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Code, EvalError};
 use tfwave_core::eval::{self, hosted};
 use tfwave_core::host::{Files, Syntax};
 use tfwave_core::id::Table;
@@ -20,11 +20,6 @@ use super::Loading;
 
 /// How many variables and locals a source may be read through, one inside another.
 const MAX_HOPS: usize = 100;
-
-const NOT_CONSTANT: &str = "Value is not constant";
-
-/// The summary of a fault that `expand` goes on from.
-pub(super) const NO_VALUE: &str = "No value for a variable";
 
 pub(super) type Variables<'a> = Table<'a, VariableId, Option<Given<'a>>>;
 
@@ -50,7 +45,7 @@ pub(super) struct Scope<'s, 'a> {
     tofu: Option<Surroundings<'a>>,
     hops: &'s Cell<usize>,
     /// By the place of each local's or variable's declaration.
-    known: RefCell<HashMap<Span, Result<Value<'a>, Fault>>>,
+    known: RefCell<HashMap<Span, Result<Value<'a>, EvalError>>>,
 }
 
 impl<'l, 'a> Loading<'l, '_, 'a> {
@@ -76,38 +71,42 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     /// The string that `expr` gives, or `None` for null.
-    pub fn text(&self, expr: Expr) -> Result<Option<&'a str>, Fault> {
+    pub fn text(&self, expr: Expr) -> Result<Option<&'a str>, EvalError> {
         match self.evaluate(expr)? {
             Value::Str(text) => Ok(Some(text)),
             Value::Null(_) => Ok(None),
-            Value::Marked(_) => Err(Fault::new(NOT_CONSTANT, "A source or version cannot be sensitive or ephemeral.")),
+            Value::Marked(_) => {
+                Err(EvalError::new(Code::ValueIsNotConstant, "A source or version cannot be sensitive or ephemeral."))
+            }
             value => self.arena.convert(value, &Type::String)?.as_str().map(Some).ok_or_else(|| self.not_constant()),
         }
     }
 
     /// A backend's setting, or a provider's `for_each`.
-    pub fn setting(&self, expr: Expr) -> Result<Value<'a>, Fault> {
+    pub fn setting(&self, expr: Expr) -> Result<Value<'a>, EvalError> {
         match self.evaluate(expr)? {
             value if value.holds_unknown() => Err(self.not_constant()),
             value if value.deep_marks().is_empty() => Ok(value),
-            _ => Err(Fault::new(NOT_CONSTANT, "This is stored in the clear, so it cannot be sensitive.")),
+            _ => {
+                Err(EvalError::new(Code::ValueIsNotConstant, "This is stored in the clear, so it cannot be sensitive."))
+            }
         }
     }
 
     /// The first argument of this call that gives a `const` variable something that is not constant.
-    pub fn inconstant_argument(&self) -> Option<(Fault, Expr)> {
+    pub fn inconstant_argument(&self) -> Option<(EvalError, Expr)> {
         let Arguments::Call(caller, call) = self.arguments else { return None };
         self.module.declared.variables.rows.iter().filter(|variable| variable.constant).find_map(|variable| {
             let argument = call.arguments.iter().find(|argument| argument.name == variable.name)?.value;
             caller
                 .evaluate(argument)
                 .err()
-                .filter(|fault| fault.summary() == NOT_CONSTANT)
-                .map(|fault| (fault, argument))
+                .filter(|error| error.code() == Code::ValueIsNotConstant)
+                .map(|error| (error, argument))
         })
     }
 
-    fn evaluate(&self, expr: Expr) -> Result<Value<'a>, Fault> {
+    fn evaluate(&self, expr: Expr) -> Result<Value<'a>, EvalError> {
         let code = &self.module.code;
         if let Some(value) = code.constant(expr) {
             return Ok(value);
@@ -119,10 +118,10 @@ impl<'s, 'a> Scope<'s, 'a> {
             None => eval::evaluate(self.arena, code, expr, true, &|op| self.read(op)),
             Some(around) => hosted::evaluate_for(&Host(self, around), self.arena, code, expr, &[]),
         };
-        evaluated.map_err(|(fault, _)| fault)
+        evaluated.map_err(|(error, _)| error)
     }
 
-    fn read(&self, op: Op) -> Result<Value<'a>, Fault> {
+    fn read(&self, op: Op) -> Result<Value<'a>, EvalError> {
         let declared = &self.module.declared;
         match op {
             Op::Variable(id) => self.once(declared.variables[id].span, || self.variable(id)),
@@ -135,19 +134,23 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
     }
 
-    fn not_constant(&self) -> Fault {
+    fn not_constant(&self) -> EvalError {
         let variables = if self.tofu.is_some() { "variables" } else { "const variables" };
         let detail = format!("This is needed before planning, so it can use only {variables} and locals made of them.");
-        Fault::new(NOT_CONSTANT, detail)
+        EvalError::new(Code::ValueIsNotConstant, detail)
     }
 
-    fn once(&self, declaration: Span, work: impl FnOnce() -> Result<Value<'a>, Fault>) -> Result<Value<'a>, Fault> {
+    fn once(
+        &self,
+        declaration: Span,
+        work: impl FnOnce() -> Result<Value<'a>, EvalError>,
+    ) -> Result<Value<'a>, EvalError> {
         if let Some(known) = self.known.borrow().get(&declaration) {
             return known.clone();
         }
         if self.hops.get() == MAX_HOPS {
             let detail = format!("Its locals refer to each other in a cycle, or more than {MAX_HOPS} deep.");
-            return Err(Fault::new(NOT_CONSTANT, detail));
+            return Err(EvalError::new(Code::ValueIsNotConstant, detail));
         }
         self.hops.update(|hops| hops + 1);
         let result = work();
@@ -156,12 +159,12 @@ impl<'s, 'a> Scope<'s, 'a> {
         result
     }
 
-    fn variable(&self, id: VariableId) -> Result<Value<'a>, Fault> {
+    fn variable(&self, id: VariableId) -> Result<Value<'a>, EvalError> {
         let variable = &self.module.declared.variables[id];
         let name = variable.name;
         if !variable.constant && self.tofu.is_none() {
             let detail = format!("Modules are loaded before var.{name} is known. Declare it with `const = true`.");
-            return Err(Fault::new(NOT_CONSTANT, detail));
+            return Err(EvalError::new(Code::ValueIsNotConstant, detail));
         }
         let given = match &self.arguments {
             Arguments::Root(given) => given[id].map(|given| given.value),
@@ -171,7 +174,8 @@ impl<'s, 'a> Scope<'s, 'a> {
             }
         };
         let value = variable.resolve(self.arena, given)?;
-        let value = value.ok_or_else(|| Fault::new(NO_VALUE, format!("No value is given for var.{name}.")))?;
+        let value = value
+            .ok_or_else(|| EvalError::new(Code::NoValueWhileLoading, format!("No value is given for var.{name}.")))?;
         Ok(self.arena.mark(value, Marks::SENSITIVE.when(variable.sensitive)))
     }
 }
@@ -179,11 +183,11 @@ impl<'s, 'a> Scope<'s, 'a> {
 struct Host<'h, 'a>(&'h Scope<'h, 'a>, Surroundings<'a>);
 
 impl<'a> hosted::Host<'a> for Host<'_, 'a> {
-    fn read(&self, op: Op) -> Result<Value<'a>, Fault> {
+    fn read(&self, op: Op) -> Result<Value<'a>, EvalError> {
         self.0.read(op)
     }
 
-    fn call(&self, _: &str, _: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+    fn call(&self, _: &str, _: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
         Err(self.0.not_constant())
     }
 

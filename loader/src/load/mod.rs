@@ -29,7 +29,7 @@ pub use requirements::Needed;
 pub(crate) use templates::Templates;
 use tfwave_backends::Store;
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::host::{Files, Syntax};
 use tfwave_core::id::Table;
 use tfwave_core::ir::{Dialect, Module, ModuleTree, SourceFile, VariableId};
@@ -215,7 +215,7 @@ impl<'run> Loader<'run> {
         });
         let detail =
             |name| format!("--var sets {name:?}, but none of the chosen roots declares a variable of that name.");
-        undeclared.map(|name| Diagnostic::error("Value for an undeclared variable", detail(name))).collect()
+        undeclared.map(|name| Diagnostic::error(Code::ValueForUndeclaredVariable, detail(name))).collect()
     }
 
     /// Makes no rayon calls, so call it for many roots in parallel. A failure holds the warnings too.

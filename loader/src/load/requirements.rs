@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bumpalo::Bump;
 use hashbrown::HashSet;
-use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place};
 use tfwave_core::id::Id;
 use tfwave_core::ir::{Dialect, FileId, ModuleTree, SourceFile, Span};
 use tfwave_core::limits::Limits;
@@ -15,7 +15,7 @@ use tfwave_fetch::{Locked, ProviderRequest, Tool};
 use super::Loaded;
 use crate::disk::read_text;
 use crate::engine;
-use crate::syntax::{self, Block, Expr, Kind, Parsed, Problem, Source};
+use crate::syntax::{self, Block, Expr, Kind, Parsed, Source, SourceError};
 
 pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
 
@@ -97,7 +97,7 @@ fn check_locks_apply(
         ),
         _ => return Ok(()),
     };
-    Err(Diagnostic::error("Lock file does not match", detail).into())
+    Err(Diagnostic::error(Code::LockFileDoesNotMatch, detail).into())
 }
 
 fn add_requirements<'a>(
@@ -114,7 +114,7 @@ fn add_requirements<'a>(
     let configured = declared.providers.rows.iter().map(|block| (block.name.source, block.version, block.body.span));
     for (source, version, span) in required.chain(configured) {
         let constraints = Constraints::parse_for_provider(version.unwrap_or_default())
-            .map_err(|error| Diagnostic::error("Invalid provider version", error.to_string()).at(tree.place(span)))?;
+            .map_err(|error| Diagnostic::error(Code::InvalidProviderVersion, error.to_string()).at(tree.place(span)))?;
         all.entry(source).or_default().merge(constraints);
     }
     Ok(())
@@ -133,9 +133,9 @@ fn read_locks(root: &Path) -> Result<BTreeMap<String, Locked>, Box<Diagnostic>> 
         }
         Ok(locks)
     });
-    locks.map_err(|problem| {
-        let place = Place::new(".", &SourceFile { name: LOCK_FILE, text: &text }, problem.span);
-        Diagnostic::error(problem.summary, problem.detail).at(place).into()
+    locks.map_err(|error| {
+        let place = Place::new(".", &SourceFile { name: LOCK_FILE, text: &text }, error.span);
+        Diagnostic::error(error.code, error.detail).at(place).into()
     })
 }
 
@@ -160,6 +160,6 @@ fn literal(expr: &Expr<'_>) -> Parsed<String> {
     }
 }
 
-fn invalid(span: Span, detail: impl Into<String>) -> Box<Problem> {
-    Problem::new(span, "Invalid lock file", detail)
+fn invalid(span: Span, detail: impl Into<String>) -> Box<SourceError> {
+    SourceError::new(span, Code::InvalidLockFile, detail)
 }

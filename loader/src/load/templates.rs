@@ -1,7 +1,7 @@
 //! Text that is lowered while expressions are evaluated.
 
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::diagnostic::{Diagnostic, Fault};
+use tfwave_core::diagnostic::{Code, Diagnostic, EvalError};
 use tfwave_core::host::Syntax;
 use tfwave_core::ir::{Dialect, Snippet, SourceFile};
 use tfwave_core::value::Value;
@@ -14,7 +14,7 @@ use crate::lower;
 pub(crate) struct Templates<'run> {
     arenas: &'run Arenas,
     dialect: Dialect,
-    by_text: Memo<u128, Result<&'run Snippet<'run>, Fault>>,
+    by_text: Memo<u128, Result<&'run Snippet<'run>, EvalError>>,
 }
 
 impl<'run> Templates<'run> {
@@ -28,22 +28,22 @@ impl Syntax for Templates<'_> {
         self.dialect
     }
 
-    fn template<'a>(&'a self, text: &str) -> Result<&'a Snippet<'a>, Fault> {
+    fn template<'a>(&'a self, text: &str) -> Result<&'a Snippet<'a>, EvalError> {
         self.by_text.get(&xxh3_128(text.as_bytes()), || {
             lower::template_in(self.dialect, &self.arenas.lend(), text)
-                .map_err(|error| fault("Invalid template", &error))
+                .map_err(|error| quote(Code::InvalidTemplate, &error))
         })
     }
 
-    fn variables<'a>(&self, arena: &Arena<'a>, text: &str) -> Result<Value<'a>, Fault> {
-        const SUMMARY: &str = "Invalid variables text";
+    fn variables<'a>(&self, arena: &Arena<'a>, text: &str) -> Result<Value<'a>, EvalError> {
+        let code = Code::InvalidVariablesText;
         let assignments = lower::assignments(arena, &SourceFile { name: "text.tfvars", text })
-            .map_err(|errors| errors.first().map_or(Fault::new(SUMMARY, ""), |error| fault(SUMMARY, error)))?;
+            .map_err(|errors| errors.first().map_or(EvalError::new(code, ""), |error| quote(code, error)))?;
         Ok(arena.object_from(&mut assignments.iter().map(|&(name, value, _)| (name, value)).collect::<Vec<_>>()))
     }
 }
 
-fn fault(summary: &'static str, error: &Diagnostic) -> Fault {
+fn quote(code: Code, error: &Diagnostic) -> EvalError {
     let line = error.place.as_ref().map_or(1, |place| place.start.line);
-    Fault::new(summary, format!("On its line {line}: {}. {}", error.summary, error.detail))
+    EvalError::new(code, format!("On its line {line}: {}. {}", error.summary, error.detail))
 }

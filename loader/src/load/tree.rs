@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 use path_clean::PathClean;
-use tfwave_core::diagnostic::{Diagnostic, Fault, Place};
+use tfwave_core::diagnostic::{Code, Diagnostic, EvalError, Place};
 use tfwave_core::id::Table;
 use tfwave_core::ir::{Call, Dialect, Expr, Module, ModuleTree};
 use tfwave_core::limits::Limit;
@@ -15,7 +15,7 @@ use tfwave_fetch::module::Source;
 use tfwave_fetch::version::Constraints;
 
 use super::Loading;
-use super::constants::{NO_VALUE, Scope, Variables};
+use super::constants::{Scope, Variables};
 use super::files::MODULES_FOLDER;
 use super::installed::Installed;
 use super::library::Lowering;
@@ -35,20 +35,20 @@ struct Site {
 }
 
 /// Why a call has no module.
-struct Refusal {
-    fault: Fault,
+struct ModuleCallError {
+    error: EvalError,
     blamed: Expr,
     /// The configuration may be right, and only something outside it lacking.
     is_lacking: bool,
 }
 
-impl Refusal {
-    fn of(blamed: Expr) -> impl Fn(Fault) -> Self {
-        move |fault| Self { is_lacking: fault.summary() == NO_VALUE, fault, blamed }
+impl ModuleCallError {
+    fn of(blamed: Expr) -> impl Fn(EvalError) -> Self {
+        move |error| Self { is_lacking: error.code() == Code::NoValueWhileLoading, error, blamed }
     }
 
-    fn new(summary: &'static str, detail: impl ToString, blamed: Expr) -> Self {
-        Self::of(blamed)(Fault::new(summary, detail.to_string()))
+    fn new(code: Code, detail: impl ToString, blamed: Expr) -> Self {
+        Self::of(blamed)(EvalError::new(code, detail.to_string()))
     }
 
     fn lacking(self) -> Self {
@@ -118,16 +118,16 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
             }
             children.push(self.child(scope, site, call).unwrap_or_else(|refusal| {
                 self.report(&tree, &refusal);
-                Err(arena.str(refusal.fault.detail()))
+                Err(arena.str(refusal.error.detail()))
             }));
         }
         ModuleTree { children: Table::new(arena.slice(&children)), ..tree }
     }
 
-    fn report(&mut self, tree: &ModuleTree<'a>, Refusal { fault, blamed, is_lacking }: &Refusal) {
+    fn report(&mut self, tree: &ModuleTree<'a>, ModuleCallError { error, blamed, is_lacking }: &ModuleCallError) {
         if !(*is_lacking && self.loading.loader.inputs.expand) {
             let place = without_credentials(tree.place(tree.module.code.span(*blamed)));
-            self.loading.diagnostics.push(Diagnostic::error(fault.summary(), fault.detail()).at(place));
+            self.loading.diagnostics.push(Diagnostic::error(error.code(), error.detail()).at(place));
         }
     }
 
@@ -137,13 +137,13 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         scope: &Scope<'_, 'a>,
         caller: &Site,
         call: &'a Call<'a>,
-    ) -> Result<Result<ModuleTree<'a>, &'a str>, Refusal> {
+    ) -> Result<Result<ModuleTree<'a>, &'a str>, ModuleCallError> {
         self.count_call(caller, call)?;
         let site = self.locate(scope, caller, call)?;
         let path = self.loading.arena.str(&show(&site.location.shown));
         let unreadable = |error| {
             let detail = format!("The folder {path} of module {} cannot be read: {error}.", call.name);
-            Refusal::new("Unreadable module folder", detail, call.source)
+            ModuleCallError::new(Code::UnreadableModuleFolder, detail, call.source)
         };
         let lowering = self.lower(scope.module.declared.dialect, &site).map_err(unreadable)?;
         if !lowering.diagnostics.is_empty() && self.reported.insert(path) {
@@ -159,7 +159,7 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         let (source, version) = (text(Some(call.source)), text(call.version));
         let scope = scope.child(call, module, path);
         match scope.inconstant_argument() {
-            Some((fault, argument)) => Err(Refusal::of(argument)(fault)),
+            Some((error, argument)) => Err(ModuleCallError::of(argument)(error)),
             None => Ok(Ok(ModuleTree { source, version, ..self.subtree(&scope, &site, path) })),
         }
     }
@@ -184,19 +184,20 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         library.module(dialect, &folder)
     }
 
-    fn count_call(&mut self, caller: &Site, call: &Call<'_>) -> Result<(), Refusal> {
+    fn count_call(&mut self, caller: &Site, call: &Call<'_>) -> Result<(), ModuleCallError> {
         self.calls += 1;
         let limits = self.loading.arena.limits();
         let checked = limits
             .check(Limit::ModuleDepth, caller.depth + 1)
             .and_then(|()| limits.check(Limit::ModuleCalls, self.calls));
         self.is_past_limit = checked.is_err();
-        checked.map_err(Refusal::of(call.source))
+        checked.map_err(ModuleCallError::of(call.source))
     }
 
-    fn locate(&mut self, scope: &Scope<'_, 'a>, caller: &Site, call: &Call<'a>) -> Result<Site, Refusal> {
-        let invalid = |detail: &dyn ToString| Refusal::new("Invalid module source", detail.to_string(), call.source);
-        let text = scope.text(call.source).map_err(Refusal::of(call.source))?;
+    fn locate(&mut self, scope: &Scope<'_, 'a>, caller: &Site, call: &Call<'a>) -> Result<Site, ModuleCallError> {
+        let invalid =
+            |detail: &dyn ToString| ModuleCallError::new(Code::InvalidModuleSource, detail.to_string(), call.source);
+        let text = scope.text(call.source).map_err(ModuleCallError::of(call.source))?;
         let text = text.ok_or_else(|| invalid(&"A module's source cannot be null."))?;
         let registry = scope.module.declared.dialect.registry();
         let source = (!Source::is_local(text))
@@ -246,7 +247,7 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         key: &str,
         wanted: (Source, Constraints),
         call: &Call<'_>,
-    ) -> Result<(Location, Option<PathBuf>), Refusal> {
+    ) -> Result<(Location, Option<PathBuf>), ModuleCallError> {
         let library = &self.loading.loader.library;
         let installed = (self.installed.folder(key, &wanted.0, &wanted.1))
             .filter(|_| library.fetcher.accepts_earlier_copy(&wanted.0))
@@ -256,7 +257,7 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         }
         let fetched = library
             .fetch(dialect, &wanted)
-            .map_err(|error| Refusal::new("Module cannot be fetched", error, call.source).lacking())?;
+            .map_err(|error| ModuleCallError::new(Code::ModuleCannotBeFetched, error, call.source).lacking())?;
         let arena = self.loading.arena;
         self.mounts.push((arena.str(key), arena.str(&fetched.package.to_string_lossy())));
         let top = Path::new(MODULES_FOLDER).join(key);
@@ -270,17 +271,23 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
 }
 
 /// OpenTofu settles a provider's instances before it plans, even if nothing uses them.
-fn check_instances(scope: &Scope<'_, '_>, for_each: Expr) -> Result<(), Refusal> {
-    match scope.setting(for_each).map_err(Refusal::of(for_each))? {
+fn check_instances(scope: &Scope<'_, '_>, for_each: Expr) -> Result<(), ModuleCallError> {
+    match scope.setting(for_each).map_err(ModuleCallError::of(for_each))? {
         Value::Map(_) | Value::Object(_) | Value::Set(_) => Ok(()),
-        _ => Err(Refusal::new("Invalid for_each", "for_each needs a map or a set of strings.", for_each)),
+        _ => Err(ModuleCallError::new(Code::InvalidForEach, "for_each needs a map or a set of strings.", for_each)),
     }
 }
 
-fn constraints<'a>(scope: &Scope<'_, 'a>, call: &Call<'a>, source: Option<&Source>) -> Result<Constraints, Refusal> {
+fn constraints<'a>(
+    scope: &Scope<'_, 'a>,
+    call: &Call<'a>,
+    source: Option<&Source>,
+) -> Result<Constraints, ModuleCallError> {
     let Some(version) = call.version else { return Ok(Constraints::default()) };
-    let Some(text) = scope.text(version).map_err(Refusal::of(version))? else { return Ok(Constraints::default()) };
-    let invalid = |detail: String, blamed| Refusal::new("Invalid module version", detail, blamed);
+    let Some(text) = scope.text(version).map_err(ModuleCallError::of(version))? else {
+        return Ok(Constraints::default());
+    };
+    let invalid = |detail: String, blamed| ModuleCallError::new(Code::InvalidModuleVersion, detail, blamed);
     if !source.is_some_and(Source::is_registry) {
         let detail = "Only a module from a registry takes a version. A git source picks one with ?ref=.";
         return Err(invalid(detail.into(), call.source));

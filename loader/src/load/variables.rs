@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tfwave_backends::WorkspaceVariable;
-use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place};
 use tfwave_core::id::{Id, Table};
 use tfwave_core::ir::{Module, SourceFile, Span, Variable, VariableId};
 use tfwave_core::job::{Given, Locate};
@@ -171,7 +171,7 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
             names.push(format!("and {} more", undeclared.len() - names.len()));
         }
         let detail = format!("{} sets {}, which this root does not declare.", path.display(), names.join(", "));
-        self.diagnostics.push(Diagnostic::warning("Value for an undeclared variable", detail).at(first.place()));
+        self.diagnostics.push(Diagnostic::warning(Code::ValueForUndeclaredVariable, detail).at(first.place()));
     }
 
     /// What the file at `path`, from the root, assigns. Nothing if it has errors, which are reported.

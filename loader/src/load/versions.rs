@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hashbrown::{HashMap, HashSet};
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place};
 use tfwave_core::ir::{Dialect, ModuleTree, Op, SourceFile};
 use tfwave_fetch::version::{Constraints, Version};
 
@@ -88,7 +88,7 @@ impl Loading<'_, '_, '_> {
                 all.merge(constraints.clone());
                 if all.oldest_of_first_major().is_none() {
                     let detail = format!("No release 1.x of {} meets all of \"{all}\".", dialect.name());
-                    let error = Diagnostic::error("Unsupported Terraform version", detail).at(place.clone());
+                    let error = Diagnostic::error(Code::UnsupportedTerraformVersion, detail).at(place.clone());
                     return self.diagnostics.push(super::tree::in_folder(&error, folder));
                 }
             }

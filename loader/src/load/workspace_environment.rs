@@ -4,7 +4,7 @@
 //! can edit a workspace must not be able to choose their programs, or the servers that they sign in to.
 
 use tfwave_backends::WorkspaceVariable;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::ir::ModuleTree;
 use tfwave_core::provider::BUILT_IN;
 
@@ -99,7 +99,7 @@ impl Loading<'_, '_, '_> {
                          in tfwave.toml.",
                         describe(variable)
                     );
-                    self.diagnostics.push(Diagnostic::error("Unsupported workspace variable", detail));
+                    self.diagnostics.push(Diagnostic::error(Code::UnsupportedWorkspaceVariable, detail));
                 }
                 _ => {}
             }

@@ -1,7 +1,7 @@
 //! The variables that a `cloud` or `remote` workspace keeps on its server.
 
 use tfwave_backends::{VariableCategory, WorkspaceVariable};
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::ir::{Module, ModuleTree};
 use tfwave_core::value::Value;
 
@@ -41,7 +41,7 @@ impl<'a> Loading<'_, '_, 'a> {
         read.map_err(|error| self.diagnostics.push(error.at(tree.place(body.span)))).ok()?
     }
 
-    /// Reports nothing, since loading goes on to read the same files, and then reports their faults.
+    /// Reports nothing, since loading goes on to read the same files, and then reports their errors.
     fn early_backend(&mut self, tree: &ModuleTree<'a>) -> Option<Value<'a>> {
         let reported = self.diagnostics.len();
         let variables = self.variables(tree.module);
@@ -66,8 +66,8 @@ impl<'a> Loading<'_, '_, 'a> {
         if let Some(withheld) = variables.find(|it| it.value.is_none() && self.own_variable(&it.name).is_none()) {
             return Err(withheld_from_environment(withheld).into());
         }
-        let refuse = |problem: String| {
-            Diagnostic::error("Unsupported workspace variable", format!("In the workspace's variables, {problem}"))
+        let refuse = |reason: String| {
+            Diagnostic::error(Code::UnsupportedWorkspaceVariable, format!("In the workspace's variables, {reason}"))
         };
         let commands = [TerraformCommand::Init, TerraformCommand::Plan];
         let flags = TerraformFlags::of_environment(&commands, |name| find(name)?.value.as_deref()).map_err(refuse)?;
@@ -90,7 +90,7 @@ impl<'a> Loading<'_, '_, 'a> {
 pub(super) fn withheld(variable: &WorkspaceVariable, remedy: &str) -> Diagnostic {
     let detail =
         format!("The variable {} is sensitive, so its server does not give it out. {remedy}", describe(variable));
-    Diagnostic::error("Sensitive workspace variable", detail)
+    Diagnostic::error(Code::SensitiveWorkspaceVariable, detail)
 }
 
 pub(super) fn withheld_from_environment(variable: &WorkspaceVariable) -> Diagnostic {

@@ -1,12 +1,13 @@
 //! `action` blocks, and the `action_trigger` blocks that name them.
 
 use tfwave_core::address::{Mode, ResourceName};
+use tfwave_core::diagnostic::Code;
 use tfwave_core::id::Id;
 use tfwave_core::ir::{self, ActionTrigger, Event, Lifecycle, Op, Resource, ResourceId, TriggeredAction};
 
 use super::body::Meta;
 use super::lowerer::{Lowerer, Scope};
-use crate::syntax::{Block, Expr, Parsed, Problem, Step, StepKind};
+use crate::syntax::{Block, Expr, Parsed, SourceError, Step, StepKind};
 
 impl<'a, 's> Lowerer<'a, 's> {
     pub fn action(&mut self, block: &Block<'s>, type_name: &'s str, name: &str) -> Option<Resource<'a>> {
@@ -50,7 +51,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let entries = self.list_argument(block, name);
         if entries.is_empty() {
             let detail = format!("An `action_trigger` needs at least one entry in `{name}`.");
-            self.report.error(block.header, "Invalid action_trigger", detail);
+            self.report.error(block.header, Code::InvalidActionTrigger, detail);
         }
         entries
     }
@@ -68,7 +69,7 @@ impl<'a, 's> Lowerer<'a, 's> {
                     "An event is `before_create`, `after_create`, `before_update` or `after_update`, with no quotes."
                 }
             };
-            self.report.error(entry.span, "Invalid event", detail);
+            self.report.error(entry.span, Code::InvalidEvent, detail);
         }
         self.arena.slice(&events)
     }
@@ -78,7 +79,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let reads_instance = self.code.ops_of(condition).iter().any(|op| matches!(op, Op::Each(_)));
         if reads_instance && events.iter().any(|event| event.is_before()) {
             let detail = "With an event that comes before the change, a condition cannot read `count` or `each`.";
-            self.report.error(expr.span, "Reference out of place", detail);
+            self.report.error(expr.span, Code::ReferenceOutOfPlace, detail);
         }
         condition
     }
@@ -86,7 +87,7 @@ impl<'a, 's> Lowerer<'a, 's> {
     fn triggered_action(&mut self, entry: &Expr<'s>) -> Parsed<TriggeredAction> {
         let invalid = || {
             let detail = "Each entry is `action.TYPE.NAME`, perhaps with a key that uses `count.index` or `each.key`.";
-            Problem::new(entry.span, "Invalid entry in actions", detail)
+            SourceError::new(entry.span, Code::InvalidEntryInActions, detail)
         };
         let reference = self.unwrap_json(entry)?.rooted().filter(|(root, _)| root.text == "action");
         let Some((_, [type_name, name, rest @ ..])) = reference else { return Err(invalid()) };
@@ -98,7 +99,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         };
         let index = self.gathered.resource(["action", type_name, name]).ok_or_else(|| {
             let detail = format!("This module has no `action \"{type_name}\" \"{name}\"`.");
-            Problem::new(entry.span, "Undeclared reference", detail)
+            SourceError::new(entry.span, Code::UndeclaredReference, detail)
         })?;
         Ok(TriggeredAction { span: entry.span, action: ResourceId::new(index), key })
     }

@@ -1,12 +1,13 @@
 //! Bodies whose schema belongs to a provider, a provisioner, a backend or another module.
 
 use bumpalo::collections::Vec as BumpVec;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{self, Dynamic, Span};
 
 use super::layout;
 use super::lowerer::{Binding, Lowerer, Names, Scope};
 use super::report::{check_labels, required};
-use crate::syntax::{Attribute, Block, Body, Expr, Kind, Parsed, Problem, json};
+use crate::syntax::{Attribute, Block, Body, Expr, Kind, Parsed, SourceError, json};
 
 /// The names that mean something to Terraform itself in one kind of block.
 pub struct Meta {
@@ -33,7 +34,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             attributes.extend(escaped.attributes);
             attributes.sort_by_key(|attribute: &Attribute<'_>| attribute.name.text);
             for [_, again] in attributes.array_windows().filter(|[first, again]| first.name.text == again.name.text) {
-                self.report.error(again.name.span, "Argument set twice", "It is also set outside the `_` block.");
+                self.report.error(again.name.span, Code::ArgumentSetTwice, "It is also set outside the `_` block.");
             }
         }
         let blocks = block.body.blocks.iter().filter(|block| !is_meta_block(block)).chain(escaped.blocks);
@@ -72,9 +73,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let start = self.report.errors.len();
         let lowered = self.expr(expr);
         match is_lazy.then(|| self.report.errors.drain(start..).next()).flatten() {
-            Some(problem) => {
-                ir::Expr { result: self.invalid(problem.span, problem.summary, &problem.detail), ..lowered }
-            }
+            Some(error) => ir::Expr { result: self.invalid(error.span, error.code, &error.detail), ..lowered },
             None => lowered,
         }
     }
@@ -124,13 +123,13 @@ impl<'a, 's> Lowerer<'a, 's> {
         let iterator = match block.body.value("iterator") {
             None => name,
             Some(expr) => self.unwrap_json(expr)?.keyword().ok_or_else(|| {
-                Problem::new(expr.span, "Invalid iterator", "An iterator is one bare name, with no quotes.")
+                SourceError::new(expr.span, Code::InvalidIterator, "An iterator is one bare name, with no quotes.")
             })?,
         };
         let labels = block.body.value("labels").map_or(Ok(&[][..]), |labels| {
-            labels
-                .items()
-                .ok_or_else(|| Problem::new(labels.span, "Expected a list", "Write the labels between `[` and `]`."))
+            labels.items().ok_or_else(|| {
+                SourceError::new(labels.span, Code::ExpectedList, "Write the labels between `[` and `]`.")
+            })
         })?;
         let for_each = self.body_expr(required(block, "for_each")?, self.scope.is_lazy);
         self.binding(Binding::Iterator(iterator), |this| {
@@ -154,5 +153,5 @@ fn dynamic_content<'s>(block: &Block<'s>) -> Parsed<&'s Block<'s>> {
         (None, blocks @ [.., last]) => blocks.iter().find(|block| block.name.text != "content").unwrap_or(last).header,
     };
     let detail = "A `dynamic` block holds `for_each`, perhaps `iterator` and `labels`, and one `content` block.";
-    Err(Problem::new(span, "Invalid dynamic block", detail))
+    Err(SourceError::new(span, Code::InvalidDynamicBlock, detail))
 }

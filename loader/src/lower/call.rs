@@ -1,6 +1,7 @@
 //! `module` blocks.
 
 use hashbrown::HashSet;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{Call, PassedProvider, Span};
 
 use super::body::Meta;
@@ -42,14 +43,14 @@ impl<'a, 's> Lowerer<'a, 's> {
         let Some(map) = block.body.value("providers") else { return &[] };
         let Some(entries) = map.entries() else {
             let detail = "`providers` must be written out, as in `{ aws = aws.west }`.";
-            self.report.error(map.span, "Expected an object", detail);
+            self.report.error(map.span, Code::ExpectedObject, detail);
             return &[];
         };
         let mut seen = HashSet::new();
         self.each(entries, |this, [key, value]| {
             let (child, parent) = (this.provider_reference(key)?, this.provider_reference(value)?);
             if !seen.insert((child.local_name, child.alias)) {
-                this.report.error(key.span, "Provider passed twice", "An earlier entry has the same key.");
+                this.report.error(key.span, Code::ProviderPassedTwice, "An earlier entry has the same key.");
             }
             let span = Span { end: value.span.end, ..key.span };
             let key = this.provider_key(value, parent, scope);

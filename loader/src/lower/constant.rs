@@ -2,16 +2,16 @@
 
 use std::mem::{replace, swap};
 
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Code, EvalError};
 use tfwave_core::eval;
 use tfwave_core::ir::{Builder, Span};
 use tfwave_core::value::{Path, PathStep, Type, Value};
 
 use super::lowerer::{Lowerer, Scope};
-use crate::syntax::{self, Block, Expr, Kind, Name, Parsed, Problem, Source, Step};
+use crate::syntax::{self, Block, Expr, Kind, Name, Parsed, Source, SourceError, Step};
 
-pub fn problem_at(span: Span, fault: &Fault) -> Box<Problem> {
-    Problem::new(span, fault.summary(), fault.detail())
+pub fn error_at(span: Span, error: &EvalError) -> Box<SourceError> {
+    SourceError::new(span, error.code(), error.detail())
 }
 
 impl<'a, 's> Lowerer<'a, 's> {
@@ -27,14 +27,14 @@ impl<'a, 's> Lowerer<'a, 's> {
         self.bindings = bindings;
         let mut refused = self.report.errors.split_off(errors);
         if let Some(value) = self.scratch.take_constant(lowered.result) {
-            return refused.pop().map_or(Ok(value), |problem| Err(Box::new(problem)));
+            return refused.pop().map_or(Ok(value), |error| Err(Box::new(error)));
         }
         // A reference in a branch that is not taken is no error.
         let code = replace(&mut self.scratch, Builder::new(self.arena)).finish();
-        let read = |_| Err(Fault::new("Reference not allowed", "Only a literal value can go here."));
-        eval::evaluate(self.arena, &code, lowered, false, &read).map_err(|(fault, span)| {
-            let cause = refused.into_iter().find(|problem| problem.span == span);
-            cause.map_or_else(|| problem_at(span, &fault), Box::new)
+        let read = |_| Err(EvalError::new(Code::ReferenceNotAllowed, "Only a literal value can go here."));
+        eval::evaluate(self.arena, &code, lowered, false, &read).map_err(|(error, span)| {
+            let cause = refused.into_iter().find(|error| error.span == span);
+            cause.map_or_else(|| error_at(span, &error), Box::new)
         })
     }
 
@@ -47,7 +47,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let value = self.constant(expr)?;
         let converted = self.arena.convert(value, ty).ok().filter(|value| !value.is_null());
         if converted.is_none() {
-            self.report.error(expr.span, "Wrong type of value", format!("This must be a {ty}."));
+            self.report.error(expr.span, Code::WrongTypeOfValue, format!("This must be a {ty}."));
         }
         converted
     }
@@ -70,7 +70,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         list.items().unwrap_or_else(|| {
             self.report.error(
                 list.span,
-                "Expected a list",
+                Code::ExpectedList,
                 format!("`{name}` must be written out, between `[` and `]`."),
             );
             &[]
@@ -81,7 +81,7 @@ impl<'a, 's> Lowerer<'a, 's> {
     pub fn unquote(&mut self, expr: &Expr<'s>) -> Parsed<Expr<'s>> {
         let Kind::String(text) = expr.kind else { return self.unwrap_json(expr) };
         let inner = syntax::parse_expression(self.bump, Source::json_string(text, expr.span, self.arena.limits()))?;
-        self.report.warning(expr.span, "Outdated quotes", "Only Terraform 0.11 needed quotes here. Remove them.");
+        self.report.warning(expr.span, Code::OutdatedQuotes, "Only Terraform 0.11 needed quotes here. Remove them.");
         Ok(inner)
     }
 
@@ -90,7 +90,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let Some(expr) = block.body.value(name) else { return false };
         let keyword = self.unquote(expr).ok().and_then(|expr| expr.keyword());
         if keyword != Some(default) && keyword != Some(other) {
-            self.report.error(expr.span, "Invalid keyword", format!("`{name}` must be `{default}` or `{other}`."));
+            self.report.error(expr.span, Code::InvalidKeyword, format!("`{name}` must be `{default}` or `{other}`."));
         }
         keyword == Some(other)
     }
@@ -101,7 +101,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let (root, steps) = self.report.ok(reference)?;
         let has_no_brackets = |step: &Step<'_>| step.literal_key().is_some_and(|key| key.span.end == step.end);
         if matches!(expr.kind, Kind::String(_) | Kind::JsonString(_)) && steps.iter().any(has_no_brackets) {
-            self.report.error(expr.span, "Outdated index", "Write an index in brackets: `[0]`, not `.0`.");
+            self.report.error(expr.span, Code::OutdatedIndex, "Write an index in brackets: `[0]`, not `.0`.");
         }
         Some((root, steps))
     }
@@ -126,6 +126,6 @@ impl<'a, 's> Lowerer<'a, 's> {
 pub fn static_reference<'s>(expr: &Expr<'s>) -> Parsed<(Name<'s>, &'s [Step<'s>])> {
     expr.rooted().filter(|(_, steps)| steps.iter().all(Step::is_static)).ok_or_else(|| {
         let detail = "This must be a bare reference: names joined by dots, with literal keys. It cannot be computed.";
-        Problem::new(expr.span, "Expected a reference", detail)
+        SourceError::new(expr.span, Code::ExpectedReference, detail)
     })
 }

@@ -1,12 +1,12 @@
 //! Expressions to ops.
 
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Code, EvalError};
 use tfwave_core::ir::{self, Loop, Op, OpId, Part, Span};
 use tfwave_core::value::Value;
 
-use super::constant::problem_at;
+use super::constant::error_at;
 use super::lowerer::{Binding, Lowerer, Names};
-use crate::syntax::{self, Expr, For, Kind, Name, Operations, Parsed, Problem, Source, Step, StepKind, Traversal};
+use crate::syntax::{self, Expr, For, Kind, Name, Operations, Parsed, Source, SourceError, Step, StepKind, Traversal};
 
 impl<'a, 's> Lowerer<'a, 's> {
     pub fn expr(&mut self, expr: &Expr<'s>) -> ir::Expr {
@@ -60,9 +60,9 @@ impl<'a, 's> Lowerer<'a, 's> {
             Kind::Bool(value) => Value::Bool(value),
             Kind::String(text) => self.code.string(text),
             Kind::Number(digits) => {
-                let malformed = || Fault::new("Invalid number", "This is not a number.");
+                let malformed = || EvalError::new(Code::InvalidNumber, "This is not a number.");
                 let number = self.arena.parse_number(digits).and_then(|number| number.ok_or_else(malformed));
-                self.report.ok(number.map_err(|fault| problem_at(expr.span, &fault))).unwrap_or(Value::Int(0))
+                self.report.ok(number.map_err(|error| error_at(expr.span, &error))).unwrap_or(Value::Int(0))
             }
             _ => Value::NULL,
         }
@@ -82,7 +82,7 @@ impl<'a, 's> Lowerer<'a, 's> {
                 let op = self.op(&template);
                 self.code.widen(op, span)
             }
-            Err(problem) => self.refuse(*problem),
+            Err(error) => self.refuse(*error),
         }
     }
 
@@ -136,7 +136,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let op = self.op(key);
         if key.rooted().is_some_and(|(_, steps)| steps.iter().all(Step::is_static)) {
             let detail = "Put this key in parentheses if it is a reference, or in quotes if it is text.";
-            return self.invalid(key.span, "Ambiguous key", detail);
+            return self.invalid(key.span, Code::AmbiguousKey, detail);
         }
         op
     }
@@ -147,7 +147,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         keys.sort_unstable();
         match keys.array_windows().find(|[first, again]| first.0.is_some() && first.0 == again.0) {
             Some([_, again]) => {
-                self.refuse(*Problem::new(again.1, "Key set twice", "This object already has this key."))
+                self.refuse(*SourceError::new(again.1, Code::KeySetTwice, "This object already has this key."))
             }
             None => self.object(entries, span),
         }

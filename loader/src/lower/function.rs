@@ -1,17 +1,22 @@
 //! Function calls.
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::functions;
 use tfwave_core::ir::{Op, OpId, Span};
 use tfwave_core::value::Value;
 
 use super::lowerer::{Lowerer, Names};
 use super::terragrunt::REDEFINED;
-use crate::syntax::{Call, Expr, Kind, Problem};
+use crate::syntax::{Call, Expr, Kind, SourceError};
 
 impl<'s> Lowerer<'_, 's> {
     pub fn function_call(&mut self, call: &Call<'s>, span: Span) -> OpId {
         if self.scope.names == Names::Forbidden {
-            return self.refuse(*Problem::new(span, "Function call not allowed", "Only a literal value can go here."));
+            return self.refuse(*SourceError::new(
+                span,
+                Code::FunctionCallNotAllowed,
+                "Only a literal value can go here.",
+            ));
         }
         let (name, spread) = (call.name.text.strip_prefix("core::").unwrap_or(call.name.text), call.spread);
         let arguments = match (name, call.arguments) {
@@ -23,12 +28,12 @@ impl<'s> Lowerer<'_, 's> {
         };
         match self.call_op(name, call, arguments) {
             Ok(op) => self.code.push(op, span),
-            Err((summary, detail)) => self.invalid(span, summary, &detail),
+            Err((code, detail)) => self.invalid(span, code, &detail),
         }
     }
 
-    fn call_op(&mut self, name: &str, call: &Call<'s>, operands: &[OpId]) -> Result<Op, (&'static str, String)> {
-        let (spread, wrong) = (call.spread, |detail: &str| Err(("Invalid function call", detail.to_owned())));
+    fn call_op(&mut self, name: &str, call: &Call<'s>, operands: &[OpId]) -> Result<Op, (Code, String)> {
+        let (spread, wrong) = (call.spread, |detail: &str| Err((Code::InvalidFunctionCall, detail.to_owned())));
         match (name, operands) {
             ("try" | "can", _) if spread => {
                 let arguments = self.code.operands(operands.iter().copied());
@@ -57,14 +62,14 @@ impl<'s> Lowerer<'_, 's> {
             }
             let source = self.required_source(provider).ok_or_else(|| {
                 (
-                    "Unknown provider function",
+                    Code::UnknownProviderFunction,
                     format!("To call its functions, list `{provider}` in `required_providers`."),
                 )
             })?;
             return Ok(Op::ProviderCall { name: self.code.pair([source, function]), spread, arguments });
         }
         let function = functions::find_in(self.dialect, name)
-            .ok_or_else(|| ("Unknown function", format!("No function is called `{name}`.")))?;
+            .ok_or_else(|| (Code::UnknownFunction, format!("No function is called `{name}`.")))?;
         Ok(Op::Call { function, spread, arguments })
     }
 
@@ -72,7 +77,7 @@ impl<'s> Lowerer<'_, 's> {
     fn type_argument(&mut self, ty: &Expr<'s>) -> OpId {
         match self.type_of(ty) {
             Ok(lowered) => self.code.constant(Value::Null(lowered), ty.span),
-            Err(problem) => self.invalid(problem.span, problem.summary, &problem.detail),
+            Err(error) => self.invalid(error.span, error.code, &error.detail),
         }
     }
 }

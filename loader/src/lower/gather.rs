@@ -2,6 +2,7 @@
 
 use bumpalo::Bump;
 use hashbrown::HashMap;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::id::Id;
 use tfwave_core::ir::{FileId, SourceFile};
 use tfwave_core::limits::Limits;
@@ -107,7 +108,7 @@ impl<'s> Gathered<'s> {
     fn add_file(&mut self, body: Body<'s>, report: &mut Report) {
         for Attribute { name, .. } in body.attributes {
             let detail = format!("`{}` is outside any block. Values for variables go in a `.tfvars` file.", name.text);
-            report.error(name.span, "Unsupported argument", detail);
+            report.error(name.span, Code::UnsupportedArgument, detail);
         }
         for block in body.blocks {
             let Name { text, span } = block.name;
@@ -118,7 +119,7 @@ impl<'s> Gathered<'s> {
                     let hint = suggestion(text, layout::FILE.iter().map(|layout| layout.name));
                     report.error(
                         span,
-                        "Unsupported block",
+                        Code::UnsupportedBlock,
                         format!("Terraform has no top-level `{text}` block.{hint}"),
                     );
                 }
@@ -154,7 +155,7 @@ impl<'s> Gathered<'s> {
         self.checks.push(check);
         for (index, data) in check.block.body.blocks_named("data").enumerate() {
             if index > 0 {
-                report.error(data.header, "Duplicate block", "A `check` block can hold only one `data` block.");
+                report.error(data.header, Code::DuplicateBlock, "A `check` block can hold only one `data` block.");
             } else if report.has_labels(data, 2) {
                 data.labels.iter().for_each(|&label| report.check_name(label));
                 self.resources.push(Named::new(data, Some(check.name())));
@@ -174,7 +175,7 @@ impl<'s> Gathered<'s> {
                 "required_providers" if report.has_labels(block, 0) => {
                     if std::mem::replace(&mut self.has_requirements, true) {
                         let detail = "A module has one `required_providers` block. Move these entries into the other.";
-                        report.error(block.header, "Duplicate block", detail);
+                        report.error(block.header, Code::DuplicateBlock, detail);
                     } else {
                         self.requirements.extend(block.body.attributes);
                     }
@@ -188,7 +189,7 @@ impl<'s> Gathered<'s> {
 
     fn set_backend(&mut self, block: &'s Block<'s>, report: &mut Report) {
         if self.backend.replace(block).is_some() {
-            report.error(block.header, "Duplicate backend", "A module has one `backend` or `cloud` block.");
+            report.error(block.header, Code::DuplicateBackend, "A module has one `backend` or `cloud` block.");
         }
     }
 
@@ -196,7 +197,7 @@ impl<'s> Gathered<'s> {
     fn sort(&mut self, files: &[SourceFile<'_>], report: &mut Report) {
         let mut duplicate = |what: String, first: FileId, again| {
             let detail = format!("The {what} is already declared, in {}.", files[first.index()].name);
-            report.error(again, "Duplicate declaration", detail);
+            report.error(again, Code::DuplicateDeclaration, detail);
         };
         let Self { variables, outputs, resources, calls, providers, checks, provider_meta, .. } = self;
         for named in [variables, outputs, resources, calls, providers, checks, provider_meta] {

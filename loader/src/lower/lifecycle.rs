@@ -1,12 +1,13 @@
 //! The `lifecycle` block of a resource.
 
 use tfwave_core::address::Mode;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{self, Lifecycle, Op, Part, ResourceId, Span, Trigger};
 use tfwave_core::value::{Path, PathStep};
 
 use super::lowerer::{Lowerer, Scope};
 use super::reference::{Cursor, is_keyword};
-use crate::syntax::{Block, Expr, Kind, Parsed, Problem, Step, StepKind};
+use crate::syntax::{Block, Expr, Kind, Parsed, SourceError, Step, StepKind};
 
 impl<'a, 's> Lowerer<'a, 's> {
     pub fn lifecycle(&mut self, id: ResourceId, resource: &Block<'s>, mode: Mode, scope: Scope<'s>) -> Lifecycle<'a> {
@@ -48,14 +49,18 @@ impl<'a, 's> Lowerer<'a, 's> {
         for expr in conditions.flat_map(|condition| [condition.test, condition.message]) {
             if self.code.ops_of(expr).contains(&Op::Resource(id)) {
                 let detail = "A resource's conditions cannot name that resource. A `postcondition` can use `self`.";
-                self.report.error(self.code.span(expr), "Reference out of place", detail);
+                self.report.error(self.code.span(expr), Code::ReferenceOutOfPlace, detail);
             }
         }
     }
 
     fn ignored_path(&mut self, entry: &Expr<'s>) -> Option<(Path<'a>, Span)> {
         if let Kind::String("*") | Kind::JsonString("*") = entry.kind {
-            self.report.error(entry.span, "Outdated wildcard", "To ignore everything, write `ignore_changes = all`.");
+            self.report.error(
+                entry.span,
+                Code::OutdatedWildcard,
+                "To ignore everything, write `ignore_changes = all`.",
+            );
             return None;
         }
         let (root, steps) = self.bare_reference(entry)?;
@@ -101,8 +106,8 @@ impl<'a, 's> Lowerer<'a, 's> {
     }
 }
 
-fn invalid_trigger(span: Span) -> Box<Problem> {
+fn invalid_trigger(span: Span) -> Box<SourceError> {
     let detail = "Each entry names a resource or one of its attributes, and a key can use only `count.index` or \
                   `each.key`. To follow another value, put it in a `terraform_data` and name that.";
-    Problem::new(span, "Invalid entry in replace_triggered_by", detail)
+    SourceError::new(span, Code::InvalidEntryInReplaceTriggeredBy, detail)
 }

@@ -4,6 +4,7 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use hashbrown::HashMap;
 use tfwave_core::arena::Arena;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::id::{Id, Table};
 use tfwave_core::ir::{
     ActionTrigger, Builder, Declarations, Dialect, Op, OpId, Repeat, Requirement, ResourceId, Span, VariableId,
@@ -11,7 +12,7 @@ use tfwave_core::ir::{
 
 use super::gather::Gathered;
 use super::report::Report;
-use crate::syntax::Problem;
+use crate::syntax::SourceError;
 
 /// What the names that no `for` or `dynamic` binds stand for.
 #[derive(Clone, Copy, PartialEq)]
@@ -195,16 +196,16 @@ impl<'a, 's> Lowerer<'a, 's> {
 
     /// An op that fails when it is evaluated, which `try` can catch.
     #[cold]
-    pub fn invalid(&mut self, span: Span, summary: &str, detail: &str) -> OpId {
-        let message = self.code.pair([summary, detail]);
+    pub fn invalid(&mut self, span: Span, code: Code, detail: &str) -> OpId {
+        let message = self.code.pair([code.summary(), detail]);
         self.code.push(Op::Invalid { message }, span)
     }
 
     /// An error that no `try` can catch, and an op to stand in for the expression.
     #[cold]
-    pub fn refuse(&mut self, problem: Problem) -> OpId {
-        let op = self.invalid(problem.span, problem.summary, &problem.detail);
-        self.report.errors.push(problem);
+    pub fn refuse(&mut self, error: SourceError) -> OpId {
+        let op = self.invalid(error.span, error.code, &error.detail);
+        self.report.errors.push(error);
         op
     }
 }

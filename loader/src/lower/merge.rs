@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use hashbrown::HashSet;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::Span;
 
 use super::gather::{Gathered, Named, Stage};
@@ -58,11 +59,11 @@ fn keep_first_of_each_name(attributes: &mut Vec<&Attribute<'_>>) {
 
 fn nothing_to_override(what: &str, span: Span, report: &mut Report) {
     let detail = format!("An override file only changes what other files declare, and none declares the {what}.");
-    report.error(span, "Nothing to override", detail);
+    report.error(span, Code::NothingToOverride, detail);
 }
 
 fn cannot_override(what: &str, span: Span, report: &mut Report) {
-    report.error(span, "Cannot be overridden", format!("`{what}` is not allowed in an override file."));
+    report.error(span, Code::CannotBeOverridden, format!("`{what}` is not allowed in an override file."));
 }
 
 /// Gives the block before and after, if there was one to change.

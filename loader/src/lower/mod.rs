@@ -30,13 +30,13 @@ use std::cell::RefCell;
 
 use bumpalo::Bump;
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::id::{Id, Table};
 use tfwave_core::ir::{Declarations, Dialect, FileId, Module, Snippet, SourceFile, Span};
 use tfwave_core::limits::Limits;
 use tfwave_core::value::Value;
 
-use crate::syntax::{self, Body, Kind, Parsed, Problem, Source, json};
+use crate::syntax::{self, Body, Kind, Parsed, Source, SourceError, json};
 use gather::Gathered;
 use lowerer::{Lowerer, Scope};
 use report::{Report, diagnose};
@@ -146,13 +146,13 @@ pub(crate) fn template_in<'a>(dialect: Dialect, arena: &Arena<'a>, text: &str) -
         let nothing = Gathered::default();
         let mut lowerer = Lowerer { dialect, ..Lowerer::new(arena, bump, &nothing, text.len()) };
         let expr = lowerer.within(Scope::TEMPLATE, |lowerer| lowerer.expr(&template));
-        if let Some(problem) = lowerer.report.errors.into_iter().next() {
-            return Err(Box::new(problem));
+        if let Some(error) = lowerer.report.errors.into_iter().next() {
+            return Err(Box::new(error));
         }
         let inputs = Table::new(arena.slice(&lowerer.inputs.names));
         Ok(arena.alloc(Snippet { text: arena.str(text), code: lowerer.code.finish(), expr, inputs }))
     };
-    with_syntax_arena(lower).map_err(|problem| diagnose_secret(&SourceFile { name: "template", text }, *problem))
+    with_syntax_arena(lower).map_err(|error| diagnose_secret(&SourceFile { name: "template", text }, *error))
 }
 
 /// The values in a `.tfvars`, `.tfvars.json` or backend file, sorted by name, each with the span of its expression.
@@ -161,14 +161,14 @@ pub fn assignments<'a>(
     file: &SourceFile<'_>,
 ) -> Result<Vec<(&'a str, Value<'a>, Span)>, Vec<Diagnostic>> {
     with_syntax_arena(|bump| {
-        let body = parse_values(bump, file, arena.limits()).map_err(|problem| vec![diagnose_secret(file, *problem)])?;
+        let body = parse_values(bump, file, arena.limits()).map_err(|error| vec![diagnose_secret(file, *error)])?;
         let nothing = Gathered::default();
         let mut lowerer = Lowerer::new(arena, bump, &nothing, 0);
         for block in body.blocks {
             match (block.name.text, block.labels) {
                 ("variable", [name]) => {
                     let detail = format!("Declare it in a `.tf` file. Here, write `{} = <value>`.", name.text);
-                    lowerer.report.error(block.header, "Variable declared in a file of values", detail);
+                    lowerer.report.error(block.header, Code::VariableDeclaredInValuesFile, detail);
                 }
                 _ => lowerer.report.block_for_argument(block),
             }
@@ -191,7 +191,7 @@ pub fn constant<'a>(arena: &Arena<'a>, text: &str) -> Result<Value<'a>, Diagnost
         let expr = syntax::parse_expression(bump, Source::file(FileId::new(0), text, arena.limits()))?;
         Lowerer::new(arena, bump, &Gathered::default(), 0).evaluate(&expr)
     };
-    with_syntax_arena(evaluate).map_err(|problem| Diagnostic::error(problem.summary, problem.detail))
+    with_syntax_arena(evaluate).map_err(|error| Diagnostic::error(error.code, error.detail))
 }
 
 fn parse_file<'s>(
@@ -217,13 +217,17 @@ fn parse_values<'s>(bump: &'s Bump, file: &SourceFile<'s>, limits: &Limits) -> P
     }
     let root = json::parse(bump, source)?;
     if root.items().is_some() {
-        return Err(Problem::new(root.span, "Expected an object", "A file of values holds one object, not a list."));
+        return Err(SourceError::new(
+            root.span,
+            Code::ExpectedObject,
+            "A file of values holds one object, not a list.",
+        ));
     }
     json::body(bump, &root, &[])
 }
 
-fn diagnose_secret(file: &SourceFile<'_>, problem: Problem) -> Diagnostic {
-    without_source_line(diagnose(file, problem))
+fn diagnose_secret(file: &SourceFile<'_>, error: SourceError) -> Diagnostic {
+    without_source_line(diagnose(file, error))
 }
 
 /// For text that may hold secrets.

@@ -1,5 +1,6 @@
 //! Providers: their requirements, their blocks, and the names that refer to them.
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{ProviderBlock, ProviderName, Requirement, Span};
 use tfwave_core::provider::BUILT_IN;
 use tfwave_core::value::Value;
@@ -34,13 +35,13 @@ impl<'a, 's> Lowerer<'a, 's> {
             match key.keyword().or_else(|| self.evaluate(key).ok().and_then(Value::as_str)) {
                 Some("source") => source = self.source_address(value),
                 Some("version") if matches!(value.kind, Kind::Number(_)) => {
-                    self.report.error(value.span, "Invalid version constraint", "Put the constraint in quotes.");
+                    self.report.error(value.span, Code::InvalidVersionConstraint, "Put the constraint in quotes.");
                 }
                 Some("version") => version = self.version_constraint(value),
                 Some("configuration_aliases") => aliases = self.aliases(name.text, value),
                 _ => {
                     let detail = "An entry can set only `source`, `version` and `configuration_aliases`.";
-                    self.report.error(key.span, "Invalid provider requirement", detail);
+                    self.report.error(key.span, Code::InvalidProviderRequirement, detail);
                 }
             }
         }
@@ -51,7 +52,7 @@ impl<'a, 's> Lowerer<'a, 's> {
     fn version_constraint(&mut self, expr: &Expr<'s>) -> Option<&'a str> {
         let text = self.text(expr)?;
         if let Err(error) = Constraints::parse_for_provider(text) {
-            self.report.error(expr.span, "Invalid version constraint", error.to_string());
+            self.report.error(expr.span, Code::InvalidVersionConstraint, error.to_string());
         }
         Some(text)
     }
@@ -61,7 +62,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         if address.is_none() {
             let detail = "Write `namespace/type` or `host/namespace/type`. The namespace and type hold only letters, \
                           digits and single dashes, and the type does not start with `terraform-`.";
-            self.report.error(expr.span, "Invalid provider source", detail);
+            self.report.error(expr.span, Code::InvalidProviderSource, detail);
         }
         Some(self.arena.str(&address?))
     }
@@ -69,7 +70,7 @@ impl<'a, 's> Lowerer<'a, 's> {
     fn aliases(&mut self, local_name: &str, list: &Expr<'s>) -> &'a [&'a str] {
         let refuse = |this: &mut Self, span: Span| {
             let detail = format!("`configuration_aliases` is a list of bare names, as in `[{local_name}.west]`.");
-            this.report.error(span, "Invalid provider requirement", detail);
+            this.report.error(span, Code::InvalidProviderRequirement, detail);
         };
         let Some(entries) = list.items() else {
             refuse(self, list.span);
@@ -96,7 +97,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         self.refuse_reserved_blocks(block, META.blocks);
         let reserved = &RESERVED_ARGUMENTS[usize::from(self.is_tofu())..];
         for Attribute { name, .. } in reserved.iter().filter_map(|name| block.body.attribute(name)) {
-            self.report.error(name.span, "Reserved name", format!("A `provider` block cannot set `{}`.", name.text));
+            self.report.error(name.span, Code::ReservedName, format!("A `provider` block cannot set `{}`.", name.text));
         }
         let alias = block.body.value("alias").and_then(|expr| {
             let text = self.text(expr)?;
@@ -106,7 +107,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let version = block.body.attribute("version").and_then(|Attribute { name, value }| {
             self.report.warning(
                 name.span,
-                "Outdated version argument",
+                Code::OutdatedVersionArgument,
                 "Move this constraint to `required_providers`.",
             );
             self.version_constraint(value)
@@ -115,7 +116,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let for_each = block.body.value("for_each").filter(|_| self.is_tofu()).map(|expr| self.expr(expr));
         if let (Some(for_each), None) = (for_each, alias) {
             let detail = "A provider block with `for_each` needs an `alias`.";
-            self.report.error(self.code.span(for_each), "Missing alias", detail);
+            self.report.error(self.code.span(for_each), Code::MissingAlias, detail);
         }
         // Terraform drops a configuration that nothing uses before it looks inside.
         let scope = Scope { has_each: for_each.is_some(), ..Scope::MODULE.lazy() };
@@ -139,7 +140,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             [alias] if let Some(alias) = alias.attribute() => Some(self.code.text(alias)),
             _ => {
                 let detail = "Name a provider, and perhaps one of its aliases, as in `aws` or `aws.west`.";
-                self.report.error(expr.span, "Invalid provider reference", detail);
+                self.report.error(expr.span, Code::InvalidProviderReference, detail);
                 return None;
             }
         };
@@ -168,7 +169,7 @@ impl<'a, 's> Lowerer<'a, 's> {
     pub fn check_local_name(&mut self, name: Name<'_>) {
         if !is_address_part(name.text) || name.text.chars().any(char::is_uppercase) {
             let detail = "A provider's name holds only lower-case letters, digits, and single dashes between them.";
-            self.report.error(name.span, "Invalid provider name", detail);
+            self.report.error(name.span, Code::InvalidProviderName, detail);
         }
     }
 }

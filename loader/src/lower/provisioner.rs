@@ -1,5 +1,6 @@
 //! `provisioner` and `connection` blocks.
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{self, Provisioner};
 
 use super::body::Meta;
@@ -74,7 +75,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             "file" => (&["source", "content", "destination"], Some("destination")),
             "chef" | "habitat" | "puppet" | "salt-masterless" => {
                 let detail = format!("Terraform 0.15 removed the `{}` provisioner.", label.text);
-                return self.report.error(label.span, "Unknown provisioner", detail);
+                return self.report.error(label.span, Code::UnknownProvisioner, detail);
             }
             _ => return,
         };

@@ -2,19 +2,20 @@
 
 use hashbrown::HashSet;
 use tfwave_core::address::{Address, Key, Mode};
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{self, Import, Locator, Move, Op, ProviderName, Removal};
 use tfwave_core::value::Value;
 
 use super::constant::static_reference;
 use super::lowerer::{Lowerer, Scope};
-use crate::syntax::{Block, Expr, Parsed, Problem, StepKind};
+use crate::syntax::{Block, Expr, Parsed, SourceError, StepKind};
 
 /// Each name in an address, with the key that follows it.
 type Parts<'s> = Vec<(&'s str, Option<&'s Expr<'s>>)>;
 
-fn invalid_address(expr: &Expr<'_>) -> Box<Problem> {
+fn invalid_address(expr: &Expr<'_>) -> Box<SourceError> {
     let detail = "This must be the address of a resource or a module, such as `aws_vpc.main` or `module.network`.";
-    Problem::new(expr.span, "Invalid address", detail)
+    SourceError::new(expr.span, Code::InvalidAddress, detail)
 }
 
 fn parts_of<'s>(expr: &Expr<'s>) -> Parsed<Parts<'s>> {
@@ -41,7 +42,11 @@ impl<'a, 's> Lowerer<'a, 's> {
                 Some((_, Value::Str(name))) => Key::Name(name),
                 Some((key, _)) if !key.is_literal() => Key::Name(""),
                 Some((key, _)) => {
-                    return Err(Problem::new(key.span, "Invalid address", "A key is a whole number or a string."));
+                    return Err(SourceError::new(
+                        key.span,
+                        Code::InvalidAddress,
+                        "A key is a whole number or a string.",
+                    ));
                 }
             };
             resolved.push((self.arena.str(name), key));
@@ -63,7 +68,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let (from, to) = self.address_argument(block, "from").zip(self.address_argument(block, "to"))?;
         if from.resource.is_some() != to.resource.is_some() {
             let detail = "`from` and `to` must both be resources, or both be modules.";
-            self.report.error(block.header, "Invalid move", detail);
+            self.report.error(block.header, Code::InvalidMove, detail);
         }
         Some(Move { span: block.header, from, to })
     }
@@ -74,11 +79,11 @@ impl<'a, 's> Lowerer<'a, 's> {
         if from.module.iter().map(|step| step.key).chain(from.resource.map(|(_, key)| key)).any(|key| key != Key::None)
         {
             let detail = "A `removed` block names a whole resource or module. Leave out the instance keys.";
-            self.report.error(from_span, "Invalid address", detail);
+            self.report.error(from_span, Code::InvalidAddress, detail);
         }
         if from.resource.is_some_and(|(resource, _)| resource.mode != Mode::Managed) {
             let detail = "Only a managed resource or a module needs a `removed` block. Delete this one.";
-            self.report.error(from_span, "Invalid address", detail);
+            self.report.error(from_span, Code::InvalidAddress, detail);
         }
         let destroy = self.report.single(block, "lifecycle").and_then(|lifecycle| {
             self.report.allow_only(lifecycle, &["destroy"], &[]);
@@ -90,7 +95,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         for (provisioner, written) in provisioners.iter().zip(block.body.blocks_named("provisioner")) {
             if !provisioner.on_destroy || from.resource.is_none() {
                 let detail = "In a `removed` block, a provisioner needs `when = destroy`, and a resource in `from`.";
-                self.report.error(written.header, "Invalid provisioner", detail);
+                self.report.error(written.header, Code::InvalidProvisioner, detail);
             }
         }
         Some(Removal {
@@ -117,11 +122,11 @@ impl<'a, 's> Lowerer<'a, 's> {
         });
         let (address, parts) = self.report.ok(target)?;
         let Some((to_resource, _)) = address.resource.filter(|(resource, _)| resource.mode == Mode::Managed) else {
-            self.report.error(to.span, "Invalid address", "Only a managed resource can be imported.");
+            self.report.error(to.span, Code::InvalidAddress, "Only a managed resource can be imported.");
             return None;
         };
         if parts.iter().filter_map(|(_, key)| *key).all(Expr::is_literal) && !targets.insert(address) {
-            self.report.error(to.span, "Duplicate import", format!("Another block already imports `{address}`."));
+            self.report.error(to.span, Code::DuplicateImport, format!("Another block already imports `{address}`."));
         }
         let provider = block.body.value("provider").and_then(|expr| self.import_provider(expr, address));
         let for_each = block.body.value("for_each").map(|expr| self.expr(expr));
@@ -153,7 +158,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         if !(self.is_tofu() || key.is_literal() || reads_only_each) {
             let detail = "A key in `to` is a literal, or is built from `each` with no function. \
                           To use another value, put it in the import's `for_each`.";
-            self.report.error(key.span, "Invalid address", detail);
+            self.report.error(key.span, Code::InvalidAddress, detail);
         }
         lowered
     }
@@ -171,7 +176,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             });
         if !is_allowed {
             let detail = "Choose the provider in the `resource` or `module` block, and remove this argument.";
-            self.report.error(expr.span, "Invalid provider reference", detail);
+            self.report.error(expr.span, Code::InvalidProviderReference, detail);
         }
         Some(provider)
     }
@@ -181,7 +186,11 @@ impl<'a, 's> Lowerer<'a, 's> {
             (Some(id), None) => Some(Locator::Id(self.expr(id))),
             (None, Some(identity)) => Some(Locator::Identity(self.expr(identity))),
             _ => {
-                self.report.error(block.header, "Invalid import", "An `import` block has either `id` or `identity`.");
+                self.report.error(
+                    block.header,
+                    Code::InvalidImport,
+                    "An `import` block has either `id` or `identity`.",
+                );
                 None
             }
         }

@@ -1,5 +1,6 @@
 //! Resolves the name at the start of a traversal.
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::id::Id;
 use tfwave_core::ir::{CallId, LocalId, Op, OpId, Part, PathKind, ResourceId, Span, VariableId};
 use tfwave_core::value::Value;
@@ -7,7 +8,7 @@ use tfwave_core::value::Value;
 use super::gather::{Named, position};
 use super::lowerer::{Binding, Lowerer, Names};
 use super::report::suggestion;
-use crate::syntax::{Block, Name, Parsed, Problem, Step};
+use crate::syntax::{Block, Name, Parsed, SourceError, Step};
 
 type Steps<'s> = &'s [Step<'s>];
 
@@ -31,8 +32,8 @@ impl<'s> Cursor<'s> {
         Span { end: self.steps[..self.taken].last().map_or(self.root.span.end, |step| step.end), ..self.root.span }
     }
 
-    fn problem(&self, summary: &'static str, detail: impl Into<String>) -> Box<Problem> {
-        Problem::new(self.span(), summary, detail)
+    fn error(&self, code: Code, detail: impl Into<String>) -> Box<SourceError> {
+        SourceError::new(self.span(), code, detail)
     }
 
     /// Takes the next step, which must be an attribute.
@@ -43,7 +44,7 @@ impl<'s> Cursor<'s> {
     }
 
     #[cold]
-    fn incomplete(&self) -> Box<Problem> {
+    fn incomplete(&self) -> Box<SourceError> {
         let root = self.root.text;
         let detail = match root {
             "data" | "ephemeral" | "resource" => format!("Write this reference as `{root}.TYPE.NAME`."),
@@ -54,12 +55,12 @@ impl<'s> Cursor<'s> {
                 format!("Nothing here is called `{root}`. A resource is written `TYPE.NAME`, and text goes in quotes.")
             }
         };
-        self.problem("Invalid reference", detail)
+        self.error(Code::InvalidReference, detail)
     }
 
-    fn undeclared(&self, what: &str, name: &str, declared: impl Iterator<Item = &'s str>) -> Box<Problem> {
+    fn undeclared(&self, what: &str, name: &str, declared: impl Iterator<Item = &'s str>) -> Box<SourceError> {
         let hint = suggestion(name, declared);
-        self.problem("Undeclared reference", format!("This module declares no {what} `{name}`.{hint}"))
+        self.error(Code::UndeclaredReference, format!("This module declares no {what} `{name}`.{hint}"))
     }
 }
 
@@ -88,12 +89,12 @@ impl<'s> Lowerer<'_, 's> {
                 Ok(Op::Variable(self.inputs.id(self.code.text(&path.join(".")))))
             }
             Names::Forbidden => {
-                Err(cursor.problem("Reference not allowed", "Only a literal value can go here. Text goes in quotes."))
+                Err(cursor.error(Code::ReferenceNotAllowed, "Only a literal value can go here. Text goes in quotes."))
             }
         };
         match resolved {
             Ok(op) => (self.code.push(op, cursor.span()), cursor.rest()),
-            Err(problem) => (self.refuse(*problem), cursor.rest()),
+            Err(error) => (self.refuse(*error), cursor.rest()),
         }
     }
 
@@ -139,7 +140,7 @@ impl<'s> Lowerer<'_, 's> {
             "self" if self.scope.has_self => Op::This,
             "self" => {
                 let detail = "`self` exists only in `provisioner`, `connection` and `postcondition` blocks.";
-                return Err(cursor.problem("Reference out of place", detail));
+                return Err(cursor.error(Code::ReferenceOutOfPlace, detail));
             }
             "path" | "terraform" => environment(cursor)?,
             "tofu" if self.is_tofu() => environment(cursor)?,
@@ -154,7 +155,7 @@ impl<'s> Lowerer<'_, 's> {
         {
             let detail = "A destroy-time provisioner and its connection see only `self`, `count.index`, `each.key`, \
                           `path` and `terraform`. Store the value in the resource, and read it through `self`.";
-            return Err(cursor.problem("Reference out of place", detail));
+            return Err(cursor.error(Code::ReferenceOutOfPlace, detail));
         }
         Ok(op)
     }
@@ -165,12 +166,12 @@ impl<'s> Lowerer<'_, 's> {
             ("count", "index") => (Part::Key, self.scope.has_count, "count"),
             ("each", "key") => (Part::Key, self.scope.has_each, "for_each"),
             ("each", "value") => (Part::Value, self.scope.has_each, "for_each"),
-            ("count", _) => return Err(cursor.problem("Invalid reference", "`count` has only `index`.")),
-            _ => return Err(cursor.problem("Invalid reference", "`each` has only `key` and `value`.")),
+            ("count", _) => return Err(cursor.error(Code::InvalidReference, "`count` has only `index`.")),
+            _ => return Err(cursor.error(Code::InvalidReference, "`each` has only `key` and `value`.")),
         };
         if !is_set {
             let detail = format!("`{root}` exists only in the other arguments of a block that sets `{argument}`.");
-            return Err(cursor.problem("Reference out of place", detail));
+            return Err(cursor.error(Code::ReferenceOutOfPlace, detail));
         }
         Ok(Op::Each(part))
     }
@@ -205,7 +206,7 @@ impl<'s> Lowerer<'_, 's> {
             root @ ("template" | "lazy" | "arg" | "action") => {
                 let detail =
                     format!("`{root}` is reserved. For a resource of that type, write `resource.{root}.NAME`.");
-                return Err(cursor.problem("Invalid reference", detail));
+                return Err(cursor.error(Code::InvalidReference, detail));
             }
             type_name => ["resource", type_name, cursor.name()?],
         };
@@ -213,14 +214,14 @@ impl<'s> Lowerer<'_, 's> {
         match self.gathered.resources[index].check {
             Some(check) if self.scope.check != Some(check) => {
                 let detail = format!("This data source belongs to the check `{check}`, and can be read only there.");
-                Err(cursor.problem("Reference out of place", detail))
+                Err(cursor.error(Code::ReferenceOutOfPlace, detail))
             }
             _ => Ok(ResourceId::new(index)),
         }
     }
 
     #[cold]
-    fn undeclared_resource(&self, [keyword, type_name, name]: [&str; 3], cursor: &Cursor<'s>) -> Box<Problem> {
+    fn undeclared_resource(&self, [keyword, type_name, name]: [&str; 3], cursor: &Cursor<'s>) -> Box<SourceError> {
         let resources = &self.gathered.resources;
         let hint = if self.gathered.resource(["data", type_name, name]).is_some() {
             format!(" Did you mean `data.{type_name}.{name}`?")
@@ -229,8 +230,8 @@ impl<'s> Lowerer<'_, 's> {
             let of_type = resources[from..].iter().take_while(|other| other.key[..2] == [keyword, type_name]);
             suggestion(name, of_type.map(|other| other.key[2]))
         };
-        cursor.problem(
-            "Undeclared reference",
+        cursor.error(
+            Code::UndeclaredReference,
             format!("This module has no `{keyword} \"{type_name}\" \"{name}\"`.{hint}"),
         )
     }
@@ -241,26 +242,26 @@ impl<'s> Lowerer<'_, 's> {
         let address = || {
             if keyword == "resource" { format!("{type_name}.{name}") } else { format!("{keyword}.{type_name}.{name}") }
         };
-        let (summary, detail) = match (is_repeated(block), step.attribute()) {
+        let (code, detail) = match (is_repeated(block), step.attribute()) {
             (true, None) => return Ok(()),
             (_, Some("count")) => {
-                ("Invalid reference", format!("A resource has no `count` attribute. Write `length({})`.", address()))
+                (Code::InvalidReference, format!("A resource has no `count` attribute. Write `length({})`.", address()))
             }
             (false, Some(_)) => return Ok(()),
             (true, Some(attribute)) => {
                 let key = if block.body.attribute("count").is_some() { "count.index" } else { "each.key" };
                 let address = address();
                 (
-                    "Missing instance key",
+                    Code::MissingInstanceKey,
                     format!("`{address}` is repeated, so pick one instance, as in `{address}[{key}].{attribute}`."),
                 )
             }
             (false, None) => (
-                "Unexpected instance key",
+                Code::UnexpectedInstanceKey,
                 format!("`{}` has no `count` or `for_each`, so it takes no key.", address()),
             ),
         };
-        Err(Problem::new(Span { end: step.end, ..cursor.span() }, summary, detail))
+        Err(SourceError::new(Span { end: step.end, ..cursor.span() }, code, detail))
     }
 }
 
@@ -275,5 +276,5 @@ fn environment(cursor: &mut Cursor<'_>) -> Parsed<Op> {
         (_, "env") => "`terraform.env` is now written `terraform.workspace`.",
         _ => "`terraform` has only `workspace` and `applying`.",
     };
-    Err(cursor.problem("Invalid reference", detail))
+    Err(cursor.error(Code::InvalidReference, detail))
 }

@@ -1,47 +1,47 @@
 //! The errors and warnings of one module, and the checks of form that every block shares.
 
-use tfwave_core::diagnostic::{Diagnostic, Place, Severity};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place, Severity};
 use tfwave_core::id::Id;
 use tfwave_core::ir::{SourceFile, Span};
 
-use crate::syntax::{Attribute, Block, Expr, Name, Parsed, Problem, is_identifier};
+use crate::syntax::{Attribute, Block, Expr, Name, Parsed, SourceError, is_identifier};
 
 /// Placing a message reads its file, and nobody reads more messages than this.
 const MOST_SHOWN: usize = 100;
 
 #[derive(Default)]
 pub struct Report {
-    pub errors: Vec<Problem>,
-    warnings: Vec<Problem>,
+    pub errors: Vec<SourceError>,
+    warnings: Vec<SourceError>,
 }
 
-pub fn diagnose(file: &SourceFile<'_>, problem: Problem) -> Diagnostic {
-    Diagnostic::error(problem.summary, problem.detail).at(Place::new(".", file, problem.span))
+pub fn diagnose(file: &SourceFile<'_>, error: SourceError) -> Diagnostic {
+    Diagnostic::error(error.code, error.detail).at(Place::new(".", file, error.span))
 }
 
 impl Report {
     #[cold]
-    pub fn error(&mut self, span: Span, summary: &'static str, detail: impl Into<String>) {
-        self.errors.push(Problem { span, summary, detail: detail.into() });
+    pub fn error(&mut self, span: Span, code: Code, detail: impl Into<String>) {
+        self.errors.push(SourceError { span, code, detail: detail.into() });
     }
 
     #[cold]
-    pub fn warning(&mut self, span: Span, summary: &'static str, detail: impl Into<String>) {
-        self.warnings.push(Problem { span, summary, detail: detail.into() });
+    pub fn warning(&mut self, span: Span, code: Code, detail: impl Into<String>) {
+        self.warnings.push(SourceError { span, code, detail: detail.into() });
     }
 
     /// Records a failure as an error.
     pub fn ok<T>(&mut self, result: Parsed<T>) -> Option<T> {
-        result.map_err(|problem| self.errors.push(*problem)).ok()
+        result.map_err(|error| self.errors.push(*error)).ok()
     }
 
     /// The errors and then the warnings, each in source order.
     pub fn into_diagnostics(self, files: &[SourceFile<'_>]) -> Vec<Diagnostic> {
-        let place = |mut problems: Vec<Problem>, severity| {
-            problems.sort_by_key(|problem| problem.span);
-            problems.dedup();
-            let shown = problems.into_iter().take(MOST_SHOWN);
-            shown.map(move |problem| Diagnostic { severity, ..diagnose(&files[problem.span.file.index()], problem) })
+        let place = |mut errors: Vec<SourceError>, severity| {
+            errors.sort_by_key(|error| error.span);
+            errors.dedup();
+            let shown = errors.into_iter().take(MOST_SHOWN);
+            shown.map(move |error| Diagnostic { severity, ..diagnose(&files[error.span.file.index()], error) })
         };
         place(self.errors, Severity::Error).chain(place(self.warnings, Severity::Warning)).collect()
     }
@@ -59,7 +59,7 @@ impl Report {
                 let hint = suggestion(text, blocks.iter().copied());
                 self.error(
                     span,
-                    "Unsupported block",
+                    Code::UnsupportedBlock,
                     format!("This `{outer}` block cannot hold a `{text}` block.{hint}"),
                 );
             }
@@ -74,14 +74,14 @@ impl Report {
             let hint = suggestion(text, arguments.iter().copied());
             format!("This `{}` block has no argument `{text}`.{hint}", block.name.text)
         };
-        self.error(span, "Unsupported argument", detail);
+        self.error(span, Code::UnsupportedArgument, detail);
     }
 
     /// Terraform 0.11 let a map be written as a block.
     pub fn block_for_argument(&mut self, block: &Block<'_>) {
         let Name { text, span } = block.name;
         let detail = format!("Only an argument can go here. To set a map, write `{text} = {{ ... }}`, with `=`.");
-        self.error(span, "Unsupported block", detail);
+        self.error(span, Code::UnsupportedBlock, detail);
     }
 
     pub fn required<'s>(&mut self, block: &Block<'s>, argument: &str) -> Option<&'s Expr<'s>> {
@@ -110,7 +110,7 @@ impl Report {
         let first = blocks.next();
         for extra in blocks {
             let detail = format!("This `{}` block can hold only one `{name}` block.", outer.name.text);
-            self.error(extra.header, "Duplicate block", detail);
+            self.error(extra.header, Code::DuplicateBlock, detail);
         }
         first
     }
@@ -118,14 +118,18 @@ impl Report {
     pub fn check_name(&mut self, name: Name<'_>) {
         if !is_identifier(name.text) {
             let detail = "A name starts with a letter or `_`, and holds only letters, digits, `_` and `-`.";
-            self.error(name.span, "Invalid name", detail);
+            self.error(name.span, Code::InvalidName, detail);
         }
     }
 }
 
 pub fn required<'s>(block: &Block<'s>, argument: &str) -> Parsed<&'s Expr<'s>> {
     block.body.value(argument).ok_or_else(|| {
-        Problem::new(block.header, "Missing argument", format!("This `{}` block needs `{argument}`.", block.name.text))
+        SourceError::new(
+            block.header,
+            Code::MissingArgument,
+            format!("This `{}` block needs `{argument}`.", block.name.text),
+        )
     })
 }
 
@@ -135,7 +139,7 @@ pub fn check_labels(block: &Block<'_>, count: usize) -> Parsed<()> {
     }
     let wanted = ["no label", "one label, its name", "two labels, its type and its name"][count];
     let span = block.labels.get(count).map_or(block.header, |extra| extra.span);
-    Err(Problem::new(span, "Wrong number of labels", format!("This `{}` block takes {wanted}.", block.name.text)))
+    Err(SourceError::new(span, Code::WrongNumberOfLabels, format!("This `{}` block takes {wanted}.", block.name.text)))
 }
 
 /// A sentence that offers the name nearest to `given`, if one is near.

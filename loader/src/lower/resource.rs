@@ -1,6 +1,7 @@
 //! Resources of every mode, and the meta-arguments that they share with module calls.
 
 use tfwave_core::address::{Mode, ResourceName};
+use tfwave_core::diagnostic::Code;
 use tfwave_core::id::Id;
 use tfwave_core::ir::{self, CheckId, Op, Repeat, Resource, ResourceId};
 
@@ -57,14 +58,14 @@ impl<'a, 's> Lowerer<'a, 's> {
         let blocks = block.body.blocks_named("lifecycle").map(|lifecycle| lifecycle.name);
         for name in arguments.map(|argument| argument.name).chain(blocks) {
             let detail = format!("A data source inside a `check` block cannot have `{}`.", name.text);
-            self.report.error(name.span, "Invalid data source in a check", detail);
+            self.report.error(name.span, Code::InvalidDataSourceInCheck, detail);
         }
     }
 
     pub fn refuse_reserved_blocks(&mut self, outer: &Block<'s>, reserved: &[&str]) {
         for block in outer.body.blocks.iter().filter(|block| reserved.contains(&block.name.text)) {
             let detail = format!("This `{}` block cannot hold a `{}` block.", outer.name.text, block.name.text);
-            self.report.error(block.name.span, "Reserved name", detail);
+            self.report.error(block.name.span, Code::ReservedName, detail);
         }
     }
 
@@ -74,7 +75,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             (Some(enabled), None) => return Repeat::Enabled(self.expr(&enabled.value)),
             (Some(_), Some(other)) => {
                 let detail = format!("A block can have `enabled` or `{}`, but not both.", other.name.text);
-                self.report.error(other.name.span, "Conflicting arguments", detail);
+                self.report.error(other.name.span, Code::ConflictingArguments, detail);
             }
             (None, _) => {}
         }
@@ -84,7 +85,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             (count, Some(for_each)) => {
                 if count.is_some() {
                     let detail = "A block can have `count` or `for_each`, but not both.";
-                    self.report.error(for_each.name.span, "Conflicting arguments", detail);
+                    self.report.error(for_each.name.span, Code::ConflictingArguments, detail);
                 }
                 Repeat::ForEach(self.expr(&for_each.value))
             }
@@ -107,7 +108,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         };
         if rest.len() > usize::from(matches!(op, Op::Module(_))) {
             let detail = "`depends_on` names a whole resource or module, not one of its attributes.";
-            self.report.error(entry.span, "Invalid dependency", detail);
+            self.report.error(entry.span, Code::InvalidDependency, detail);
         }
         let first = self.code.push(op, entry.span);
         Some(ir::Expr { first, result: self.steps(first, cursor.rest(), entry.span) })

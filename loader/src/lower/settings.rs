@@ -1,7 +1,7 @@
 //! The arguments of `terraform` blocks.
 
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Place;
+use tfwave_core::diagnostic::{Code, Place};
 use tfwave_core::id::Id;
 use tfwave_core::ir::{FileId, SourceFile};
 use tfwave_fetch::version::Constraints;
@@ -46,7 +46,7 @@ impl<'s> Lowerer<'_, 's> {
                 && constraints.oldest_of_first_major().is_none()
             {
                 let detail = format!("No release 1.x of {} meets \"{constraints}\".", self.dialect.name());
-                self.report.error(required.name.span, "Unsupported Terraform version", detail);
+                self.report.error(required.name.span, Code::UnsupportedTerraformVersion, detail);
             }
         }
         gathered.settings.iter().for_each(|settings| self.check_language(settings));
@@ -57,21 +57,21 @@ impl<'s> Lowerer<'_, 's> {
             return None;
         }
         let parsed = Constraints::parse(self.text(value)?);
-        parsed.map_err(|error| self.report.error(value.span, "Invalid version constraint", error.to_string())).ok()
+        parsed.map_err(|error| self.report.error(value.span, Code::InvalidVersionConstraint, error.to_string())).ok()
     }
 
     fn check_language(&mut self, settings: &Block<'s>) {
         if let Some(experiments) = settings.body.attribute("experiments") {
             let (tool, version) = (self.dialect.name(), self.dialect.version());
             let detail = format!("{tool} {version} has no experiments. Those that succeeded need no setting.");
-            self.report.error(experiments.name.span, "Experiments are not available", detail);
+            self.report.error(experiments.name.span, Code::ExperimentsAreNotAvailable, detail);
         }
         if let Some(edition) = settings.body.value("language")
             && !self.unwrap_json(edition).is_ok_and(|edition| edition.keyword() == Some("TF2021"))
         {
             self.report.error(
                 edition.span,
-                "Unknown language edition",
+                Code::UnknownLanguageEdition,
                 "The only edition is `TF2021`, with no quotes.",
             );
         }

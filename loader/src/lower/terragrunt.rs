@@ -2,7 +2,7 @@
 
 use tfwave_core::arena::Arena;
 use tfwave_core::id::{Id, Table};
-use tfwave_core::ir::{Attribute, Code, FileId, SourceFile, Span, VariableId};
+use tfwave_core::ir::{Attribute, Bytecode, FileId, SourceFile, Span, VariableId};
 
 use super::gather::Gathered;
 use super::lowerer::{Lowerer, Scope};
@@ -46,7 +46,7 @@ pub(crate) struct Document<'a> {
     /// Its name is its absolute path.
     pub file: SourceFile<'a>,
     /// Terragrunt's own functions are provider calls with no provider.
-    pub code: Code<'a>,
+    pub code: Bytecode<'a>,
     /// What each `Op::Variable` reads: a name and the attributes after it, joined with dots.
     pub references: Table<'a, VariableId, &'a str>,
     pub top: Section<'a>,
@@ -88,8 +88,8 @@ pub(crate) fn document<'a>(arena: &Arena<'a>, file: SourceFile<'a>) -> Parsed<&'
         let nothing = Gathered::default();
         let mut lowerer = Lowerer::new(arena, bump, &nothing, file.text.len());
         let top = lowerer.within(Scope::TERRAGRUNT, |lowerer| lowerer.section("", &[], start, &body));
-        if let Some(problem) = lowerer.report.errors.into_iter().next() {
-            return Err(Box::new(problem));
+        if let Some(error) = lowerer.report.errors.into_iter().next() {
+            return Err(Box::new(error));
         }
         let references = Table::new(arena.slice(&lowerer.inputs.names));
         Ok(arena.alloc(Document { file, code: lowerer.code.finish(), references, top }))

@@ -1,5 +1,6 @@
 //! What OpenTofu's language adds to Terraform's, and what it lacks.
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{self, Dialect, ProviderName};
 
 use super::lowerer::{Lowerer, Scope};
@@ -33,7 +34,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             "{own} has no `{}` here. For a root that needs it, set `engine = \"{other}\"` in tfwave.toml.",
             name.text
         );
-        self.report.error(name.span, "Not in this dialect", detail);
+        self.report.error(name.span, Code::NotInThisDialect, detail);
     }
 
     /// The `enabled` in the `lifecycle` of a resource or module call.
@@ -60,7 +61,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             (true, None) => "That provider block has `for_each`, so pick one instance, with a key in brackets.",
             (false, Some(_)) => "Only a provider block of this module that has `for_each` takes a key.",
         };
-        self.report.error(expr.span, "Invalid provider reference", detail);
+        self.report.error(expr.span, Code::InvalidProviderReference, detail);
         None
     }
 }

@@ -1,18 +1,18 @@
 //! Type constraints.
 
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Code, EvalError};
 use tfwave_core::ir::Span;
 use tfwave_core::value::{ObjectType, Type, Value};
 
 use super::lowerer::Lowerer;
-use crate::syntax::{Block, Call, Expr, Kind, Parsed, Problem};
+use crate::syntax::{Block, Call, Expr, Kind, Parsed, SourceError};
 
-fn invalid(expr: &Expr<'_>, detail: impl Into<String>) -> Box<Problem> {
-    Problem::new(expr.span, "Invalid type", detail)
+fn invalid(expr: &Expr<'_>, detail: impl Into<String>) -> Box<SourceError> {
+    SourceError::new(expr.span, Code::InvalidType, detail)
 }
 
-pub fn invalid_default(span: Span, fault: &Fault) -> Box<Problem> {
-    Problem::new(span, "Invalid default", fault.detail())
+pub fn invalid_default(span: Span, error: &EvalError) -> Box<SourceError> {
+    SourceError::new(span, Code::InvalidDefault, error.detail())
 }
 
 impl<'a, 's> Lowerer<'a, 's> {
@@ -124,6 +124,6 @@ impl<'a, 's> Lowerer<'a, 's> {
     }
 
     pub fn default_of_type(&self, value: Value<'a>, ty: &'a Type<'a>, span: Span) -> Parsed<Value<'a>> {
-        self.arena.constrain(value, ty).map_err(|fault| invalid_default(span, &fault))
+        self.arena.constrain(value, ty).map_err(|error| invalid_default(span, &error))
     }
 }

@@ -1,5 +1,6 @@
 //! Variables, locals, outputs and checks.
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{Check, Condition, Local, Op, Output, Span, Variable, VariableId};
 use tfwave_core::value::{Type, Value};
 
@@ -17,7 +18,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         if name == "_" || call::META.arguments.contains(&name) || call::META.blocks.contains(&name) {
             let detail =
                 format!("`{name}` has its own meaning in a `module` block, so no variable can have that name.");
-            self.report.error(block.labels[0].span, "Reserved name", detail);
+            self.report.error(block.labels[0].span, Code::ReservedName, detail);
         }
         let constraint = self.variable_constraint(block);
         let [sensitive, ephemeral, constant] =
@@ -25,7 +26,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         if constant && (sensitive || ephemeral) {
             self.report.error(
                 block.header,
-                "Conflicting arguments",
+                Code::ConflictingArguments,
                 "A `const` variable cannot be sensitive or ephemeral.",
             );
         }
@@ -69,7 +70,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             if let Some(value) = default.filter(|_| !std::ptr::eq(*written, *merged)) {
                 self.refuse_null_default(merged, value, written.header);
                 let converted = self.variable_constraint(merged).map_or(Ok(value), |ty| self.arena.convert(value, ty));
-                default = self.report.ok(converted.map_err(|fault| invalid_default(written.header, &fault)));
+                default = self.report.ok(converted.map_err(|error| invalid_default(written.header, &error)));
             }
         }
         let defaults_from = stages.first().and_then(|original| self.variable_constraint(original.written));
@@ -80,7 +81,7 @@ impl<'a, 's> Lowerer<'a, 's> {
 
     fn refuse_null_default(&mut self, block: &Block<'s>, value: Value<'a>, span: Span) {
         if value.is_null() && self.flag(block, "nullable") == Some(false) {
-            self.report.error(span, "Invalid default", "With `nullable = false`, the default cannot be null.");
+            self.report.error(span, Code::InvalidDefault, "With `nullable = false`, the default cannot be null.");
         }
     }
 
@@ -88,7 +89,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let condition = self.condition(block)?;
         if !self.code.ops_of(condition.test).contains(&Op::Variable(id)) {
             let detail = format!("The condition must test the variable that it belongs to, `var.{name}`.");
-            self.report.error(block.body.value("condition")?.span, "Invalid condition", detail);
+            self.report.error(block.body.value("condition")?.span, Code::InvalidCondition, detail);
         }
         Some(condition)
     }
@@ -106,7 +107,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             let condition = this.within(scope, |this| this.condition(block))?;
             if !this.code.ops_of(condition.test).iter().any(|op| op.is_read() || matches!(op, Op::Invalid { .. })) {
                 let detail = "The condition refers to nothing, so it would always give the same answer.";
-                this.report.error(block.body.value("condition")?.span, "Invalid condition", detail);
+                this.report.error(block.body.value("condition")?.span, Code::InvalidCondition, detail);
             }
             Some(condition)
         })
@@ -139,7 +140,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         let (name, block) = (named.name(), named.block);
         self.report.allow_only(block, &[], &["data", "assert"]);
         if block.body.blocks_named("assert").next().is_none() {
-            self.report.error(block.header, "Missing block", "A `check` block needs at least one `assert` block.");
+            self.report.error(block.header, Code::MissingBlock, "A `check` block needs at least one `assert` block.");
         }
         let assertions = self.conditions(block, "assert", Scope { check: Some(name), ..Scope::MODULE });
         Check { name: self.arena.str(name), span: block.header, assertions }

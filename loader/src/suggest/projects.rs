@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
 use serde_json::Value as Json;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Code, EvalError};
 use tfwave_core::functions::{self, Surroundings};
 use tfwave_core::host::Files;
 use tfwave_core::value::{Record, Value};
@@ -190,7 +190,7 @@ impl<'a> Surroundings<'a> for Nowhere {
         None
     }
 
-    fn render(&self, _: &str, _: &'a Record<'a>) -> Result<Value<'a>, Fault> {
-        Err(Fault::new("Template not allowed", "No template can be rendered here."))
+    fn render(&self, _: &str, _: &'a Record<'a>) -> Result<Value<'a>, EvalError> {
+        Err(EvalError::new(Code::TemplateNotAllowed, "No template can be rendered here."))
     }
 }

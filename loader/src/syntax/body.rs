@@ -1,7 +1,9 @@
 //! Bodies, arguments and blocks.
 
+use tfwave_core::diagnostic::Code;
+
 use super::scanner::{END, Parser};
-use super::{Attribute, Block, Body, Kind, Name, Parsed, Problem};
+use super::{Attribute, Block, Body, Kind, Name, Parsed, SourceError};
 
 impl<'s> Parser<'s> {
     pub(super) fn file(&mut self) -> Parsed<Body<'s>> {
@@ -68,7 +70,11 @@ impl<'s> Parser<'s> {
         let label = self.quoted()?;
         match label.kind {
             Kind::String(text) => Ok(Name { text, span: label.span }),
-            _ => Err(Problem::new(label.span, "Invalid block label", "A label is plain text, with no `${` or `%{`.")),
+            _ => Err(SourceError::new(
+                label.span,
+                Code::InvalidBlockLabel,
+                "A label is plain text, with no `${` or `%{`.",
+            )),
         }
     }
 
@@ -89,7 +95,7 @@ pub(super) fn sorted<'s>(attributes: &'s mut [Attribute<'s>]) -> Parsed<&'s [Att
     match attributes.array_windows().find(|[first, second]| first.name.text == second.name.text) {
         Some([_, Attribute { name, .. }]) => {
             let detail = format!("`{}` is already set above. Keep one of the two.", name.text);
-            Err(Problem::new(name.span, "Argument set twice", detail))
+            Err(SourceError::new(name.span, Code::ArgumentSetTwice, detail))
         }
         None => Ok(attributes),
     }

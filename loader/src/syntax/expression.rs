@@ -1,9 +1,10 @@
 //! Expressions, by recursive descent.
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{BinaryOp, Span, UnaryOp};
 
 use super::scanner::{END, Parser};
-use super::{Call, Expr, For, ForClause, Kind, Name, Operations, Parsed, Problem, Step, StepKind, Traversal};
+use super::{Call, Expr, For, ForClause, Kind, Name, Operations, Parsed, SourceError, Step, StepKind, Traversal};
 
 /// The offset after a splat's marker, and the steps that it applies to each item.
 type SplatParts<'s> = (usize, &'s [Step<'s>]);
@@ -234,7 +235,7 @@ impl<'s> Parser<'s> {
         if makes_object {
             if !self.eat("=>") {
                 let detail = "Between `{` and `}`, a `for` gives `key => value`. For a list, use `[` and `]`.";
-                return Err(Problem::new(value.span, "Missing key in `for`", detail));
+                return Err(SourceError::new(value.span, Code::MissingKeyInFor, detail));
             }
             (key, value) = (Some(value), self.expression()?);
         }
@@ -242,7 +243,7 @@ impl<'s> Parser<'s> {
         let condition = if self.eat_keyword("if") { Some(self.expression()?) } else { None };
         if !makes_object && self.eat("=>") {
             let detail = "A `for` between `[` and `]` makes a list, which has no keys. For an object, use `{` and `}`.";
-            return Err(Problem::new(value.span, "Unexpected key in `for`", detail));
+            return Err(SourceError::new(value.span, Code::UnexpectedKeyInFor, detail));
         }
         self.close(open, if makes_object { "}" } else { "]" }, "the end of the `for` expression")?;
         Ok(Kind::For(self.bump.alloc(For { clause, key, value, grouped, condition })))
@@ -295,7 +296,7 @@ impl<'s> Parser<'s> {
         let key = self.number_literal();
         if matches!(key.kind, Kind::Number(digits) if digits.contains('.')) {
             let detail = "Two indexes written with dots read as one number. Use brackets, as in `[0][1]`.";
-            return Err(Problem::new(key.span, "Invalid index", detail));
+            return Err(SourceError::new(key.span, Code::InvalidIndex, detail));
         }
         Ok(self.step_ending_here(StepKind::Index(self.bump.alloc(key))))
     }

@@ -5,11 +5,12 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::{String, Vec};
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::Span;
 
 use super::body::sorted;
 use super::scanner::{END, Parser, byte_set};
-use super::{Attribute, Block, Body, Expr, Kind, Name, Parsed, Problem, Source};
+use super::{Attribute, Block, Body, Expr, Kind, Name, Parsed, Source, SourceError};
 
 static STRING_STOPS: [bool; 256] = byte_set!(b'"' | b'\\' | 0..0x20);
 
@@ -77,7 +78,7 @@ fn unpack<'s>(
     })?;
     if is_empty {
         let detail = format!("This needs at least one property, whose name is a label of the `{}` block.", name.text);
-        return Err(Problem::new(header, "Missing block label", detail));
+        return Err(SourceError::new(header, Code::MissingBlockLabel, detail));
     }
     Ok(())
 }
@@ -89,7 +90,7 @@ fn for_each_property<'s>(value: &Expr<'s>, visit: &mut dyn FnMut(Name<'s>, &'s E
     }
     for object in value.items().unwrap_or(std::slice::from_ref(value)) {
         let wrong =
-            || Problem::new(object.span, "Expected a JSON object", "Arguments and blocks are given as an object.");
+            || SourceError::new(object.span, Code::ExpectedJsonObject, "Arguments and blocks are given as an object.");
         for [key, value] in object.entries().ok_or_else(wrong)? {
             if let Kind::JsonString(text) = key.kind {
                 visit(Name { text, span: key.span }, value)?;
@@ -152,7 +153,7 @@ impl<'s> Parser<'s> {
             return Err(self.unexpected_inside(open, if closer == b'}' { "`,` or `}`" } else { "`,` or `]`" }));
         }
         if self.json_peek() == closer {
-            return Err(Problem::new(comma, "Trailing comma", "JSON allows no comma after the last item."));
+            return Err(SourceError::new(comma, Code::TrailingComma, "JSON allows no comma after the last item."));
         }
         Ok(())
     }
@@ -171,7 +172,7 @@ impl<'s> Parser<'s> {
         self.at += usize::from(self.byte(0) == b'-');
         if matches!(self.number().as_bytes(), [] | [b'0', b'0'..=b'9', ..] | [b'.' | b'e' | b'E', ..]) {
             let detail = "A JSON number starts with a digit, and has no leading zero.";
-            return Err(Problem::new(self.span_from(start), "Invalid number", detail));
+            return Err(SourceError::new(self.span_from(start), Code::InvalidNumber, detail));
         }
         Ok(Expr { kind: Kind::Number(&self.source.text[start..self.at]), span: self.span_from(start) })
     }
@@ -190,7 +191,7 @@ impl<'s> Parser<'s> {
             }
             if self.byte(0) != b'"' {
                 let detail = "A JSON string ends on its own line, and holds tabs and line endings only as escapes.";
-                return Err(Problem::new(self.span_from(open), "Unclosed string", detail));
+                return Err(SourceError::new(self.span_from(open), Code::UnclosedString, detail));
             }
             self.at += 1;
             let text = if decoded.is_empty() { run } else { (decoded + run).into_bump_str() };
@@ -215,7 +216,7 @@ impl<'s> Parser<'s> {
             }
             _ => {
                 let detail = r"JSON has no such escape. For a backslash itself, write \\.";
-                return Err(Problem::new(self.span(self.at, self.at + 1), "Invalid escape", detail));
+                return Err(SourceError::new(self.span(self.at, self.at + 1), Code::InvalidEscape, detail));
             }
         };
         self.at += length;

@@ -11,6 +11,7 @@ mod template;
 mod tree;
 
 pub use bumpalo::Bump;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{FileId, Span};
 use tfwave_core::limits::{Limit, Limits};
 
@@ -23,20 +24,20 @@ const MAX_BYTES: usize = 1 << 30;
 
 /// Something wrong at a place in the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
+pub struct SourceError {
     pub span: Span,
-    pub summary: &'static str,
+    pub code: Code,
     pub detail: String,
 }
 
-impl Problem {
+impl SourceError {
     #[cold]
-    pub fn new(span: Span, summary: &'static str, detail: impl Into<String>) -> Box<Self> {
-        Box::new(Self { span, summary, detail: detail.into() })
+    pub fn new(span: Span, code: Code, detail: impl Into<String>) -> Box<Self> {
+        Box::new(Self { span, code, detail: detail.into() })
     }
 }
 
-pub type Parsed<T> = Result<T, Box<Problem>>;
+pub type Parsed<T> = Result<T, Box<SourceError>>;
 
 /// Text to parse, and where it lies.
 #[derive(Clone, Copy, Debug)]

@@ -2,13 +2,14 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{BinaryOp, Span};
 use tfwave_core::limits::Limit;
 use tfwave_core::mishap::Mishap;
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::template::Piece;
-use super::{Attribute, Block, Expr, MAX_BYTES, Name, Parsed, Problem, Source, Step};
+use super::{Attribute, Block, Expr, MAX_BYTES, Name, Parsed, Source, SourceError, Step};
 
 /// What [`Parser::byte`] gives past the end. UTF-8 never holds it.
 pub(super) const END: u8 = 0xff;
@@ -117,7 +118,7 @@ impl<'s> Parser<'s> {
         };
         if source.text.len() > MAX_BYTES {
             let detail = format!("The limit for one file is {MAX_BYTES} bytes.");
-            return Err(Problem::new(parser.span(0, 0), "File too large", detail));
+            return Err(SourceError::new(parser.span(0, 0), Code::FileTooLarge, detail));
         }
         Ok(parser)
     }
@@ -272,9 +273,9 @@ impl<'s> Parser<'s> {
     }
 
     #[cold]
-    fn too_deep(&self) -> Box<Problem> {
-        let fault = Limit::Nesting.passed(self.source.nesting);
-        Problem::new(self.span_from(self.at), fault.summary(), fault.detail())
+    fn too_deep(&self) -> Box<SourceError> {
+        let error = Limit::Nesting.passed(self.source.nesting);
+        SourceError::new(self.span_from(self.at), error.code(), error.detail())
     }
 
     /// Reads `closer`, which ends what was opened at `open`.
@@ -285,22 +286,22 @@ impl<'s> Parser<'s> {
 
     /// Like [`Self::unexpected`], but the end of the text is blamed on the bracket at `open`.
     #[cold]
-    pub fn unexpected_inside(&self, open: usize, expected: &str) -> Box<Problem> {
+    pub fn unexpected_inside(&self, open: usize, expected: &str) -> Box<SourceError> {
         if self.byte(0) != END {
             return self.unexpected(expected);
         }
         let bracket = &self.source.text[open..=open];
         let detail = format!("The text ends before this `{bracket}` is closed.");
-        Problem::new(self.span(open, open + 1), "Unclosed bracket", detail)
+        SourceError::new(self.span(open, open + 1), Code::UnclosedBracket, detail)
     }
 
     /// Says what is here in place of `expected`, and names the likely cause. It quotes no value.
     #[cold]
-    pub fn unexpected(&self, expected: &str) -> Box<Problem> {
+    pub fn unexpected(&self, expected: &str) -> Box<SourceError> {
         let next = self.rest().chars().next();
         let span = self.span(self.at, self.at + next.map_or(0, char::len_utf8));
-        if let Some((summary, detail)) = self.known_mistake() {
-            return Problem::new(span, summary, detail);
+        if let Some((code, detail)) = self.known_mistake() {
+            return SourceError::new(span, code, detail);
         }
         let found = match next {
             None => "the end of the text".to_owned(),
@@ -311,27 +312,27 @@ impl<'s> Parser<'s> {
             Some(c) if c.is_ascii_graphic() => format!("`{c}`"),
             Some(c) => format!("the character U+{:04X}", u32::from(c)),
         };
-        Problem::new(span, "Syntax error", format!("Expected {expected}, but found {found}."))
+        SourceError::new(span, Code::SyntaxError, format!("Expected {expected}, but found {found}."))
     }
 
-    fn known_mistake(&self) -> Option<(&'static str, &'static str)> {
+    fn known_mistake(&self) -> Option<(Code, &'static str)> {
         let (before, rest) = self.source.text.split_at(self.at);
-        if let Some(Mishap { summary, advice }) = Mishap::find(self.source.text, self.at) {
-            return Some((summary, advice));
+        if let Some(Mishap { code, advice }) = Mishap::find(self.source.text, self.at) {
+            return Some((code, advice));
         }
         if rest.starts_with("/*") || (before.ends_with('/') && rest.starts_with('*')) {
-            return Some(("Unclosed comment", "No `*/` ends the comment that starts here."));
+            return Some((Code::UnclosedComment, "No `*/` ends the comment that starts here."));
         }
         if rest.starts_with("<<") {
-            return Some(("Invalid heredoc", "Write `<<` or `<<-`, then a name, then end the line with no space."));
+            return Some((Code::InvalidHeredoc, "Write `<<` or `<<-`, then a name, then end the line with no space."));
         }
         if rest.starts_with("${") {
-            return Some(("Interpolation outside a string", "`${ }` works only inside quotes. Write what it holds."));
+            return Some((Code::InterpolationOutsideString, "`${ }` works only inside quotes. Write what it holds."));
         }
         Some(match rest.chars().next()? {
-            '\'' | '`' => ("Wrong kind of quote", "Strings are written between double quotes (\")."),
-            '\r' => ("Stray carriage return", "Lines must end with LF or CRLF."),
-            ';' => ("Semicolon", "Put arguments on lines of their own, and commas between the items of a list."),
+            '\'' | '`' => (Code::WrongKindOfQuote, "Strings are written between double quotes (\")."),
+            '\r' => (Code::StrayCarriageReturn, "Lines must end with LF or CRLF."),
+            ';' => (Code::Semicolon, "Put arguments on lines of their own, and commas between the items of a list."),
             _ => return None,
         })
     }

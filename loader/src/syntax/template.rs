@@ -4,10 +4,11 @@
 //! a piece of its own, which is why a `~` strips white space only as far as the next line.
 
 use bumpalo::collections::String;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::Span;
 
 use super::scanner::{END, Parser, byte_set};
-use super::{Expr, For, ForClause, Kind, Parsed, Problem};
+use super::{Expr, For, ForClause, Kind, Parsed, SourceError};
 
 static QUOTED_STOPS: [bool; 256] = byte_set!(b'"' | b'\\' | b'$' | b'%' | b'\n' | b'\r');
 
@@ -106,7 +107,7 @@ impl<'s> Parser<'s> {
             (Form::Bare, byte) => Ok(byte == END),
             (Form::Quoted, b'\n' | b'\r' | END) => {
                 let detail = "A quoted string must end on its own line. Add the `\"`, or use `\\n` or a heredoc.";
-                Err(Problem::new(self.span_from(self.at), "Unclosed string", detail))
+                Err(SourceError::new(self.span_from(self.at), Code::UnclosedString, detail))
             }
             (Form::Quoted, byte) => {
                 self.at += usize::from(byte == b'"');
@@ -129,7 +130,7 @@ impl<'s> Parser<'s> {
     }
 
     #[cold]
-    fn unclosed_heredoc(&self, marker: &str, open: usize) -> Box<Problem> {
+    fn unclosed_heredoc(&self, marker: &str, open: usize) -> Box<SourceError> {
         let text = self.source.text;
         let detail = if text.lines().next_back().is_some_and(|line| line.trim() == marker) {
             format!("The closing `{marker}` must be followed by a line ending. Add one at the end of the file.")
@@ -137,7 +138,7 @@ impl<'s> Parser<'s> {
             let line = text[..open].matches('\n').count() + 1;
             format!("No line holds only `{marker}`, to end the heredoc that starts on line {line}.")
         };
-        Problem::new(self.span_from(self.at), "Unclosed heredoc", detail)
+        SourceError::new(self.span_from(self.at), Code::UnclosedHeredoc, detail)
     }
 
     fn at_sequence(&self) -> bool {
@@ -183,7 +184,7 @@ impl<'s> Parser<'s> {
         };
         let decoded = decoded.ok_or_else(|| {
             let detail = r#"The escapes are \n, \r, \t, \", \uNNNN and \UNNNNNNNN. For a backslash itself, write \\."#;
-            Problem::new(self.span(self.at, self.at + 1), "Invalid escape", detail)
+            SourceError::new(self.span(self.at, self.at + 1), Code::InvalidEscape, detail)
         })?;
         self.at += length;
         Ok(decoded)
@@ -199,7 +200,7 @@ impl<'s> Parser<'s> {
         match memchr::memchr(b'\r', text.as_bytes()).filter(|&at| &text[at..] != "\r\n") {
             Some(at) => {
                 let span = self.span(start + at, start + at + 1);
-                Err(Problem::new(span, "Stray carriage return", "Lines must end with LF or CRLF."))
+                Err(SourceError::new(span, Code::StrayCarriageReturn, "Lines must end with LF or CRLF."))
             }
             None => Ok(text),
         }
@@ -343,13 +344,17 @@ fn take_closer(pieces: &mut Pieces<'_>, word: &str, opener: Span, template: Span
         Some(&(Piece::Closer(found), span)) => Err(stray_closer(found, span)),
         _ => {
             let detail = format!("The template ends here, and still needs a `%{{ {word} }}`.");
-            Err(Problem::new(Span { start: template.end, ..template }, "Unclosed directive", detail))
+            Err(SourceError::new(Span { start: template.end, ..template }, Code::UnclosedDirective, detail))
         }
     }
 }
 
-fn stray_closer(word: &str, span: Span) -> Box<Problem> {
-    Problem::new(span, "Unexpected directive", format!("This `{word}` does not match the directive that is open here."))
+fn stray_closer(word: &str, span: Span) -> Box<SourceError> {
+    SourceError::new(
+        span,
+        Code::UnexpectedDirective,
+        format!("This `{word}` does not match the directive that is open here."),
+    )
 }
 
 /// Removes the indentation that the lines of a `<<-` heredoc share. Blank lines do not count, and stay as they are.

@@ -66,7 +66,7 @@ impl<'a> Config<'_, 'a> {
             env.iter().rfind(|(own, _)| *own == name).map(|(_, text)| text.as_str())
         };
         let mut flags = TerraformFlags::of_environment(&[TerraformCommand::Apply], variable)
-            .map_err(|problem| Stop::not_applied(&format!("In its `env_vars`, {problem}")))?;
+            .map_err(|error| Stop::not_applied(&format!("In its `env_vars`, {error}")))?;
         if let Some(flag) = flags.planning.differences(&Default::default()).next() {
             return Err(Stop::unsupported(&format!("{flag} in the `env_vars` for {command}")));
         }
@@ -93,7 +93,7 @@ impl<'a> Config<'_, 'a> {
 
 /// Adds the block's `arguments`. Refuses those that would give one unit another kind of plan than the rest.
 fn read_flags(block: &Block<'_, '_>, command: TerraformCommand, flags: &mut TerraformFlags) -> Checked<()> {
-    flags.read(&[command], block.texts("arguments")?).map_err(|problem| block.invalid("arguments", &problem))?;
+    flags.read(&[command], block.texts("arguments")?).map_err(|error| block.invalid("arguments", &error))?;
     match flags.planning.differences(&Default::default()).next() {
         Some(flag) => Err(Stop::unsupported(&format!("{flag} in `extra_arguments`")).at(block.place("arguments"))),
         None => Ok(()),

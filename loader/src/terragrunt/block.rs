@@ -1,7 +1,7 @@
 //! A block as the merged files give it. Each argument is evaluated when it is read.
 
 use hashbrown::HashMap;
-use tfwave_core::diagnostic::Place;
+use tfwave_core::diagnostic::{Code, Place};
 use tfwave_core::ir::Span;
 use tfwave_core::value::{Cause, Outside, Record, Type, Value};
 use tfwave_fetch::Environment;
@@ -150,8 +150,8 @@ impl<'c, 'a> Block<'c, 'a> {
         [self.name, self.label, name].into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(".")
     }
 
-    pub fn invalid(&self, name: &str, problem: &str) -> Stop {
-        Stop::error("Invalid Terragrunt setting", format!("{} {problem}.", self.address(name))).at(self.place(name))
+    pub fn invalid(&self, name: &str, error: &str) -> Stop {
+        Stop::error(Code::InvalidTerragruntSetting, format!("{} {error}.", self.address(name))).at(self.place(name))
     }
 
     pub fn unknown(&self, name: &str, value: Value<'a>) -> Stop {

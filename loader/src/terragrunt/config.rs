@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use path_clean::PathClean;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Code, EvalError};
 use tfwave_core::eval::hosted::{self, Host};
 use tfwave_core::host::{Files, Syntax};
 use tfwave_core::ir::{Expr, Op};
@@ -13,14 +13,13 @@ use tfwave_core::value::{Cause, Type, Value};
 
 use super::block::Block;
 use super::files::ConfigFiles;
-use super::functions::NO_VARIABLES;
 use super::reading::Lazy;
 use super::{Checked, Reading, STACK_FILE, Stop, VALUES_FILE};
 use crate::load::RootFiles;
 use crate::lower::Document;
 
-/// The summary of a fault that stands for an error in another file, which `try` may catch.
-const ELSEWHERE: &str = "Invalid Terragrunt configuration";
+/// Stands for an error in another file, which `try` may catch.
+const ELSEWHERE: Code = Code::InvalidTerragruntConfiguration;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Merge {
@@ -140,7 +139,7 @@ impl<'r, 'a> Config<'r, 'a> {
         let is_exposed = block.flag("expose")?.unwrap_or(false);
         let layer = Layer { label: Some(block.label), merge, is_exposed, ..Layer::open(self.reading, &path)? };
         if let Some(nested) = layer.document.top.blocks_named("include").next() {
-            let error = Stop::error("Nested include", "A file that is included cannot include another.");
+            let error = Stop::error(Code::NestedInclude, "A file that is included cannot include another.");
             return Err(error.at(self.reading.place(layer.document, nested.span)));
         }
         Ok(layer)
@@ -174,13 +173,13 @@ impl<'r, 'a> Config<'r, 'a> {
         match (host.stop.take(), result) {
             (Some(stop), Ok(_)) => Err(stop.at(self.reading.place(document, document.code.span(expr)))),
             (Some(stop), Err((_, span))) => Err(stop.at(self.reading.place(document, span))),
-            (None, Err((fault, span))) if self.reading.is_lenient && fault.summary() == NO_VARIABLES => {
+            (None, Err((error, span))) if self.reading.is_lenient && error.code() == Code::MissingFileOfVariables => {
                 let call = document.file.text.get(span.start as usize..span.end as usize).unwrap_or_default();
                 Ok(self.reading.lacking(&Type::Any, Cause::Variable, call))
             }
-            (None, Err((fault, span))) => {
-                let cause = host.catchable.take().filter(|_| fault.summary() == ELSEWHERE);
-                let stop = cause.unwrap_or_else(|| Stop::error(fault.summary(), fault.detail()));
+            (None, Err((error, span))) => {
+                let cause = host.catchable.take().filter(|_| error.code() == ELSEWHERE);
+                let stop = cause.unwrap_or_else(|| Stop::error(error.code(), error.detail()));
                 Err(stop.at(self.reading.place(document, span)))
             }
             (None, Ok(value)) => Ok(value),
@@ -250,7 +249,7 @@ struct Evaluation<'e, 'r, 'a> {
 }
 
 impl Evaluation<'_, '_, '_> {
-    fn settle<T>(&self, checked: Checked<T>) -> Result<T, Fault> {
+    fn settle<T>(&self, checked: Checked<T>) -> Result<T, EvalError> {
         checked.map_err(|stop| {
             self.stop.set(self.stop.take().or(Some(stop)));
             elsewhere()
@@ -258,18 +257,21 @@ impl Evaluation<'_, '_, '_> {
     }
 }
 
-fn elsewhere() -> Fault {
-    Fault::new(ELSEWHERE, "Something that this reads has an error.")
+fn elsewhere() -> EvalError {
+    EvalError::new(ELSEWHERE, "Something that this reads has an error.")
 }
 
 impl<'a> Host<'a> for Evaluation<'_, '_, 'a> {
-    fn read(&self, op: Op) -> Result<Value<'a>, Fault> {
+    fn read(&self, op: Op) -> Result<Value<'a>, EvalError> {
         let Op::Variable(reference) = op else { return Ok(Value::DYNAMIC) };
         let path: Vec<&'a str> = self.layer.document.references[reference].split('.').collect();
         let (found, taken) = self.settle(self.config.resolve(self.layer, &path))?;
         let undeclared = || match path[0] {
-            "values" => Fault::new(NO_VARIABLES, format!("No stack or {VALUES_FILE} gives this file any values.")),
-            _ => Fault::new("Undeclared reference", format!("There is no {} here.", path[..taken].join("."))),
+            "values" => EvalError::new(
+                Code::MissingFileOfVariables,
+                format!("No stack or {VALUES_FILE} gives this file any values."),
+            ),
+            _ => EvalError::new(Code::UndeclaredReference, format!("There is no {} here.", path[..taken].join("."))),
         };
         let arena = self.config.reading.arena;
         path[taken..].iter().try_fold(found.ok_or_else(undeclared)?, |of, name| match of {
@@ -280,7 +282,7 @@ impl<'a> Host<'a> for Evaluation<'_, '_, 'a> {
         })
     }
 
-    fn call(&self, function: &str, arguments: &[Value<'a>]) -> Result<Value<'a>, Fault> {
+    fn call(&self, function: &str, arguments: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
         match self.config.call(self.layer, function, arguments) {
             Err(error @ Stop::Error(_)) => {
                 self.catchable.set(Some(error));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use tfwave_backends::{AwsRole, RootStates};
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::value::{Cause, Type};
 
 use super::block::Block;
@@ -74,14 +74,14 @@ impl<'a> Config<'_, 'a> {
         let Some((name, line)) = AUTH_PROVIDER.find(&repository.environment) else { return Ok(env) };
         let Some(commands) = &repository.terragrunt.commands else {
             let detail = format!("{name} names a program to run, so it needs --allow-run-cmd.");
-            return if reading.is_lenient { Ok(env) } else { Err(Stop::refused("Command is not allowed", detail)) };
+            return if reading.is_lenient { Ok(env) } else { Err(Stop::refused(Code::CommandIsNotAllowed, detail)) };
         };
-        let fail = |problem: &str| Stop::refused("Auth provider command failed", format!("{name}: {problem}"));
+        let fail = |error: &str| Stop::refused(Code::AuthProviderCommandFailed, format!("{name}: {error}"));
         let words = shlex::split(line).ok_or_else(|| fail("A quote is not closed."))?;
         let words: Vec<_> = words.iter().map(String::as_str).collect();
         let reply = commands.remember(&self.unit, &words, |words| reading.output(words, &self.unit, &env));
         // The parser's own message might quote a secret.
-        let provided: Provided = serde_json::from_str(&reply.map_err(|problem| fail(&problem))?)
+        let provided: Provided = serde_json::from_str(&reply.map_err(|error| fail(&error))?)
             .map_err(|_| fail("Its reply is not the JSON that Terragrunt expects."))?;
         let keys = match (provided.aws_credentials, provided.aws_role) {
             (Some(keys), _) => keys.into(),
@@ -109,7 +109,7 @@ impl<'a> Config<'_, 'a> {
     fn assume(&self, env: &[(String, String)], role: &AwsRole) -> Checked<Env> {
         let keys = self.aws(env).ok_or_else(no_credentials)?.aws_role_variables(role).map_err(|error| {
             let detail = format!("The unit acts as {}. {}", role.arn, Diagnostic::from(error).detail);
-            Stop::refused("Role cannot be assumed", detail)
+            Stop::refused(Code::RoleCannotBeAssumed, detail)
         })?;
         self.reading.secrets.borrow_mut().add_keys(&keys);
         Ok(keys)
@@ -183,5 +183,5 @@ impl<'a> Config<'_, 'a> {
 }
 
 fn no_credentials() -> Stop {
-    Stop::refused("No credentials", "The unit needs an answer from AWS, and this command asks for none.")
+    Stop::refused(Code::NoCredentials, "The unit needs an answer from AWS, and this command asks for none.")
 }

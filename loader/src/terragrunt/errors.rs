@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use regex::bytes::{Regex, RegexBuilder};
-use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place};
 
 use super::block::Block;
 use super::{Checked, Config};
@@ -103,14 +103,14 @@ impl ErrorRules {
         let mut rules = self.retries.iter().map(|retry| &retry.rule);
         let Rule { address, place, .. } = rules.find(|rule| rule.patterns.matches(&plain(failure)))?;
         let detail = format!("{address} matches this unit's error, but a saved plan is applied only once. Plan again.");
-        Some(Diagnostic::warning("Apply is not retried", detail).at(place.clone()))
+        Some(Diagnostic::warning(Code::ApplyIsNotRetried, detail).at(place.clone()))
     }
 
     /// A warning, if Terragrunt would ignore `failure`.
     pub fn not_ignored(&self, failure: &str) -> Option<Diagnostic> {
         let Rule { address, place, .. } = self.ignores.iter().find(|it| it.patterns.matches(&plain(failure)))?;
         let detail = format!("{address} matches this unit's error, but tfwave never reports a failure as a success.");
-        Some(Diagnostic::warning("Error is not ignored", detail).at(place.clone()))
+        Some(Diagnostic::warning(Code::ErrorIsNotIgnored, detail).at(place.clone()))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashSet;
 use path_clean::PathClean;
 use regex::Regex;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::glob::{self, Dialect};
 use super::variables::{EXCLUDED_FOLDERS, EXCLUDES_FILE, FILTERS, FILTERS_FILE, INCLUDED_FOLDERS, NO_FILTERS_FILE};
@@ -51,7 +51,7 @@ enum Test {
 }
 
 /// It completes a sentence about a filter.
-type Problem = &'static str;
+type PatternError = &'static str;
 
 impl Filters {
     /// The variables count only where `is_current`, since their paths start at the current folder.
@@ -85,9 +85,9 @@ impl Filters {
     }
 
     fn add(&mut self, text: &str, origin: &str) -> Result<(), Box<Diagnostic>> {
-        let mut terms = text.split('|').map(Term::parse).collect::<Result<Vec<_>, _>>().map_err(|problem| {
-            let detail = format!("The filter {text:?} in {origin} {problem}, so it is unclear which units to take.");
-            Diagnostic::error("Unusable Terragrunt filter", detail)
+        let mut terms = text.split('|').map(Term::parse).collect::<Result<Vec<_>, _>>().map_err(|reason| {
+            let detail = format!("The filter {text:?} in {origin} {reason}, so it is unclear which units to take.");
+            Diagnostic::error(Code::UnusableTerragruntFilter, detail)
         })?;
         // A filter that starts with `!` names the units to leave out.
         let is_leaving = std::mem::take(&mut terms[0].is_negated);
@@ -124,7 +124,7 @@ impl Filters {
 }
 
 impl Term {
-    fn parse(text: &str) -> Result<Self, Problem> {
+    fn parse(text: &str) -> Result<Self, PatternError> {
         let bare = text.trim_start_matches(['!', ' ']).trim_end();
         let is_negated = text[..text.len() - text.trim_start_matches(['!', ' ']).len()].matches('!').count() % 2 == 1;
         if bare.contains('[') {
@@ -171,8 +171,8 @@ fn reach<'u>(starts: &HashSet<usize>, depth: usize, next: impl Fn(usize) -> &'u 
 }
 
 impl Test {
-    fn parse(text: &str) -> Result<Self, Problem> {
-        const INVALID: Problem = "is not valid";
+    fn parse(text: &str) -> Result<Self, PatternError> {
+        const INVALID: PatternError = "is not valid";
         let pattern = |text: &str| glob::compile(text.trim(), Dialect::Filter).ok_or(INVALID);
         let path = |text: &str| {
             let test = if text.starts_with('/') { Test::AbsolutePath } else { Test::RelativePath };

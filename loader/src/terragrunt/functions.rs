@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use path_clean::PathClean;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::{Code, EvalError};
 use tfwave_core::eval::hosted;
 use tfwave_core::ir::SourceFile;
 use tfwave_core::value::{Cause, Type, Value};
@@ -15,11 +15,8 @@ use super::{Checked, Config, FILE, STACK_FILE, Stop, VALUES_FILE, errors, variab
 use crate::disk::read_source;
 use crate::lower;
 
-/// A fault can be caught by `try`, and a [`Stop`] cannot.
-pub(super) type Answer<'a> = Result<Value<'a>, Fault>;
-
-/// The summary of a fault that `expand` goes on from. Files of variables are often kept out of a repository.
-pub(super) const NO_VARIABLES: &str = "Missing file of variables";
+/// An error can be caught by `try`, and a [`Stop`] cannot.
+pub(super) type Answer<'a> = Result<Value<'a>, EvalError>;
 
 /// Each function that tfwave has, with the fewest and the most arguments that it takes.
 const FUNCTIONS: [(&str, usize, usize); 35] = [
@@ -155,7 +152,7 @@ impl<'a> Config<'_, 'a> {
     }
 
     /// In an included file, its own folder. In the including one, that of the include that `texts` picks.
-    fn included_folder(&self, layer: &Layer<'a>, texts: &[&str]) -> Result<&'a Path, Fault> {
+    fn included_folder(&self, layer: &Layer<'a>, texts: &[&str]) -> Result<&'a Path, EvalError> {
         match &self.includes[..] {
             _ if layer.label.is_some() => Ok(layer.folder()),
             [] => Ok(self.folder()),
@@ -275,15 +272,20 @@ impl<'a> Config<'_, 'a> {
                 Ok(output.map(|text| reading.arena.string(text.strip_suffix('\n').unwrap_or(&text))).map_err(failure))
             }
             None if reading.is_lenient => Ok(Ok(reading.lacking(&Type::String, Cause::Data, "run_cmd()"))),
-            None => Err(Stop::refused("run_cmd is not allowed", "It runs a program, so it needs --allow-run-cmd.")),
+            None => Err(Stop::refused(Code::RunCmdIsNotAllowed, "It runs a program, so it needs --allow-run-cmd.")),
         }
     }
 }
 
-fn absence(name: &str, detail: String) -> Fault {
-    if name.trim_end_matches(".json").ends_with(".tfvars") { Fault::new(NO_VARIABLES, detail) } else { failure(detail) }
+fn absence(name: &str, detail: String) -> EvalError {
+    // `expand` goes on from this error, as files of variables are often kept out of a repository.
+    if name.trim_end_matches(".json").ends_with(".tfvars") {
+        EvalError::new(Code::MissingFileOfVariables, detail)
+    } else {
+        failure(detail)
+    }
 }
 
-pub(super) fn failure(detail: impl Into<String>) -> Fault {
-    Fault::new("Terragrunt function failed", detail.into())
+pub(super) fn failure(detail: impl Into<String>) -> EvalError {
+    EvalError::new(Code::TerragruntFunctionFailed, detail.into())
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
-use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place};
 use tfwave_fetch::Turnstile;
 
 use super::block::Block;
@@ -106,12 +106,12 @@ struct Hook {
 }
 
 /// Something that went wrong, with all that Terragrunt's patterns would be tried on.
-pub(super) struct Failure {
+pub(super) struct HookError {
     pub error: Diagnostic,
     text: String,
 }
 
-impl Failure {
+impl HookError {
     pub fn of(error: Diagnostic) -> Self {
         Self { text: format!("Error: {}\n\n{}\n", error.summary, error.detail), error }
     }
@@ -179,7 +179,7 @@ impl Hooks {
         self.begin(step)?;
         let result = work();
         let error = result.as_ref().err().cloned().map(Stop::into_diagnostic);
-        let mut failures = Vec::from_iter(error.map(Failure::of));
+        let mut failures = Vec::from_iter(error.map(HookError::of));
         self.conclude(step, &mut failures);
         let value = result?;
         failures.into_iter().next().map_or(Ok(value), |failure| Err(Box::new(failure.error).into()))
@@ -196,18 +196,18 @@ impl Hooks {
     }
 
     /// Runs the hooks that come after `step`, which has had `failures`, and adds theirs.
-    pub(super) fn conclude(&self, step: &str, failures: &mut Vec<Failure>) {
+    pub(super) fn conclude(&self, step: &str, failures: &mut Vec<HookError>) {
         let known = failures.len();
         self.run(Kind::After, step, failures);
         // The failure of an `after_hook` calls for no `error_hook`.
-        let text = Failure::text_of(&failures[..known]);
+        let text = HookError::text_of(&failures[..known]);
         let hooks = self.all.iter().filter(|hook| (hook.kind, hook.step) == (Kind::Error, step));
         failures.extend(
             hooks.filter(|it| known > 0 && it.on_errors.matches(&text)).filter_map(|it| Some(*it.run().err()?)),
         );
     }
 
-    fn run(&self, kind: Kind, step: &str, failures: &mut Vec<Failure>) {
+    fn run(&self, kind: Kind, step: &str, failures: &mut Vec<HookError>) {
         for hook in self.all.iter().filter(|hook| (hook.kind, hook.step) == (kind, step)) {
             if failures.is_empty() || hook.runs_on_error {
                 failures.extend(self.run_with_retries(hook).err().map(|failure| *failure));
@@ -215,7 +215,7 @@ impl Hooks {
         }
     }
 
-    fn run_with_retries(&self, hook: &Hook) -> Result<(), Box<Failure>> {
+    fn run_with_retries(&self, hook: &Hook) -> Result<(), Box<HookError>> {
         let mut attempts = 0;
         loop {
             let Err(failure) = hook.run() else { return Ok(()) };
@@ -227,11 +227,12 @@ impl Hooks {
 
 impl Hook {
     /// Its arguments and output may be secret, so they go only to stderr, and never into a diagnostic.
-    fn run(&self) -> Result<(), Box<Failure>> {
+    fn run(&self) -> Result<(), Box<HookError>> {
         let program = &self.words[0];
-        let fail = |problem: String, said: &str| {
-            let error = Diagnostic::error("Hook failed", format!("{} runs {program}, which {problem}.", self.address));
-            let mut failure = Failure::of(error.at(self.place.clone()));
+        let fail = |reason: String, said: &str| {
+            let error =
+                Diagnostic::error(Code::HookFailed, format!("{} runs {program}, which {reason}.", self.address));
+            let mut failure = HookError::of(error.at(self.place.clone()));
             failure.text += said;
             Box::new(failure)
         };

@@ -51,7 +51,7 @@ pub(crate) use source::{Origin, Package};
 pub(crate) use stack::Stacks;
 pub use stage::Stage;
 use tfwave_backends::Store;
-use tfwave_core::diagnostic::{Diagnostic, Place};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place};
 use tfwave_core::outcome::{Deferred, Explanation};
 use tfwave_core::value::Cause;
 use tfwave_fetch::{Memo, Turnstile};
@@ -106,27 +106,30 @@ pub(crate) enum Stop {
 pub(crate) type Checked<T> = Result<T, Stop>;
 
 impl Stop {
-    pub fn error(summary: &str, detail: impl Into<String>) -> Self {
-        Stop::Error(Box::new(Diagnostic::error(summary, detail)))
+    pub fn error(code: Code, detail: impl Into<String>) -> Self {
+        Stop::Error(Box::new(Diagnostic::error(code, detail)))
     }
 
-    pub fn refused(summary: &str, detail: impl Into<String>) -> Self {
-        Stop::Refusal(Box::new(Diagnostic::error(summary, detail)))
+    pub fn refused(code: Code, detail: impl Into<String>) -> Self {
+        Stop::Refusal(Box::new(Diagnostic::error(code, detail)))
     }
 
     /// A construct of Terragrunt's that tfwave refuses.
     pub fn unsupported(what: &str) -> Self {
-        Stop::refused(&format!("Unsupported: {what}"), format!("tfwave cannot run a Terragrunt unit that uses {what}."))
+        let detail = format!("tfwave cannot run a Terragrunt unit that uses {what}.");
+        let error = Diagnostic::error(Code::UnsupportedTerragruntConstruct, detail);
+        Stop::Refusal(Box::new(error.with_summary(format!("Unsupported: {what}"))))
     }
 
     /// A function, block or argument that only another release of Terragrunt may have.
     pub fn unheard_of(kind: &str, name: &str) -> Self {
         let detail = format!("Terragrunt 1.0, whose rules tfwave follows, has no {kind} `{name}` here.");
-        Stop::refused(&format!("Unknown {kind}"), detail)
+        let error = Diagnostic::error(Code::UnknownToTerragrunt, detail);
+        Stop::Refusal(Box::new(error.with_summary(format!("Unknown {kind}"))))
     }
 
     pub fn not_applied(why: &str) -> Self {
-        Stop::refused("Unit cannot be applied", format!("{why} Nothing was changed."))
+        Stop::refused(Code::UnitCannotBeApplied, format!("{why} Nothing was changed."))
     }
 
     /// The same, but out of the reach of `try`.
@@ -157,7 +160,7 @@ impl Stop {
             Stop::Unknown(gap) => {
                 let (address, origins) = (gap.address, gap.why.origins.join(", "));
                 let detail = format!("{address} is needed before planning can start, but {origins} is not known yet.");
-                Diagnostic::error("Unknown Terragrunt setting", detail).at(gap.place)
+                Diagnostic::error(Code::UnknownTerragruntSetting, detail).at(gap.place)
             }
         }
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
-use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::ir::{Code, Dialect, Expr, Op};
+use tfwave_core::diagnostic::{Code, Diagnostic};
+use tfwave_core::ir::{Bytecode, Dialect, Expr, Op};
 use tfwave_fetch::module::Source;
 use tfwave_fetch::version::Constraints;
 
@@ -172,7 +172,7 @@ fn filter(repository: &Repository, starts: &[PathBuf], units: &mut [(PathBuf, Ou
             let mut left_out = filters.left_out(&subjects, among).map_err(|unit| {
                 let name = repository.name_of(subjects[unit].folder);
                 let detail = format!("A filter asks for the source of {name}, which cannot be told.");
-                Diagnostic::error("Unusable Terragrunt filter", detail)
+                Diagnostic::error(Code::UnusableTerragruntFilter, detail)
             })?;
             let stacks_of = |unit: usize| repository.terragrunt.stacks.around(subjects[unit].folder);
             left_out.extend(among.iter().filter(|&&unit| stacks_of(unit).iter().any(|it| filters.leave_stack(it))));
@@ -253,7 +253,7 @@ impl Config<'_, '_> {
             .collect()
     }
 
-    fn written_sources(&self) -> impl Iterator<Item = (&Code<'_>, Expr)> {
+    fn written_sources(&self) -> impl Iterator<Item = (&Bytecode<'_>, Expr)> {
         self.merged().into_iter().flat_map(|layer| {
             let blocks = layer.document.top.blocks_named("terraform");
             blocks.filter_map(|block| Some((&layer.document.code, block.attribute("source")?.value)))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::diagnostic::Place;
+use tfwave_core::diagnostic::{Code, Place};
 use tfwave_core::host::Syntax;
 use tfwave_core::ir::{SourceFile, Span};
 use tfwave_core::value::{Cause, Outside, Type, Value};
@@ -40,7 +40,7 @@ impl<'a> Documents<'a> {
             let name = arena.str(&path.to_string_lossy());
             let file = SourceFile { name, text: arena.str(&read_source(original, name, arena.limits())?) };
             lower::document(&arena, file)
-                .map_err(|problem| Stop::error(problem.summary, problem.detail).at(private_place(&file, problem.span)))
+                .map_err(|error| Stop::error(error.code, error.detail).at(private_place(&file, error.span)))
         })
     }
 }
@@ -225,12 +225,12 @@ impl<K: Hash + Eq + Clone, V: Clone> Lazy<K, V> {
     /// `name` says what the value is, should it turn out to need itself.
     pub fn get(&self, reading: &Reading<'_, '_>, key: K, name: &str, make: impl FnOnce() -> Checked<V>) -> Checked<V> {
         if let Some(known) = self.0.borrow().get(&key) {
-            let cycle = || Err(Stop::refused("Cycle in Terragrunt files", format!("{name} depends on itself.")));
+            let cycle = || Err(Stop::refused(Code::CycleInTerragruntFiles, format!("{name} depends on itself.")));
             return known.clone().unwrap_or_else(cycle);
         }
         if reading.hops.get() == MAX_HOPS {
             let detail = format!("{name} is read through more than {MAX_HOPS} locals, files and units.");
-            return Err(Stop::refused("References nest too deeply", detail));
+            return Err(Stop::refused(Code::ReferencesNestTooDeeply, detail));
         }
         self.0.borrow_mut().insert(key.clone(), None);
         reading.hops.update(|hops| hops + 1);

@@ -4,9 +4,9 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tfwave_core::diagnostic::{Diagnostic, Severity};
+use tfwave_core::diagnostic::{Code, Diagnostic, Severity};
 
-use super::hooks::{Failure, Hooks};
+use super::hooks::{HookError, Hooks};
 use super::{Secrets, Stage};
 use crate::Root;
 
@@ -38,11 +38,11 @@ impl UnitRun {
         if self.hooks.has_any(self.command) {
             match self.stage.fill() {
                 Ok(()) => self.hooks.conclude(self.command, &mut failures),
-                Err(detail) => diagnostics.push(Diagnostic::error("Hook failed", detail)),
+                Err(detail) => diagnostics.push(Diagnostic::error(Code::HookFailed, detail)),
             }
         }
         if !failures.is_empty() {
-            let (rules, text) = (&self.hooks.rules, Failure::text_of(&failures));
+            let (rules, text) = (&self.hooks.rules, HookError::text_of(&failures));
             let not_retried = || rules.not_retried(&text).filter(|_| self.command != "plan" && known > 0);
             diagnostics.extend(rules.not_ignored(&text).or_else(not_retried));
         }
@@ -55,10 +55,10 @@ impl UnitRun {
     /// How long to wait before another attempt, if the unit's `errors` block asks for one after `attempts`.
     pub fn pause_before_retry(&self, diagnostics: &[Diagnostic], attempts: u64) -> Option<Duration> {
         let failures = Some(failures(diagnostics)).filter(|failures| !failures.is_empty())?;
-        self.hooks.rules.pause_after(&Failure::text_of(&failures), attempts)
+        self.hooks.rules.pause_after(&HookError::text_of(&failures), attempts)
     }
 }
 
-fn failures(diagnostics: &[Diagnostic]) -> Vec<Failure> {
-    diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).cloned().map(Failure::of).collect()
+fn failures(diagnostics: &[Diagnostic]) -> Vec<HookError> {
+    diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).cloned().map(HookError::of).collect()
 }

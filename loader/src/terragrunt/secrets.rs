@@ -10,7 +10,7 @@ use std::path::Path;
 
 use path_clean::PathClean;
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::eval::hosted;
 use tfwave_core::value::{Cause, Type, Value};
 
@@ -119,7 +119,7 @@ impl<'a> Config<'_, 'a> {
             }
             Err(_) if reading.is_lenient => Ok(unknown()),
             // Terragrunt needs no program for this, so `try` must not hide that there is none.
-            Err(problem) => return Err(Stop::refused("File cannot be decrypted", format!("For {name}, {problem}"))),
+            Err(reason) => return Err(Stop::refused(Code::FileCannotBeDecrypted, format!("For {name}, {reason}"))),
         })
     }
 }

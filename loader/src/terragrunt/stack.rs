@@ -8,6 +8,7 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use hashbrown::{HashMap, HashSet};
 use path_clean::PathClean;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::Dialect;
 use tfwave_core::value::{Cause, Value};
 use walkdir::WalkDir;
@@ -139,11 +140,11 @@ impl Stacks {
         let original = original.canonicalize().unwrap_or(original);
         let blocks = if outer.contains(&original) {
             Err(Stop::error(
-                "Stack includes itself",
+                Code::StackIncludesItself,
                 format!("{} is a copy of a stack that it lies in.", repository.name_of(stack)),
             ))
         } else if expansion.templates.len() > MAX_FOLDERS {
-            Err(Stop::error("Stack is too large", format!("A stack may stand for at most {MAX_FOLDERS} folders.")))
+            Err(Stop::error(Code::StackIsTooLarge, format!("A stack may stand for at most {MAX_FOLDERS} folders.")))
         } else {
             self.blocks(repository, stack)
         };
@@ -252,7 +253,7 @@ impl<'a> Config<'_, 'a> {
             }
         }
         if found.is_empty() {
-            let error = Stop::error("Empty stack", "A stack needs at least one `unit` or `stack` block.");
+            let error = Stop::error(Code::EmptyStack, "A stack needs at least one `unit` or `stack` block.");
             return Err(error.at(Block::top(self, &[&self.own]).place("")));
         }
         Ok(found)
@@ -289,11 +290,11 @@ impl<'a> Reading<'_, 'a> {
             let (address, place) = (block.address("source"), block.place("source"));
             match &generated.template {
                 Ok(_) => Ok(()),
-                Err(Lack::Invalid(problem)) => Err(block.invalid("source", problem)),
+                Err(Lack::Invalid(reason)) => Err(block.invalid("source", reason)),
                 Err(Lack::Unfetched(_)) if self.is_lenient => {
                     Err(Stop::unknown(address.clone(), place, Cause::Module, vec![address]))
                 }
-                Err(Lack::Unfetched(error)) => Err(Stop::refused("Module cannot be fetched", error).at(place)),
+                Err(Lack::Unfetched(error)) => Err(Stop::refused(Code::ModuleCannotBeFetched, error).at(place)),
             }
         };
         self.with_stack_block(folder, check).map(drop)

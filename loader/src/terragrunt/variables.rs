@@ -3,6 +3,7 @@
 //! The rest are about logs, reports, caches, prompts, or commands that tfwave does not have. Terragrunt gives no
 //! meaning to other names that start with `TG_`, and repositories use such names for their own ends.
 
+use tfwave_core::diagnostic::Code;
 use tfwave_fetch::Environment;
 
 use super::{Checked, Stop};
@@ -78,7 +79,7 @@ impl Variable {
     /// The items, each of the form `key=value`.
     pub fn pairs(self, environment: &Environment) -> Checked<Vec<(&str, &str)>> {
         let invalid =
-            || Stop::error("Invalid Terragrunt setting", format!("Each item of {} must be KEY=VALUE.", self.0[0]));
+            || Stop::error(Code::InvalidTerragruntSetting, format!("Each item of {} must be KEY=VALUE.", self.0[0]));
         self.items(environment).map(|item| item.split_once('=').ok_or_else(invalid)).collect()
     }
 

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use path_clean::PathClean;
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::limits::Limits;
 
 use super::copying::CopyRules;
@@ -123,7 +123,7 @@ impl<'a> Workdir<'a> {
             Found::Copied(path) | Found::Outside(path) => read_source(&path, name, self.limits),
             Found::Absent => {
                 let detail = format!("There is no file {name} among those that Terragrunt would copy or generate.");
-                Err(Diagnostic::error("Unreadable file", detail).at(crate::disk::place_after(name, "")).into())
+                Err(Diagnostic::error(Code::UnreadableFile, detail).at(crate::disk::place_after(name, "")).into())
             }
         }
     }

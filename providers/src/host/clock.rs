@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::wire::Failure;
+use tfwave_core::diagnostic::Code;
+
+use crate::wire::PluginError;
 
 /// Runs while a provider has any call of the root's in hand. Waiting for memory or for a turn does not count, so
 /// that one root's slowness never uses up another's time.
@@ -25,7 +27,7 @@ struct Running<'c>(&'c Clock);
 
 impl Clock {
     /// The summary of the error for a call that was never made, as the time was already up.
-    pub const NOT_ASKED: &str = "No time left";
+    pub const NOT_ASKED: &str = Code::NoTimeLeft.summary();
 
     /// A clock that already shows `spent`.
     pub fn new(spent: Duration, limit: Option<Duration>) -> Self {
@@ -38,19 +40,19 @@ impl Clock {
     }
 
     /// Gives up on `work` if the root's time runs out. The clock runs from when `begun` is ready.
-    pub(crate) async fn time<T>(&self, begun: impl Future, work: impl Future<Output = T>) -> Result<T, Failure> {
+    pub(crate) async fn time<T>(&self, begun: impl Future, work: impl Future<Output = T>) -> Result<T, PluginError> {
         let alarm = async {
             begun.await;
             let _running = Running::start(self);
             let Some(limit) = self.limit else { return std::future::pending().await };
             let detail = format!("The root has had the {} s that --root-timeout allows.", limit.as_secs_f64());
-            let Some(left) = limit.checked_sub(self.spent()) else { return Failure::new(Self::NOT_ASKED, detail) };
+            let Some(left) = limit.checked_sub(self.spent()) else { return PluginError::new(Code::NoTimeLeft, detail) };
             tokio::time::sleep(left).await;
-            Failure::new("Time limit reached", format!("{detail} The provider was still working on this."))
+            PluginError::new(Code::TimeLimitReached, format!("{detail} The provider was still working on this."))
         };
         tokio::select! {
             biased;
-            failure = alarm => Err(failure),
+            error = alarm => Err(error),
             done = work => Ok(done),
         }
     }

@@ -13,7 +13,7 @@ use super::process::Process;
 use super::slot::Entered;
 use super::{Caller, Slot};
 use crate::wire::messages::{LeaseRequest, OpenReply, RenewReply, Timestamp};
-use crate::wire::{Failure, Method, parse};
+use crate::wire::{Method, PluginError, parse};
 
 /// Keeps a provider that always asks for renewal at once from being called without pause.
 const MIN_RENEWAL_GAP: Duration = Duration::from_millis(100);
@@ -35,11 +35,16 @@ struct Open {
 
 impl Caller {
     /// The reply is an [`OpenReply`].
-    pub async fn open(self: Arc<Self>, slot: Arc<Slot>, type_name: String, request: Vec<u8>) -> Result<Bytes, Failure> {
+    pub async fn open(
+        self: Arc<Self>,
+        slot: Arc<Slot>,
+        type_name: String,
+        request: Vec<u8>,
+    ) -> Result<Bytes, PluginError> {
         let entered = slot.enter(&self, Use::Open);
         let (reply, process) = slot.call_process(&self, Method::OPEN, &request, None).await?;
         let OpenReply { diagnostics, renew_at, private, .. } = parse(reply.clone())?;
-        Failure::check(diagnostics)?;
+        PluginError::check(diagnostics)?;
         let request = LeaseRequest { type_name, private };
         let open = Open { caller: self.clone(), slot: slot.clone(), process, request, _entered: entered };
         let close = CancellationToken::new();
@@ -73,7 +78,7 @@ impl Open {
             }
             match self.renew().await {
                 Ok(next) => renew_at = next,
-                Err(failure) => drop(self.caller.wrecked.lock().insert(self.slot.key(), failure)),
+                Err(error) => drop(self.caller.wrecked.lock().insert(self.slot.key(), error)),
             }
         }
         close.cancelled().await;
@@ -83,14 +88,14 @@ impl Open {
         self.caller.host.release(&[self.caller.id]);
     }
 
-    async fn renew(&mut self) -> Result<Option<Timestamp>, Failure> {
+    async fn renew(&mut self) -> Result<Option<Timestamp>, PluginError> {
         let reply: RenewReply = parse(self.call(Method::RENEW).await?)?;
-        Failure::check(reply.diagnostics)?;
+        PluginError::check(reply.diagnostics)?;
         self.request.private = reply.private;
         Ok(reply.renew_at)
     }
 
-    async fn call(&self, method: Method) -> Result<Bytes, Failure> {
+    async fn call(&self, method: Method) -> Result<Bytes, PluginError> {
         Ok(self.process.call(&self.caller.host, self.slot.source(), method, &self.request.encode_to_vec()).await?)
     }
 }

@@ -43,7 +43,7 @@ use self::watchdog::Watchdog;
 use crate::costs::{Cost, Costs, Work};
 use crate::key::Key;
 use crate::schema::Shelf;
-use crate::wire::Failure;
+use crate::wire::PluginError;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -109,7 +109,7 @@ pub(crate) struct Caller {
     pub id: RootId,
     clock: Arc<Clock>,
     /// The slots whose process this root brought down. Its other calls there fail without another try.
-    wrecked: Mutex<HashMap<Key, Failure>>,
+    wrecked: Mutex<HashMap<Key, PluginError>>,
     /// Its ephemeral resources, in the order of opening. `None` once the root is done.
     opened: Mutex<Option<Vec<Opened>>>,
 }

@@ -8,13 +8,15 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
+use tfwave_core::diagnostic::Code;
+
 use super::ledger::Use;
 use super::process::CallError;
 use super::{Caller, Host, Site, Slot};
 use crate::key::Key;
 use crate::schema::Catalog;
 use crate::wire::messages::{IdentitySchemasReply, SchemaReply};
-use crate::wire::{Failure, Method, parse};
+use crate::wire::{Method, PluginError, parse};
 
 /// Copies of one executable, such as those in each root's `.terraform`, are one package.
 pub struct Package {
@@ -23,16 +25,16 @@ pub struct Package {
     pub(super) executable: PathBuf,
     /// The resident size to expect of a process.
     pub(super) estimate: u64,
-    pub(super) catalog: OnceCell<Result<Arc<Catalog>, Failure>>,
+    pub(super) catalog: OnceCell<Result<Arc<Catalog>, PluginError>>,
     /// Whether its processes can be leased. `None` until that is proved or disproved.
     pub(super) allows_leases: Mutex<Option<bool>>,
     pub(super) probing: tokio::sync::Mutex<()>,
 }
 
 impl Host {
-    pub async fn package(&self, source: String, executable: PathBuf) -> Result<Arc<Package>, Failure> {
+    pub async fn package(&self, source: String, executable: PathBuf) -> Result<Arc<Package>, PluginError> {
         let unreadable = |error: io::Error| {
-            Failure::new("Provider cannot be read", format!("{} cannot be read: {error}.", executable.display()))
+            PluginError::new(Code::ProviderCannotBeRead, format!("{} cannot be read: {error}.", executable.display()))
         };
         // The process starts in another folder.
         let executable = executable.canonicalize().map_err(unreadable)?;
@@ -58,7 +60,7 @@ impl Host {
 
 impl Package {
     /// Reads the schemas from the cache, or else asks a process for them and keeps them there.
-    pub async fn catalog(self: &Arc<Self>, caller: &Caller) -> Result<Arc<Catalog>, Failure> {
+    pub async fn catalog(self: &Arc<Self>, caller: &Caller) -> Result<Arc<Catalog>, PluginError> {
         let host = &caller.host;
         let slot = host.slot(Site { package: self.clone(), env: Arc::default(), folder: None }, None, None);
         // Every root that waits for the schemas enters the slot, so that the ledger sees it wait.
@@ -76,14 +78,14 @@ impl Package {
     }
 }
 
-async fn fetch(slot: &Slot, host: &Host) -> Result<Catalog, Failure> {
+async fn fetch(slot: &Slot, host: &Host) -> Result<Catalog, PluginError> {
     let (process, source) = (slot.process(host).await?, slot.source());
     let mut schemas: SchemaReply = parse(process.call(host, source, Method::SCHEMA, &[]).await?)?;
     let mut identities = match process.call(host, source, Method::IDENTITY_SCHEMAS, &[]).await {
         Err(CallError::Unimplemented(_)) => IdentitySchemasReply::default(),
         reply => parse(reply?)?,
     };
-    Failure::check(std::mem::take(&mut schemas.diagnostics))?;
-    Failure::check(std::mem::take(&mut identities.diagnostics))?;
+    PluginError::check(std::mem::take(&mut schemas.diagnostics))?;
+    PluginError::check(std::mem::take(&mut identities.diagnostics))?;
     Ok(Catalog { schemas, identities, protocol: process.protocol as u32 })
 }

@@ -13,7 +13,7 @@ use crate::tags::{DEFAULT_BLOCK, DEFAULTS_SOURCE, IGNORE_BLOCK, Tags, field, wit
 use crate::wire::decode::decode;
 use crate::wire::encode::encode;
 use crate::wire::messages::{CAPABILITIES, DynamicValue, PlanReply, PlanRequest, ReadDataRequest, StateReply};
-use crate::wire::{Failure, Method, parse};
+use crate::wire::{Method, PluginError, parse};
 
 /// Planning one needs no request to AWS.
 const RESOURCE_TYPE: &str = "aws_sqs_queue";
@@ -68,9 +68,9 @@ impl Package {
     /// Runs `work` with schemas that live no longer than it does.
     pub(super) fn with_schemas<T>(
         &self,
-        work: impl for<'a> FnOnce(&Arena<'a>, &Schemas<'a>) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        let catalog = self.catalog.get().ok_or_else(|| Failure::malformed("it has no schemas"))?.clone()?;
+        work: impl for<'a> FnOnce(&Arena<'a>, &Schemas<'a>) -> Result<T, PluginError>,
+    ) -> Result<T, PluginError> {
+        let catalog = self.catalog.get().ok_or_else(|| PluginError::malformed("it has no schemas"))?.clone()?;
         let arenas = Arenas::default();
         let cache = SchemaCache::new(&arenas, None);
         work(&arenas.lend(), cache.adopt(self.digest, &catalog))
@@ -85,14 +85,14 @@ struct Questions {
     tags: Tags,
 }
 
-async fn probe(host: &Host, site: &Site, process: &Process, config: &DynamicValue) -> Result<bool, Failure> {
+async fn probe(host: &Host, site: &Site, process: &Process, config: &DynamicValue) -> Result<bool, PluginError> {
     let source = &site.package.source;
     for round in ROUNDS {
         let questions = site.package.with_schemas(|arena, schemas| ask(arena, schemas, site, config, round))?;
         process.configure(host, source, &questions.config).await?;
         let plan: PlanReply = parse(process.call(host, source, Method::PLAN, &questions.plan).await?)?;
         let read: StateReply = parse(process.call(host, source, Method::READ_DATA, &questions.read).await?)?;
-        Failure::check([plan.diagnostics, read.diagnostics].concat())?;
+        PluginError::check([plan.diagnostics, read.diagnostics].concat())?;
         let is_right = site.package.with_schemas(|arena, schemas| {
             let planned = decode(arena, plan.state.as_ref(), block(schemas, Mode::Managed, RESOURCE_TYPE)?.ty)?;
             let result = decode(arena, read.state.as_ref(), block(schemas, Mode::Data, DEFAULTS_SOURCE)?.ty)?;
@@ -113,7 +113,7 @@ fn ask<'a>(
     site: &Site,
     config: &DynamicValue,
     (defaults, ignored): Round,
-) -> Result<Questions, Failure> {
+) -> Result<Questions, PluginError> {
     let provider = schemas.config()?;
     let blocks = |name: &str, argument: &str, value: Value<'a>| {
         let nested = provider.field(name).and_then(|it| it.nested()).filter(|_| !value.children().is_empty());
@@ -155,9 +155,9 @@ fn ask<'a>(
     })
 }
 
-fn block<'a>(schemas: &Schemas<'a>, mode: Mode, type_name: &str) -> Result<&'a BlockSchema<'a>, Failure> {
+fn block<'a>(schemas: &Schemas<'a>, mode: Mode, type_name: &str) -> Result<&'a BlockSchema<'a>, PluginError> {
     let schema = schemas.resource(mode, type_name)?;
-    Ok(&schema.ok_or_else(|| Failure::malformed(format!("it has no {type_name}")))?.block)
+    Ok(&schema.ok_or_else(|| PluginError::malformed(format!("it has no {type_name}")))?.block)
 }
 
 fn map<'a>(arena: &Arena<'a>, entries: &[(&'static str, &str)]) -> Value<'a> {

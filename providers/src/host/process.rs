@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use prost::Message;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::Dialect;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
@@ -22,7 +23,7 @@ use super::{Host, Site, collector};
 use crate::costs::Work;
 use crate::wire::grpc::{self, Channel};
 use crate::wire::messages::{CAPABILITIES, ConfigureRequest, Diagnostic, Diagnostics, DynamicValue};
-use crate::wire::{Failure, Method, Protocol, parse};
+use crate::wire::{Method, PluginError, Protocol, parse};
 
 /// Tells a plugin that its parent means to speak the protocol. It is no secret.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -50,36 +51,36 @@ struct Life {
 
 pub enum CallError {
     /// The process died, though perhaps not of this call.
-    Crashed(Failure),
+    Crashed(PluginError),
     /// The call took too long, and the process was killed.
-    Hung(Failure),
-    Unimplemented(Failure),
-    Failed(Failure),
+    Hung(PluginError),
+    Unimplemented(PluginError),
+    Failed(PluginError),
 }
 
-impl From<CallError> for Failure {
+impl From<CallError> for PluginError {
     fn from(error: CallError) -> Self {
         use CallError::{Crashed, Failed, Hung, Unimplemented};
-        let (Crashed(failure) | Hung(failure) | Unimplemented(failure) | Failed(failure)) = error;
-        failure
+        let (Crashed(error) | Hung(error) | Unimplemented(error) | Failed(error)) = error;
+        error
     }
 }
 
 impl Process {
-    pub async fn launch(host: &Host, site: &Site) -> Result<Self, Failure> {
-        let failure = |error: io::Error, words: String| {
+    pub async fn launch(host: &Host, site: &Site) -> Result<Self, PluginError> {
+        let not_started = |error: io::Error, words: String| {
             let path = site.package.executable.display();
-            Failure::new("Provider did not start", format!("{path} did not start: {error}.{words}"))
+            PluginError::new(Code::ProviderDidNotStart, format!("{path} did not start: {error}.{words}"))
         };
         let began = Instant::now();
-        let (life, stdout) = Life::begin(host, site).map_err(|error| failure(error, String::new()))?;
+        let (life, stdout) = Life::begin(host, site).map_err(|error| not_started(error, String::new()))?;
         let greeted = timeout(HANDSHAKE_TIME, handshake(stdout)).await;
         host.charge(&site.package.source, Work::Launch, began);
         match greeted.unwrap_or_else(|_| Err(io::Error::other("it said nothing for a minute"))) {
             Ok((protocol, channel)) => {
                 Ok(Self { protocol, channel, life, is_configured: false.into(), unanswered: 0.into() })
             }
-            Err(error) => Err(failure(error, life.last_words(DYING_TIME).await)),
+            Err(error) => Err(not_started(error, life.last_words(DYING_TIME).await)),
         }
     }
 
@@ -88,7 +89,7 @@ impl Process {
         // A change can rightly take hours, and providers have time limits of their own for it.
         let (name, limit) =
             (method.name(), if method == Method::APPLY { Duration::MAX } else { host.limits.call_time });
-        let refusal = |reason| Failure::new("Provider call failed", format!("{source} failed {name}: {reason}."));
+        let refusal = |reason| PluginError::new(Code::ProviderCallFailed, format!("{source} failed {name}: {reason}."));
         self.unanswered.fetch_add(1, Relaxed);
         let began = Instant::now();
         let replied = timeout(limit, self.channel.call(&method.path(self.protocol), request)).await;
@@ -100,12 +101,12 @@ impl Process {
             Ok(Err(grpc::Error::Unimplemented)) => Err(CallError::Unimplemented(refusal("it has no such call"))),
             Ok(Err(grpc::Error::Lost)) => {
                 let detail = format!("{source} ended during {name}.{}", self.life.last_words(DYING_TIME).await);
-                Err(CallError::Crashed(Failure::new("Provider crashed", detail)))
+                Err(CallError::Crashed(PluginError::new(Code::ProviderCrashed, detail)))
             }
             Err(_) => {
                 let (seconds, words) = (limit.as_secs(), self.life.last_words(Duration::ZERO).await);
                 let detail = format!("{source} did not answer {name} within {seconds} s, and was stopped.{words}");
-                Err(CallError::Hung(Failure::new("Provider did not answer", detail)))
+                Err(CallError::Hung(PluginError::new(Code::ProviderDidNotAnswer, detail)))
             }
         }
     }
@@ -116,12 +117,12 @@ impl Process {
         host: &Host,
         source: &str,
         config: &DynamicValue,
-    ) -> Result<Vec<Diagnostic>, Failure> {
+    ) -> Result<Vec<Diagnostic>, PluginError> {
         self.is_configured.store(true, Relaxed);
         let terraform_version = Dialect::Terraform.version().into();
         let request = ConfigureRequest { terraform_version, config: Some(config.clone()), capabilities: CAPABILITIES };
         let reply = self.call(host, source, Method::CONFIGURE, &request.encode_to_vec()).await?;
-        Failure::check(parse::<Diagnostics>(reply)?.diagnostics)
+        PluginError::check(parse::<Diagnostics>(reply)?.diagnostics)
     }
 
     pub fn is_configured(&self) -> bool {

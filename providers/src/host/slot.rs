@@ -19,7 +19,7 @@ use crate::key::Key;
 use crate::made::NamedPaths;
 use crate::tags::Tags;
 use crate::wire::messages::{Diagnostic, Diagnostics, DynamicValue};
-use crate::wire::{Failure, Method};
+use crate::wire::{Method, PluginError};
 
 /// More than there can be calls.
 const ALL_PERMITS: u32 = 1 << 28;
@@ -44,7 +44,7 @@ pub struct Slot {
     /// Fires when the memory budget first has room for the process.
     pub(super) admitted: CancellationToken,
     /// How the first start went: its warnings, or why there is no use in trying again.
-    pub(super) first_start: OnceLock<Result<Vec<Diagnostic>, Failure>>,
+    pub(super) first_start: OnceLock<Result<Vec<Diagnostic>, PluginError>>,
     /// Replies that depend on nothing but the request.
     remembered: Mutex<HashMap<Key, Arc<OnceCell<Bytes>>>>,
 }
@@ -135,7 +135,7 @@ impl Slot {
     }
 
     /// Finds out whether the provider accepts the configuration. The reply is a [`Diagnostics`] of its warnings.
-    pub async fn configure(&self, caller: &Caller) -> Result<Bytes, Failure> {
+    pub async fn configure(&self, caller: &Caller) -> Result<Bytes, PluginError> {
         let _entered = self.enter(caller, Use::Call);
         if self.first_start.get().is_none() {
             let started = caller.clock.time(self.admitted.cancelled(), self.process(&caller.host));
@@ -145,17 +145,22 @@ impl Slot {
         Ok(Diagnostics { diagnostics }.encode_to_vec().into())
     }
 
-    pub async fn call(&self, caller: &Caller, method: Method, request: &[u8]) -> Result<Bytes, Failure> {
+    pub async fn call(&self, caller: &Caller, method: Method, request: &[u8]) -> Result<Bytes, PluginError> {
         Ok(self.call_process(caller, method, request, None).await?.0)
     }
 
     /// Reads a data source, which may write to any of `paths`.
-    pub async fn read(&self, caller: &Caller, request: &[u8], paths: Option<&NamedPaths>) -> Result<Bytes, Failure> {
+    pub async fn read(
+        &self,
+        caller: &Caller,
+        request: &[u8],
+        paths: Option<&NamedPaths>,
+    ) -> Result<Bytes, PluginError> {
         Ok(self.call_process(caller, Method::READ_DATA, request, paths).await?.0)
     }
 
     /// Like [`Self::call`], but all roots share one reply to each `request`.
-    pub async fn call_once(&self, caller: &Caller, method: Method, request: &[u8]) -> Result<Bytes, Failure> {
+    pub async fn call_once(&self, caller: &Caller, method: Method, request: &[u8]) -> Result<Bytes, PluginError> {
         let key = Key::of([method.name().as_bytes(), request]);
         if let Some(reply) = self.family.as_ref().and_then(|family| family.remembered.lock().get(&key).cloned()) {
             return Ok(reply);
@@ -176,7 +181,7 @@ impl Slot {
         method: Method,
         request: &[u8],
         paths: Option<&NamedPaths>,
-    ) -> Result<(Bytes, Arc<Process>), Failure> {
+    ) -> Result<(Bytes, Arc<Process>), PluginError> {
         let _entered = self.enter(caller, Use::Call);
         let host = &caller.host;
         let mut is_alone = false;
@@ -184,8 +189,8 @@ impl Slot {
         loop {
             let permits = if is_alone { ALL_PERMITS } else { 1 };
             let _permits = host.stop.unless_asked(self.permits.acquire_many(permits)).await?;
-            if let Some(failure) = caller.wrecked.lock().get(&self.key()) {
-                return Err(failure.clone());
+            if let Some(error) = caller.wrecked.lock().get(&self.key()) {
+                return Err(error.clone());
             }
             let process = host.stop.unless_asked(self.process(host)).await??;
             // After the process, so that no turn is held while waiting for memory or for a lease.
@@ -203,19 +208,21 @@ impl Slot {
             };
             match replied? {
                 Ok(reply) => return Ok((reply, process)),
-                Err(CallError::Crashed(mut failure)) if method == Method::APPLY => {
+                Err(CallError::Crashed(mut error)) if method == Method::APPLY => {
                     let warning = "The change was not tried again. It may have been made, in whole or in part, with \
                                    nothing in the state to show it.";
-                    failure.0.iter_mut().for_each(|said| said.detail = format!("{warning} {}", said.detail));
-                    return Err(failure);
+                    for said in &mut error.diagnostics {
+                        said.detail = format!("{warning} {}", said.detail);
+                    }
+                    return Err(error);
                 }
                 Err(CallError::Crashed(_)) if !is_alone => {
                     self.has_crashed.store(true, Relaxed);
                     is_alone = true;
                 }
-                Err(CallError::Crashed(failure) | CallError::Hung(failure)) => {
-                    caller.wrecked.lock().insert(self.key(), failure.clone());
-                    return Err(failure);
+                Err(CallError::Crashed(error) | CallError::Hung(error)) => {
+                    caller.wrecked.lock().insert(self.key(), error.clone());
+                    return Err(error);
                 }
                 Err(other) => return Err(other.into()),
             }
@@ -223,10 +230,10 @@ impl Slot {
     }
 
     /// The live process, started if need be. The caller has entered the slot.
-    pub(super) async fn process(&self, host: &Host) -> Result<Arc<Process>, Failure> {
+    pub(super) async fn process(&self, host: &Host) -> Result<Arc<Process>, PluginError> {
         let _starting = self.starting.lock().await;
-        if let Some(Err(failure)) = self.first_start.get() {
-            return Err(failure.clone());
+        if let Some(Err(error)) = self.first_start.get() {
+            return Err(error.clone());
         }
         let running = host.ledger.lock().process(self.key()).filter(|process| process.is_alive()).cloned();
         if let Some(process) = running {

@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use prost::Message;
 use tokio::sync::OnceCell;
 
+use tfwave_core::diagnostic::Code;
+
 use super::process::Process;
 use super::{Host, Site, Slot};
 use crate::key::Key;
@@ -16,7 +18,7 @@ use crate::tags::{Tags, has_tags, without_tags};
 use crate::wire::decode::decode;
 use crate::wire::encode::encode;
 use crate::wire::messages::{Diagnostic, DynamicValue, ValidateProviderReply, ValidateProviderRequest};
-use crate::wire::{Failure, Method, parse};
+use crate::wire::{Method, PluginError, parse};
 
 /// The configurations that differ only in their tags.
 pub(super) struct Family {
@@ -59,10 +61,10 @@ impl Host {
 
 impl Slot {
     /// Gives the configured process, and the provider's warnings.
-    pub(super) async fn start(&self, host: &Host) -> Result<(Arc<Process>, Vec<Diagnostic>), Failure> {
+    pub(super) async fn start(&self, host: &Host) -> Result<(Arc<Process>, Vec<Diagnostic>), PluginError> {
         let granted = host.ledger.lock().request(self.key());
         host.has_queue.notify_one();
-        let passed = granted.await.map_err(|_| Failure::new("Provider did not start", "The run is over."))?;
+        let passed = granted.await.map_err(|_| PluginError::new(Code::ProviderDidNotStart, "The run is over."))?;
         self.admitted.cancel();
         let mut passed = passed.filter(|process| process.is_alive());
         if let Some(used) = passed.take_if(|process| process.is_configured())
@@ -92,12 +94,12 @@ impl Slot {
         Some(warnings)
     }
 
-    async fn set_up(&self, host: &Host, process: &Process) -> Result<Vec<Diagnostic>, Failure> {
+    async fn set_up(&self, host: &Host, process: &Process) -> Result<Vec<Diagnostic>, PluginError> {
         let Some(config) = &self.config else { return Ok(Vec::new()) };
         let validate = || async {
             let request = ValidateProviderRequest { config: Some(config.clone()) }.encode_to_vec();
             let reply = process.call(host, self.source(), Method::VALIDATE_PROVIDER, &request).await?;
-            Failure::check(parse::<ValidateProviderReply>(reply)?.diagnostics)
+            PluginError::check(parse::<ValidateProviderReply>(reply)?.diagnostics)
         };
         let mut warnings = match self.family.as_ref().filter(|_| self.tags().is_some_and(|tags| tags.are_ordinary)) {
             _ if self.first_start.get().is_some() => Vec::new(),
@@ -108,7 +110,7 @@ impl Slot {
         Ok(warnings)
     }
 
-    async fn launch(&self, host: &Host) -> Result<Process, Failure> {
+    async fn launch(&self, host: &Host) -> Result<Process, PluginError> {
         let _turn = host.launching.acquire().await;
         let process = Process::launch(host, &self.site).await?;
         // Older plugins set themselves up when they are asked for their schemas.

@@ -6,8 +6,10 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use tfwave_core::diagnostic::Code;
+
 use super::Host;
-use crate::wire::Failure;
+use crate::wire::PluginError;
 
 /// How long providers and commands get to wind up. A CI runner allows 7.5 s, in which states must be stored too.
 pub const GRACE: Duration = Duration::from_secs(4);
@@ -25,19 +27,22 @@ pub(crate) struct Stop {
 
 impl Stop {
     /// Gives up on `work`, which changes nothing, once a stop is asked for.
-    pub async fn unless_asked<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+    pub async fn unless_asked<T>(&self, work: impl Future<Output = T>) -> Result<T, PluginError> {
         let done = self.asked.run_until_cancelled(work).await.filter(|_| !self.asked.is_cancelled());
-        done.ok_or_else(|| Failure::new("Interrupted", "The provider was not asked for this."))
+        done.ok_or_else(|| PluginError::new(Code::Interrupted, "The provider was not asked for this."))
     }
 
-    pub async fn unless_overdue<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    pub async fn unless_overdue<T>(
+        &self,
+        work: impl Future<Output = Result<T, PluginError>>,
+    ) -> Result<T, PluginError> {
         self.overdue.run_until_cancelled(work).await.unwrap_or_else(|| {
             let detail = format!(
                 "It did not answer within {} s of being asked to stop. A change that it was making may have been \
                  made, in whole or in part, with nothing in the state to show it.",
                 GRACE.as_secs()
             );
-            Err(Failure::new("Provider did not stop", detail))
+            Err(PluginError::new(Code::ProviderDidNotStop, detail))
         })
     }
 }

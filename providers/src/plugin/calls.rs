@@ -4,9 +4,10 @@ use bytes::Bytes;
 use prost::Message;
 use tfwave_core::address::Mode;
 use tfwave_core::arena::{Arena, Arenas};
+use tfwave_core::diagnostic::Code;
 use tfwave_core::provider::{
-    Applied, BlockSchema, Commit, Complaint, Connection, FunctionSchema, Halt, ImportKey, Object, Planned, Provider,
-    Reply, Request, ResourceSchema,
+    Applied, BlockSchema, Commit, Connection, FunctionSchema, ImportKey, Object, Planned, Provider, ProviderDiagnostic,
+    ProviderError, Reply, Request, ResourceSchema,
 };
 use tfwave_core::state::StoredObject;
 use tfwave_core::value::{Value, json};
@@ -21,7 +22,7 @@ use crate::stored::{raw_json, raw_state};
 use crate::wire::decode::decode;
 use crate::wire::encode::encode;
 use crate::wire::messages::{self as wire, CAPABILITIES, DynamicValue};
-use crate::wire::{Failure, Method};
+use crate::wire::{Method, PluginError};
 
 impl Provider for Plugin<'_, '_> {
     fn config_schema(&self) -> Reply<'_, &BlockSchema<'_>> {
@@ -41,7 +42,8 @@ impl Provider for Plugin<'_, '_> {
     }
 
     fn call_function<'a>(&'a self, arena: &Arena<'a>, name: &str, arguments: &[Value<'a>]) -> Reply<'a, Value<'a>> {
-        let missing = || Halt::refusal("Unknown provider function", format!("The provider has no function {name}."));
+        let missing =
+            || ProviderError::new(Code::UnknownProviderFunction, format!("The provider has no function {name}."));
         let function = self.schemas.function(name)?.ok_or_else(missing)?;
         let parameters = function.parameters.iter().chain(function.variadic.iter().cycle());
         let arguments = arguments.iter().zip(parameters).map(|(&value, parameter)| encode(arena, value, parameter.ty));
@@ -49,12 +51,12 @@ impl Provider for Plugin<'_, '_> {
         let reply: wire::FunctionReply =
             self.call_pure(Connection::default(), Place::Anywhere, false, Method::CALL_FUNCTION, message)?;
         match reply.error {
-            Some(error) => Err(Halt::refusal("Provider function failed", error.text)),
+            Some(error) => Err(ProviderError::new(Code::ProviderFunctionFailed, error.text)),
             None => Ok(decode(arena, reply.result.as_ref(), function.returns)?),
         }
     }
 
-    fn configure<'a>(&'a self, config: Value<'a>, warnings: &mut Vec<Complaint<'a>>) -> Reply<'a, Connection> {
+    fn configure<'a>(&'a self, config: Value<'a>, warnings: &mut Vec<ProviderDiagnostic<'a>>) -> Reply<'a, Connection> {
         let encoded = encode(&Arenas::default().lend(), config, self.schemas.config()?.ty)?;
         let slot = self.slot_for(config, encoded.clone());
         let reply: wire::Diagnostics = self.ask(slot.key(), false, |caller| {
@@ -93,7 +95,7 @@ impl Provider for Plugin<'_, '_> {
     fn adopt<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
         if !self.schemas.catalog.capabilities().move_resource_state {
             let detail = format!("{} cannot move an object from one resource type to another.", self.package.source);
-            return Err(Halt::refusal("Move between resource types is not supported", detail));
+            return Err(ProviderError::new(Code::ProviderCannotMove, detail));
         }
         let message = wire::MoveRequest {
             source_provider: stored.provider.source.into(),
@@ -122,7 +124,7 @@ impl Provider for Plugin<'_, '_> {
         let reply: wire::RefreshReply = self.call(request, &[object.value], Method::REFRESH, message)?;
         heed(request, reply.diagnostics)?;
         // An absent state must not pass for an object that is gone.
-        let state = reply.state.ok_or_else(|| Failure::malformed("it has no state"))?;
+        let state = reply.state.ok_or_else(|| PluginError::malformed("it has no state"))?;
         Ok(receive_object(request, Some(state), reply.identity, reply.private)?)
     }
 
@@ -170,8 +172,11 @@ impl Provider for Plugin<'_, '_> {
             identity: send_identity(request, commit.planned.identity)?,
         };
         let reply: wire::ApplyReply = self.call(request, &[commit.prior, commit.config], Method::APPLY, message)?;
-        let errors =
-            if let Err(Halt::Refused(errors)) = heed(request, reply.diagnostics) { errors } else { Vec::new() };
+        let errors = if let Err(ProviderError::Refused(errors)) = heed(request, reply.diagnostics) {
+            errors
+        } else {
+            Vec::new()
+        };
         // The object exists by now, so an identity that cannot be read must not lose it.
         let identity = receive_identity(request, reply.identity).unwrap_or_default();
         let object = Object { identity, ..receive_object(request, reply.state, None, reply.private)? };
@@ -188,7 +193,7 @@ impl Provider for Plugin<'_, '_> {
         heed(request, reply.diagnostics)?;
         let [imported] = reply.imported.try_into().map_err(|found: Vec<_>| {
             let detail = format!("An import block needs one object, and the provider found {}.", found.len());
-            Halt::refusal("Import did not find one object", detail)
+            ProviderError::new(Code::ImportDidNotFindOneObject, detail)
         })?;
         Ok(receive_object(request, imported.state, imported.identity, imported.private)?)
     }
@@ -208,7 +213,7 @@ impl Provider for Plugin<'_, '_> {
 }
 
 impl Plugin<'_, '_> {
-    fn meta<'a>(&'a self, request: &Request<'_, 'a>) -> Result<Option<DynamicValue>, Failure> {
+    fn meta<'a>(&'a self, request: &Request<'_, 'a>) -> Result<Option<DynamicValue>, PluginError> {
         let schema = self.schemas.meta()?;
         schema.map(|schema| encode(request.arena, request.meta.unwrap_or(Value::NULL), schema.ty)).transpose()
     }
@@ -229,7 +234,8 @@ impl Plugin<'_, '_> {
         refuse_newer("identity", version, schema.version)?;
         if version == schema.version {
             let identity = json::decode(request.arena, text, schema.block.ty);
-            let identity = identity.map_err(|fault| Halt::refusal("Stored identity cannot be read", fault.detail()))?;
+            let identity =
+                identity.map_err(|error| ProviderError::new(Code::StoredIdentityCannotBeRead, error.detail()))?;
             return Ok(Some(identity).filter(|value| !value.is_null()));
         }
         let message = wire::UpgradeRequest { type_name: type_name(request), version, stored: Some(raw_json(text)) };
@@ -280,7 +286,7 @@ impl Plugin<'_, '_> {
             Ok(async move {
                 // In a task of its own, which is not cancelled with the root: what is opened must be closed.
                 let opening = caller.host.chores.spawn(caller.clone().open(slot, type_name, message));
-                opening.await.map_err(Failure::malformed)?
+                opening.await.map_err(PluginError::malformed)?
             })
         })?;
         heed(request, reply.diagnostics)?;
@@ -292,12 +298,12 @@ fn type_name(request: &Request<'_, '_>) -> String {
     request.address.resource.type_name.into()
 }
 
-fn config_request<'a>(request: &Request<'_, 'a>, config: Value<'a>) -> Result<wire::ConfigRequest, Failure> {
+fn config_request<'a>(request: &Request<'_, 'a>, config: Value<'a>) -> Result<wire::ConfigRequest, PluginError> {
     let config = send_value(request, config)?;
     Ok(wire::ConfigRequest { type_name: type_name(request), config, capabilities: CAPABILITIES })
 }
 
-fn refuse_newer(what: &str, stored: u64, current: u64) -> Result<(), Failure> {
+fn refuse_newer(what: &str, stored: u64, current: u64) -> Result<(), PluginError> {
     if stored <= current {
         return Ok(());
     }
@@ -305,5 +311,5 @@ fn refuse_newer(what: &str, stored: u64, current: u64) -> Result<(), Failure> {
         "The stored {what} has schema version {stored}, and this provider knows only up to {current}. \
          Use the provider release that wrote it, or a later one."
     );
-    Err(Failure::new("State was written by a newer provider", detail))
+    Err(PluginError::new(Code::StateFromNewerProvider, detail))
 }

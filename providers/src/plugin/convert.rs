@@ -2,23 +2,24 @@
 
 use bytes::Bytes;
 use tfwave_core::arena::Arena;
-use tfwave_core::provider::{Complaint, Halt, Object, Reply, Request};
+use tfwave_core::diagnostic::Code;
+use tfwave_core::provider::{Object, ProviderDiagnostic, ProviderError, Reply, Request};
 use tfwave_core::value::{PathStep, Value};
 
-use crate::wire::Failure;
+use crate::wire::PluginError;
 use crate::wire::decode::decode;
 use crate::wire::encode::encode;
 use crate::wire::messages::{AttributePath, Diagnostic, DynamicValue, Identity};
 
-impl From<Failure> for Halt<'_> {
-    fn from(failure: Failure) -> Self {
-        let errors = failure.0.into_iter().filter(|diagnostic| !diagnostic.is_warning());
-        Halt::Refused(errors.map(placeless).collect())
+impl From<PluginError> for ProviderError<'_> {
+    fn from(error: PluginError) -> Self {
+        let errors = error.diagnostics.into_iter().filter(|diagnostic| !diagnostic.is_warning());
+        ProviderError::Refused(errors.map(|said| ProviderDiagnostic { code: error.code, ..placeless(said) }).collect())
     }
 }
 
-pub fn placeless<'a>(Diagnostic { summary, detail, .. }: Diagnostic) -> Complaint<'a> {
-    Complaint { summary, detail, path: Vec::new() }
+pub fn placeless<'a>(Diagnostic { summary, detail, .. }: Diagnostic) -> ProviderDiagnostic<'a> {
+    ProviderDiagnostic { code: Code::FromProvider, summary, detail, path: Vec::new() }
 }
 
 /// A path ends where it would enter a set, whose items have no names.
@@ -37,30 +38,33 @@ pub fn heed<'a>(request: &mut Request<'_, 'a>, diagnostics: Vec<Diagnostic>) -> 
     for diagnostic in diagnostics {
         let path = diagnostic.attribute.as_ref().map(|attribute| path(request.arena, attribute)).unwrap_or_default();
         let kind = if diagnostic.is_warning() { &mut *request.warnings } else { &mut errors };
-        kind.push(Complaint { path, ..placeless(diagnostic) });
+        kind.push(ProviderDiagnostic { path, ..placeless(diagnostic) });
     }
-    if errors.is_empty() { Ok(()) } else { Err(Halt::Refused(errors)) }
+    if errors.is_empty() { Ok(()) } else { Err(ProviderError::Refused(errors)) }
 }
 
-pub fn send_value<'a>(request: &Request<'_, 'a>, value: Value<'a>) -> Result<Option<DynamicValue>, Failure> {
+pub fn send_value<'a>(request: &Request<'_, 'a>, value: Value<'a>) -> Result<Option<DynamicValue>, PluginError> {
     encode(request.arena, value, request.schema.block.ty).map(Some)
 }
 
-pub fn send_identity<'a>(request: &Request<'_, 'a>, identity: Option<Value<'a>>) -> Result<Option<Identity>, Failure> {
+pub fn send_identity<'a>(
+    request: &Request<'_, 'a>,
+    identity: Option<Value<'a>>,
+) -> Result<Option<Identity>, PluginError> {
     let Some((identity, schema)) = identity.filter(|value| !value.is_null()).zip(request.schema.identity) else {
         return Ok(None);
     };
     Ok(Some(Identity { data: Some(encode(request.arena, identity, schema.block.ty)?) }))
 }
 
-pub fn receive_value<'a>(request: &Request<'_, 'a>, value: Option<DynamicValue>) -> Result<Value<'a>, Failure> {
+pub fn receive_value<'a>(request: &Request<'_, 'a>, value: Option<DynamicValue>) -> Result<Value<'a>, PluginError> {
     decode(request.arena, value.as_ref(), request.schema.block.ty)
 }
 
 pub fn receive_identity<'a>(
     request: &Request<'_, 'a>,
     identity: Option<Identity>,
-) -> Result<Option<Value<'a>>, Failure> {
+) -> Result<Option<Value<'a>>, PluginError> {
     let Some((identity, schema)) = identity.zip(request.schema.identity) else { return Ok(None) };
     Ok(Some(decode(request.arena, identity.data.as_ref(), schema.block.ty)?).filter(|value| !value.is_null()))
 }
@@ -70,7 +74,7 @@ pub fn receive_object<'a>(
     value: Option<DynamicValue>,
     identity: Option<Identity>,
     private: Bytes,
-) -> Result<Object<'a>, Failure> {
+) -> Result<Object<'a>, PluginError> {
     let (value, identity) = (receive_value(request, value)?, receive_identity(request, identity)?);
     Ok(Object { value, identity, private: request.arena.slice(&private) })
 }

@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use prost::Message;
-use tfwave_core::provider::{Connection, Halt, Reply, Request};
+use tfwave_core::diagnostic::Code;
+use tfwave_core::provider::{Connection, ProviderError, Reply, Request};
 use tfwave_core::value::Value;
 
 use self::route::{Configured, Place};
@@ -18,7 +19,7 @@ use crate::key::Key;
 use crate::pool::Session;
 use crate::schema::Schemas;
 use crate::sharing::Profile;
-use crate::wire::{Failure, Method, parse};
+use crate::wire::{Method, PluginError, parse};
 
 pub struct Plugin<'p, 'r> {
     session: Arc<Session<'p, 'r>>,
@@ -39,26 +40,26 @@ impl<'p, 'r> Plugin<'p, 'r> {
     }
 
     /// Makes the root's folder ready for the process of `slot` to get `message`.
-    fn prepare(&self, slot: &Slot, message: &[u8]) -> Result<(), Failure> {
+    fn prepare(&self, slot: &Slot, message: &[u8]) -> Result<(), PluginError> {
         if !slot.has_folder() {
             return Ok(());
         }
         (self.session.settings.prepare)(message)
-            .map_err(|detail| Failure::new("Working folder cannot be prepared", detail))
+            .map_err(|detail| PluginError::new(Code::WorkingFolderCannotBePrepared, detail))
     }
 
-    fn ask<'a, R: Message + Default, W: Future<Output = Result<Bytes, Failure>> + Send + 'static>(
+    fn ask<'a, R: Message + Default, W: Future<Output = Result<Bytes, PluginError>> + Send + 'static>(
         &self,
         key: Key,
         is_prefetch: bool,
-        work: impl FnOnce(Arc<Caller>) -> Result<W, Failure>,
+        work: impl FnOnce(Arc<Caller>) -> Result<W, PluginError>,
     ) -> Reply<'a, R> {
         let session = &self.session;
         let reply = session.replies.ask(key, !is_prefetch, |promise| {
             let work = work(session.caller.clone());
             session.call(promise, async { work?.await });
         });
-        Ok(parse(reply.ok_or(Halt::Pending)??)?)
+        Ok(parse(reply.ok_or(ProviderError::Pending)??)?)
     }
 
     /// Makes a call that sends `values` of one instance. Two instances never share a reply, however alike they are.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use tfwave_core::arena::Arenas;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::provider::{Connection, Request};
 use tfwave_core::value::Value;
 
@@ -12,7 +13,7 @@ use crate::key::Key;
 use crate::sharing::Surroundings;
 use crate::sharing::reads::{Viewpoint, without_default_tags};
 use crate::tags::has_tags;
-use crate::wire::Failure;
+use crate::wire::PluginError;
 use crate::wire::encode::encode;
 use crate::wire::messages::DynamicValue;
 
@@ -109,8 +110,9 @@ impl Plugin<'_, '_> {
     }
 
     /// Some providers crash if they are asked to plan before they are configured.
-    pub(super) fn configured(&self, request: &Request<'_, '_>, values: &[Value<'_>]) -> Result<Arc<Slot>, Failure> {
-        let unconfigured = || Failure::new("Provider is not configured", "This is a bug in tfwave. Please report it.");
+    pub(super) fn configured(&self, request: &Request<'_, '_>, values: &[Value<'_>]) -> Result<Arc<Slot>, PluginError> {
+        let unconfigured =
+            || PluginError::new(Code::ProviderIsNotConfigured, "This is a bug in tfwave. Please report it.");
         let configured = self.connected(request.connection).ok_or_else(unconfigured)?;
         Ok(self.slot_of(&configured, self.place(request, values)))
     }

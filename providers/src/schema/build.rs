@@ -8,7 +8,7 @@ use tfwave_core::provider::{
 };
 use tfwave_core::value::{Type, json};
 
-use crate::wire::{Failure, Protocol, messages as wire, parse};
+use crate::wire::{PluginError, Protocol, messages as wire, parse};
 
 /// For nested attribute types. The protobuf decoder has its own limit for blocks.
 const MAX_DEPTH: u32 = 100;
@@ -19,7 +19,7 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn resource(&self, schema: &Bytes, identity: Option<&Bytes>) -> Result<ResourceSchema<'a>, Failure> {
+    pub fn resource(&self, schema: &Bytes, identity: Option<&Bytes>) -> Result<ResourceSchema<'a>, PluginError> {
         let schema: wire::Schema = parse(schema.clone())?;
         let identity = identity.map(|identity| self.identity(identity)).transpose()?;
         Ok(ResourceSchema { version: schema.version, block: self.block(schema.block.unwrap_or_default())?, identity })
@@ -41,12 +41,12 @@ impl<'a> Builder<'a> {
         BlockSchema { fields: self.arena.collect(block.fields.iter().map(relax)), ..*block }
     }
 
-    pub fn function(&self, function: &Bytes) -> Result<FunctionSchema<'a>, Failure> {
+    pub fn function(&self, function: &Bytes) -> Result<FunctionSchema<'a>, PluginError> {
         let function: wire::Function = parse(function.clone())?;
         let parameter = |wire::Parameter { name, ty, allow_null, allow_unknown }| {
             Ok(Parameter { name: self.arena.str(&name), ty: self.ty(&ty)?, allow_null, allow_unknown })
         };
-        let parameters = function.parameters.into_iter().map(parameter).collect::<Result<Vec<_>, Failure>>()?;
+        let parameters = function.parameters.into_iter().map(parameter).collect::<Result<Vec<_>, PluginError>>()?;
         Ok(FunctionSchema {
             parameters: self.arena.slice(&parameters),
             variadic: function.variadic.map(parameter).transpose()?,
@@ -54,7 +54,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn identity(&self, schema: &Bytes) -> Result<IdentitySchema<'a>, Failure> {
+    fn identity(&self, schema: &Bytes) -> Result<IdentitySchema<'a>, PluginError> {
         let schema: wire::IdentitySchema = parse(schema.clone())?;
         let fields = schema.attributes.iter().map(|attribute| {
             let required = attribute.required_for_import;
@@ -65,7 +65,7 @@ impl<'a> Builder<'a> {
         Ok(IdentitySchema { version: schema.version, block: self.of_fields(fields)? })
     }
 
-    fn block(&self, block: wire::Block) -> Result<BlockSchema<'a>, Failure> {
+    fn block(&self, block: wire::Block) -> Result<BlockSchema<'a>, PluginError> {
         let attributes = block.attributes.iter().map(|attribute| self.attribute(attribute, 0));
         let blocks = block.blocks.into_iter().map(|child| {
             let nested = Nested {
@@ -79,7 +79,7 @@ impl<'a> Builder<'a> {
         self.of_fields(attributes.chain(blocks))
     }
 
-    fn attribute(&self, encoded: &Bytes, depth: u32) -> Result<Field<'a>, Failure> {
+    fn attribute(&self, encoded: &Bytes, depth: u32) -> Result<Field<'a>, PluginError> {
         let wire::Attribute { name, ty, required, optional, computed, sensitive } = parse(encoded.clone())?;
         let (nested, write_only) = match self.protocol {
             Protocol::V5 => (None, parse::<wire::AttributeV5>(encoded.clone())?.write_only),
@@ -90,7 +90,7 @@ impl<'a> Builder<'a> {
             return Ok(Field { name, ty: self.ty(&ty)?, kind: FieldKind::Attribute, flags });
         };
         if depth == MAX_DEPTH {
-            return Err(Failure::malformed("its schema is nested too deeply"));
+            return Err(PluginError::malformed("its schema is nested too deeply"));
         }
         let block = self.of_fields(object.attributes.iter().map(|attribute| self.attribute(attribute, depth + 1)))?;
         let block = self.arena.alloc(block);
@@ -98,26 +98,29 @@ impl<'a> Builder<'a> {
         Ok(Field::nested_attribute(&self.arena, name, nested, flags))
     }
 
-    fn of_fields(&self, fields: impl Iterator<Item = Result<Field<'a>, Failure>>) -> Result<BlockSchema<'a>, Failure> {
+    fn of_fields(
+        &self,
+        fields: impl Iterator<Item = Result<Field<'a>, PluginError>>,
+    ) -> Result<BlockSchema<'a>, PluginError> {
         let block = BlockSchema::new(&self.arena, &fields.collect::<Result<Vec<_>, _>>()?);
         match block.fields.windows(2).find(|pair| pair[0].name == pair[1].name) {
-            Some(pair) => Err(Failure::malformed(format_args!("its schema declares {} twice", pair[0].name))),
+            Some(pair) => Err(PluginError::malformed(format_args!("its schema declares {} twice", pair[0].name))),
             None => Ok(block),
         }
     }
 
-    fn ty(&self, text: &str) -> Result<&'a Type<'a>, Failure> {
-        json::decode_type(&self.arena, text).map_err(|_| Failure::malformed(format_args!("{text} is not a type")))
+    fn ty(&self, text: &str) -> Result<&'a Type<'a>, PluginError> {
+        json::decode_type(&self.arena, text).map_err(|_| PluginError::malformed(format_args!("{text} is not a type")))
     }
 }
 
-fn nesting(mode: i32) -> Result<Nesting, Failure> {
+fn nesting(mode: i32) -> Result<Nesting, PluginError> {
     match mode {
         1 => Ok(Nesting::Single),
         2 => Ok(Nesting::List),
         3 => Ok(Nesting::Set),
         4 => Ok(Nesting::Map),
         5 => Ok(Nesting::Group),
-        _ => Err(Failure::malformed(format_args!("its schema has the unknown nesting mode {mode}"))),
+        _ => Err(PluginError::malformed(format_args!("its schema has the unknown nesting mode {mode}"))),
     }
 }

@@ -17,7 +17,7 @@ use tfwave_core::provider::{BlockSchema, FunctionSchema, ResourceSchema};
 use self::build::Builder;
 pub(crate) use self::catalog::{Catalog, Shelf};
 use crate::key::Key;
-use crate::wire::{Failure, Protocol};
+use crate::wire::{PluginError, Protocol};
 
 /// The schemas of one run, which live in its `arenas`.
 pub struct SchemaCache<'r> {
@@ -80,16 +80,16 @@ enum Subject {
 }
 
 impl<'r> Schemas<'r> {
-    pub fn config(&self) -> Result<&'r BlockSchema<'r>, Failure> {
+    pub fn config(&self) -> Result<&'r BlockSchema<'r>, PluginError> {
         Ok(&self.block(Subject::Config, "", &self.catalog.schemas.provider)?.block)
     }
 
-    pub fn meta(&self) -> Result<Option<&'r BlockSchema<'r>>, Failure> {
+    pub fn meta(&self) -> Result<Option<&'r BlockSchema<'r>>, PluginError> {
         let encoded = self.catalog.schemas.provider_meta.as_ref().filter(|encoded| !encoded.is_empty());
         encoded.map(|encoded| Ok(&self.block(Subject::Meta, "", encoded)?.block)).transpose()
     }
 
-    pub fn resource(&self, mode: Mode, type_name: &str) -> Result<Option<&'r ResourceSchema<'r>>, Failure> {
+    pub fn resource(&self, mode: Mode, type_name: &str) -> Result<Option<&'r ResourceSchema<'r>>, PluginError> {
         let schemas = &self.catalog.schemas;
         let encoded = match mode {
             Mode::Action => schemas.actions.get(type_name).map(|action| &action.schema),
@@ -100,7 +100,7 @@ impl<'r> Schemas<'r> {
         encoded.map(|encoded| self.block(Subject::Resource(mode), type_name, encoded)).transpose()
     }
 
-    pub fn function(&self, name: &str) -> Result<Option<&'r FunctionSchema<'r>>, Failure> {
+    pub fn function(&self, name: &str) -> Result<Option<&'r FunctionSchema<'r>>, PluginError> {
         let Some(encoded) = self.catalog.schemas.functions.get(name) else { return Ok(None) };
         let mut functions = self.functions.lock();
         if !functions.contains_key(name) {
@@ -110,7 +110,7 @@ impl<'r> Schemas<'r> {
         Ok(functions.get(name).copied())
     }
 
-    fn block(&self, subject: Subject, name: &str, encoded: &Bytes) -> Result<&'r ResourceSchema<'r>, Failure> {
+    fn block(&self, subject: Subject, name: &str, encoded: &Bytes) -> Result<&'r ResourceSchema<'r>, PluginError> {
         let mut blocks = self.blocks.lock();
         // Through a shared reference, the map can be searched with a key that does not live for the run.
         let known: &HashMap<(Subject, &str), &'r ResourceSchema<'r>> = &blocks;

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::matches;
 use crate::key::Key;
 use crate::wire::messages::StateReply;
-use crate::wire::{Failure, parse};
+use crate::wire::{PluginError, parse};
 
 /// The most bytes of replies that a run keeps. Later reads are made as if nothing were shared.
 const BUDGET: usize = 64 << 20;
@@ -135,7 +135,7 @@ pub fn without_default_tags<'a>(arena: &Arena<'a>, config: Value<'a>) -> Value<'
     arena.object(record.keys, arena.collect(values))
 }
 
-type Reply = Result<Bytes, Failure>;
+type Reply = Result<Bytes, PluginError>;
 
 #[derive(Default)]
 pub struct SharedReads(Mutex<Kept>);
@@ -216,7 +216,8 @@ impl Read {
 
 impl FirstRead<'_> {
     fn keep(&mut self, reply: &Bytes) {
-        let is_success = parse(reply.clone()).is_ok_and(|reply: StateReply| Failure::check(reply.diagnostics).is_ok());
+        let is_success =
+            parse(reply.clone()).is_ok_and(|reply: StateReply| PluginError::check(reply.diagnostics).is_ok());
         let mut kept = self.reads.0.lock();
         let bytes = kept.bytes + reply.len() + ENTRY_BYTES;
         if is_success && bytes <= BUDGET {
@@ -238,6 +239,8 @@ impl Drop for FirstRead<'_> {
 #[cfg(test)]
 mod tests {
     use prost::Message;
+
+    use tfwave_core::diagnostic::Code;
 
     use super::*;
     use crate::wire::messages::DynamicValue;
@@ -262,12 +265,12 @@ mod tests {
 
     #[tokio::test]
     async fn only_a_success_that_fits_is_reused() {
-        let failure = || Failure::new("Throttled", "Try again.");
-        let refusal = StateReply { state: None, diagnostics: failure().0 };
+        let error = || PluginError::new(Code::FromProvider, "Try again.");
+        let refusal = StateReply { state: None, diagnostics: error().diagnostics };
         assert!(is_reused(Ok(success(1))).await);
         assert!(!is_reused(Ok(success(BUDGET))).await);
         assert!(!is_reused(Ok(refusal.encode_to_vec().into())).await);
-        assert!(!is_reused(Err(failure())).await);
+        assert!(!is_reused(Err(error())).await);
     }
 
     #[tokio::test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tfwave_core::address::{InstanceAddress, Key, Mode, ResourceName};
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::provider::{Ending, Halt, Object, Plugins, Reply, Request};
+use tfwave_core::provider::{Ending, Object, Plugins, ProviderError, Reply, Request};
 use tfwave_core::value::{Value, json};
 
 use super::aws::{Again, Aws};
@@ -72,8 +72,8 @@ fn run(mock: &Mock, limits: Limits, roots: impl IntoIterator<Item = Vec<Instance
             while result.is_none() && !root.is_waiting() {
                 let answer = |&instance| match plan(root, &arenas.lend(), instance) {
                     Ok(team) => Some(team),
-                    Err(Halt::Refused(errors)) => Some(errors[0].summary.clone()),
-                    Err(Halt::Pending) => None,
+                    Err(ProviderError::Refused(errors)) => Some(errors[0].summary.clone()),
+                    Err(ProviderError::Pending) => None,
                 };
                 let answers: Vec<_> = instances.iter().map(answer).collect();
                 *result = answers.into_iter().collect::<Option<String>>().filter(|_| root.wind_up() == Ending::Final);

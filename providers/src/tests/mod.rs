@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tfwave_core::address::{InstanceAddress, Key, Mode, ResourceName};
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::provider::{Halt, Plugins, Reply, Request};
+use tfwave_core::provider::{Plugins, ProviderError, Reply, Request};
 
 use self::mock::Mock;
 use crate::{CachedPlugins, Cohort, Counters, Limits, Pool, Root, RootSettings, SchemaCache};
@@ -58,8 +58,8 @@ fn run(mock: &Mock, limits: Limits, reads: &[(&str, &str)]) -> (Vec<String>, Cou
             while results[index].is_none() && !root.is_waiting() {
                 results[index] = match read(root, &arenas.lend(), Mode::Data, reads[index]) {
                     Ok(text) => Some(text),
-                    Err(Halt::Refused(errors)) => Some(errors[0].detail.clone()),
-                    Err(Halt::Pending) => None,
+                    Err(ProviderError::Refused(errors)) => Some(errors[0].detail.clone()),
+                    Err(ProviderError::Pending) => None,
                 };
             }
         }
@@ -125,7 +125,7 @@ fn an_ephemeral_resource_is_renewed_and_then_closed_with_its_root() {
     let pool = Pool::new(&arenas, Some(mock.folder.path()), Limits::default());
     let cohort = pool.cohort();
     let root = root(&cohort, &mock);
-    while let Err(Halt::Pending) = read(&root, &arenas.lend(), Mode::Ephemeral, ("east", "secret")) {
+    while let Err(ProviderError::Pending) = read(&root, &arenas.lend(), Mode::Ephemeral, ("east", "secret")) {
         cohort.wait();
     }
     while mock.count("RenewEphemeralResource") == 0 {
@@ -144,7 +144,7 @@ fn a_stop_reaches_the_provider_and_gives_up_on_a_call_that_ignores_it() {
     let cohort = pool.cohort();
     let root = root(&cohort, &mock);
     let read = |text| match read(&root, &arenas.lend(), Mode::Data, ("east", text)) {
-        Err(Halt::Refused(errors)) => Some(errors[0].summary.to_string()),
+        Err(ProviderError::Refused(errors)) => Some(errors[0].summary.to_string()),
         _ => None,
     };
     let outcome = |text| loop {

@@ -19,8 +19,8 @@ fn read_thrice(type_name: &str, limits: Limits) -> [usize; 2] {
             locate: Arc::new(move |_: &str| Ok(executable.clone())),
             clock: Arc::default(),
         });
-        while let Err(halt) = read_type(&root, &arenas.lend(), type_name) {
-            assert!(matches!(halt, Halt::Pending), "{halt:?}");
+        while let Err(error) = read_type(&root, &arenas.lend(), type_name) {
+            assert!(matches!(error, ProviderError::Pending), "{error:?}");
             cohort.wait();
         }
     }

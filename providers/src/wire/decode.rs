@@ -6,12 +6,12 @@ use tfwave_core::arena::Arena;
 use tfwave_core::value::{Bound, Number, ObjectType, Refinement, Type, Unknown, Value, json};
 
 use super::messages::DynamicValue;
-use super::{Failure, refined};
+use super::{PluginError, refined};
 
 const MAX_DEPTH: u32 = 256;
 
 /// An absent value is null.
-pub fn decode<'a>(arena: &Arena<'a>, wire: Option<&DynamicValue>, ty: &'a Type<'a>) -> Result<Value<'a>, Failure> {
+pub fn decode<'a>(arena: &Arena<'a>, wire: Option<&DynamicValue>, ty: &'a Type<'a>) -> Result<Value<'a>, PluginError> {
     let value = match wire {
         Some(wire) if !wire.msgpack.is_empty() => Reader { arena, rest: &wire.msgpack, depth: 0 }.value(ty),
         Some(wire) if !wire.json.is_empty() => {
@@ -19,7 +19,7 @@ pub fn decode<'a>(arena: &Arena<'a>, wire: Option<&DynamicValue>, ty: &'a Type<'
         }
         _ => Some(Value::Null(ty)),
     };
-    value.ok_or_else(|| Failure::malformed("a value in it does not have the type that the provider's schema gives"))
+    value.ok_or_else(|| PluginError::malformed("a value in it does not have the type that the provider's schema gives"))
 }
 
 struct Reader<'r, 'a> {

@@ -2,19 +2,20 @@
 
 use rmp::encode::{self as put, ByteBuf};
 use tfwave_core::arena::Arena;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::value::{Number, Refinement, Type, Unknown, Value, json};
 
 use super::messages::DynamicValue;
-use super::{Failure, refined};
+use super::{PluginError, refined};
 
 /// The longest string prefix that servers accept.
 const MAX_PREFIX: usize = 256;
 
-pub fn encode<'a>(arena: &Arena<'a>, value: Value<'a>, ty: &Type<'a>) -> Result<DynamicValue, Failure> {
+pub fn encode<'a>(arena: &Arena<'a>, value: Value<'a>, ty: &Type<'a>) -> Result<DynamicValue, PluginError> {
     let mut out = ByteBuf::new();
     match write(&mut out, arena, value, ty) {
         Some(()) => Ok(DynamicValue { msgpack: out.into_vec().into(), ..DynamicValue::default() }),
-        None => Err(Failure::new("Value does not fit its schema", "This is a bug in tfwave. Please report it.")),
+        None => Err(PluginError::new(Code::ValueDoesNotFitSchema, "This is a bug in tfwave. Please report it.")),
     }
 }
 

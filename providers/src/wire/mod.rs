@@ -1,5 +1,7 @@
 //! Plugin protocols 5 and 6: their calls, messages and encoding of values.
 
+use tfwave_core::diagnostic::Code;
+
 pub mod decode;
 pub mod encode;
 pub mod grpc;
@@ -76,25 +78,34 @@ impl Method {
     }
 }
 
-/// Why a call has no answer. At least one of the diagnostics is an error.
+/// Why a call has no answer.
 #[derive(Clone, Debug)]
-pub struct Failure(pub Vec<Diagnostic>);
+pub struct PluginError {
+    pub code: Code,
+    /// At least one of them is an error.
+    pub diagnostics: Vec<Diagnostic>,
+}
 
-impl Failure {
-    pub fn new(summary: &str, detail: impl Into<String>) -> Self {
-        Self(vec![Diagnostic { summary: summary.into(), detail: detail.into(), ..Diagnostic::default() }])
+impl PluginError {
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
+        let said = Diagnostic { summary: code.summary().into(), detail: detail.into(), ..Diagnostic::default() };
+        Self { code, diagnostics: vec![said] }
     }
 
     pub fn malformed(cause: impl std::fmt::Display) -> Self {
-        Self::new("Malformed reply from a provider", format!("The reply cannot be read: {cause}."))
+        Self::new(Code::MalformedProviderReply, format!("The reply cannot be read: {cause}."))
     }
 
     /// Passes warnings through, and fails if there is an error among them.
     pub fn check(diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Self> {
-        if diagnostics.iter().all(Diagnostic::is_warning) { Ok(diagnostics) } else { Err(Self(diagnostics)) }
+        if diagnostics.iter().all(Diagnostic::is_warning) {
+            Ok(diagnostics)
+        } else {
+            Err(Self { code: Code::FromProvider, diagnostics })
+        }
     }
 }
 
-pub fn parse<M: prost::Message + Default>(reply: bytes::Bytes) -> Result<M, Failure> {
-    M::decode(reply).map_err(Failure::malformed)
+pub fn parse<M: prost::Message + Default>(reply: bytes::Bytes) -> Result<M, PluginError> {
+    M::decode(reply).map_err(PluginError::malformed)
 }

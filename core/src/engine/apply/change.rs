@@ -5,6 +5,7 @@ use super::record::sensitive_paths;
 use super::{Applier, Pause, Progress, Task};
 use crate::address::Address;
 use crate::apply::{Deed, Edit, PlannedChange, SensitivePaths, Verb};
+use crate::diagnostic::Code;
 use crate::engine::Instance;
 use crate::engine::chunk::{Chunk, Lane};
 use crate::engine::steps::{Rule, Topic};
@@ -12,8 +13,8 @@ use crate::graph::NodeId;
 use crate::ir::{Resource, ResourceId};
 use crate::outcome::Action;
 use crate::plan::{Aftermath, Remote, Stored};
-use crate::problem::Problem;
-use crate::provider::{Halt, Object, Reply, ResourceSchema};
+use crate::provider::{Object, ProviderError, Reply, ResourceSchema};
+use crate::raw_diagnostic::RawDiagnostic;
 use crate::state::StoredObject;
 use crate::value::Value;
 
@@ -53,9 +54,9 @@ impl<'a> Applier<'_, 'a> {
                 let found = self.opened.get(&work.node).and_then(|it| Some((it.lane(address)?, it.id, it.resource)));
                 let Some((lane, id, resource)) = found else {
                     let detail = format!("The plan changes {address}, which the configuration does not have.");
-                    return self.complain(Problem::error(
+                    return self.report_provider(RawDiagnostic::error(
                         self.place_of(work.node),
-                        "Instances contradict the plan",
+                        Code::InstancesContradictPlan,
                         detail,
                     ));
                 };
@@ -214,7 +215,7 @@ impl<'a> Applier<'_, 'a> {
         })?;
         if config.holds_unknown() {
             let detail = format!("{} rests on something that this plan does not apply.", work.deed.address);
-            self.complain(Problem::error(self.place_of(work.node), "Value is still unknown", detail))?;
+            self.report_provider(RawDiagnostic::error(self.place_of(work.node), Code::ValueIsStillUnknown, detail))?;
         }
         Ok(config)
     }
@@ -224,7 +225,7 @@ impl<'a> Applier<'_, 'a> {
         let Some(object) = work.prior.and_then(decode) else {
             let detail = format!("Its record of {} does not fit the provider's schema.", work.deed.address);
             return self
-                .complain(Problem::error(self.place_of(work.node), "Damaged plan", detail))
+                .report_provider(RawDiagnostic::error(self.place_of(work.node), Code::DamagedPlan, detail))
                 .and(Err(Pause::Failed));
         };
         Ok(object)
@@ -246,7 +247,7 @@ impl<'a> Applier<'_, 'a> {
         if aftermath.errors.is_empty() {
             return Ok(());
         }
-        self.attempt(lane, |chunk| chunk.hear(0, topic, Vec::new(), Err(Halt::Refused(aftermath.errors))))
+        self.attempt(lane, |chunk| chunk.hear(0, topic, Vec::new(), Err(ProviderError::Refused(aftermath.errors))))
     }
 
     /// Deposes the object that a new one replaces. Only now, so that a creation that fails leaves it in place.

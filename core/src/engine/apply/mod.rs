@@ -27,7 +27,7 @@ use crate::arena::{Arena, Arenas};
 use crate::graph::{NodeId, RootId};
 use crate::id::Id;
 use crate::job::Options;
-use crate::problem::Problem;
+use crate::raw_diagnostic::RawDiagnostic;
 use crate::state::StoredObject;
 
 impl Engine {
@@ -56,8 +56,8 @@ impl Engine {
         };
         let is_complete = match applier.set_up() {
             Ok(order) => applier.run(&order),
-            Err(problems) => {
-                applier.cohort.graph.roots[root].problems.extend(problems);
+            Err(diagnostics) => {
+                applier.cohort.graph.roots[root].diagnostics.extend(diagnostics);
                 false
             }
         };
@@ -195,15 +195,16 @@ impl<'a> Applier<'_, 'a> {
         if notes.iter().any(|note| matches!(note.finding, Finding::Pending)) {
             return Err(Pause::Pending);
         }
-        let has_failed =
-            notes.iter().any(|note| matches!(&note.finding, Finding::Problem(problem) if problem.is_error()));
+        let has_failed = notes
+            .iter()
+            .any(|note| matches!(&note.finding, Finding::RawDiagnostic(diagnostic) if diagnostic.is_error()));
         self.cohort.findings[self.root].extend(notes);
         result.filter(|_| !has_failed).ok_or(Pause::Failed)
     }
 
-    fn complain(&mut self, problem: Problem<'a>) -> Progress {
-        let is_error = problem.is_error();
-        self.cohort.graph.roots[self.root].problems.push(problem);
+    fn report_provider(&mut self, diagnostic: RawDiagnostic<'a>) -> Progress {
+        let is_error = diagnostic.is_error();
+        self.cohort.graph.roots[self.root].diagnostics.push(diagnostic);
         if is_error { Err(Pause::Failed) } else { Ok(()) }
     }
 
@@ -213,11 +214,11 @@ impl<'a> Applier<'_, 'a> {
         notes.sort_by_key(|note| (note.node, note.instance, note.ordinal));
         stage.edit(Edit::Checks(cohort.checks(&arena, root, &notes)));
         let noted = notes.iter().filter_map(|note| match &note.finding {
-            Finding::Problem(problem) => Some(&**problem),
+            Finding::RawDiagnostic(diagnostic) => Some(&**diagnostic),
             _ => None,
         });
-        let problems = cohort.graph.roots[root].problems.iter().chain(noted);
-        let mut diagnostics: Vec<_> = problems.map(|problem| problem.clone().resolve(&cohort.graph)).collect();
+        let diagnostics = cohort.graph.roots[root].diagnostics.iter().chain(noted);
+        let mut diagnostics: Vec<_> = diagnostics.map(|diagnostic| diagnostic.clone().resolve(&cohort.graph)).collect();
         diagnostics.sort();
         diagnostics.dedup_by(|a, b| {
             a == b || !a.is_error() && (&a.place, &a.summary, &a.detail) == (&b.place, &b.summary, &b.detail)

@@ -6,7 +6,7 @@ use super::{Applier, Pause, Progress};
 use crate::address::{Address, InstanceAddress, Key, Mode};
 use crate::apply::{Edit, Shape};
 use crate::arena::Arena;
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Code, Severity};
 use crate::engine::chunk::{Chunk, Lane, Output, Worker};
 use crate::engine::steps::{Expansion, Rule};
 use crate::engine::{Detail, Instance, Repetition, Status};
@@ -14,7 +14,7 @@ use crate::eval::Lanes;
 use crate::graph::NodeId;
 use crate::ir::{Node, OutputId, Resource, ResourceId};
 use crate::plan::Stored;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::state::StoredOutput;
 use crate::value::{Cause, Value};
 
@@ -171,7 +171,7 @@ impl<'a> Applier<'_, 'a> {
         let Some((name, _)) = self.cohort.shapes(node, repetitions).find(differs) else { return Ok(()) };
         let detail =
             format!("{name} no longer has the instances that the plan showed, so it was left alone. Plan again.");
-        self.complain(Problem::error(self.place_of(node), "Instances contradict the plan", detail))
+        self.report_provider(RawDiagnostic::error(self.place_of(node), Code::InstancesContradictPlan, detail))
     }
 
     fn store_output(&mut self, node: NodeId, id: OutputId) -> Progress {
@@ -185,8 +185,8 @@ impl<'a> Applier<'_, 'a> {
         if let Err(place) = planned.check(&self.arena, value, None) {
             let detail = format!("output.{}{place} has another value than the plan showed.", output.name);
             let severity = if self.has_tolerated { Severity::Warning } else { Severity::Error };
-            self.complain(
-                Problem::error(self.place_of(node), "Value contradicts the plan", detail).with_severity(severity),
+            self.report_provider(
+                RawDiagnostic::error(self.place_of(node), Code::ValueContradictsPlan, detail).with_severity(severity),
             )?;
         }
         let value = self.arena.unmark_deep(value);

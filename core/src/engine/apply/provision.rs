@@ -4,12 +4,12 @@ use std::task::Poll;
 
 use super::{Applier, Pause, Progress};
 use crate::apply::{Deed, LocalExec};
-use crate::diagnostic::{Fault, Severity};
+use crate::diagnostic::{Code, EvalError, Severity};
 use crate::engine::chunk::{Chunk, Lane};
 use crate::eval::Lanes;
 use crate::graph::{NodeId, SiteId};
 use crate::ir::{Node, Provisioner};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::{Type, Value};
 
 /// The provisioners that an object has yet to get.
@@ -49,12 +49,15 @@ impl<'a> Applier<'_, 'a> {
             };
             (_, work.running) = (work.left.pop(), None);
             if let Err(detail) = ended {
-                let problem =
-                    Problem::error(At::Span(work.lane.site, provisioner.body.span), "Provisioner failed", detail);
+                let diagnostic = RawDiagnostic::error(
+                    At::Span(work.lane.site, provisioner.body.span),
+                    Code::ProvisionerFailed,
+                    detail,
+                );
                 // A command that was cut short has not merely failed, so its object must stay tainted.
                 let goes_on = provisioner.continue_on_failure && !self.stage.is_interrupted();
                 let severity = if goes_on { Severity::Warning } else { Severity::Error };
-                self.complain(problem.with_severity(severity).about(deed.address))?;
+                self.report_provider(diagnostic.with_severity(severity).about(deed.address))?;
             }
         }
         Ok(())
@@ -103,8 +106,9 @@ impl<'a> Chunk<'_, 'a> {
             let Some(value) =
                 self.arena.convert(self.arena.unmark_deep(given), ty).ok().filter(|it| !it.holds_unknown())
             else {
-                let fault = Fault::new("Invalid provisioner", format!("`{}` must be a known {ty}.", attribute.name));
-                self.fail(0, self.module.code.span(attribute.value), &fault);
+                let error =
+                    EvalError::new(Code::InvalidProvisioner, format!("`{}` must be a known {ty}.", attribute.name));
+                self.fail(0, self.module.code.span(attribute.value), &error);
                 return None;
             };
             match attribute.name {
@@ -119,7 +123,11 @@ impl<'a> Chunk<'_, 'a> {
             }
         }
         if exec.command.is_empty() {
-            self.fail(0, provisioner.body.span, &Fault::new("Invalid provisioner", "`command` cannot be empty."));
+            self.fail(
+                0,
+                provisioner.body.span,
+                &EvalError::new(Code::InvalidProvisioner, "`command` cannot be empty."),
+            );
         }
         Some(exec)
     }

@@ -7,11 +7,12 @@ use super::change::Work;
 use crate::address::{Address, InstanceAddress, Mode};
 use crate::apply::{Deed, ObjectId, PlannedChange, Verb};
 use crate::arena::Arena;
+use crate::diagnostic::Code;
 use crate::engine::gather::change_order::{Kind, Order, Step};
 use crate::graph::NodeId;
 use crate::ir::Node;
 use crate::outcome::Action;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 type Rank<'a> = (InstanceAddress<'a>, Option<&'a str>);
 
@@ -20,7 +21,7 @@ fn rank_of<'a>(arena: &Arena<'a>, (address, deposed): &'a ObjectId) -> Option<Ra
 }
 
 impl<'a> Applier<'_, 'a> {
-    pub(super) fn set_up(&mut self) -> Result<Order, Vec<Problem<'a>>> {
+    pub(super) fn set_up(&mut self) -> Result<Order, Vec<RawDiagnostic<'a>>> {
         let (graph, blueprint) = (&self.cohort.graph, self.assignment.blueprint);
         let root = &graph.roots[self.root];
         if root.has_failed() {
@@ -29,7 +30,7 @@ impl<'a> Applier<'_, 'a> {
         if !blueprint.actions.is_empty() {
             let actions = blueprint.actions.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
             let detail = format!("The plan invokes {actions}, which tfwave cannot do. Apply this root with Terraform.");
-            return Err(vec![Problem::error(At::Nowhere, "Actions are not supported", detail)]);
+            return Err(vec![RawDiagnostic::error(At::Nowhere, Code::ActionsAreNotSupported, detail)]);
         }
         self.prior.extend(root.stored.iter().map(|stored| (stored.rank(), stored.object)));
         for rank in blueprint.gone.iter().filter_map(|object| rank_of(&self.arena, object)) {
@@ -46,7 +47,7 @@ impl<'a> Applier<'_, 'a> {
         for change in &blueprint.changes {
             let misfit = || {
                 let detail = format!("Its change to {} fits neither the configuration nor the state.", change.object.0);
-                vec![Problem::error(At::Nowhere, "Damaged plan", detail)]
+                vec![RawDiagnostic::error(At::Nowhere, Code::DamagedPlan, detail)]
             };
             self.add_change(change, &holders, &mut steps).ok_or_else(misfit)?;
         }

@@ -8,12 +8,13 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use crate::address::{Address, InstanceAddress, ModulePath};
+use crate::diagnostic::Code;
 use crate::engine::{Cohort, Finding, Note};
 use crate::graph::{NodeId, RootId};
 use crate::id::Id;
 use crate::order::dependencies_first;
 use crate::outcome::{Action, Change, PriorObject};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::engine) enum Kind {
@@ -89,7 +90,7 @@ impl<'a> Cohort<'a> {
         root: RootId,
         notes: &[&Note<'a>],
         prior: &[PriorObject<'a>],
-    ) -> Option<Problem<'a>> {
+    ) -> Option<RawDiagnostic<'a>> {
         let is_destructive = |change: &Change<'_>| change.action.is_replace() || change.action == Action::Delete;
         prior.first()?;
         let planned = self.graph.roots[root].node_ids().flat_map(|node| {
@@ -117,7 +118,7 @@ impl<'a> Cohort<'a> {
         root: RootId,
         steps: &[Step<'a>],
         is_applied: bool,
-    ) -> Result<Order, Box<Problem<'a>>> {
+    ) -> Result<Order, Box<RawDiagnostic<'a>>> {
         let attempt = |steps: &[Step<'a>], across_providers: bool, is_applied: bool| {
             let mut order = self.order(root, steps, across_providers);
             for (vertex, step) in steps.iter().enumerate().filter(|_| is_applied) {
@@ -150,7 +151,7 @@ impl<'a> Cohort<'a> {
                 "Each of these must wait for the next: {}. Apply them apart, with --target.",
                 path.join(" -> ")
             );
-            Box::new(Problem::error(At::Nowhere, "Cycle in the order of changes", detail))
+            Box::new(RawDiagnostic::error(At::Nowhere, Code::CycleOfChanges, detail))
         })
     }
 

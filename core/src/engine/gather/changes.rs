@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::address::{Address, InstanceAddress, Mode, ModulePath};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::engine::{Cohort, Finding, Instance, Note};
 use crate::graph::{NodeId, RootId};
 use crate::ir::{Node, Resource};
@@ -80,7 +80,7 @@ impl<'a> Cohort<'a> {
         arena: &Arena<'a>,
         root: RootId,
         notes: &[&Note<'a>],
-    ) -> Result<Vec<PriorObject<'a>>, Fault> {
+    ) -> Result<Vec<PriorObject<'a>>, EvalError> {
         let (mut configured, mut configured_bytes) = (HashMap::new(), 0);
         let mut objects = Vec::new();
         for note in notes {

@@ -2,13 +2,14 @@
 
 use hashbrown::HashMap;
 
+use crate::diagnostic::Code;
 use crate::engine::Cohort;
 use crate::graph::{NodeId, RootId};
 use crate::ir::Node;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 impl<'a> Cohort<'a> {
-    pub(super) fn check_reads_come_last(&self, root: RootId) -> Option<Problem<'a>> {
+    pub(super) fn check_reads_come_last(&self, root: RootId) -> Option<RawDiagnostic<'a>> {
         let graph = &self.graph;
         let is_in_check = |node: NodeId| match graph.nodes[node].node {
             Node::Resource(id) => graph.site_of(node).declared().resources[id].check.is_some(),
@@ -36,7 +37,7 @@ impl<'a> Cohort<'a> {
                     graph.name(node),
                     graph.name(read)
                 );
-                Problem::error(At::Nowhere, "Cycle in the order of changes", detail)
+                RawDiagnostic::error(At::Nowhere, Code::CycleOfChanges, detail)
             })
         })
     }

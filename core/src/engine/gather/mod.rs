@@ -8,11 +8,12 @@ mod outputs;
 mod refactoring;
 
 use super::{Cohort, Finding, Note};
-use crate::diagnostic::{Diagnostic, Fault};
+use crate::diagnostic::Code;
+use crate::diagnostic::{Diagnostic, EvalError};
 use crate::graph::RootId;
 use crate::job::Goal;
 use crate::outcome::{Deferred, Invocation, Outcome, Plan, Verdict};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::Cause;
 
 /// A block that fails in a thousand instances is reported for this many.
@@ -23,23 +24,24 @@ impl<'a> Cohort<'a> {
         let arena = self.arenas.lend();
         let mut notes: Vec<&Note<'a>> = self.findings[root].iter().collect();
         notes.sort_by_key(|note| (note.node, note.instance, note.ordinal));
-        let mut problems = self.graph.roots[root].problems.clone();
+        let mut diagnostics = self.graph.roots[root].diagnostics.clone();
         for same_node in notes.chunk_by(|a, b| a.node == b.node) {
-            let found = same_node
-                .iter()
-                .filter_map(|note| if let Finding::Problem(problem) = &note.finding { Some(&**problem) } else { None });
-            let (errors, warnings): (Vec<_>, Vec<_>) = found.partition(|problem| problem.is_error());
-            problems.extend(errors.into_iter().chain(warnings).take(PROBLEMS_SHOWN_FOR_A_NODE).cloned());
+            let found = same_node.iter().filter_map(|note| {
+                if let Finding::RawDiagnostic(diagnostic) = &note.finding { Some(&**diagnostic) } else { None }
+            });
+            let (errors, warnings): (Vec<_>, Vec<_>) = found.partition(|diagnostic| diagnostic.is_error());
+            diagnostics.extend(errors.into_iter().chain(warnings).take(PROBLEMS_SHOWN_FOR_A_NODE).cloned());
         }
-        problems.extend(self.overrun(root));
+        diagnostics.extend(self.overrun(root));
         let has_run = !self.graph.roots[root].has_failed();
         if has_run {
-            self.check_refactoring(&arena, root, &mut problems);
+            self.check_refactoring(&arena, root, &mut diagnostics);
         }
         // The address to explain is meant for one root of a cascade, so the others need not have it.
-        let exports = (!problems.iter().any(Problem::is_error)).then(|| self.exports(root)).flatten().map(Into::into);
+        let exports =
+            (!diagnostics.iter().any(RawDiagnostic::is_error)).then(|| self.exports(root)).flatten().map(Into::into);
         let explained = self.options.explain.filter(|_| has_run).and_then(|address| {
-            self.explain_address(&arena, root, address).map_err(|problem| problems.push(*problem)).ok()
+            self.explain_address(&arena, root, address).map_err(|diagnostic| diagnostics.push(*diagnostic)).ok()
         });
         // A destroy needs no count but those that a provider's configuration rests on.
         let deferred = if self.options.goal == Goal::Destroy && !self.holds_back_leftovers(root) {
@@ -47,20 +49,22 @@ impl<'a> Cohort<'a> {
         } else {
             self.deferred_blocks(&notes)
         };
-        let is_planned = self.options.goal != Goal::Expand && !problems.iter().any(Problem::is_error);
+        let is_planned = self.options.goal != Goal::Expand && !diagnostics.iter().any(RawDiagnostic::is_error);
         let plan = if is_planned { self.plan(&arena, root, &notes) } else { Ok(Plan::default()) };
-        let plan = plan.map_err(|fault| problems.push(Problem::of_fault(At::Nowhere, &fault))).unwrap_or_default();
+        let plan =
+            plan.map_err(|error| diagnostics.push(RawDiagnostic::of_error(At::Nowhere, &error))).unwrap_or_default();
         if is_planned && deferred.is_empty() {
-            problems.extend(self.check_change_order(root, &notes, &plan.prior_objects));
-            problems.extend(self.check_reads_come_last(root));
+            diagnostics.extend(self.check_change_order(root, &notes, &plan.prior_objects));
+            diagnostics.extend(self.check_reads_come_last(root));
         }
         let verdict = match deferred.iter().map(|block| block.why.cause).max() {
-            _ if problems.iter().any(Problem::is_error) => Verdict::Failed,
+            _ if diagnostics.iter().any(RawDiagnostic::is_error) => Verdict::Failed,
             Some(Cause::Apply | Cause::Dependency) => Verdict::Deferred,
             Some(_) => Verdict::Partial,
             None => Verdict::Complete,
         };
-        let mut diagnostics: Vec<_> = problems.into_iter().map(|problem| problem.resolve(&self.graph)).collect();
+        let mut diagnostics: Vec<_> =
+            diagnostics.into_iter().map(|diagnostic| diagnostic.resolve(&self.graph)).collect();
         diagnostics
             .extend(deferred.chunk_by(|a, b| a.place == b.place).filter_map(|same_block| refusal(&same_block[0])));
         diagnostics.sort();
@@ -89,7 +93,7 @@ impl<'a> Cohort<'a> {
         self.graph.leftover_nodes(root).any(|node| self.results[node].waits_for.is_some())
     }
 
-    fn plan(&self, arena: &crate::arena::Arena<'a>, root: RootId, notes: &[&Note<'a>]) -> Result<Plan<'a>, Fault> {
+    fn plan(&self, arena: &crate::arena::Arena<'a>, root: RootId, notes: &[&Note<'a>]) -> Result<Plan<'a>, EvalError> {
         let (job, site) = (&self.graph.roots[root].job, &self.graph.sites[self.graph.roots[root].site()]);
         let variables = site.declared().variables.iter().filter_map(|(id, variable)| {
             let given = job.variables[id].filter(|_| !variable.ephemeral);
@@ -140,5 +144,6 @@ fn refusal(block: &Deferred) -> Option<Diagnostic> {
     let argument = block.argument.as_ref().filter(|_| block.why.cause == Cause::Apply)?;
     let origins = block.why.origins.iter().take(3).map(String::as_str).collect::<Vec<_>>().join(", ");
     let detail = format!("The instances of {} depend on {origins}, which is unknown until apply.", block.address);
-    Some(Diagnostic::error(format!("Unknown {argument}"), detail).at(block.place.clone()))
+    let error = Diagnostic::error(Code::UnknownInstances, detail).with_summary(format!("Unknown {argument}"));
+    Some(error.at(block.place.clone()))
 }

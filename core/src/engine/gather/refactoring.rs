@@ -4,27 +4,28 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::address::{Address, InstanceAddress, Key, ModulePath};
 use crate::arena::Arena;
+use crate::diagnostic::Code;
 use crate::engine::{Cohort, Detail, Presence};
 use crate::graph::RootId;
 use crate::ir::{Dialect, Move, Node};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 
 fn last_key<'a>(address: Address<'a>) -> Key<'a> {
     address.resource.map(|(_, key)| key).or(address.module.last().map(|step| step.key)).unwrap_or_default()
 }
 
 impl<'a> Cohort<'a> {
-    pub(super) fn check_refactoring(&self, arena: &Arena<'a>, root: RootId, problems: &mut Vec<Problem<'a>>) {
-        let known = problems.len();
-        self.check_moves(arena, root, problems);
+    pub(super) fn check_refactoring(&self, arena: &Arena<'a>, root: RootId, diagnostics: &mut Vec<RawDiagnostic<'a>>) {
+        let known = diagnostics.len();
+        self.check_moves(arena, root, diagnostics);
         // Two moves from one address can look like a cycle, which would only mislead.
-        if problems.len() == known {
-            problems.extend(self.graph.roots[root].moves.cycle.clone());
+        if diagnostics.len() == known {
+            diagnostics.extend(self.graph.roots[root].moves.cycle.clone());
         }
-        self.check_imports(root, problems);
+        self.check_imports(root, diagnostics);
     }
 
-    fn check_moves(&self, arena: &Arena<'a>, root: RootId, problems: &mut Vec<Problem<'a>>) {
+    fn check_moves(&self, arena: &Arena<'a>, root: RootId, diagnostics: &mut Vec<RawDiagnostic<'a>>) {
         let (mut destinations, mut sources) = (HashMap::new(), HashMap::new());
         let mut moves: Vec<_> = self.graph.roots[root].moves.declared().collect();
         moves.sort_by_key(|(site, moved)| (*site, moved.span));
@@ -34,20 +35,20 @@ impl<'a> Cohort<'a> {
                 let [from, to] =
                     [from, to].map(|end| Address { module: arena.slice(&[instance.path, end.module].concat()), ..end });
                 if from == to {
-                    Some(("Move goes nowhere", format!("{from} is moved to itself.")))
+                    Some((Code::MoveGoesNowhere, format!("{from} is moved to itself.")))
                 } else if self.is_declared(root, from, moves_all) {
                     Some((
-                        "Moved object is still declared",
+                        Code::MovedObjectIsStillDeclared,
                         format!("{from} is moved to {to}, but the configuration still has it."),
                     ))
                 } else if let Some(other) = destinations.insert((from, moves_all), to).filter(|&other| other != to) {
-                    Some(("Ambiguous move", format!("{from} is moved both to {other} and to {to}.")))
+                    Some((Code::AmbiguousMove, format!("{from} is moved both to {other} and to {to}.")))
                 } else {
                     let other = sources.insert((to, moves_all), from).filter(|&other| other != from)?;
-                    Some(("Ambiguous move", format!("Both {other} and {from} are moved to {to}.")))
+                    Some((Code::AmbiguousMove, format!("Both {other} and {from} are moved to {to}.")))
                 }
             });
-            problems.extend(wrong.map(|(summary, detail)| Problem::error(At::Span(site, span), summary, detail)));
+            diagnostics.extend(wrong.map(|(code, detail)| RawDiagnostic::error(At::Span(site, span), code, detail)));
         }
     }
 
@@ -77,7 +78,7 @@ impl<'a> Cohort<'a> {
         })
     }
 
-    fn check_imports(&self, root: RootId, problems: &mut Vec<Problem<'a>>) {
+    fn check_imports(&self, root: RootId, diagnostics: &mut Vec<RawDiagnostic<'a>>) {
         let id = self.graph.roots[root].site();
         let site = &self.graph.sites[id];
         let is_terraform = site.tree.dialect() == Dialect::Terraform;
@@ -85,15 +86,19 @@ impl<'a> Cohort<'a> {
         for (import, _) in site.declared().imports.iter() {
             let Detail::Imports(requests) = *self.results[site.node(Node::Import(import))].detail else { continue };
             for request in requests {
-                let (summary, what) = match self.has_instance(root, request.to) {
+                let (code, what) = match self.has_instance(root, request.to) {
                     Some(false) if is_terraform && self.is_stored(root, request.to) => continue,
-                    Some(false) => ("Import has no instance", "is not among the configuration's instances"),
+                    Some(false) => (Code::ImportHasNoInstance, "is not among the configuration's instances"),
                     _ if !is_terraform && !imported.insert(request.to) => {
-                        ("Repeated import", "is imported more than once")
+                        (Code::RepeatedImport, "is imported more than once")
                     }
                     _ => continue,
                 };
-                problems.push(Problem::error(At::Span(id, request.span), summary, format!("{} {what}.", request.to)));
+                diagnostics.push(RawDiagnostic::error(
+                    At::Span(id, request.span),
+                    code,
+                    format!("{} {what}.", request.to),
+                ));
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::provider_instance::Whose;
 use super::remote::Topic;
 use crate::address::{InstanceAddress, Key};
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::{Chunk, Lane, Worker};
 use crate::engine::{Detail, Finding, Repetition};
 use crate::graph::NodeId;
@@ -84,7 +84,7 @@ impl<'a> Chunk<'_, 'a> {
             Ok(_) => "It is unknown until apply, but a plan must list the actions that it invokes.",
             Err(_) => "It must be true or false.",
         };
-        self.fail(0, self.module.code.span(condition), &Fault::new("Invalid condition", detail));
+        self.fail(0, self.module.code.span(condition), &EvalError::new(Code::InvalidCondition, detail));
         false
     }
 
@@ -102,7 +102,7 @@ impl<'a> Chunk<'_, 'a> {
         let found = key.and_then(|key| instances.find(module_instance, key, |instance| instance.key));
         if found.is_none() {
             let detail = format!("The instances of {resource} do not include {address}.");
-            self.fail(0, triggered.span, &Fault::new("Unknown action instance", detail));
+            self.fail(0, triggered.span, &EvalError::new(Code::UnknownActionInstance, detail));
         }
         Some((address, instances.all[found?].value))
     }
@@ -128,7 +128,7 @@ impl<'a> Chunk<'_, 'a> {
         let action = self.site(0).node(Node::Resource(triggered.action));
         if graph.ancestors([action]).contains(&resource) {
             let detail = format!("{} needs {}, so it cannot come before it.", graph.name(action), graph.name(resource));
-            self.fail(0, triggered.span, &Fault::new("Dependency cycle", detail));
+            self.fail(0, triggered.span, &EvalError::new(Code::DependencyCycle, detail));
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use bumpalo::collections::Vec as BumpVec;
 
-use crate::diagnostic::{Fault, Severity};
+use crate::diagnostic::{Code, EvalError, Severity};
 use crate::engine::Finding;
 use crate::engine::chunk::Chunk;
 use crate::eval::{Batch, Column, Evaluator};
 use crate::ir::{CheckId, Condition, Node, Span, VariableId};
 use crate::job::Goal;
 use crate::outcome::CheckStatus;
-use crate::problem::Problem;
+use crate::raw_diagnostic::RawDiagnostic;
 use crate::value::{Type, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,8 +46,8 @@ impl<'a> Chunk<'_, 'a> {
                         problems.push(message);
                         CheckStatus::Fail
                     }
-                    Err((fault, span)) => {
-                        self.fail(lane, span, &fault);
+                    Err((error, span)) => {
+                        self.fail(lane, span, &error);
                         CheckStatus::Error
                     }
                 });
@@ -70,13 +70,13 @@ impl<'a> Chunk<'_, 'a> {
         lane: usize,
         condition: &Condition,
         [test, message]: [&Column<'_, 'a>; 2],
-    ) -> Result<Option<bool>, (Fault, Span)> {
-        if let Some(failure) = test.failure(lane).or(message.failure(lane)) {
-            return Err(evaluator.fault(failure));
+    ) -> Result<Option<bool>, (EvalError, Span)> {
+        if let Some(error_id) = test.error_id(lane).or(message.error_id(lane)) {
+            return Err(evaluator.error(error_id));
         }
         let wrong = |what: &str, column: &Column<'_, 'a>, expr| {
             let detail = format!("This must be {what}, but it is {}.", column.value(lane).kind_name());
-            (Fault::new("Invalid condition", detail), self.module.code.span(expr))
+            (EvalError::new(Code::InvalidCondition, detail), self.module.code.span(expr))
         };
         match self.arena.convert(test.value(lane).bare(), &Type::Bool) {
             Ok(Value::Bool(false)) if self.arena.convert(message.value(lane), &Type::String).is_err() => {
@@ -98,17 +98,22 @@ impl<'a> Chunk<'_, 'a> {
 
     fn report_broken(&self, lane: usize, condition: &Condition, rule: Rule, message: &str) {
         let at = self.at(lane, self.module.code.span(condition.test));
-        let problem = match rule {
+        let diagnostic = match rule {
             Rule::Validation(id) => {
                 let detail = format!("var.{}: {message}", self.module.declared.variables[id].name);
-                return self
-                    .report(lane, Problem::error(self.given_at(lane, id), "Invalid value for variable", detail));
+                return self.report(
+                    lane,
+                    RawDiagnostic::error(self.given_at(lane, id), Code::InvalidValueForVariable, detail),
+                );
             }
-            Rule::Precondition => Problem::error(at, "Precondition failed", message),
-            Rule::Postcondition => Problem::error(at, "Postcondition failed", message),
-            Rule::Assertion => Problem::warning(at, "Check failed", message),
+            Rule::Precondition => RawDiagnostic::error(at, Code::PreconditionFailed, message),
+            Rule::Postcondition => RawDiagnostic::error(at, Code::PostconditionFailed, message),
+            Rule::Assertion => RawDiagnostic::warning(at, Code::CheckFailed, message),
         };
-        self.report(lane, if self.cohort.is_lenient { problem.with_severity(Severity::Warning) } else { problem });
+        self.report(
+            lane,
+            if self.cohort.is_lenient { diagnostic.with_severity(Severity::Warning) } else { diagnostic },
+        );
     }
 
     pub(super) fn check_block(&self, id: CheckId) {

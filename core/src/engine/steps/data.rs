@@ -9,7 +9,7 @@ use crate::graph::{NodeId, Site};
 use crate::ir::{Dialect, Expr, Node, ResourceId};
 use crate::job::Goal;
 use crate::outcome::{Action, Change, ChangeDetails, PriorObject, Reason};
-use crate::provider::{BUILT_IN, Halt, read_planned};
+use crate::provider::{BUILT_IN, ProviderError, read_planned};
 use crate::value::{Cause, Marks, Value};
 
 impl Instance<'_> {
@@ -142,7 +142,7 @@ impl<'a> Chunk<'_, 'a> {
         }
         let planned = read_planned(self.arena, cascade, self.arena.unmark_deep(config));
         let planned =
-            planned.map_err(|fault| self.fail(lane, self.module.declared.resources[id].span, &fault)).ok()??;
+            planned.map_err(|error| self.fail(lane, self.module.declared.resources[id].span, &error)).ok()??;
         Some(self.arena.copy_marks(config, self.arena.entered(planned, self.lanes[lane].node)))
     }
 
@@ -151,12 +151,12 @@ impl<'a> Chunk<'_, 'a> {
         let read =
             self.ask(lane, id, config, |remote| match remote.validate(config).map(|()| remote.read(config))? {
                 // A read inside a `check` block fails the check, and never the plan.
-                Err(Halt::Refused(complaints)) if resource.check.is_some() => Ok(Err(complaints)),
+                Err(ProviderError::Refused(diagnostics)) if resource.check.is_some() => Ok(Err(diagnostics)),
                 read => read.map(Ok),
             });
         let topic = Topic { body: Some(&resource.body), address: Some(self.address(lane, resource)), config };
-        let warn = |said| self.report(lane, self.complaint(lane, topic, said).with_severity(Severity::Warning));
-        read?.map_err(|complaints| complaints.into_iter().for_each(warn)).ok()
+        let warn = |said| self.report(lane, self.place_diagnostic(lane, topic, said).with_severity(Severity::Warning));
+        read?.map_err(|diagnostics| diagnostics.into_iter().for_each(warn)).ok()
     }
 
     /// The value of a data source that is not read: its configuration, and unknowns for the rest.

@@ -10,7 +10,7 @@ use crate::ir::{Repeat, ResourceId};
 use crate::job::Goal;
 use crate::outcome::{Action, Change, ChangeDetails, Reason};
 use crate::plan::Stored;
-use crate::problem::At;
+use crate::raw_diagnostic::At;
 use crate::value::Value;
 
 impl<'a> Chunk<'_, 'a> {

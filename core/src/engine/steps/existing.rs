@@ -5,7 +5,7 @@
 use super::provider_instance::Whose;
 use super::remote::Topic;
 use crate::address::{InstanceAddress, Key, Mode};
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::Chunk;
 use crate::engine::{Cohort, Expanded, Instance, Repetition};
 use crate::graph::NodeId;
@@ -101,7 +101,7 @@ impl<'a> Chunk<'_, 'a> {
             });
             if !instances[lane].value.is_known() && address.key != Key::None && !is_gap {
                 let detail = format!("{address} does not exist yet, so a refresh has no `self` to check.");
-                self.fail(lane, own.span, &Fault::new("Invalid index", detail));
+                self.fail(lane, own.span, &EvalError::new(Code::InvalidIndex, detail));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! `import` blocks: which instances they name, and how the provider finds each object.
 
 use crate::address::{InstanceAddress, Key, ModuleStep};
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::{Chunk, Lane};
 use crate::engine::{Detail, ImportRequest};
 use crate::eval::Items;
@@ -87,6 +87,6 @@ impl<'a> Chunk<'_, 'a> {
     }
 
     fn refuse(&self, expr: Expr, detail: String) {
-        self.fail(0, self.module.code.span(expr), &Fault::new("Invalid import", detail));
+        self.fail(0, self.module.code.span(expr), &EvalError::new(Code::InvalidImport, detail));
     }
 }

@@ -1,7 +1,7 @@
 //! Plans one instance of a managed resource.
 
 use crate::address::{InstanceAddress, Key, Mode};
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::Chunk;
 use crate::engine::{Finding, ImportRequest, Instance};
 use crate::id::Id;
@@ -9,7 +9,7 @@ use crate::ir::{Dialect, Node, ResourceId, Trigger};
 use crate::job::Goal;
 use crate::outcome::{Action, Change, ChangeDetails, PriorObject, Reason};
 use crate::plan::{Imported, Proposal};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::{Cause, PathStep, Value};
 
 impl<'a> Chunk<'_, 'a> {
@@ -118,8 +118,8 @@ impl<'a> Chunk<'_, 'a> {
             }
         };
         if let Some(why) = why_no_change {
-            let fault = Fault::new("Invalid replace_triggered_by", format!("{why}, so no change can be watched."));
-            self.fail(lane, trigger.span, &fault);
+            let error = EvalError::new(Code::InvalidReplaceTriggeredBy, format!("{why}, so no change can be watched."));
+            self.fail(lane, trigger.span, &error);
         }
         let sees_marks = self.module.declared.dialect == Dialect::Terraform;
         let changes = instances.iter().filter_map(|instance| instance.change);
@@ -133,7 +133,7 @@ impl<'a> Chunk<'_, 'a> {
     }
 }
 
-pub(super) fn protected<'a>(at: At<'a>, address: InstanceAddress<'a>) -> Problem<'a> {
+pub(super) fn protected<'a>(at: At<'a>, address: InstanceAddress<'a>) -> RawDiagnostic<'a> {
     let detail = format!("The plan would destroy {address}, which has `prevent_destroy = true`.");
-    Problem::error(at, "Protected instance would be destroyed", detail).about(address)
+    RawDiagnostic::error(at, Code::ProtectedInstanceWouldBeDestroyed, detail).about(address)
 }

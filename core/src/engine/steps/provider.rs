@@ -4,13 +4,13 @@ use std::cell::Cell;
 
 use super::remote::Topic;
 use crate::address::Mode;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::Detail;
 use crate::engine::chunk::{Chunk, Lane};
 use crate::graph::NodeId;
 use crate::ir::{Expr, Node};
 use crate::job::Goal;
-use crate::provider::{Connection, Halt};
+use crate::provider::{Connection, ProviderError};
 use crate::value::Value;
 
 impl<'a> Chunk<'_, 'a> {
@@ -29,7 +29,7 @@ impl<'a> Chunk<'_, 'a> {
     fn configure_each(&self, for_each: Expr) -> Option<&'a [(&'a str, Connection)]> {
         let collection = self.evaluate(for_each).get(0);
         self.live_lanes().next()?;
-        let refuse = |why| self.fail(0, self.module.code.span(for_each), &Fault::new("Invalid for_each", why));
+        let refuse = |why| self.fail(0, self.module.code.span(for_each), &EvalError::new(Code::InvalidForEach, why));
         let repetition = self.for_each(collection).map_err(refuse).ok()??;
         let configure = |index| {
             let lane = Lane { each: repetition.each(index), ordinal: index as u32, ..self.lanes[0] };
@@ -80,7 +80,7 @@ impl<'a> Chunk<'_, 'a> {
             for stored in own.filter(|stored| stored.object.address.resource.mode == Mode::Managed) {
                 let (address, mut warnings) = (stored.object.address, Vec::new());
                 let remote = at_resource.remote(binding, connection, address, &mut warnings);
-                if let Some(Err(Halt::Pending)) =
+                if let Some(Err(ProviderError::Pending)) =
                     remote.filter(|_| self.cohort.is_selected(node, address)).map(|mut remote| remote.prefetch(stored))
                 {
                     self.suspend(0);

@@ -1,13 +1,13 @@
 //! Which instance of a provider block with OpenTofu's `for_each` serves an object.
 
 use crate::address::InstanceAddress;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::{Chunk, Lane};
 use crate::engine::{Finding, Presence};
 use crate::graph::SiteId;
 use crate::ir::{Expr, ResourceId};
-use crate::problem::{At, Problem};
 use crate::provider::Connection;
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::{Type, Value};
 
 /// The object that a call to a provider is about.
@@ -44,7 +44,7 @@ impl<'a> Chunk<'_, 'a> {
             };
             let node = self.lanes[lane].node;
             let at = self.cohort.graph.span(node).map_or(At::Nowhere, |span| self.at(lane, span));
-            self.report(lane, Problem::error(at, "Provider instance is missing", detail).about(address));
+            self.report(lane, RawDiagnostic::error(at, Code::ProviderInstanceIsMissing, detail).about(address));
             return None;
         };
         self.note(lane, Finding::ProviderKey(self.arena.alloc((address, instances[found].0))));
@@ -90,7 +90,7 @@ impl<'a> Chunk<'_, 'a> {
             Ok(Value::Marked(_)) => "It is stored in the state, so it cannot be sensitive or ephemeral.",
             _ => "It must be a string.",
         };
-        self.fail(0, self.module.code.span(key), &Fault::new("Invalid provider key", detail));
+        self.fail(0, self.module.code.span(key), &EvalError::new(Code::InvalidProviderKey, detail));
         None
     }
 
@@ -109,7 +109,10 @@ impl<'a> Chunk<'_, 'a> {
                 "{address} was created with {provider}, but its resource now has another provider. \
                  Destroy the object before you change that."
             );
-            self.report(lane, Problem::error(At::Nowhere, "Provider configuration has changed", detail).about(address));
+            self.report(
+                lane,
+                RawDiagnostic::error(At::Nowhere, Code::ProviderConfigurationHasChanged, detail).about(address),
+            );
         }
         Some(key)
     }

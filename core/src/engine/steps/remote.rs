@@ -10,8 +10,8 @@ use crate::ir::{Body, ResourceId};
 use crate::job::Goal;
 use crate::outcome::{Action, Change, ChangeDetails, PriorObject, ResourceType};
 use crate::plan::{self, Recalled, Remote, Stored};
-use crate::problem::{At, Problem};
-use crate::provider::{BUILT_IN, Complaint, Connection, Halt, Reply, Request};
+use crate::provider::{BUILT_IN, Connection, ProviderDiagnostic, ProviderError, Reply, Request};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::{Cause, Value};
 
 /// What a provider's complaints are about.
@@ -75,7 +75,7 @@ impl<'a> Chunk<'_, 'a> {
         binding: &Binding<'a>,
         connection: Connection,
         address: InstanceAddress<'a>,
-        warnings: &'r mut Vec<Complaint<'a>>,
+        warnings: &'r mut Vec<ProviderDiagnostic<'a>>,
     ) -> Option<Remote<'r, 'a>> {
         let (provider, schema) = binding.typed?;
         let meta = self.provider_meta(binding);
@@ -102,27 +102,33 @@ impl<'a> Chunk<'_, 'a> {
         &self,
         lane: usize,
         topic: Topic<'_, 'a>,
-        warnings: Vec<Complaint<'a>>,
+        warnings: Vec<ProviderDiagnostic<'a>>,
         reply: Reply<'a, T>,
     ) -> Option<T> {
         for warning in warnings {
-            self.report(lane, self.complaint(lane, topic, warning).with_severity(Severity::Warning));
+            self.report(lane, self.place_diagnostic(lane, topic, warning).with_severity(Severity::Warning));
         }
         match reply {
             Ok(answer) => return Some(answer),
-            Err(Halt::Pending) => self.suspend(lane),
-            Err(Halt::Refused(errors)) => {
-                errors.into_iter().for_each(|error| self.report(lane, self.complaint(lane, topic, error)))
+            Err(ProviderError::Pending) => self.suspend(lane),
+            Err(ProviderError::Refused(errors)) => {
+                errors.into_iter().for_each(|error| self.report(lane, self.place_diagnostic(lane, topic, error)))
             }
         }
         None
     }
 
-    pub(super) fn complaint(&self, lane: usize, topic: Topic<'_, 'a>, said: Complaint<'a>) -> Problem<'a> {
+    pub(super) fn place_diagnostic(
+        &self,
+        lane: usize,
+        topic: Topic<'_, 'a>,
+        said: ProviderDiagnostic<'a>,
+    ) -> RawDiagnostic<'a> {
         let at =
             topic.body.map_or(At::Nowhere, |body| self.at(lane, plan::span_of(&self.module.code, body, &said.path)));
         let [summary, detail] = [said.summary, said.detail].map(|text| topic.config.redact(text));
-        Problem { address: topic.address, ..Problem::error(at, summary, detail) }
+        let said = ProviderDiagnostic { summary, detail, ..said };
+        RawDiagnostic { address: topic.address, ..RawDiagnostic::of_provider(at, said) }
     }
 
     /// Records that the unknowns which a provider left in `planned` are born in its attributes.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::ranges_by_node;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::{Chunk, Lane, Worker};
 use crate::engine::{Cohort, Expanded, Finding, Repetition};
 use crate::eval::Overrun;
@@ -124,10 +124,10 @@ impl<'a> Worker<'_, 'a> {
             false => ledger.spend(root, limits, limit, count),
         };
         let span = || repeat.expr().map(|expr| graph.site_of(node).tree.module.code.span(expr)).or(graph.span(node));
-        if let Err(fault) = spent
+        if let Err(error) = spent
             && let Some(span) = span()
         {
-            ledger.close(root, Overrun { fault, span, node: Some(node).filter(|_| !cohort.validating) });
+            ledger.close(root, Overrun { error, span, node: Some(node).filter(|_| !cohort.validating) });
         }
         let is_over = ledger.has_overrun() && ledger.overrun(root).is_some();
         if is_over {
@@ -151,9 +151,9 @@ impl<'a> Chunk<'_, 'a> {
             let value = values.map_or(Value::NULL, |(values, _)| self.as_planned(lane, values.get(lane)));
             let decided = match repeat {
                 Repeat::Once => Ok(Some(Repetition::Once)),
-                Repeat::Count(_) => self.count(value).map_err(|why| Fault::new("Invalid count", why)),
-                Repeat::ForEach(_) => self.for_each(value).map_err(|why| Fault::new("Invalid for_each", why)),
-                Repeat::Enabled(_) => self.enabled(value).map_err(|why| Fault::new("Invalid enabled", why)),
+                Repeat::Count(_) => self.count(value).map_err(|why| EvalError::new(Code::InvalidCount, why)),
+                Repeat::ForEach(_) => self.for_each(value).map_err(|why| EvalError::new(Code::InvalidForEach, why)),
+                Repeat::Enabled(_) => self.enabled(value).map_err(|why| EvalError::new(Code::InvalidEnabled, why)),
             };
             let is_held_back = self.is_held_back(lane);
             match decided {
@@ -173,7 +173,7 @@ impl<'a> Chunk<'_, 'a> {
                     );
                     *repetition = Repetition::Undecided(self.derived(lane, value, Value::DYNAMIC));
                 }
-                Err(fault) => values.into_iter().for_each(|(_, span)| self.fail(lane, span, &fault)),
+                Err(error) => values.into_iter().for_each(|(_, span)| self.fail(lane, span, &error)),
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::conditions::Rule;
 use super::resume::{Stages, Stopped};
 use crate::address::{InstanceAddress, Mode};
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::{Chunk, Lane, Worker};
 use crate::engine::{Detail, Expanded, Instance};
 use crate::eval::{Batch, Lanes};
@@ -196,7 +196,7 @@ impl<'a> Chunk<'_, 'a> {
             if let Some((name, _)) = arguments.find(|(_, value)| value.deep_marks().is_ephemeral()) {
                 let detail = format!("{name} is stored in the state, so it cannot take an ephemeral value.");
                 let span = plan::span_of(&self.module.code, &resource.body, &[crate::value::PathStep::Attribute(name)]);
-                self.fail(lane, span, &Fault::new("Ephemeral value in an argument", detail));
+                self.fail(lane, span, &EvalError::new(Code::EphemeralValueInArgument, detail));
             }
         }
         configs
@@ -209,7 +209,7 @@ impl<'a> Chunk<'_, 'a> {
         let Some((_, schema)) = binding.typed else { return self.arena.mark(Value::DYNAMIC, marks) };
         for (path, span) in resource.lifecycle.ignore_changes {
             if let Err(detail) = plan::check_traversal(&schema.block, path) {
-                self.fail(lane, *span, &Fault::new("Invalid ignore_changes", detail));
+                self.fail(lane, *span, &EvalError::new(Code::InvalidIgnoreChanges, detail));
             }
         }
         if self.can_call(binding) {

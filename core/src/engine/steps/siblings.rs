@@ -1,10 +1,11 @@
 //! Provisioners that name the instances of their own resource.
 
 use crate::address::Key;
+use crate::diagnostic::Code;
 use crate::engine::chunk::Chunk;
 use crate::engine::{Expanded, Instance};
 use crate::ir::{Op, ResourceId};
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::PathStep;
 
 impl<'a> Chunk<'_, 'a> {
@@ -30,7 +31,10 @@ impl<'a> Chunk<'_, 'a> {
                 "The instances of {} wait for each other, since their provisioners name them. Use `self`.",
                 resource.name
             );
-            self.report(0, Problem::error(At::Span(self.lanes[0].site, resource.span), "Dependency cycle", detail));
+            self.report(
+                0,
+                RawDiagnostic::error(At::Span(self.lanes[0].site, resource.span), Code::DependencyCycle, detail),
+            );
         }
     }
 }

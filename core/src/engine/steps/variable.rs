@@ -1,13 +1,13 @@
 //! Input variables, and the arguments that feed them.
 
 use super::conditions::Rule;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::{Chunk, Lane, Worker};
 use crate::eval::{self, Lanes};
 use crate::graph::NodeId;
 use crate::ir::{Attribute, CallId, Module, Node, Op, Variable, VariableId};
 use crate::job::Goal;
-use crate::problem::{At, Problem};
+use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::value::{Cause, Marks, Type, Unknown, Value};
 
 impl<'a> Worker<'_, 'a> {
@@ -63,8 +63,8 @@ impl<'a> Chunk<'_, 'a> {
                     Ok(accepted) => {
                         previous.insert((given, self.arena.mark(self.derived(lane, given, accepted), marks))).1
                     }
-                    Err(fault) => {
-                        self.report(lane, Problem::of_fault(self.given_at(lane, id), &fault));
+                    Err(error) => {
+                        self.report(lane, RawDiagnostic::of_error(self.given_at(lane, id), &error));
                         Value::DYNAMIC
                     }
                 },
@@ -90,7 +90,7 @@ impl<'a> Chunk<'_, 'a> {
             return self.born(lane, Cause::Variable, "", Value::Unknown(self.arena.alloc(unknown)));
         }
         let detail = format!("var.{0} has no default. Set it with --var, --var-file or TF_VAR_{0}.", variable.name);
-        self.report(lane, Problem::error(self.at(lane, variable.span), "No value for variable", detail));
+        self.report(lane, RawDiagnostic::error(self.at(lane, variable.span), Code::NoValueForVariable, detail));
         Value::DYNAMIC
     }
 
@@ -119,13 +119,13 @@ impl<'a> Chunk<'_, 'a> {
         let checked = variable
             .accept(self.arena, given)
             .and_then(|value| self.broken_rule(child.module, id, value).map_or(Ok(()), Err));
-        if let Err(fault) = checked {
-            self.fail(lane, self.module.code.span(argument.value), &fault);
+        if let Err(error) = checked {
+            self.fail(lane, self.module.code.span(argument.value), &error);
         }
     }
 
     /// A validation of the variable `id` that `value` fails, whatever else the module is given.
-    fn broken_rule(&self, module: &Module<'a>, id: VariableId, value: Value<'a>) -> Option<Fault> {
+    fn broken_rule(&self, module: &Module<'a>, id: VariableId, value: Value<'a>) -> Option<EvalError> {
         let variable = &module.declared.variables[id];
         let value = self.arena.mark(value, Marks::SENSITIVE.when(variable.sensitive || variable.ephemeral));
         let read = |op| Ok(if op == Op::Variable(id) { value } else { Value::DYNAMIC });
@@ -133,6 +133,6 @@ impl<'a> Chunk<'_, 'a> {
         let mut rules = variable.validations.iter().filter(|_| value.is_known());
         let broken = rules.find(|rule| matches!(evaluate(rule.test).map(Value::bare), Some(Value::Bool(false))))?;
         let message = self.condition_message(evaluate(broken.message).unwrap_or(Value::DYNAMIC));
-        Some(Fault::new("Invalid value for variable", format!("var.{}: {message}", variable.name)))
+        Some(EvalError::new(Code::InvalidValueForVariable, format!("var.{}: {message}", variable.name)))
     }
 }

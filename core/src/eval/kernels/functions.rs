@@ -57,14 +57,14 @@ impl<'s, 'a> Kernel<'s, 'a> {
     /// `try`.
     pub(super) fn first_success(&mut self, attempts: &[Column<'s, 'a>]) -> Lanes<'s, 'a> {
         self.each_value(|lane| {
-            let attempt = attempts.iter().find(|attempt| attempt.failure(lane).is_none())?;
+            let attempt = attempts.iter().find(|attempt| attempt.error_id(lane).is_none())?;
             Some(attempt.value(lane)).filter(|value| !value.holds_unknown())
         })
     }
 
     /// `can`.
     pub(super) fn success(&mut self, attempt: Column<'s, 'a>) -> Lanes<'s, 'a> {
-        let bits = self.each_bit(|lane| match attempt.failure(lane) {
+        let bits = self.each_bit(|lane| match attempt.error_id(lane) {
             Some(_) => Some(false),
             None => (!attempt.value(lane).holds_unknown()).then_some(true),
         });

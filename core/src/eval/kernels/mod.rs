@@ -1,7 +1,7 @@
 //! Typed kernels: an op over a whole column at once.
 //!
 //! A kernel never defines what an op means. It computes the lanes whose operands are plain and skips the rest,
-//! which then go through the op's definition on values. So no kernel deals with marks, unknowns or faults.
+//! which then go through the op's definition on values. So no kernel deals with marks, unknowns or errors.
 
 mod access;
 mod functions;
@@ -15,7 +15,7 @@ use bumpalo::Bump;
 
 use super::{Column, Lanes, mask};
 use crate::arena::Arena;
-use crate::ir::{Code, Op};
+use crate::ir::{Bytecode, Op};
 use crate::value::Value;
 
 /// In a smaller batch, setting a kernel up costs more than it saves.
@@ -36,11 +36,16 @@ impl<'s, 'a> Kernel<'s, 'a> {
     }
 
     /// The result, and the mask of the lanes that it does not cover. `None` if there is no kernel for the case.
-    pub fn run(mut self, code: &Code<'a>, op: Op, operands: &[Column<'s, 'a>]) -> Option<(Lanes<'s, 'a>, &'s [u64])> {
+    pub fn run(
+        mut self,
+        code: &Bytecode<'a>,
+        op: Op,
+        operands: &[Column<'s, 'a>],
+    ) -> Option<(Lanes<'s, 'a>, &'s [u64])> {
         if !matches!(op, Op::Try(_) | Op::Can(_)) {
-            for operand in operands.iter().filter(|operand| operand.has_failures()) {
+            for operand in operands.iter().filter(|operand| operand.has_errors()) {
                 (0..self.len)
-                    .filter(|&lane| operand.failure(lane).is_some())
+                    .filter(|&lane| operand.error_id(lane).is_some())
                     .for_each(|lane| mask::set(self.skipped, lane));
             }
         }

@@ -4,11 +4,11 @@ use bumpalo::Bump;
 
 use super::Kernel;
 use crate::arena::Arenas;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::eval::{Batch, Column, Evaluator, Lanes, Scope, Slot, World, mask};
 use crate::functions;
 use crate::id::{Id, Table};
-use crate::ir::{BinaryOp, Code, ConstId, FileId, Op, OpId, Operands, Span, UnaryOp};
+use crate::ir::{BinaryOp, Bytecode, ConstId, FileId, Op, OpId, Operands, Span, UnaryOp};
 use crate::value::arbitrary::Arbitrary;
 use crate::value::{Type, Value};
 
@@ -19,7 +19,7 @@ fn nowhere() -> Span {
 struct NoReads;
 
 impl<'a> Scope<'a> for NoReads {
-    fn read<'s>(&self, op: Op, _: &'s Bump) -> Result<Lanes<'s, 'a>, Fault> {
+    fn read<'s>(&self, op: Op, _: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError> {
         unreachable!("{op:?} is not tested")
     }
 
@@ -94,8 +94,8 @@ fn column<'s, 'a>(
             Column::of(Lanes::Bools(scratch.alloc_slice_fill_with(len.div_ceil(64), |_| any.rng.u64(..))))
         }
         _ => Column::from_fn(scratch, len, |_| {
-            let fail = || evaluator.fail(Fault::new("Operand failed", ""), nowhere());
-            Slot { failure: (any.rng.u8(..) < odd / 2).then(fail), value: any.value(ty, odd) }
+            let fail = || evaluator.fail(EvalError::new(Code::InvalidOperand, ""), nowhere());
+            Slot { error_id: (any.rng.u8(..) < odd / 2).then(fail), value: any.value(ty, odd) }
         }),
     }
 }
@@ -105,11 +105,11 @@ fn kernels_agree_with_the_definitions() {
     for (op, types) in cases() {
         let arenas = Arenas::default();
         let (arena, scratch) = (arenas.lend(), Bump::new());
-        let code = Code {
+        let code = Bytecode {
             ops: Table::new(arena.slice(&[op])),
             spans: Table::new(arena.slice(&[nowhere()])),
             constants: Table::new(&[Value::Str(&"a")]),
-            ..Code::default()
+            ..Bytecode::default()
         };
         let ledger = crate::eval::Ledger::new(1);
         let evaluator = Evaluator::new(&arena, &scratch, &code, &NoReads, &ledger, 1);
@@ -124,11 +124,12 @@ fn kernels_agree_with_the_definitions() {
 
             let actual = evaluator.run_on_columns(id, op, &operands, &Batch::new(len));
             for lane in 0..len {
-                let (values, failures): (Vec<_>, Vec<_>) =
-                    operands.iter().map(|column| (column.value(lane), column.failure(lane))).unzip();
-                let expected = evaluator.apply(id, op, lane, &values, &failures);
-                let [actual, expected] = [actual.slot(lane), expected]
-                    .map(|slot| format!("{:?}", (slot.value, slot.failure.map(|failure| evaluator.fault(failure).0))));
+                let (values, error_ids): (Vec<_>, Vec<_>) =
+                    operands.iter().map(|column| (column.value(lane), column.error_id(lane))).unzip();
+                let expected = evaluator.apply(id, op, lane, &values, &error_ids);
+                let [actual, expected] = [actual.slot(lane), expected].map(|slot| {
+                    format!("{:?}", (slot.value, slot.error_id.map(|error_id| evaluator.error(error_id).0)))
+                });
                 assert_eq!(actual, expected, "{op:?} on {values:?}, with seed {seed}");
             }
         }

@@ -13,7 +13,7 @@ use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCa
 use super::text::Text;
 use super::{Answer, Call, Function, Param, bad_argument, failure, string};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::{Shape, Type, Value};
 
 const PARAMS: &[Param] = &[string("pattern"), string("string")];
@@ -69,8 +69,8 @@ impl Pattern {
         Ok(Self { regex: regex.map_err(|_| "The pattern is too large or too deeply nested.")?, names })
     }
 
-    fn of_argument(source: &str, index: usize) -> Result<Rc<Self>, Fault> {
-        Self::get(source).map_err(|problem| bad_argument(index, problem))
+    fn of_argument(source: &str, index: usize) -> Result<Rc<Self>, EvalError> {
+        Self::get(source).map_err(|reason| bad_argument(index, reason))
     }
 }
 
@@ -83,7 +83,7 @@ enum Form<'a> {
 }
 
 impl<'a> Form<'a> {
-    fn of(arena: &Arena<'a>, pattern: &Pattern) -> Result<Self, Fault> {
+    fn of(arena: &Arena<'a>, pattern: &Pattern) -> Result<Self, EvalError> {
         let names = &pattern.names;
         match names.iter().filter(|name| name.is_empty()).count() {
             _ if names.is_empty() => Ok(Form::Whole),
@@ -121,7 +121,7 @@ impl<'a> Form<'a> {
     }
 }
 
-fn match_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, Fault> {
+fn match_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
     let Some(source) = call.arguments[0].as_str() else { return Ok(&Type::Any) };
     Ok(Form::of(call.arena, &*Pattern::of_argument(source, 0)?)?.ty(call.arena))
 }
@@ -175,7 +175,7 @@ impl Pattern {
 }
 
 /// Writes `template` with `$name` and `${name}` filled in. `$$` is a dollar sign, as is any `$` that names nothing.
-fn expand<'t>(out: &mut Text, mut template: &str, group: impl Fn(&str) -> &'t str) -> Result<(), Fault> {
+fn expand<'t>(out: &mut Text, mut template: &str, group: impl Fn(&str) -> &'t str) -> Result<(), EvalError> {
     while let Some((before, after)) = template.split_once('$') {
         out.push(before);
         let (text, rest) = match reference(after) {

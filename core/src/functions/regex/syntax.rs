@@ -5,13 +5,14 @@
 //! out in a form that has one reading.
 
 /// A sentence for the user.
-type Problem = &'static str;
+type PatternError = &'static str;
 
 const MAX_REPEAT: u32 = 1000;
-const UNCLOSED_CLASS: Problem = "A character class lacks its closing bracket.";
-const BAD_ESCAPE: Problem = "A backslash starts an escape that RE2 syntax does not have.";
-const BAD_GROUP: Problem = "A group starts with \"(?\" in a way that RE2 syntax does not have, such as a lookaround.";
-const BAD_COUNT: Problem = "A repeat count is out of order, or above 1000 together with the counts around it.";
+const UNCLOSED_CLASS: PatternError = "A character class lacks its closing bracket.";
+const BAD_ESCAPE: PatternError = "A backslash starts an escape that RE2 syntax does not have.";
+const BAD_GROUP: PatternError =
+    "A group starts with \"(?\" in a way that RE2 syntax does not have, such as a lookaround.";
+const BAD_COUNT: PatternError = "A repeat count is out of order, or above 1000 together with the counts around it.";
 
 const POSIX_CLASSES: [&str; 14] = [
     "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space", "upper", "word",
@@ -19,7 +20,7 @@ const POSIX_CLASSES: [&str; 14] = [
 ];
 
 /// The pattern in Rust's syntax, and the name of each capture group, empty where it has none.
-pub(super) fn translate(source: &str) -> Result<(String, Vec<String>), Problem> {
+pub(super) fn translate(source: &str) -> Result<(String, Vec<String>), PatternError> {
     let posix_tail = source.len() - source.rfind(":]").unwrap_or(0);
     let mut translator = Translator { rest: source, posix_tail, ..Translator::default() };
     let mut after_repeat = false;
@@ -97,7 +98,7 @@ impl<'s> Translator<'s> {
         Some((min, max))
     }
 
-    fn repeat(&mut self, min: u32, max: Option<u32>) -> Result<(), Problem> {
+    fn repeat(&mut self, min: u32, max: Option<u32>) -> Result<(), PatternError> {
         let inner = self.operand.ok_or("A repeat has nothing before it.")?;
         let copies = inner.max(1).saturating_mul(max.unwrap_or(min.max(1)));
         if copies > MAX_REPEAT || max.is_some_and(|max| max < min) {
@@ -129,7 +130,7 @@ impl<'s> Translator<'s> {
         }
     }
 
-    fn item(&mut self) -> Result<(), Problem> {
+    fn item(&mut self) -> Result<(), PatternError> {
         if let Some(class) = self.named_class()? {
             self.atom(&class);
             return Ok(());
@@ -165,7 +166,7 @@ impl<'s> Translator<'s> {
     }
 
     /// After an opening parenthesis.
-    fn open(&mut self) -> Result<(), Problem> {
+    fn open(&mut self) -> Result<(), PatternError> {
         let outer = self.group;
         if self.eat("?P<") || (!self.rest.starts_with("?<=") && !self.rest.starts_with("?<!") && self.eat("?<")) {
             let is_name =
@@ -187,7 +188,7 @@ impl<'s> Translator<'s> {
     }
 
     /// Applies the flags after `(?`, and returns the `:` or `)` that ends them.
-    fn flags(&mut self) -> Result<char, Problem> {
+    fn flags(&mut self) -> Result<char, PatternError> {
         let mut on = true;
         loop {
             match self.next().ok_or(BAD_GROUP)? {
@@ -203,7 +204,7 @@ impl<'s> Translator<'s> {
     }
 
     /// After an opening bracket.
-    fn class(&mut self) -> Result<String, Problem> {
+    fn class(&mut self) -> Result<String, PatternError> {
         let mut class = String::from(if self.eat("^") { "[^" } else { "[" });
         // A closing bracket that comes first is a member.
         loop {
@@ -214,7 +215,7 @@ impl<'s> Translator<'s> {
         }
     }
 
-    fn member(&mut self) -> Result<String, Problem> {
+    fn member(&mut self) -> Result<String, PatternError> {
         let posix = self.rest.strip_prefix("[:").filter(|rest| rest.len() >= self.posix_tail);
         if let Some((name, rest)) = posix.and_then(|rest| rest.split_once(":]")) {
             self.rest = rest;
@@ -229,12 +230,12 @@ impl<'s> Translator<'s> {
         if low <= high { Ok(range(low, high)) } else { Err("A range in a character class runs backwards.") }
     }
 
-    fn class_character(&mut self) -> Result<u32, Problem> {
+    fn class_character(&mut self) -> Result<u32, PatternError> {
         if self.eat("\\") { self.escape() } else { self.next().map(u32::from).ok_or(UNCLOSED_CLASS) }
     }
 
     /// Reads an escape that stands for a class, if one is next.
-    fn named_class(&mut self) -> Result<Option<String>, Problem> {
+    fn named_class(&mut self) -> Result<Option<String>, PatternError> {
         let [b'\\', letter, ..] = *self.rest.as_bytes() else { return Ok(None) };
         let members = match letter.to_ascii_lowercase() {
             b'd' => Some("0-9"),
@@ -249,8 +250,8 @@ impl<'s> Translator<'s> {
     }
 
     /// After `\p`: a general category, or a script by its full name.
-    fn unicode_class(&mut self) -> Result<String, Problem> {
-        const UNKNOWN: Problem = "It names an unknown Unicode class.";
+    fn unicode_class(&mut self) -> Result<String, PatternError> {
+        const UNKNOWN: PatternError = "It names an unknown Unicode class.";
         const FOUR_LETTER_SCRIPTS: [&str; 8] = ["ahom", "cham", "kawi", "lisu", "miao", "newa", "thai", "toto"];
         let name = if self.eat("{") { self.until("}").map(String::from) } else { self.next().map(String::from) };
         let name = name.ok_or(UNKNOWN)?.to_ascii_lowercase();
@@ -262,7 +263,7 @@ impl<'s> Translator<'s> {
     }
 
     /// After a backslash: the code of the one character that it stands for.
-    fn escape(&mut self) -> Result<u32, Problem> {
+    fn escape(&mut self) -> Result<u32, PatternError> {
         let octal = self.rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
         let number = |digits: &str, radix| u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
         // One digit alone, other than 0, would be a backreference.

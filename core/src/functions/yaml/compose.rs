@@ -2,33 +2,33 @@
 
 use hashbrown::HashMap;
 
-use super::fault;
+use super::error;
 use super::resolve::Scalar;
 use super::token::{Kind, STANDARD_TAGS, Style, Token};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::limits::Limit;
 use crate::value::{Type, Value};
 
 type Entries<'a> = Vec<(&'a str, Value<'a>)>;
 
-pub(super) fn document<'a>(arena: &Arena<'a>, tokens: Vec<Token<'_>>) -> Result<Value<'a>, Fault> {
+pub(super) fn document<'a>(arena: &Arena<'a>, tokens: Vec<Token<'_>>) -> Result<Value<'a>, EvalError> {
     let mut composer = Composer { arena, tokens: &tokens, anchors: HashMap::new(), aliased: 0, depth: 0 };
     if matches!(composer.peek(), Kind::End | Kind::DocumentEnd) {
-        return Err(composer.fault("the text ends with no document in it"));
+        return Err(composer.error("the text ends with no document in it"));
     }
     while composer.eat(Kind::Directive).is_some() {}
     if composer.eat(Kind::DocumentStart).is_none() && tokens[0].kind == Kind::Directive {
-        return Err(composer.fault("\"---\" must follow a directive"));
+        return Err(composer.error("\"---\" must follow a directive"));
     }
     let value = composer.value(false)?;
     while composer.eat(Kind::DocumentEnd).is_some() {}
     match composer.peek() {
         Kind::End => Ok(value),
         Kind::DocumentStart | Kind::Directive => {
-            Err(composer.fault("a second document starts, and only one is allowed"))
+            Err(composer.error("a second document starts, and only one is allowed"))
         }
-        _ => Err(composer.fault("more text follows the end of the document")),
+        _ => Err(composer.error("more text follows the end of the document")),
     }
 }
 
@@ -52,8 +52,8 @@ impl<'c, 'a> Composer<'c, 'a> {
         (self.peek() == kind).then(|| self.tokens.split_off_first()).flatten().map(|token| &*token.text)
     }
 
-    fn fault(&self, problem: &str) -> Fault {
-        fault(self.tokens[0].line, problem)
+    fn error(&self, reason: &str) -> EvalError {
+        error(self.tokens[0].line, reason)
     }
 
     /// The anchor and the tag before a node, in either order.
@@ -70,7 +70,7 @@ impl<'c, 'a> Composer<'c, 'a> {
     }
 
     /// In a block mapping, a sequence need not be indented under its key.
-    fn value(&mut self, in_block_mapping: bool) -> Result<Value<'a>, Fault> {
+    fn value(&mut self, in_block_mapping: bool) -> Result<Value<'a>, EvalError> {
         if self.peek() == Kind::Alias {
             return self.alias();
         }
@@ -88,9 +88,9 @@ impl<'c, 'a> Composer<'c, 'a> {
         Ok(value)
     }
 
-    fn alias(&mut self) -> Result<Value<'a>, Fault> {
+    fn alias(&mut self) -> Result<Value<'a>, EvalError> {
         let value = self.anchors.get(&*self.tokens[0].text).copied().flatten();
-        let value = value.ok_or_else(|| self.fault("an alias names no anchor that is complete before it"))?;
+        let value = value.ok_or_else(|| self.error("an alias names no anchor that is complete before it"))?;
         self.aliased += value.size();
         self.arena.limits().check(Limit::ValueSize, self.aliased)?;
         self.arena.limits().check(Limit::Nesting, self.depth + usize::from(value.depth()))?;
@@ -102,17 +102,17 @@ impl<'c, 'a> Composer<'c, 'a> {
         &mut self,
         tag: Option<&str>,
         own_tag: &str,
-        read: fn(&mut Self) -> Result<Value<'a>, Fault>,
-    ) -> Result<Value<'a>, Fault> {
+        read: fn(&mut Self) -> Result<Value<'a>, EvalError>,
+    ) -> Result<Value<'a>, EvalError> {
         if tag.is_some_and(|tag| tag.strip_prefix(STANDARD_TAGS) != Some(own_tag)) {
-            return Err(self.fault("a collection has a tag other than its own !!seq or !!map"));
+            return Err(self.error("a collection has a tag other than its own !!seq or !!map"));
         }
         self.depth += 1;
         self.arena.limits().check(Limit::Nesting, self.depth)?;
         read(self).inspect(|_| self.depth -= 1)
     }
 
-    fn dashes(&mut self) -> Result<Value<'a>, Fault> {
+    fn dashes(&mut self) -> Result<Value<'a>, EvalError> {
         let mut items = Vec::new();
         while self.eat(Kind::Dash).is_some() {
             items.push(self.value(false)?);
@@ -120,39 +120,39 @@ impl<'c, 'a> Composer<'c, 'a> {
         Ok(self.arena.tuple(self.arena.slice(&items)))
     }
 
-    fn block_sequence(&mut self) -> Result<Value<'a>, Fault> {
+    fn block_sequence(&mut self) -> Result<Value<'a>, EvalError> {
         self.eat(Kind::BlockSequence);
         let sequence = self.dashes()?;
-        self.eat(Kind::BlockEnd).ok_or_else(|| self.fault("a \"-\" is missing, or the indentation is wrong"))?;
+        self.eat(Kind::BlockEnd).ok_or_else(|| self.error("a \"-\" is missing, or the indentation is wrong"))?;
         Ok(sequence)
     }
 
-    fn block_mapping(&mut self) -> Result<Value<'a>, Fault> {
+    fn block_mapping(&mut self) -> Result<Value<'a>, EvalError> {
         self.eat(Kind::BlockMapping);
         let mut entries = Vec::new();
         while self.eat(Kind::Key).is_some() {
             self.entry(&mut entries, true)?;
         }
-        self.eat(Kind::BlockEnd).ok_or_else(|| self.fault("a key is missing, or the indentation is wrong"))?;
+        self.eat(Kind::BlockEnd).ok_or_else(|| self.error("a key is missing, or the indentation is wrong"))?;
         Ok(self.arena.object_from(&mut entries))
     }
 
     /// Calls `read` for each entry between the bracket that is next and `end`.
-    fn flow(&mut self, end: Kind, mut read: impl FnMut(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+    fn flow(&mut self, end: Kind, mut read: impl FnMut(&mut Self) -> Result<(), EvalError>) -> Result<(), EvalError> {
         self.eat(self.peek());
         while self.eat(end).is_none() {
             if self.peek() == Kind::Comma {
-                return Err(self.fault("a comma has no value before it"));
+                return Err(self.error("a comma has no value before it"));
             }
             read(self)?;
             if self.peek() != end {
-                self.eat(Kind::Comma).ok_or_else(|| self.fault("a comma or a closing bracket is missing"))?;
+                self.eat(Kind::Comma).ok_or_else(|| self.error("a comma or a closing bracket is missing"))?;
             }
         }
         Ok(())
     }
 
-    fn flow_sequence(&mut self) -> Result<Value<'a>, Fault> {
+    fn flow_sequence(&mut self) -> Result<Value<'a>, EvalError> {
         let mut items = Vec::new();
         self.flow(Kind::FlowSequenceEnd, |composer| {
             let item = match composer.eat(Kind::Key) {
@@ -164,13 +164,13 @@ impl<'c, 'a> Composer<'c, 'a> {
         Ok(self.arena.tuple(self.arena.slice(&items)))
     }
 
-    fn single_pair(&mut self) -> Result<Value<'a>, Fault> {
+    fn single_pair(&mut self) -> Result<Value<'a>, EvalError> {
         let mut entries = Vec::new();
         self.entry(&mut entries, false)?;
         Ok(self.arena.object_from(&mut entries))
     }
 
-    fn flow_mapping(&mut self) -> Result<Value<'a>, Fault> {
+    fn flow_mapping(&mut self) -> Result<Value<'a>, EvalError> {
         let mut entries = Vec::new();
         self.flow(Kind::FlowMappingEnd, |composer| {
             if composer.eat(Kind::Key).is_some() {
@@ -188,19 +188,19 @@ impl<'c, 'a> Composer<'c, 'a> {
         self.scalar(tag)
     }
 
-    fn entry(&mut self, entries: &mut Entries<'a>, in_block_mapping: bool) -> Result<(), Fault> {
+    fn entry(&mut self, entries: &mut Entries<'a>, in_block_mapping: bool) -> Result<(), EvalError> {
         let key = self.key();
         let value = if self.eat(Kind::Colon).is_some() { self.value(in_block_mapping)? } else { Value::NULL };
         self.add(entries, &key, value)
     }
 
-    fn add(&self, entries: &mut Entries<'a>, key: &Scalar<'_>, value: Value<'a>) -> Result<(), Fault> {
+    fn add(&self, entries: &mut Entries<'a>, key: &Scalar<'_>, value: Value<'a>) -> Result<(), EvalError> {
         if key.text == "<<" && key.tag.is_none() {
-            let merged = value.as_record().ok_or_else(|| fault(key.line, "\"<<\" can merge only a single mapping"))?;
+            let merged = value.as_record().ok_or_else(|| error(key.line, "\"<<\" can merge only a single mapping"))?;
             entries.extend(merged.entries());
         } else {
             let name = self.arena.convert(key.value(self.arena)?, &Type::String)?.as_str();
-            entries.push((name.ok_or_else(|| fault(key.line, "a key is null, an alias or a collection"))?, value));
+            entries.push((name.ok_or_else(|| error(key.line, "a key is null, an alias or a collection"))?, value));
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! A place in YAML text.
 
-use super::{fault, is_break};
-use crate::diagnostic::Fault;
+use super::{error, is_break};
+use crate::diagnostic::EvalError;
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'t> {
@@ -62,7 +62,7 @@ impl<'t> Cursor<'t> {
         self.column == 0 && (self.rest.starts_with("---") || self.rest.starts_with("...")) && at_gap(&self.rest[3..])
     }
 
-    pub fn fault(&self, problem: &str) -> Fault {
-        fault(self.line, problem)
+    pub fn error(&self, reason: &str) -> EvalError {
+        error(self.line, reason)
     }
 }

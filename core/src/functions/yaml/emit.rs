@@ -1,7 +1,7 @@
 //! Writing a value as YAML, in Terraform's exact layout.
 
 use super::{ESCAPES, is_break};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::functions::text::Text;
 use crate::value::{Number, Value};
 
@@ -11,7 +11,7 @@ const WIDTH: usize = 80;
 const MAX_SIMPLE_KEY: usize = 128;
 
 /// `value` is wholly known and has no marks.
-pub(super) fn document(out: &mut Text, value: Value<'_>) -> Result<(), Fault> {
+pub(super) fn document(out: &mut Text, value: Value<'_>) -> Result<(), EvalError> {
     let mut emitter = Emitter { out, column: 0, only_indentation: true };
     emitter.value(value, 0)?;
     emitter.start_line(0);
@@ -70,7 +70,7 @@ impl Emitter<'_> {
     }
 
     /// `indent` is the column at which the value's own lines start.
-    fn value(&mut self, value: Value<'_>, indent: usize) -> Result<(), Fault> {
+    fn value(&mut self, value: Value<'_>, indent: usize) -> Result<(), EvalError> {
         match value {
             Value::Bool(truth) => self.word(if truth { "true" } else { "false" }),
             Value::Str(text) => self.string(text, indent.max(2))?,
@@ -85,7 +85,7 @@ impl Emitter<'_> {
         self.out.check_length()
     }
 
-    fn sequence(&mut self, items: &[Value<'_>], indent: usize) -> Result<(), Fault> {
+    fn sequence(&mut self, items: &[Value<'_>], indent: usize) -> Result<(), EvalError> {
         if items.is_empty() {
             self.word("[]");
         }
@@ -97,7 +97,7 @@ impl Emitter<'_> {
         })
     }
 
-    fn entry(&mut self, key: &str, value: Value<'_>, indent: usize) -> Result<(), Fault> {
+    fn entry(&mut self, key: &str, value: Value<'_>, indent: usize) -> Result<(), EvalError> {
         if key.len() <= MAX_SIMPLE_KEY && !key.contains(is_break) {
             self.start_line(indent);
             self.quoted(key, None)?;
@@ -110,12 +110,12 @@ impl Emitter<'_> {
         self.value(value, indent + 2)
     }
 
-    fn string(&mut self, text: &str, indent: usize) -> Result<(), Fault> {
+    fn string(&mut self, text: &str, indent: usize) -> Result<(), EvalError> {
         self.word("");
         if suits_block(text) { self.block(text, indent) } else { self.quoted(text, Some(indent)) }
     }
 
-    fn block(&mut self, text: &str, indent: usize) -> Result<(), Fault> {
+    fn block(&mut self, text: &str, indent: usize) -> Result<(), EvalError> {
         self.push(if text.starts_with(|c| c == ' ' || is_break(c)) { "|2" } else { "|" });
         self.push(match text.strip_suffix(is_break) {
             None => "-",
@@ -136,7 +136,7 @@ impl Emitter<'_> {
     }
 
     /// `fold_to` is the indentation of further lines, if the string may have any.
-    fn quoted(&mut self, text: &str, fold_to: Option<usize>) -> Result<(), Fault> {
+    fn quoted(&mut self, text: &str, fold_to: Option<usize>) -> Result<(), EvalError> {
         // Terraform escapes every character of a string that starts with a byte order mark.
         let escape_all = text.starts_with('\u{feff}');
         self.push("\"");

@@ -11,7 +11,7 @@ mod scalar;
 mod token;
 
 use super::{Answer, Call, Function, any, bad_argument, string};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::mishap::Mishap;
 use crate::value::Type;
 
@@ -22,9 +22,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn yamldecode<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     let text = call.str(0);
-    let explain = |fault: &Fault| bad_argument(0, Mishap::explain(fault.detail().to_owned(), text, text.len()));
+    let explain = |error: &EvalError| bad_argument(0, Mishap::explain(error.detail().to_owned(), text, text.len()));
     let value = token::scan(text, call.limits()).and_then(|tokens| compose::document(call.arena, tokens));
-    value.map_err(|fault| fault.or_reworded(explain))
+    value.map_err(|error| error.or_reworded(explain))
 }
 
 fn yamlencode<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
@@ -35,8 +35,8 @@ fn yamlencode<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     call.build(|out| emit::document(out, value))
 }
 
-fn fault(line: usize, problem: &str) -> Fault {
-    bad_argument(0, format!("On line {line} of the YAML, {problem}."))
+fn error(line: usize, reason: &str) -> EvalError {
+    bad_argument(0, format!("On line {line} of the YAML, {reason}."))
 }
 
 fn is_break(c: char) -> bool {

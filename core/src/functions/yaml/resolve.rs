@@ -1,9 +1,9 @@
 //! What the text of a scalar means.
 
-use super::fault;
+use super::error;
 use super::token::{STANDARD_TAGS, Style};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::functions::encoding::decode_base64;
 use crate::functions::text::Text;
 use crate::functions::time::{Fields, Timestamp};
@@ -17,15 +17,15 @@ pub(super) struct Scalar<'t> {
 }
 
 impl Scalar<'_> {
-    pub fn value<'a>(&self, arena: &Arena<'a>) -> Result<Value<'a>, Fault> {
+    pub fn value<'a>(&self, arena: &Arena<'a>) -> Result<Value<'a>, EvalError> {
         let tag = self.tag.map(|tag| tag.strip_prefix(STANDARD_TAGS).unwrap_or_default());
         if !matches!(tag, None | Some("str" | "binary" | "bool" | "int" | "float" | "null" | "timestamp")) {
-            return Err(fault(self.line, "a value has a tag that Terraform does not know"));
+            return Err(error(self.line, "a value has a tag that Terraform does not know"));
         }
         let value = self.resolve(arena, tag).ok_or_else(|| match tag {
             _ if let Err(limit) = arena.parse_number(self.text) => limit,
-            Some(_) => fault(self.line, "a value does not suit its tag"),
-            None => fault(self.line, "a number is NaN or too large. Put it in quotes if it is text"),
+            Some(_) => error(self.line, "a value does not suit its tag"),
+            None => error(self.line, "a number is NaN or too large. Put it in quotes if it is text"),
         })?;
         // Terraform resolves a block scalar like a plain one, and then makes a string of the result.
         if self.style == Style::Block && tag.is_none() { arena.convert(value, &Type::String) } else { Ok(value) }

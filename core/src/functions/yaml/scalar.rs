@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::cursor::{Cursor, at_gap, is_blank};
 use super::{ESCAPES, is_break};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 
 /// The white space between two words of a plain or quoted scalar.
 struct Gap<'t> {
@@ -25,12 +25,12 @@ impl Gap<'_> {
 
 impl<'t> Cursor<'t> {
     /// The first `indent` columns of each line that follows may hold no tab.
-    fn gap(&mut self, indent: usize) -> Result<Gap<'t>, Fault> {
+    fn gap(&mut self, indent: usize) -> Result<Gap<'t>, EvalError> {
         let mut gap = Gap { blanks: self.take_while(is_blank), breaks: String::new() };
         while let Some(c) = self.line_break() {
             gap.breaks.push(c);
             if self.take_while(is_blank).find('\t').is_some_and(|column| column < indent) {
-                return Err(self.fault("a tab is used to indent"));
+                return Err(self.error("a tab is used to indent"));
             }
         }
         Ok(gap)
@@ -46,7 +46,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// A plain scalar whose further lines start at column `indent` or later, and whether a line break ended it.
-    pub fn plain(&mut self, indent: usize, in_flow: bool) -> Result<(Cow<'t, str>, bool), Fault> {
+    pub fn plain(&mut self, indent: usize, in_flow: bool) -> Result<(Cow<'t, str>, bool), EvalError> {
         let mut text = Cow::from(self.plain_word(in_flow));
         loop {
             let gap = self.gap(indent)?;
@@ -60,13 +60,13 @@ impl<'t> Cursor<'t> {
     }
 
     /// From the opening `quote` to the closing one.
-    pub fn quoted(&mut self, quote: char) -> Result<Cow<'t, str>, Fault> {
+    pub fn quoted(&mut self, quote: char) -> Result<Cow<'t, str>, EvalError> {
         let (start, double) = (*self, quote == '"');
         self.take(1);
         let mut text = Cow::from("");
         loop {
             if self.rest.is_empty() || self.at_document_marker() {
-                return Err(start.fault("a quote is never closed"));
+                return Err(start.error("a quote is never closed"));
             }
             text += self.take_while(|c| c != quote && !is_blank(c) && !(double && c == '\\'));
             if !double && self.eat("''") {
@@ -78,7 +78,7 @@ impl<'t> Cursor<'t> {
             } else if self.line_break().is_some() {
                 text.to_mut().push_str(&self.gap(0)?.breaks);
             } else {
-                text.to_mut().push(self.escape().ok_or_else(|| self.fault("a backslash starts no valid escape"))?);
+                text.to_mut().push(self.escape().ok_or_else(|| self.error("a backslash starts no valid escape"))?);
             }
         }
     }
@@ -98,7 +98,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// From the `|` or `>` to the end of the scalar. `parent` is the column of the collection that holds it.
-    pub fn block(&mut self, parent: Option<usize>) -> Result<String, Fault> {
+    pub fn block(&mut self, parent: Option<usize>) -> Result<String, EvalError> {
         let folds = self.take(1) == ">";
         let (chomping, step) = self.block_header()?;
         let (mut indent, mut blank_lines) = (step.map(|step| parent.unwrap_or(0) + step), String::new());
@@ -122,7 +122,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// The chomping indicator, if any, and the explicit indentation.
-    fn block_header(&mut self) -> Result<(&'t str, Option<usize>), Fault> {
+    fn block_header(&mut self) -> Result<(&'t str, Option<usize>), EvalError> {
         let header = self.take_while(|c| matches!(c, '+' | '-' | '1'..='9'));
         let (chomping, step) = (header.trim_matches(char::is_numeric), header.trim_matches(['+', '-']));
         self.take_while(is_blank);
@@ -130,18 +130,18 @@ impl<'t> Cursor<'t> {
         let well_formed = chomping.len() <= 1 && step.len() <= 1 && chomping.len() + step.len() == header.len();
         match well_formed && (self.rest.is_empty() || self.line_break().is_some()) {
             true => Ok((chomping, step.parse().ok())),
-            false => Err(self.fault("the text of a block scalar must start on the next line")),
+            false => Err(self.error("the text of a block scalar must start on the next line")),
         }
     }
 
     /// Adds empty lines to `breaks` and skips the indentation of the next. Returns the deepest column reached.
-    fn block_breaks(&mut self, indent: Option<usize>, breaks: &mut String) -> Result<usize, Fault> {
+    fn block_breaks(&mut self, indent: Option<usize>, breaks: &mut String) -> Result<usize, EvalError> {
         let (indent, mut deepest) = (indent.unwrap_or(usize::MAX), 0);
         loop {
             while self.column < indent && self.eat(" ") {}
             deepest = deepest.max(self.column);
             if self.column < indent && self.rest.starts_with('\t') {
-                return Err(self.fault("a tab is used to indent"));
+                return Err(self.error("a tab is used to indent"));
             }
             let Some(c) = self.line_break() else { return Ok(deepest) };
             breaks.push(c);

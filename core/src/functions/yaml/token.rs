@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::cursor::{Cursor, at_gap, is_blank};
-use super::fault;
-use crate::diagnostic::Fault;
+use super::error;
+use crate::diagnostic::EvalError;
 use crate::limits::{Limit, Limits};
 
 /// The longest key that needs no `?` before it.
@@ -51,10 +51,10 @@ pub(super) struct Token<'t> {
 }
 
 /// The tokens of `text`. The last is [`Kind::End`].
-pub(super) fn scan<'t>(text: &'t str, limits: &Limits) -> Result<Vec<Token<'t>>, Fault> {
+pub(super) fn scan<'t>(text: &'t str, limits: &Limits) -> Result<Vec<Token<'t>>, EvalError> {
     let allowed = |c| matches!(c, '\t' | '\n' | '\r' | ' '..='~' | '\u{85}' | '\u{a0}'..='\u{fffd}' | '\u{10000}'..);
     if let Some(at) = text.find(|c| !allowed(c)) {
-        return Err(fault(text[..at].matches('\n').count() + 1, "there is a control character"));
+        return Err(error(text[..at].matches('\n').count() + 1, "there is a control character"));
     }
     let mut scanner = Scanner {
         at: Cursor { rest: text.strip_prefix('\u{feff}').unwrap_or(text), line: 1, column: 0 },
@@ -118,7 +118,7 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    fn token(&mut self, first: char) -> Result<(), Fault> {
+    fn token(&mut self, first: char) -> Result<(), EvalError> {
         self.close_blocks(self.at.column + 1);
         let (in_flow, alone) = (self.in_flow(), at_gap(&self.at.rest[first.len_utf8()..]));
         match first {
@@ -144,14 +144,14 @@ impl<'t> Scanner<'t> {
                 self.tokens.push(Token { kind: Kind::Scalar(Style::Block), text, line });
                 Ok(())
             }
-            '\t' => Err(self.at.fault("a tab is used to indent")),
-            '|' | '>' | '%' | '@' | '`' => Err(self.at.fault("a value that starts with this character needs quotes")),
+            '\t' => Err(self.at.error("a tab is used to indent")),
+            '|' | '>' | '%' | '@' | '`' => Err(self.at.error("a value that starts with this character needs quotes")),
             _ => self.word(first),
         }
     }
 
     /// A token that may be the start of a key.
-    fn word(&mut self, first: char) -> Result<(), Fault> {
+    fn word(&mut self, first: char) -> Result<(), EvalError> {
         self.note_candidate()?;
         self.key_allowed = false;
         let line = self.at.line;
@@ -171,13 +171,13 @@ impl<'t> Scanner<'t> {
         Ok(())
     }
 
-    fn anchor_name(&mut self) -> Result<&'t str, Fault> {
+    fn anchor_name(&mut self) -> Result<&'t str, EvalError> {
         self.at.take(1);
         let name = self.at.take_while(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
         let ended = at_gap(self.at.rest) || self.at.rest.starts_with(['?', ':', ',', ']', '}', '%', '@', '`']);
         match ended && !name.is_empty() {
             true => Ok(name),
-            false => Err(self.at.fault("the name after \"&\" or \"*\" must be letters, digits, \"_\" or \"-\"")),
+            false => Err(self.at.error("the name after \"&\" or \"*\" must be letters, digits, \"_\" or \"-\"")),
         }
     }
 
@@ -191,26 +191,26 @@ impl<'t> Scanner<'t> {
         known.map_or(tag.into(), |(_, prefix)| format!("{prefix}{suffix}").into())
     }
 
-    fn directive(&mut self) -> Result<(), Fault> {
+    fn directive(&mut self) -> Result<(), EvalError> {
         self.end_document()?;
         let words = self.at.take_while(|_| true).split_whitespace().take_while(|word| !word.starts_with('#'));
         match words.collect::<Vec<_>>()[..] {
             ["%YAML", "1.1"] => {}
             ["%TAG", handle, prefix] if self.handles.len() < MAX_HANDLES => self.handles.push((handle, prefix)),
-            _ => return Err(self.at.fault("the only directives are %YAML 1.1 and %TAG")),
+            _ => return Err(self.at.error("the only directives are %YAML 1.1 and %TAG")),
         }
         self.push(Kind::Directive);
         Ok(())
     }
 
-    fn end_document(&mut self) -> Result<(), Fault> {
+    fn end_document(&mut self) -> Result<(), EvalError> {
         self.close_blocks(0);
         self.key_allowed = false;
         self.drop_candidate()
     }
 
     /// A one-character token that no key reaches across.
-    fn indicator(&mut self, kind: Kind, key_allowed: bool) -> Result<(), Fault> {
+    fn indicator(&mut self, kind: Kind, key_allowed: bool) -> Result<(), EvalError> {
         self.drop_candidate()?;
         self.key_allowed = key_allowed;
         self.at.take(1);
@@ -218,28 +218,28 @@ impl<'t> Scanner<'t> {
         Ok(())
     }
 
-    fn open_flow(&mut self, kind: Kind) -> Result<(), Fault> {
+    fn open_flow(&mut self, kind: Kind) -> Result<(), EvalError> {
         self.note_candidate()?;
         self.outer_candidates.push(self.candidate.take());
         self.indicator(kind, true)
     }
 
-    fn close_flow(&mut self, kind: Kind) -> Result<(), Fault> {
+    fn close_flow(&mut self, kind: Kind) -> Result<(), EvalError> {
         self.indicator(kind, false)?;
         self.candidate = self.outer_candidates.pop().flatten();
         Ok(())
     }
 
     /// A `-`, `?` or `:` that starts an entry, and may start its `collection`.
-    fn entry(&mut self, collection: Kind, kind: Kind) -> Result<(), Fault> {
+    fn entry(&mut self, collection: Kind, kind: Kind) -> Result<(), EvalError> {
         if !self.in_flow() && !self.key_allowed {
-            return Err(self.at.fault("an entry cannot start here. Check the indentation, or put the value in quotes"));
+            return Err(self.at.error("an entry cannot start here. Check the indentation, or put the value in quotes"));
         }
         self.open_block(collection, self.at, self.tokens.len());
         self.indicator(kind, !self.in_flow())
     }
 
-    fn colon(&mut self) -> Result<(), Fault> {
+    fn colon(&mut self) -> Result<(), EvalError> {
         let here = self.at;
         match self.candidate.take_if(|key| key.at.line == here.line && here.column - key.at.column <= MAX_KEY_LENGTH) {
             Some(key) => {
@@ -251,7 +251,7 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    fn note_candidate(&mut self) -> Result<(), Fault> {
+    fn note_candidate(&mut self) -> Result<(), EvalError> {
         if self.key_allowed {
             self.drop_candidate()?;
             let required = !self.in_flow() && self.blocks.last() == Some(&self.at.column);
@@ -260,9 +260,9 @@ impl<'t> Scanner<'t> {
         Ok(())
     }
 
-    fn drop_candidate(&mut self) -> Result<(), Fault> {
+    fn drop_candidate(&mut self) -> Result<(), EvalError> {
         match self.candidate.take() {
-            Some(key) if key.required => Err(key.at.fault("a key has no colon after it")),
+            Some(key) if key.required => Err(key.at.error("a key has no colon after it")),
             _ => Ok(()),
         }
     }

@@ -2,8 +2,8 @@
 
 use super::{COMPUTED, OPTIONAL, REQUIRED, attribute, block, decode, object_type, refuse};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
-use crate::provider::{Halt, IdentitySchema, ImportKey, Reply, ResourceSchema};
+use crate::diagnostic::{Code, EvalError};
+use crate::provider::{IdentitySchema, ImportKey, ProviderError, Reply, ResourceSchema};
 use crate::state::StoredObject;
 use crate::value::{Path, PathStep, Type, Unknown, Value};
 
@@ -37,7 +37,7 @@ pub(super) fn validate(config: Value<'_>) -> Reply<'static, ()> {
         _ => return Ok(()),
     };
     let detail = format!("terraform_data computes `{name}` itself, so it cannot be set.");
-    Err(refuse(Some(name), &Fault::new("Read-only attribute", detail)))
+    Err(refuse(Some(name), &EvalError::new(Code::ReadOnlyAttribute, detail)))
 }
 
 /// The planned value, and the paths that force a replacement.
@@ -66,7 +66,10 @@ pub(super) fn apply<'a>(arena: &Arena<'a>, planned: Value<'a>, chance: [u8; 16])
 pub(super) fn import<'a>(arena: &Arena<'a>, key: ImportKey<'a>) -> Reply<'a, Value<'a>> {
     // Terraform declares an identity for this type, yet fails every import by it.
     let ImportKey::Id(id) = key else {
-        return Err(Halt::refusal("Import needs an ID", "terraform_data cannot be imported by identity. Set `id`."));
+        return Err(ProviderError::new(
+            Code::ImportNeedsId,
+            "terraform_data cannot be imported by identity. Set `id`.",
+        ));
     };
     Ok(assemble(arena, [arena.string(id), Value::NULL, Value::NULL, Value::NULL]))
 }
@@ -75,7 +78,7 @@ pub(super) fn import<'a>(arena: &Arena<'a>, key: ImportKey<'a>) -> Reply<'a, Val
 pub(super) fn adopt<'a>(arena: &Arena<'a>, stored: &StoredObject<'a>) -> Reply<'a, Value<'a>> {
     if stored.address.resource.type_name != "null_resource" || !stored.provider.source.ends_with("/hashicorp/null") {
         let detail = format!("{} cannot become a terraform_data: only a null_resource can.", stored.address);
-        return Err(Halt::refusal("Unsupported move between resource types", detail));
+        return Err(ProviderError::new(Code::UnsupportedMoveBetweenResourceTypes, detail));
     }
     let [id, triggers] = *decode(arena, stored, &NULL_RESOURCE)?.children() else {
         return Ok(Value::Null(SCHEMA.block.ty));

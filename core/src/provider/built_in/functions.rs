@@ -1,7 +1,7 @@
 //! `encode_expr`, `encode_tfvars` and `decode_tfvars`.
 
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::functions::literal;
 use crate::host::Syntax;
 use crate::provider::{FunctionSchema, Parameter};
@@ -34,7 +34,7 @@ pub(super) fn call<'a>(
     syntax: &dyn Syntax,
     name: &str,
     arguments: &[Value<'a>],
-) -> Result<Value<'a>, Fault> {
+) -> Result<Value<'a>, EvalError> {
     match (name, arguments) {
         ("encode_expr", &[value]) if !value.is_null() => Ok(encode_expr(arena, value)),
         ("encode_tfvars", &[value]) if !value.is_null() => encode_tfvars(arena, value),
@@ -61,7 +61,7 @@ fn encode_expr<'a>(arena: &Arena<'a>, value: Value<'a>) -> Value<'a> {
     Value::Unknown(arena.alloc(Unknown { refinement, ..SOME_TEXT }))
 }
 
-fn encode_tfvars<'a>(arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, Fault> {
+fn encode_tfvars<'a>(arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, EvalError> {
     if value.holds_unknown() {
         return Ok(Value::Unknown(&SOME_TEXT));
     }
@@ -76,6 +76,6 @@ fn encode_tfvars<'a>(arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, F
     Ok(arena.string(&text))
 }
 
-fn invalid(detail: String) -> Fault {
-    Fault::new("Invalid function argument", detail)
+fn invalid(detail: String) -> EvalError {
+    EvalError::new(Code::InvalidFunctionArgument, detail)
 }

@@ -7,12 +7,12 @@ mod remote_state;
 pub(crate) use remote_state::{read_again, read_planned};
 
 use super::{
-    Applied, BlockSchema, Commit, Complaint, Connection, Field, FieldFlags, FieldKind, FunctionSchema, Halt, ImportKey,
-    Object, Planned, Provider, Reply, Request, ResourceSchema,
+    Applied, BlockSchema, Commit, Connection, Field, FieldFlags, FieldKind, FunctionSchema, ImportKey, Object, Planned,
+    Provider, ProviderDiagnostic, ProviderError, Reply, Request, ResourceSchema,
 };
 use crate::address::Mode;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::host::{RemoteStates, Syntax};
 use crate::state::{StoredAttributes, StoredObject};
 use crate::value::{ObjectType, PathStep, Type, Value, json};
@@ -53,10 +53,10 @@ impl Provider for BuiltIn<'_> {
     }
 
     fn call_function<'a>(&'a self, arena: &Arena<'a>, name: &str, arguments: &[Value<'a>]) -> Reply<'a, Value<'a>> {
-        functions::call(arena, self.syntax, name, arguments).map_err(|fault| refuse(None, &fault))
+        functions::call(arena, self.syntax, name, arguments).map_err(|error| refuse(None, &error))
     }
 
-    fn configure<'a>(&'a self, _: Value<'a>, _: &mut Vec<Complaint<'a>>) -> Reply<'a, Connection> {
+    fn configure<'a>(&'a self, _: Value<'a>, _: &mut Vec<ProviderDiagnostic<'a>>) -> Reply<'a, Connection> {
         Ok(Connection::default())
     }
 
@@ -106,7 +106,7 @@ impl Provider for BuiltIn<'_> {
 
     fn read<'a>(&'a self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>> {
         if remote_state::is_postponed(request, self.remote_states, config) {
-            return Err(Halt::Pending);
+            return Err(ProviderError::Pending);
         }
         remote_state::read(request.arena, self.remote_states, config)
     }
@@ -119,7 +119,7 @@ fn object(value: Value<'_>) -> Object<'_> {
 /// Decodes a stored object of the type `ty`, without the attributes that the type does not have.
 fn decode<'a>(arena: &Arena<'a>, stored: &StoredObject<'a>, ty: &'a Type<'a>) -> Reply<'a, Value<'a>> {
     let unreadable = |reason: &str| {
-        Halt::refusal("Unreadable object in the state", format!("{} cannot be read: {reason}", stored.address))
+        ProviderError::new(Code::UnreadableObjectInState, format!("{} cannot be read: {reason}", stored.address))
     };
     if stored.schema_version > 0 {
         return Err(unreadable("it was stored by a newer version of its provider."));
@@ -130,13 +130,12 @@ fn decode<'a>(arena: &Arena<'a>, stored: &StoredObject<'a>, ty: &'a Type<'a>) ->
     json::decode_stored(arena, text, ty).map_err(|_| unreadable("its attributes do not fit the resource type."))
 }
 
-/// Turns `fault` into a refusal about `attribute`, or about the whole block.
+/// Turns `error` into a refusal about `attribute`, or about the whole block.
 #[cold]
-fn refuse(attribute: Option<&'static str>, fault: &Fault) -> Halt<'static> {
-    Halt::Refused(vec![Complaint {
-        summary: fault.summary().to_owned(),
-        detail: fault.detail().to_owned(),
+fn refuse(attribute: Option<&'static str>, error: &EvalError) -> ProviderError<'static> {
+    ProviderError::Refused(vec![ProviderDiagnostic {
         path: attribute.map(PathStep::Attribute).into_iter().collect(),
+        ..ProviderDiagnostic::new(error.code(), error.detail())
     }])
 }
 

@@ -2,7 +2,7 @@
 
 use super::{COMPUTED, OPTIONAL, REQUIRED, attribute, block, object_type, refuse};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::host::{Cascade, RemoteStates};
 use crate::provider::{Reply, Request, ResourceSchema};
 use crate::value::{Type, Value, json};
@@ -27,12 +27,15 @@ pub(super) static SCHEMA: ResourceSchema<'static> = ResourceSchema {
 pub(super) fn validate(block: Value<'_>) -> Reply<'static, ()> {
     let [backend, config, defaults, _, _] = *block.children() else { return Ok(()) };
     if backend.is_null() {
-        return Err(refuse(Some("backend"), &Fault::new("Missing backend", "`backend` cannot be null.")));
+        return Err(refuse(
+            Some("backend"),
+            &EvalError::new(Code::MissingRemoteStateBackend, "`backend` cannot be null."),
+        ));
     }
     for (name, value) in [("config", config), ("defaults", defaults)] {
         if !could_be_record(value) {
             let detail = format!("`{name}` must be an object or a map, but this is {}.", value.kind_name());
-            return Err(refuse(Some(name), &Fault::new("Invalid remote state argument", detail)));
+            return Err(refuse(Some(name), &EvalError::new(Code::InvalidRemoteStateArgument, detail)));
         }
     }
     Ok(())
@@ -58,18 +61,21 @@ pub(super) fn is_postponed<'a>(request: &Request<'_, 'a>, states: &dyn RemoteSta
 pub(super) fn read<'a>(arena: &Arena<'a>, states: &dyn RemoteStates, block: Value<'a>) -> Reply<'a, Value<'a>> {
     validate(block)?;
     let [Value::Str(backend_name), config, _, _, workspace] = *block.children() else {
-        return Err(refuse(None, &Fault::new("Missing backend", "A remote state cannot be read without a backend.")));
+        return Err(refuse(
+            None,
+            &EvalError::new(Code::MissingRemoteStateBackend, "A remote state cannot be read without a backend."),
+        ));
     };
     let workspace_name = workspace.as_str().unwrap_or("default");
     let arguments = if config.is_null() { Value::EMPTY_OBJECT } else { config };
-    let stored = states.outputs(arena, backend_name, arguments, workspace_name).map_err(|fault| {
+    let stored = states.outputs(arena, backend_name, arguments, workspace_name).map_err(|error| {
         // The operands are those of `RemoteStates::outputs`.
-        refuse(fault.operand().and_then(|index| ["backend", "config", "workspace"].get(index).copied()), &fault)
+        refuse(error.operand().and_then(|index| ["backend", "config", "workspace"].get(index).copied()), &error)
     })?;
     let Some(stored) = stored else {
         let detail =
             format!("This backend holds no state for the workspace \"{workspace_name}\". Apply its root first.");
-        return Err(refuse(Some("workspace"), &Fault::new("Remote state not found", detail)));
+        return Err(refuse(Some("workspace"), &EvalError::new(Code::RemoteStateNotFound, detail)));
     };
     Ok(with_outputs(arena, block, stored))
 }
@@ -79,7 +85,7 @@ pub(crate) fn read_planned<'a>(
     arena: &Arena<'a>,
     cascade: &'a dyn Cascade,
     block: Value<'a>,
-) -> Result<Option<Value<'a>>, Fault> {
+) -> Result<Option<Value<'a>>, EvalError> {
     let (Ok(()), &[Value::Str(backend), config, _, _, workspace]) = (validate(block), block.children()) else {
         return Ok(None);
     };
@@ -92,7 +98,7 @@ pub(crate) fn read_again<'a>(
     arena: &Arena<'a>,
     states: &dyn RemoteStates,
     stored: &str,
-) -> Result<[Value<'a>; 2], Fault> {
+) -> Result<[Value<'a>; 2], EvalError> {
     let block = json::decode(arena, stored, SCHEMA.block.ty)?;
     let [Value::Str(backend), config, _, _, workspace] = *block.children() else { return Ok([Value::NULL; 2]) };
     let arguments = if config.is_null() { Value::EMPTY_OBJECT } else { config };

@@ -3,6 +3,7 @@
 use super::*;
 use crate::address::{InstanceAddress, Key, ResourceName};
 use crate::arena::Arenas;
+use crate::diagnostic::Code;
 use crate::state::StoredProvider;
 use crate::value::{Refinement, Unknown};
 
@@ -42,18 +43,24 @@ fn stored<'a>(arena: &Arena<'a>, type_name: &'a str, attributes: &'a str) -> Sto
 struct Upstream;
 
 impl RemoteStates for Upstream {
-    fn outputs<'a>(&self, arena: &Arena<'a>, _: &str, _: Value<'a>, name: &str) -> Result<Option<Value<'a>>, Fault> {
+    fn outputs<'a>(
+        &self,
+        arena: &Arena<'a>,
+        _: &str,
+        _: Value<'a>,
+        name: &str,
+    ) -> Result<Option<Value<'a>>, EvalError> {
         Ok((name == "default").then(|| value(arena, r#"{"a": 1}"#)))
     }
 }
 
 impl Syntax for Upstream {
-    fn template<'a>(&'a self, _: &str) -> Result<&'a crate::ir::Snippet<'a>, Fault> {
-        Err(Fault::new("No syntax", "These tests parse nothing."))
+    fn template<'a>(&'a self, _: &str) -> Result<&'a crate::ir::Snippet<'a>, EvalError> {
+        Err(EvalError::new(Code::InvalidTemplate, "These tests parse nothing."))
     }
 
-    fn variables<'a>(&self, _: &Arena<'a>, _: &str) -> Result<Value<'a>, Fault> {
-        Err(Fault::new("No syntax", "These tests parse nothing."))
+    fn variables<'a>(&self, _: &Arena<'a>, _: &str) -> Result<Value<'a>, EvalError> {
+        Err(EvalError::new(Code::InvalidTemplate, "These tests parse nothing."))
     }
 }
 

@@ -4,21 +4,21 @@ use smallvec::SmallVec;
 
 use super::reader::{Reader, Token};
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::limits::Limit;
 use crate::value::{ObjectType, Type, Value};
 
 type Few<T> = SmallVec<[T; 8]>;
 
 /// Reads a value of type `ty`. Attributes that the text leaves out are null.
-pub fn decode<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
+pub fn decode<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
     let mut reader = typed_reader(arena, text);
     let value = typed(arena, &mut reader, ty)?;
     reader.end().map(|()| value)
 }
 
 /// As [`decode`], for a value stored under an older schema: attributes that its type has lost are skipped.
-pub fn decode_stored<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
+pub fn decode_stored<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
     let mut reader = typed_reader(arena, text);
     reader.skips_extra_attributes = true;
     let value = typed(arena, &mut reader, ty)?;
@@ -26,14 +26,14 @@ pub fn decode_stored<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Res
 }
 
 /// Reads any JSON, with arrays as tuples and objects as objects.
-pub fn decode_implied<'a>(arena: &Arena<'a>, text: &str) -> Result<Value<'a>, Fault> {
+pub fn decode_implied<'a>(arena: &Arena<'a>, text: &str) -> Result<Value<'a>, EvalError> {
     let mut reader = Reader::new(text, arena.limits());
     let value = implied(arena, &mut reader)?;
     // Terraform stops reading at a stray closing bracket.
     if matches!(reader.peek(), Some(b']' | b'}')) { Ok(value) } else { reader.end().map(|()| value) }
 }
 
-pub fn decode_type<'a>(arena: &Arena<'a>, text: &str) -> Result<&'a Type<'a>, Fault> {
+pub fn decode_type<'a>(arena: &Arena<'a>, text: &str) -> Result<&'a Type<'a>, EvalError> {
     let mut reader = typed_reader(arena, text);
     let ty = read_type(arena, &mut reader)?;
     reader.end().map(|()| ty)
@@ -48,8 +48,8 @@ fn typed_reader<'a: 't, 't>(arena: &Arena<'a>, text: &'t str) -> Reader<'t> {
 
 fn items<'t, T>(
     reader: &mut Reader<'t>,
-    mut read: impl FnMut(&mut Reader<'t>) -> Result<T, Fault>,
-) -> Result<Few<T>, Fault> {
+    mut read: impl FnMut(&mut Reader<'t>) -> Result<T, EvalError>,
+) -> Result<Few<T>, EvalError> {
     let mut items = Few::new();
     reader.items(|reader| read(reader).map(|item| items.push(item)))?;
     Ok(items)
@@ -59,19 +59,19 @@ fn items<'t, T>(
 fn entries<'a, 't, T>(
     arena: &Arena<'a>,
     reader: &mut Reader<'t>,
-    mut read: impl FnMut(&mut Reader<'t>) -> Result<T, Fault>,
-) -> Result<Few<(&'a str, T)>, Fault> {
+    mut read: impl FnMut(&mut Reader<'t>) -> Result<T, EvalError>,
+) -> Result<Few<(&'a str, T)>, EvalError> {
     let mut entries = Few::new();
     reader.entries(|reader, key| read(reader).map(|item| entries.push((arena.normalized(key), item))))?;
     entries.sort_by_key(|entry| entry.0);
     Ok(entries)
 }
 
-fn number<'a>(arena: &Arena<'a>, reader: &Reader<'_>, text: &str) -> Result<Value<'a>, Fault> {
-    arena.parse_number(text)?.ok_or_else(|| reader.fault("a number is expected"))
+fn number<'a>(arena: &Arena<'a>, reader: &Reader<'_>, text: &str) -> Result<Value<'a>, EvalError> {
+    arena.parse_number(text)?.ok_or_else(|| reader.error("a number is expected"))
 }
 
-fn implied<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, Fault> {
+fn implied<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, EvalError> {
     Ok(match reader.token()? {
         Token::Null => Value::NULL,
         Token::Bool(flag) => Value::Bool(flag),
@@ -89,14 +89,14 @@ fn implied<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, 
         Token::Object => {
             let mut entries = entries(arena, reader, |reader| implied(arena, reader))?;
             if entries.array_windows().any(|[a, b]| a.0 == b.0 && !a.1.has_type_of(b.1)) {
-                return Err(reader.fault("an object has the same key twice, with values of different types"));
+                return Err(reader.error("an object has the same key twice, with values of different types"));
             }
             arena.object_from(&mut entries)
         }
     })
 }
 
-fn typed<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &'a Type<'a>) -> Result<Value<'a>, Fault> {
+fn typed<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
     match (reader.token()?, ty) {
         (Token::Null, _) => Ok(Value::Null(ty)),
         (Token::Bool(flag), Type::Bool | Type::String) => arena.convert(Value::Bool(flag), ty),
@@ -112,7 +112,7 @@ fn typed<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &'a Type<'a>) -> Re
             }
         }
         (Token::Array, Type::Tuple(types)) => {
-            let wrong_length = |reader: &Reader<'_>| reader.fault("a tuple has the wrong length");
+            let wrong_length = |reader: &Reader<'_>| reader.error("a tuple has the wrong length");
             let mut rest = types.iter();
             let items = items(reader, |reader| {
                 let ty = rest.next().ok_or_else(|| wrong_length(reader))?;
@@ -132,11 +132,11 @@ fn typed<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &'a Type<'a>) -> Re
         (Token::Object, Type::Object(object)) => attributes(arena, reader, object),
         (Token::Object, Type::Any) => self_described(arena, reader),
         _ => Err(reader
-            .fault(&format!("{} is expected", if ty.is_any() { "a value with its type" } else { ty.kind_name() }))),
+            .error(&format!("{} is expected", if ty.is_any() { "a value with its type" } else { ty.kind_name() }))),
     }
 }
 
-fn attributes<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &ObjectType<'a>) -> Result<Value<'a>, Fault> {
+fn attributes<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &ObjectType<'a>) -> Result<Value<'a>, EvalError> {
     let values = arena.collect(ty.types.iter().map(|ty| Value::Null(ty)));
     let mut next = 0;
     reader.entries(|reader, key| {
@@ -145,7 +145,7 @@ fn attributes<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &ObjectType<'a
         let index = match found {
             Ok(index) => index,
             Err(_) if reader.skips_extra_attributes => return reader.skip_value(),
-            Err(_) => return Err(reader.fault("an object has an attribute that its type lacks")),
+            Err(_) => return Err(reader.error("an object has an attribute that its type lacks")),
         };
         values[index] = typed(arena, reader, ty.types[index])?;
         next = index + 1;
@@ -154,9 +154,9 @@ fn attributes<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &ObjectType<'a
     Ok(arena.object(ty.keys, values))
 }
 
-fn self_described<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, Fault> {
+fn self_described<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, EvalError> {
     let (mut at_value, mut ty) = (None, None);
-    let wrong_keys = |reader: &Reader<'_>| reader.fault(r#"exactly the keys "value" and "type" are expected"#);
+    let wrong_keys = |reader: &Reader<'_>| reader.error(r#"exactly the keys "value" and "type" are expected"#);
     reader.entries(|reader, key| match key {
         "value" => {
             at_value = Some(*reader);
@@ -169,7 +169,7 @@ fn self_described<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Valu
     typed(arena, &mut at_value, arena.without_optional(ty))
 }
 
-fn read_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<&'a Type<'a>, Fault> {
+fn read_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<&'a Type<'a>, EvalError> {
     let ty = match reader.token()? {
         Token::String(name) => match &*name {
             "dynamic" => Some(&Type::Any),
@@ -184,12 +184,12 @@ fn read_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<&'a Type<
     ty.ok_or_else(|| not_a_type(reader))
 }
 
-fn not_a_type(reader: &Reader<'_>) -> Fault {
-    reader.fault("a type is expected")
+fn not_a_type(reader: &Reader<'_>) -> EvalError {
+    reader.error("a type is expected")
 }
 
 /// Reads `[kind, parts]`, where an object may have a third item that lists its optional attributes.
-fn compound_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Option<Type<'a>>, Fault> {
+fn compound_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Option<Type<'a>>, EvalError> {
     let (mut kind, mut ty) = (None, None);
     reader.items(|reader| {
         match (kind.as_deref(), &mut ty) {
@@ -210,11 +210,11 @@ fn compound_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Optio
     Ok(ty)
 }
 
-fn name<'t>(reader: &mut Reader<'t>) -> Result<std::borrow::Cow<'t, str>, Fault> {
+fn name<'t>(reader: &mut Reader<'t>) -> Result<std::borrow::Cow<'t, str>, EvalError> {
     if let Token::String(name) = reader.token()? { Ok(name) } else { Err(not_a_type(reader)) }
 }
 
-fn type_of_kind<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, kind: &str) -> Result<Type<'a>, Fault> {
+fn type_of_kind<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, kind: &str) -> Result<Type<'a>, EvalError> {
     Ok(match kind {
         "list" => Type::List(read_type(arena, reader)?),
         "set" => Type::Set(read_type(arena, reader)?),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::diagnostic::Fault;
+use crate::diagnostic::{Code, EvalError};
 use crate::limits::{Limit, Limits};
 use crate::mishap::Mishap;
 
@@ -34,10 +34,10 @@ impl<'t> Reader<'t> {
 
     /// Never quotes the text, which may be secret.
     #[cold]
-    pub fn fault(&self, problem: &str) -> Fault {
+    pub fn error(&self, diagnostic: &str) -> EvalError {
         let line = memchr::memchr_iter(b'\n', &self.text.as_bytes()[..self.offset]).count() + 1;
-        let detail = format!("At byte {}, on line {line} of the JSON, {problem}.", self.offset);
-        Fault::new("Invalid JSON", Mishap::explain(detail, self.text, self.offset))
+        let detail = format!("At byte {}, on line {line} of the JSON, {diagnostic}.", self.offset);
+        EvalError::new(Code::InvalidJson, Mishap::explain(detail, self.text, self.offset))
     }
 
     /// The next byte that is not white space.
@@ -46,11 +46,11 @@ impl<'t> Reader<'t> {
         self.rest().first().copied()
     }
 
-    pub fn end(&mut self) -> Result<(), Fault> {
-        self.peek().map_or(Ok(()), |_| Err(self.fault("there is more text after the value")))
+    pub fn end(&mut self) -> Result<(), EvalError> {
+        self.peek().map_or(Ok(()), |_| Err(self.error("there is more text after the value")))
     }
 
-    pub fn token(&mut self) -> Result<Token<'t>, Fault> {
+    pub fn token(&mut self) -> Result<Token<'t>, EvalError> {
         match self.peek() {
             Some(b'"') => self.string().map(Token::String),
             Some(b'-' | b'0'..=b'9') => self.number().map(Token::Number),
@@ -59,24 +59,27 @@ impl<'t> Reader<'t> {
             _ if self.eat("null") => Ok(Token::Null),
             _ if self.eat("true") => Ok(Token::Bool(true)),
             _ if self.eat("false") => Ok(Token::Bool(false)),
-            _ => Err(self.fault("a value is expected")),
+            _ => Err(self.error("a value is expected")),
         }
     }
 
     /// After [`Token::Array`], calls `item` to read each item.
-    pub fn items(&mut self, item: impl FnMut(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn items(&mut self, item: impl FnMut(&mut Self) -> Result<(), EvalError>) -> Result<(), EvalError> {
         self.separated("]", item)
     }
 
     /// After [`Token::Object`], calls `entry` to read the value of each key.
-    pub fn entries(&mut self, mut entry: impl FnMut(&mut Self, &str) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn entries(
+        &mut self,
+        mut entry: impl FnMut(&mut Self, &str) -> Result<(), EvalError>,
+    ) -> Result<(), EvalError> {
         self.separated("}", |reader| match reader.token()? {
             Token::String(key) if reader.punctuation(":") => entry(reader, &key),
-            _ => Err(reader.fault("a quoted key and a colon are expected")),
+            _ => Err(reader.error("a quoted key and a colon are expected")),
         })
     }
 
-    pub fn skip_value(&mut self) -> Result<(), Fault> {
+    pub fn skip_value(&mut self) -> Result<(), EvalError> {
         match self.token()? {
             Token::Array => self.items(Self::skip_value),
             Token::Object => self.entries(|reader, _| reader.skip_value()),
@@ -84,7 +87,11 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn separated(&mut self, close: &str, mut read: impl FnMut(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+    fn separated(
+        &mut self,
+        close: &str,
+        mut read: impl FnMut(&mut Self) -> Result<(), EvalError>,
+    ) -> Result<(), EvalError> {
         self.depth += 1;
         if self.depth > self.limits[Limit::Nesting] * self.levels_for_one {
             return Err(self.limits.passed(Limit::Nesting));
@@ -92,7 +99,7 @@ impl<'t> Reader<'t> {
         let mut is_first = true;
         while !self.punctuation(close) {
             if !std::mem::take(&mut is_first) && !self.punctuation(",") {
-                return Err(self.fault(&format!("a comma or {close} is expected")));
+                return Err(self.error(&format!("a comma or {close} is expected")));
             }
             read(self)?;
         }
@@ -100,7 +107,7 @@ impl<'t> Reader<'t> {
         Ok(())
     }
 
-    fn number(&mut self) -> Result<&'t str, Fault> {
+    fn number(&mut self) -> Result<&'t str, EvalError> {
         let digits = |reader: &mut Self| !reader.take_while(|byte| byte.is_ascii_digit()).is_empty();
         let start = self.offset;
         self.eat("-");
@@ -112,15 +119,15 @@ impl<'t> Reader<'t> {
             let _signed = self.eat("+") || self.eat("-");
             is_valid &= digits(self);
         }
-        if is_valid { Ok(&self.text[start..self.offset]) } else { Err(self.fault("a digit is expected")) }
+        if is_valid { Ok(&self.text[start..self.offset]) } else { Err(self.error("a digit is expected")) }
     }
 
-    fn string(&mut self) -> Result<Cow<'t, str>, Fault> {
+    fn string(&mut self) -> Result<Cow<'t, str>, EvalError> {
         let is_plain = |byte| byte >= b' ' && byte != b'"' && byte != b'\\';
         self.offset += 1;
         let mut text = Cow::Borrowed(self.take_while(is_plain));
         while !self.eat("\"") {
-            let escaped = self.escape().ok_or_else(|| self.fault("a string is cut short or wrongly escaped"))?;
+            let escaped = self.escape().ok_or_else(|| self.error("a string is cut short or wrongly escaped"))?;
             text.to_mut().push(escaped);
             text.to_mut().push_str(self.take_while(is_plain));
         }

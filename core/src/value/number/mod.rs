@@ -19,7 +19,7 @@ pub use decimal::Notation;
 
 use super::Value;
 use crate::arena::Arena;
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::limits::Limit;
 
 /// A number outside any arena. `==` and `<` compare exactly; `equals` is Terraform's `==`.
@@ -42,16 +42,16 @@ impl<'a> Arena<'a> {
 
     /// As [`Self::number`], for one that may be past the limit.
     #[inline]
-    pub(crate) fn checked_number(&self, number: Number) -> Result<Value<'a>, Fault> {
+    pub(crate) fn checked_number(&self, number: Number) -> Result<Value<'a>, EvalError> {
         if let Number::Big(big) = number {
             self.limits().check(Limit::NumberDigits, big.decimal_magnitude())?;
         }
         Ok(self.number(number))
     }
 
-    /// As [`Number::parse`]. `None` if `text` spells no number, and a fault if it spells one past the limit.
+    /// As [`Number::parse`]. `None` if `text` spells no number, and an error if it spells one past the limit.
     #[inline]
-    pub fn parse_number(&self, text: &str) -> Result<Option<Value<'a>>, Fault> {
+    pub fn parse_number(&self, text: &str) -> Result<Option<Value<'a>>, EvalError> {
         match Number::parse(text) {
             Some(number) => self.checked_number(number).map(Some),
             None if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() => {

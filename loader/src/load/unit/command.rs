@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::id::Table;
 use tfwave_core::outcome::Deferred;
 use tfwave_core::value::{Cause, Type};
@@ -45,7 +45,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
                 "For {command}, `env_vars` choose the workspace {workspace:?}, but the unit was taken in {:?}.",
                 self.root.workspace
             );
-            return Err(Stop::refused("Workspace differs", detail));
+            return Err(Stop::refused(Code::WorkspaceDiffers, detail));
         }
         // A saved plan has settled what Terraform's own variables say.
         let is_settled =
@@ -101,12 +101,12 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         if let Some(hook) = hooks.iter().find(is_needed) {
             let (address, step) = (hook.address(), hook.step());
             let why = format!("It has {address} for `{step}`, and tfwave runs hooks only with --allow-run-cmd.");
-            let stop = if is_changing { Stop::not_applied(&why) } else { Stop::refused("Hook is not allowed", why) };
+            let stop = if is_changing { Stop::not_applied(&why) } else { Stop::refused(Code::HookIsNotAllowed, why) };
             return Err(stop.at(hook.place()));
         }
         let names: Vec<_> = hooks.iter().map(Declared::address).collect();
         let detail = format!("Without --allow-run-cmd, tfwave skips {}. That cannot change a plan.", names.join(", "));
-        Ok(hooks.first().map(|first| Diagnostic::warning("Hooks are not run", detail).at(first.place())))
+        Ok(hooks.first().map(|first| Diagnostic::warning(Code::HooksAreNotRun, detail).at(first.place())))
     }
 
     /// Takes the ephemeral variables that an apply's `flags` and `env` give. Any other must be as it was for the plan.

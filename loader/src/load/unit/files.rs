@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use path_clean::PathClean;
-use tfwave_core::diagnostic::Place;
+use tfwave_core::diagnostic::{Code, Place};
 use tfwave_core::value::Cause;
 
 use super::command::HookPlan;
@@ -57,12 +57,12 @@ impl<'a> UnitLoading<'_, '_, 'a> {
 
     /// One that `has_gaps` may turn out to have files where there are none.
     fn listing(&self, reading: &Reading<'_, 'a>, workdir: &Workdir<'a>, has_gaps: bool) -> Checked<Folder> {
-        let invalid = |problem: String| {
+        let invalid = |reason: String| {
             let package = workdir.sources.first().map_or(workdir.unit, |source| source.folder);
             let source = package.join(workdir.path.strip_prefix(workdir.top).unwrap_or(Path::new("")));
-            let detail = format!("The source of this unit, {}, {problem}.", reading.show(&source));
+            let detail = format!("The source of this unit, {}, {reason}.", reading.show(&source));
             let place = place_after(&reading.show(&workdir.unit.join(FILE)), "");
-            Stop::error("Invalid Terragrunt source", detail).at(place)
+            Stop::error(Code::InvalidTerragruntSource, detail).at(place)
         };
         let listing = workdir.listing(Path::new("")).map_err(|error| invalid(format!("cannot be read: {error}")))?;
         // A source that names no folder is a mistake, even if the unit has files of its own.
@@ -120,7 +120,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         let address = "terraform.source".to_owned();
         match self.loader.inputs.expand {
             true => Stop::unknown(address.clone(), place.clone(), Cause::Module, vec![address]),
-            false => Stop::error("Module cannot be fetched", error).at(place.clone()),
+            false => Stop::error(Code::ModuleCannotBeFetched, error).at(place.clone()),
         }
     }
 }
@@ -154,7 +154,7 @@ fn check_workspace(root: &Root, workdir: &Workdir<'_>, reading: &Reading<'_, '_>
         || root.env.iter().any(|(name, _)| name == "TF_WORKSPACE");
     match read_text(&workdir.path.join(".terraform/environment"), "").ok().filter(|_| !is_fixed) {
         Some(selected) if selected.trim() != root.workspace => Err(Stop::refused(
-            "Workspace differs",
+            Code::WorkspaceDiffers,
             format!(
                 "After its hooks the unit is in the workspace {:?}, but it was taken in {:?}. Choose with --workspace.",
                 selected.trim(),
@@ -166,5 +166,5 @@ fn check_workspace(root: &Root, workdir: &Workdir<'_>, reading: &Reading<'_, '_>
 }
 
 pub(super) fn unstaged(detail: String) -> Stop {
-    Stop::refused("No working folder", detail)
+    Stop::refused(Code::NoWorkingFolder, detail)
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::{Diagnostic, Fault};
+use tfwave_core::diagnostic::{Code, Diagnostic, EvalError};
 use tfwave_core::ir::{Dialect, Module};
 use tfwave_core::outcome::Deferred;
 use tfwave_core::value::Value;
@@ -36,7 +36,7 @@ pub trait Dependencies: Sync {
     }
 
     /// The planned outputs of the unit in `folder`, if the run has planned it.
-    fn planned<'a>(&'a self, arena: &Arena<'a>, folder: &Path) -> Result<Option<Value<'a>>, Fault>;
+    fn planned<'a>(&'a self, arena: &Arena<'a>, folder: &Path) -> Result<Option<Value<'a>>, EvalError>;
 
     /// The outputs in the state of `unit`, if it has one.
     fn stored<'a>(
@@ -45,7 +45,7 @@ pub trait Dependencies: Sync {
         unit: &Root,
         backend: &str,
         config: Value<'a>,
-    ) -> Result<Option<Value<'a>>, Fault>;
+    ) -> Result<Option<Value<'a>>, EvalError>;
 }
 
 /// What Terragrunt would hand to Terraform.
@@ -195,7 +195,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
                 None if lowering
                     .diagnostics
                     .iter()
-                    .all(|it| !it.is_error() || it.summary == "Undeclared reference") =>
+                    .all(|it| !it.is_error() || it.code == Code::UndeclaredReference) =>
                 {
                     return self.load_nothing(gaps);
                 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use tfwave_core::diagnostic::{Diagnostic, Fault};
+use tfwave_core::diagnostic::{Code, Diagnostic, EvalError};
 use tfwave_core::ir::ModuleTree;
 use tfwave_core::value::Value;
 
@@ -43,7 +43,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
                     Workdir { generated: arena.slice(&[(STAND_IN, Some(arena.str(&state.block())))]), ..empty };
                 let listing = workdir
                     .listing(Path::new(""))
-                    .map_err(|error| Stop::error("Unreadable folder", error.to_string()))?;
+                    .map_err(|error| Stop::error(Code::UnreadableFolder, error.to_string()))?;
                 let mut unit = Unit::new(root.clone(), workdir, listing);
                 unit.workdir.sources = self.own_files(reading, root, path);
                 unit.arguments = config.arguments(&unit.workdir)?;
@@ -53,14 +53,14 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         let failure = |diagnostics: &[Diagnostic]| {
             let error = diagnostics.iter().find(|diagnostic| diagnostic.is_error())?;
             let detail = format!("The state of {} cannot be found. {}", reading.show(&root.folder), error.detail);
-            Some(Stop::error("Dependency has an error", detail))
+            Some(Stop::error(Code::DependencyHasAnError, detail))
         };
         if let Some(gap) = unit.gaps.pop() {
             return Err(Stop::Unknown(gap.into()));
         }
         let lowering = self.cohort.lower(root, &unit.listing);
         let Some(module) = lowering.module else {
-            return Err(failure(&lowering.diagnostics).unwrap_or_else(|| Stop::error("Dependency has an error", "")));
+            return Err(failure(&lowering.diagnostics).unwrap_or_else(|| Stop::error(Code::DependencyHasAnError, "")));
         };
         let mut reads_variables = false;
         if let Some((_, body)) = &module.declared.backend {
@@ -94,7 +94,7 @@ impl<'a> UnitLoading<'_, '_, 'a> {
 impl<'a> Upstreams<'a> for UnitLoading<'_, '_, 'a> {
     fn outputs(&self, reading: &Reading<'_, 'a>, path: &Path) -> Checked<Option<Value<'a>>> {
         let Some(dependencies) = self.setting.dependencies else { return Ok(None) };
-        let stop = |fault: Fault| Stop::error(fault.summary(), fault.detail());
+        let stop = |error: EvalError| Stop::error(error.code(), error.detail());
         let (folder, is_usual) = (path.parent().unwrap_or(path), path.file_name().is_some_and(is_unit_file));
         let planned = if is_usual { dependencies.planned(reading.arena, folder).map_err(stop)? } else { None };
         if planned.is_some() || self.loader.inputs.expand {

@@ -2,7 +2,7 @@
 
 use tfwave_core::functions;
 use tfwave_core::id::Id;
-use tfwave_core::ir::{Attribute, Block, Body, Code, Expr, Module, Op, OpId, Operands, Repeat, Resource};
+use tfwave_core::ir::{Attribute, Block, Body, Bytecode, Expr, Module, Op, OpId, Operands, Repeat, Resource};
 use tfwave_core::value::Value;
 
 fn join(items: impl IntoIterator<Item = String>) -> String {
@@ -25,11 +25,11 @@ pub fn value(of: Value<'_>) -> String {
 }
 
 /// Also checks that the expression's range holds all its operands, before their users.
-pub fn expr(code: &Code<'_>, expr: Expr) -> String {
+pub fn expr(code: &Bytecode<'_>, expr: Expr) -> String {
     op(code, expr.first, expr.result)
 }
 
-fn op(code: &Code<'_>, first: OpId, id: OpId) -> String {
+fn op(code: &Bytecode<'_>, first: OpId, id: OpId) -> String {
     let one = |operand: OpId| {
         assert!((first..id).contains(&operand));
         op(code, first, operand)
@@ -79,30 +79,30 @@ fn op(code: &Code<'_>, first: OpId, id: OpId) -> String {
     }
 }
 
-fn attribute(code: &Code<'_>, attribute: &Attribute<'_>) -> String {
+fn attribute(code: &Bytecode<'_>, attribute: &Attribute<'_>) -> String {
     let blocks =
         attribute.as_blocks.map(|blocks| format!(" or <{}>", join(blocks.iter().map(|each| block(code, each)))));
     format!("{}={}{}", attribute.name, expr(code, attribute.value), blocks.unwrap_or_default())
 }
 
-fn block(code: &Code<'_>, block: &Block<'_>) -> String {
+fn block(code: &Bytecode<'_>, block: &Block<'_>) -> String {
     let for_each = block.dynamic.map(|dynamic| format!("for {}", expr(code, dynamic.for_each)));
     let labels = block.labels.iter().map(|&label| expr(code, label));
     join([block.name.to_owned()].into_iter().chain(for_each).chain(labels).chain([body(code, &block.body)]))
 }
 
-fn body(code: &Code<'_>, body: &Body<'_>) -> String {
+fn body(code: &Bytecode<'_>, body: &Body<'_>) -> String {
     let attributes = body.attributes.iter().map(|each| attribute(code, each));
     format!("{{{}}}", join(attributes.chain(body.blocks.iter().map(|each| block(code, each)))))
 }
 
-fn meta(code: &Code<'_>, repeat: Repeat, depends_on: &[Expr]) -> Vec<String> {
+fn meta(code: &Bytecode<'_>, repeat: Repeat, depends_on: &[Expr]) -> Vec<String> {
     let name = if matches!(repeat, Repeat::Count(_)) { "count" } else { "for_each" };
     let repeat = repeat.expr().map(|each| format!("{name}={}", expr(code, each)));
     repeat.into_iter().chain(depends_on.iter().map(|&each| format!("after={}", expr(code, each)))).collect()
 }
 
-fn resource(code: &Code<'_>, resource: &Resource<'_>) -> String {
+fn resource(code: &Bytecode<'_>, resource: &Resource<'_>) -> String {
     let path = |steps: &[_]| steps.iter().map(ToString::to_string).collect::<String>();
     let (provider, lifecycle) = (resource.provider, resource.lifecycle);
     let mut parts = vec![resource.name.to_string(), provider.source.to_owned()];

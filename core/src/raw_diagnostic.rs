@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use crate::address::InstanceAddress;
-use crate::diagnostic::{Diagnostic, Fault, Severity};
+use crate::diagnostic::{Code, Diagnostic, EvalError, Severity};
 use crate::graph::{Graph, SiteId};
 use crate::ir::Span;
 use crate::job::Locate;
+use crate::provider::ProviderDiagnostic;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum At<'a> {
@@ -17,25 +18,37 @@ pub(crate) enum At<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Problem<'a> {
+pub(crate) struct RawDiagnostic<'a> {
     pub severity: Severity,
     pub at: At<'a>,
+    pub code: Code,
     pub summary: Cow<'static, str>,
     pub detail: String,
     pub address: Option<InstanceAddress<'a>>,
 }
 
-impl<'a> Problem<'a> {
-    pub fn error(at: At<'a>, summary: impl Into<Cow<'static, str>>, detail: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, at, summary: summary.into(), detail: detail.into(), address: None }
+impl<'a> RawDiagnostic<'a> {
+    pub fn error(at: At<'a>, code: Code, detail: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Error,
+            at,
+            code,
+            summary: code.summary().into(),
+            detail: detail.into(),
+            address: None,
+        }
     }
 
-    pub fn warning(at: At<'a>, summary: impl Into<Cow<'static, str>>, detail: impl Into<String>) -> Self {
-        Self::error(at, summary, detail).with_severity(Severity::Warning)
+    pub fn warning(at: At<'a>, code: Code, detail: impl Into<String>) -> Self {
+        Self::error(at, code, detail).with_severity(Severity::Warning)
     }
 
-    pub fn of_fault(at: At<'a>, fault: &Fault) -> Self {
-        Self::error(at, fault.summary(), fault.detail())
+    pub fn of_error(at: At<'a>, error: &EvalError) -> Self {
+        Self::error(at, error.code(), error.detail())
+    }
+
+    pub fn of_provider(at: At<'a>, said: ProviderDiagnostic<'_>) -> Self {
+        Self { summary: said.summary.into(), ..Self::error(at, said.code, said.detail) }
     }
 
     pub fn with_severity(self, severity: Severity) -> Self {
@@ -57,6 +70,7 @@ impl<'a> Problem<'a> {
             At::Nowhere => None,
         };
         let address = self.address.map(|address| address.to_string());
-        Diagnostic { severity: self.severity, place, summary: self.summary.into_owned(), detail: self.detail, address }
+        let summary = self.summary.into_owned();
+        Diagnostic { severity: self.severity, place, summary, detail: self.detail, address, code: self.code }
     }
 }

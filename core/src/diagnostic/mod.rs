@@ -1,8 +1,13 @@
 //! What went wrong, and where.
 
+mod code;
+
 use std::borrow::Cow;
 
+use serde::de::{IntoDeserializer, value};
 use serde::{Deserialize, Serialize};
+
+pub use code::Code;
 
 use crate::ir::{SourceFile, Span};
 
@@ -10,35 +15,36 @@ use crate::ir::{SourceFile, Span};
 ///
 /// Boxed, so that a `Result<Value, Fault>` is no larger than a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault(Box<FaultParts>);
+pub struct EvalError(Box<EvalErrorParts>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct FaultParts {
-    summary: &'static str,
+struct EvalErrorParts {
+    code: Code,
     detail: Cow<'static, str>,
     operand: Option<usize>,
     is_limit: bool,
 }
 
-impl Fault {
+impl EvalError {
     /// `detail` is a full sentence, and never quotes a sensitive value.
     #[cold]
-    pub fn new(summary: &'static str, detail: impl Into<Cow<'static, str>>) -> Self {
-        Self(Box::new(FaultParts { summary, detail: detail.into(), operand: None, is_limit: false }))
+    pub fn new(code: impl Unconverted, detail: impl Into<Cow<'static, str>>) -> Self {
+        let code = code.code();
+        Self(Box::new(EvalErrorParts { code, detail: detail.into(), operand: None, is_limit: false }))
     }
 
-    pub(crate) fn of_limit(summary: &'static str, detail: String) -> Self {
-        let mut fault = Self::new(summary, detail);
-        fault.0.is_limit = true;
-        fault
+    pub(crate) fn of_limit(code: Code, detail: String) -> Self {
+        let mut error = Self::new(code, detail);
+        error.0.is_limit = true;
+        error
     }
 
-    /// Whether one of tfwave's limits was passed. Such a fault quotes no value, and is passed on as it is.
+    /// Whether one of tfwave's limits was passed. Such an error quotes no value, and is passed on as it is.
     pub(crate) fn is_limit(&self) -> bool {
         self.0.is_limit
     }
 
-    /// What `reword` makes of this fault, unless it is a limit's.
+    /// What `reword` makes of this error, unless it is a limit's.
     pub(crate) fn or_reworded(self, reword: impl FnOnce(&Self) -> Self) -> Self {
         if self.is_limit() { self } else { reword(&self) }
     }
@@ -50,7 +56,11 @@ impl Fault {
     }
 
     pub fn summary(&self) -> &'static str {
-        self.0.summary
+        self.0.code.summary()
+    }
+
+    pub fn code(&self) -> Code {
+        self.0.code
     }
 
     pub fn detail(&self) -> &str {
@@ -76,6 +86,7 @@ pub enum Severity {
 
 /// A message for the user. It owns its text, so it outlives the cohort that raised it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "SavedDiagnostic")]
 pub struct Diagnostic {
     pub severity: Severity,
     pub place: Option<Place>,
@@ -83,15 +94,76 @@ pub struct Diagnostic {
     pub detail: String,
     /// The instance that was being planned, if any.
     pub address: Option<String>,
+    pub code: Code,
 }
 
-impl Diagnostic {
-    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, place: None, summary: summary.into(), detail: detail.into(), address: None }
+/// A diagnostic in a saved sweep. The first release saved no codes, and a later one may have more of them.
+#[derive(Deserialize)]
+struct SavedDiagnostic {
+    severity: Severity,
+    place: Option<Place>,
+    summary: String,
+    detail: String,
+    address: Option<String>,
+    code: Option<String>,
+}
+
+impl From<SavedDiagnostic> for Diagnostic {
+    fn from(SavedDiagnostic { severity, place, summary, detail, address, code }: SavedDiagnostic) -> Self {
+        let parse = |name: String| Code::deserialize(name.into_deserializer()).map_err(|_: value::Error| ()).ok();
+        let code = code.and_then(parse).unwrap_or_else(|| Code::of_saved_summary(&summary));
+        Self { severity, place, summary, detail, address, code }
+    }
+}
+
+/// TEMPORARY: lets callers that still pass a summary compile. Pass a `Code`.
+pub trait Unconverted {
+    fn text(&self) -> &str;
+
+    fn code(&self) -> Code {
+        Code::of_saved_summary(self.text())
+    }
+}
+
+impl Unconverted for Code {
+    fn text(&self) -> &str {
+        self.summary()
     }
 
-    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(summary, detail) }
+    fn code(&self) -> Code {
+        *self
+    }
+}
+
+impl Unconverted for &str {
+    fn text(&self) -> &str {
+        self
+    }
+}
+
+impl Unconverted for String {
+    fn text(&self) -> &str {
+        self
+    }
+}
+
+/// TEMPORARY: use `EvalError`.
+pub type Fault = EvalError;
+
+impl Diagnostic {
+    pub fn error(code: impl Unconverted, detail: impl Into<String>) -> Self {
+        let summary = code.text().to_owned();
+        let code = code.code();
+        Self { severity: Severity::Error, place: None, summary, detail: detail.into(), address: None, code }
+    }
+
+    pub fn warning(code: impl Unconverted, detail: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, detail) }
+    }
+
+    /// Replaces the code's own summary with a more exact one.
+    pub fn with_summary(self, summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), ..self }
     }
 
     pub fn at(self, place: Place) -> Self {
