@@ -6,21 +6,20 @@
 
 use std::process::ExitCode;
 
-use serde_json::{Deserializer, Value};
+use tfwave::{Change, Error, PlanOptions, Repository, Selection, Status};
 
-fn main() -> serde_json::Result<ExitCode> {
-    let arguments = ["plan".into(), "--json".into()].into_iter().chain(std::env::args_os().skip(1));
-    let mut lines = Vec::new();
-    let exit = tfwave::run(arguments, &mut lines, &mut std::io::stderr());
-
-    for line in Deserializer::from_slice(&lines).into_iter::<Value>() {
-        let line = line?;
-        println!("{}: {}", line["root"], line["status"]);
-        for change in line["plan"]["resource_changes"].as_array().into_iter().flatten() {
-            if change["change"]["actions"].as_array().is_some_and(|actions| actions.contains(&"delete".into())) {
-                println!("  would destroy {}", change["address"]);
-            }
+fn main() -> Result<ExitCode, Error> {
+    let selection = Selection::under(std::env::args_os().skip(1));
+    let sweep = Repository::open(".")?.plan(&selection, &PlanOptions::default(), |root| {
+        let doomed: Vec<_> = root.changes().filter(Change::destroys).map(|change| change.address()).collect();
+        Ok((root.name().to_owned(), root.status(), doomed))
+    })?;
+    for (root, status, doomed) in sweep.values() {
+        println!("{root}: {}", status.name());
+        for address in doomed {
+            println!("  would destroy {address}");
         }
     }
-    Ok(exit.into())
+    // A root that failed or is deferred may destroy more than was listed.
+    Ok(if sweep.status() <= Status::Deferred { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

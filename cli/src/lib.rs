@@ -1,33 +1,53 @@
 //! Plans a whole Terraform monorepo in one process.
 //!
-//! The library is the command line: [`run()`] takes the arguments of the `tfwave` binary and writes what it prints.
+//! Open a [`Repository`], say which roots with a [`Selection`], and then expand, plan, look for drift or apply. Each
+//! root's result comes to a closure as soon as the root is finished.
 //!
-//! ```no_run
-//! let mut lines = Vec::new();
-//! let exit = tfwave::run(["plan", "--json", "--detailed-exitcode", "live"], &mut lines, &mut std::io::stderr());
-//! if exit == tfwave::Exit::Changes {
-//!     println!("{}", String::from_utf8_lossy(&lines));
-//! }
 //! ```
+//! use tfwave::{PlanOptions, Repository, Selection, Status};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path();
+//! # std::fs::create_dir_all(path.join("live/dev"))?;
+//! # std::fs::write(path.join("live/dev/main.tf"), r#"resource "terraform_data" "web" { input = "small" }"#)?;
+//! let repository = Repository::open(path)?;
+//! let sweep = repository.plan(&Selection::under(["live/dev"]), &PlanOptions::default(), |root| {
+//!     Ok(root.changes().map(|change| format!("{}: {}", root.name(), change.address())).collect::<Vec<_>>())
+//! })?;
+//! assert_eq!(sweep.values(), [["live/dev: terraform_data.web"]]);
+//! assert_eq!(sweep.status(), Status::Changes);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Later releases add fields to the structs of options, so build them with `..Default::default()`.
+//!
+//! [`run()`] is the command line as a function: it takes the arguments of the `tfwave` binary and writes what that prints.
 
-mod apply;
+#![warn(missing_docs)]
+
+mod api;
 mod args;
 mod commands;
 mod console;
-mod report;
-mod run;
-mod saved;
-mod shard;
-mod status;
-mod summary;
+mod exit;
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
-use console::Console;
-pub use status::Exit;
+pub use api::{Change, Proposal, Repository, RootResult, Sweep};
+use console::Streams;
+pub use exit::Exit;
+pub use tfwave_core::apply::Verb;
+pub use tfwave_core::diagnostic::{Diagnostic, Place, Position, Severity};
+pub use tfwave_core::outcome::{Action, Deferred};
+pub use tfwave_loader::VariableFlag;
+pub use tfwave_run::apply::{Applied, ApplyStatus, Done};
+pub use tfwave_run::summary::{Finding, NextApply};
+pub use tfwave_run::{
+    ApplyOptions, DriftOptions, Error, PlanOptions, RootKey, SaveOptions, Selection, Settings, Shard, Status,
+};
 
 /// Runs one command, in the process's current folder and environment. `arguments` leaves out the program's name.
 ///
@@ -37,8 +57,8 @@ pub fn run(
     out: &mut (dyn Write + Send),
     err: &mut (dyn Write + Send),
 ) -> Exit {
-    let console = Console { out, err, out_is_terminal: false, err_is_terminal: false, ends_process: false };
-    commands::execute(arguments.into_iter().map(Into::into).collect(), console)
+    let streams = Streams { out, err, out_is_terminal: false, err_is_terminal: false, ends_process: false };
+    commands::execute(arguments.into_iter().map(Into::into).collect(), streams)
 }
 
 /// The whole of the `tfwave` binary. It sets the panic hook and leaves memory unfreed, so the process should then end.
@@ -52,8 +72,14 @@ pub fn main() -> Exit {
     }
     // `Stdout` would search every chunk of a plan for a newline.
     let Ok(out) = io::stdout().as_fd().try_clone_to_owned() else { return Exit::Failure };
-    let (out, err) = (&mut File::from(out), &mut io::stderr());
-    let (out_is_terminal, err_is_terminal) = (out.is_terminal(), err.is_terminal());
-    let console = Console { out, err, out_is_terminal, err_is_terminal, ends_process: true };
-    commands::execute(std::env::args_os().skip(1).collect(), console)
+    let out = &mut File::from(out);
+    let err = &mut io::stderr();
+    let streams = Streams {
+        out_is_terminal: out.is_terminal(),
+        err_is_terminal: err.is_terminal(),
+        out,
+        err,
+        ends_process: true,
+    };
+    commands::execute(std::env::args_os().skip(1).collect(), streams)
 }

@@ -2,28 +2,30 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use tfwave_providers::Limits;
+use tfwave_loader::VariableFlag;
+use tfwave_run::Settings;
+
+use super::seconds;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Common {
     /// Use this workspace alone
     #[arg(long, global = true, value_name = "NAME")]
-    pub workspace: Option<String>,
+    workspace: Option<String>,
     /// Read this in place of the nearest tfwave.toml
     #[arg(long, global = true, value_name = "FILE")]
-    pub config: Option<PathBuf>,
+    config: Option<PathBuf>,
     /// Download nothing: use the cache and local mirrors
     #[arg(long, global = true)]
-    pub offline: bool,
+    offline: bool,
     /// Run the programs that Terragrunt's run_cmd(), hooks and auth provider name, except in expand
     #[arg(long, global = true)]
-    pub allow_run_cmd: bool,
+    allow_run_cmd: bool,
     /// Evaluate on N threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
     jobs: Option<usize>,
@@ -64,14 +66,17 @@ impl Common {
         self.format.unwrap_or(if self.json { Format::Json } else { Format::Text })
     }
 
-    pub fn provider_limits(&self) -> Limits {
-        let usual = Limits::default();
-        let memory = self.provider_memory.map_or(usual.memory, |size| size.as_u64());
-        let call_time = self.provider_timeout.map_or(usual.call_time, |time| Duration::from_secs(time.get().into()));
-        Limits { memory, call_time, ..usual }
-    }
-
-    pub fn jobs(&self) -> usize {
-        self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get))
+    pub fn settings(&self, variables: Vec<VariableFlag>, owns_process: bool) -> Settings {
+        Settings {
+            config: self.config.clone(),
+            workspace: self.workspace.clone(),
+            variables,
+            offline: self.offline,
+            allow_run_cmd: self.allow_run_cmd,
+            jobs: self.jobs.and_then(NonZero::new),
+            provider_memory: self.provider_memory.map(|size| size.as_u64()),
+            provider_timeout: self.provider_timeout.map(seconds),
+            owns_process,
+        }
     }
 }

@@ -2,41 +2,56 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args};
-use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::job::Goal;
-use tfwave_loader::{PlanningFlags, VariableFlag};
+use tfwave_loader::VariableFlag;
+use tfwave_run::{PlanOptions, SaveOptions, Selection, Shard};
 
-use crate::shard::Shard;
+use super::seconds;
 
 // Which roots a command works on. A doc comment here would become the command's help.
 #[derive(Args)]
-pub struct Selection {
+pub struct Selecting {
     /// Folders to search for roots [default: .]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Take only the roots that a change since the merge base with this commit reaches
     #[arg(long, value_name = "GIT_REF")]
-    pub affected: Option<String>,
+    affected: Option<String>,
     /// Give each root the planned outputs of the roots that it reads, in place of the stored ones
     #[arg(long)]
-    pub cascade: bool,
+    cascade: bool,
     /// Take only share I, from 0, of N equal shares of the roots
     #[arg(long, value_name = "I/N")]
-    pub shard: Option<Shard>,
+    shard: Option<Shard>,
+}
+
+impl Selecting {
+    pub fn to_selection(&self) -> Selection {
+        Selection {
+            paths: self.paths.clone(),
+            affected: self.affected.clone(),
+            cascade: self.cascade,
+            shard: self.shard,
+        }
+    }
 }
 
 #[derive(Args)]
-pub struct Keeping {
+pub struct Saving {
     /// Save the sweep in this folder, in place of any that is there
     #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
+    out: Option<PathBuf>,
     /// Go on with the sweep in --out: run only the roots that it lacks or that failed
     #[arg(long, requires = "out")]
-    pub resume: bool,
+    resume: bool,
+}
+
+impl Saving {
+    pub fn to_options(&self, evaluation: &Evaluation) -> Option<SaveOptions> {
+        Some(SaveOptions { out: self.out.clone()?, resume: self.resume, allow_deferred: evaluation.allow_deferred })
+    }
 }
 
 #[derive(Args)]
@@ -51,7 +66,7 @@ pub struct Variables {
 
 impl Variables {
     /// A command's `--var` and `--var-file` in the order given, which decides their precedence.
-    pub(super) fn in_order(matches: &ArgMatches) -> Result<Vec<VariableFlag>, clap::Error> {
+    pub fn in_order(matches: &ArgMatches) -> Result<Vec<VariableFlag>, clap::Error> {
         let mut flags = Vec::new();
         for (position, assignment) in given::<String>(matches, "var") {
             // The text is not repeated in the message, since it may be a secret.
@@ -74,14 +89,14 @@ pub struct Evaluation {
     pub allow_deferred: bool,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Planning {
     /// Plan only this module or resource, and what it depends on
     #[arg(long, value_name = "ADDRESS")]
-    pub target: Vec<String>,
+    target: Vec<String>,
     /// Plan to replace this resource instance
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["destroy", "refresh_only"])]
-    pub replace: Vec<String>,
+    replace: Vec<String>,
     /// Plan to destroy everything in the state
     #[arg(long, conflicts_with_all = ["refresh_only", "cascade"])]
     destroy: bool,
@@ -93,66 +108,32 @@ pub struct Planning {
     refresh_only: bool,
     /// Add a setting to each root's backend, or a file of them
     #[arg(long, value_name = "KEY=VALUE|FILE")]
-    pub backend_config: Vec<String>,
+    backend_config: Vec<String>,
     /// Fail a root whose state and providers take longer than this
     #[arg(long, value_name = "SECONDS")]
     root_timeout: Option<NonZero<u32>>,
     /// Have at most N calls to providers in flight for each account [default: 32]
     #[arg(long, value_name = "N")]
-    pub parallelism: Option<NonZero<usize>>,
+    parallelism: Option<NonZero<usize>>,
 }
 
 impl Planning {
-    /// An ordinary plan, which refreshes.
-    pub fn ordinary(target: Vec<String>, backend_config: Vec<String>, root_timeout: Option<NonZero<u32>>) -> Self {
-        Self { target, backend_config, root_timeout, ..Self::default() }
-    }
-
-    /// These flags, after those of `TF_CLI_ARGS`. `cascades` is whether `--cascade` is given.
-    pub fn after(&self, earlier: &PlanningFlags, cascades: bool) -> Result<Self, Box<Diagnostic>> {
-        let all = Self {
-            target: [&earlier.target[..], &self.target].concat(),
-            replace: [&earlier.replace[..], &self.replace].concat(),
-            destroy: earlier.destroy || self.destroy,
-            refresh: self.refresh.or(Some(!earlier.skip_refresh)),
-            refresh_only: earlier.refresh_only || self.refresh_only,
+    pub fn to_options(&self) -> PlanOptions {
+        PlanOptions {
+            target: self.target.clone(),
+            replace: self.replace.clone(),
+            destroy: self.destroy,
+            refresh: self.refresh,
+            refresh_only: self.refresh_only,
             backend_config: self.backend_config.clone(),
-            root_timeout: self.root_timeout,
+            root_timeout: self.root_timeout.map(seconds),
             parallelism: self.parallelism,
-        };
-        let conflicts = [
-            (all.destroy && all.refresh_only, "-destroy and -refresh-only"),
-            (all.destroy && cascades, "-destroy and --cascade"),
-            (all.goal() != Goal::Plan && !all.replace.is_empty(), "-replace and another kind of plan"),
-            (all.refresh_only && !all.refreshes(), "-refresh-only and -refresh=false"),
-        ];
-        match conflicts.into_iter().find(|(conflicts, _)| *conflicts) {
-            Some((_, flags)) => {
-                let detail = format!("With the flags of TF_CLI_ARGS, this run has {flags}, which do not go together.");
-                Err(Diagnostic::error("Conflicting flags", detail).into())
-            }
-            None => Ok(all),
+            save: None,
         }
-    }
-
-    pub fn goal(&self) -> Goal {
-        match self {
-            Self { destroy: true, .. } => Goal::Destroy,
-            Self { refresh_only: true, .. } => Goal::RefreshOnly,
-            _ => Goal::Plan,
-        }
-    }
-
-    pub fn root_time(&self) -> Option<Duration> {
-        self.root_timeout.map(|seconds| Duration::from_secs(seconds.get().into()))
-    }
-
-    pub fn refreshes(&self) -> bool {
-        self.refresh.unwrap_or(true)
     }
 
     /// Refuses the one conflict that depends on a flag's value.
-    pub(super) fn check(matches: &ArgMatches) -> Result<(), clap::Error> {
+    pub fn check(matches: &ArgMatches) -> Result<(), clap::Error> {
         let is = |id, wanted: bool| given::<bool>(matches, id).any(|(_, value)| *value == wanted);
         if is("refresh_only", true) && is("refresh", false) {
             let message = "--refresh-only with --refresh=false does nothing";

@@ -4,21 +4,17 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
-use tfwave_core::job::Goal;
-use tfwave_loader::PlanningFlags;
+use tfwave_run::{DriftOptions, Error};
 
-use super::saving::open_baseline;
-use super::sweep::{Request, exit_for};
-use super::{Failure, Session, refusal};
-use crate::args::{Evaluation, Keeping, Planning, Selection};
-use crate::status::Exit;
-use crate::summary::Rules;
+use super::Context;
+use crate::args::{Evaluation, Saving, Selecting, seconds};
+use crate::exit::Exit;
 
 /// Find what changed outside Terraform, apart from what is merely unapplied
 #[derive(Args)]
 pub struct Drift {
     #[command(flatten)]
-    selection: Selection,
+    selecting: Selecting,
     #[command(flatten)]
     evaluation: Evaluation,
     /// Check only this module or resource, and what it depends on
@@ -34,7 +30,7 @@ pub struct Drift {
     #[arg(long, value_name = "N")]
     parallelism: Option<NonZero<usize>>,
     #[command(flatten)]
-    keeping: Keeping,
+    saving: Saving,
     /// Tell new, continuing and resolved drift apart, against this saved sweep
     #[arg(long, value_name = "DIR")]
     baseline: Vec<PathBuf>,
@@ -44,26 +40,17 @@ pub struct Drift {
 }
 
 impl Drift {
-    pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
-        let planning = self.planning(&session.repository.cli_args.planning)?;
-        let rules = Rules::new(&session.repository.config.drift_ignores)?;
-        let baseline = open_baseline(&self.baseline, self.keeping.out.as_deref())?;
-        let mut chosen = session.select(&self.selection, &self.backend_config)?;
-        session.add_deleted(&mut chosen, &self.backend_config, baseline.as_ref());
-        let plan = Request::new(Goal::Plan, &planning, &self.evaluation).keeping(&self.keeping);
-        let request = Request { drift_rules: Some(&rules), baseline: baseline.as_ref(), ..plan };
-        Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, false))
-    }
-
-    /// Of the flags in `TF_CLI_ARGS`, only `-target` leaves a plan fit to find drift.
-    fn planning(&self, earlier: &PlanningFlags) -> Result<Planning, Failure> {
-        let usable = PlanningFlags { target: earlier.target.clone(), ..PlanningFlags::default() };
-        if let Some(flag) = earlier.differences(&usable).next() {
-            let detail = format!("TF_CLI_ARGS or TF_CLI_ARGS_plan has {flag}, but `drift` needs an ordinary plan.");
-            return Err(refusal("Unsupported Terraform flags", detail));
-        }
-        let mut own = Planning::ordinary(self.target.clone(), self.backend_config.clone(), self.root_timeout);
-        own.parallelism = self.parallelism;
-        Ok(own.after(&usable, self.selection.cascade)?)
+    pub(super) fn run(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
+        let options = DriftOptions {
+            target: self.target.clone(),
+            backend_config: self.backend_config.clone(),
+            root_timeout: self.root_timeout.map(seconds),
+            parallelism: self.parallelism,
+            baseline: self.baseline.clone(),
+            save: self.saving.to_options(&self.evaluation),
+        };
+        let printer = context.printer(options.save.is_some());
+        let sweep = context.repository.drift(&self.selecting.to_selection(), &options, printer)?;
+        Ok(Exit::of(&context.conclude(sweep)?, self.evaluation.allow_deferred, false))
     }
 }

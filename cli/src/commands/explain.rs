@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tfwave_core::job::Goal;
-use tfwave_loader::{Extent, Root};
+use tfwave_report::text;
+use tfwave_run::{Error, Purpose};
 
-use super::sweep::{Request, exit_for};
-use super::{Chosen, Failure, Session, refusal};
+use super::Context;
+use crate::api::RootResult;
 use crate::args::{Evaluation, Planning};
-use crate::run::Cascade;
-use crate::status::Exit;
+use crate::exit::Exit;
 
 /// Show a value, or the chain that makes it unknown
 #[derive(Args)]
@@ -21,7 +20,7 @@ pub struct Explain {
     address: String,
     /// Evaluate as `expand` does, with no provider or state
     #[arg(long, conflicts_with = "Planning")]
-    pub(super) expand: bool,
+    expand: bool,
     /// Plan the roots that this one reads too, and follow unknown values into them
     #[arg(long)]
     cascade: bool,
@@ -32,28 +31,18 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
-        session.wants_json()?;
-        let (roots, inputs) = (self.workspaces(session)?, session.inputs(&self.planning.backend_config));
-        let cascade = self.cascade.then(|| Cascade::new(session.graph(&roots, inputs, Extent::Upstream)));
-        let chosen = Chosen::whole(roots, cascade);
-        let earlier = if self.expand { &Default::default() } else { &session.repository.cli_args.planning };
-        let planning = self.planning.after(earlier, self.cascade)?;
-        let goal = if self.expand { Goal::Expand } else { planning.goal() };
-        let request = Request { explain: Some(&self.address), ..Request::new(goal, &planning, &self.evaluation) };
-        Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, false))
-    }
-
-    /// The root in the folder itself, once for each of its workspaces.
-    fn workspaces(&self, session: &mut Session<'_, '_>) -> Result<Vec<Root>, Failure> {
-        let mut roots =
-            session.discover(std::slice::from_ref(&self.root), &session.inputs(&self.planning.backend_config))?;
-        let wanted = self.root.canonicalize().ok();
-        roots.retain(|root| root.folder.canonicalize().ok() == wanted);
-        if roots.is_empty() {
-            let detail = format!("{} holds no Terraform files. `tfwave roots` lists the roots.", self.root.display());
-            return Err(refusal("Not a root", detail));
-        }
-        Ok(roots)
+    pub(super) fn run(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
+        let wants_json = context.wants_json()?;
+        let printer = context.printer(false);
+        let options = self.planning.to_options();
+        let purpose = if self.expand { Purpose::Expand } else { Purpose::Plan };
+        let sweep = context.repository.sweep(purpose, |session, lines| {
+            session.explain(&self.root, &self.address, self.cascade, &options, lines, |root| printer(RootResult(root)))
+        })?;
+        let statuses = context.conclude_with(sweep, |report, _| match wants_json {
+            true => Ok(()),
+            false => context.console.print(|page| text::write_explained(page, &report.summaries)),
+        })?;
+        Ok(Exit::of(&statuses, self.evaluation.allow_deferred, false))
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use crate::args::Arguments;
+use super::Arguments;
 
 /// Prints a script that completes tfwave's commands and flags in a shell.
 #[derive(Args)]

@@ -1,38 +1,32 @@
 //! `tfwave init`.
 
 use clap::Args;
-use tfwave_loader::Inputs;
+use tfwave_report::{json, text};
+use tfwave_run::{Error, Prepared, Purpose};
 
-use super::{Failure, Session};
-use crate::args::{Selection, Variables};
-use crate::report::json;
-use crate::report::text::{self, Page};
-use crate::run::{self, Progress};
-use crate::status::Exit;
+use super::Context;
+use crate::args::{Selecting, Variables};
+use crate::exit::Exit;
 
 /// Fetch modules and providers ahead of time. No other command needs it
 #[derive(Args)]
 pub struct Init {
     #[command(flatten)]
-    selection: Selection,
+    selecting: Selecting,
     #[command(flatten)]
     variables: Variables,
 }
 
 impl Init {
-    pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
-        let (wants_json, chosen) = (session.wants_json()?, session.select(&self.selection, &[])?);
-        let roots = chosen.roots();
-        let inputs =
-            Inputs { variables: session.variables.to_vec(), offline: session.common.offline, ..Inputs::default() };
-        let (limits, progress) =
-            (session.common.provider_limits(), Progress::new(roots.len(), session.console.err_is_terminal));
-        let prepared = run::init::prepare(session.repository, roots, inputs, limits, progress, &mut session.timings);
-        if wants_json {
-            json::write_prepared(session.console.out, &prepared)?;
-        } else {
-            Page::print(session.console.out, session.style, |page| text::write_prepared(page, &prepared))?;
-        }
-        Ok(if prepared.iter().all(|root| root.errors.is_empty()) { Exit::Success } else { Exit::Failure })
+    pub(super) fn run(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
+        let wants_json = context.wants_json()?;
+        let print = |prepared: &[Prepared<'_>]| {
+            match wants_json {
+                true => json::write_prepared(&mut *context.console.out(), prepared)?,
+                false => context.console.print(|page| text::write_prepared(page, prepared))?,
+            }
+            Ok(Exit::success_if(prepared.iter().all(|root| root.errors.is_empty())))
+        };
+        context.repository.session(Purpose::List, |session| session.init(&self.selecting.to_selection(), print)?)
     }
 }

@@ -1,36 +1,34 @@
 //! `tfwave plan`.
 
 use clap::Args;
+use tfwave_run::{Error, PlanOptions};
 
-use super::sweep::{Request, exit_for};
-use super::{Failure, Session};
-use crate::args::{Evaluation, Keeping, Planning, Selection};
-use crate::status::Exit;
+use super::Context;
+use crate::args::{Evaluation, Planning, Saving, Selecting};
+use crate::exit::Exit;
 
 /// Make Terraform's plan, for every root at once
 #[derive(Args)]
 pub struct Plan {
     #[command(flatten)]
-    selection: Selection,
+    selecting: Selecting,
     #[command(flatten)]
     evaluation: Evaluation,
     #[command(flatten)]
     planning: Planning,
     #[command(flatten)]
-    keeping: Keeping,
+    saving: Saving,
     /// Exit with status 2 if there are changes
     #[arg(long)]
     detailed_exitcode: bool,
 }
 
 impl Plan {
-    pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
-        let cli_args = &session.repository.cli_args;
-        let planning = self.planning.after(&cli_args.planning, self.selection.cascade)?;
-        let detailed_exitcode = self.detailed_exitcode || cli_args.detailed_exitcode;
-        let mut chosen = session.select(&self.selection, &planning.backend_config)?;
-        session.add_deleted(&mut chosen, &planning.backend_config, None);
-        let request = Request::new(planning.goal(), &planning, &self.evaluation).keeping(&self.keeping);
-        Ok(exit_for(&session.sweep(&chosen, &request)?, self.evaluation.allow_deferred, detailed_exitcode))
+    pub(super) fn run(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
+        let options = PlanOptions { save: self.saving.to_options(&self.evaluation), ..self.planning.to_options() };
+        let printer = context.printer(options.save.is_some());
+        let sweep = context.repository.plan(&self.selecting.to_selection(), &options, printer)?;
+        let detailed = self.detailed_exitcode || sweep.0.asks_detailed_exitcode;
+        Ok(Exit::of(&context.conclude(sweep)?, self.evaluation.allow_deferred, detailed))
     }
 }

@@ -4,15 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tfwave_core::diagnostic::Diagnostic;
+use tfwave_run::{Error, Kind, Observer, Purpose};
 
-use super::saving::open_baseline;
-use super::sweep::{exit_for, require_some_state};
-use super::{Failure, Session, refusal};
+use super::Context;
 use crate::args::Format;
-use crate::report::Kind;
-use crate::saved::Merged;
-use crate::status::Exit;
-use crate::summary::Summary;
+use crate::exit::Exit;
 
 /// Print a saved sweep, or its shards as one
 #[derive(Args)]
@@ -32,31 +28,19 @@ pub struct Show {
 }
 
 impl Show {
-    pub(super) fn run(&self, session: &mut Session<'_, '_>) -> Result<Exit, Failure> {
-        let saved = Merged::open(&self.folders)?;
-        let mut report = saved.report();
-        if let Some(baseline) = open_baseline(&self.baseline, None)? {
-            if report.kind != Kind::Drift {
-                return Err(refusal("Not a drift sweep", "Only what `tfwave drift` saved has drift to compare."));
-            }
-            report.compare_with(&baseline);
+    pub(super) fn run(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
+        let (saved, report) =
+            context.repository.session(Purpose::Show, |session| session.show(&self.folders, &self.baseline))?;
+        context.print(&report, Some(&saved))?;
+        if context.common.format() == Format::Json && !saved.has_parts() {
+            let detail = "The sweep's `private` folder is gone, so lines lack `plan`.";
+            context.console.warn(&Diagnostic::warning("No plans", detail));
         }
-        session.print_saved(&report, &saved)?;
-        if session.common.format() == Format::Json && !saved.has_parts() {
-            let warning =
-                Diagnostic::warning("No plans", "The sweep's `private` folder is gone, so lines lack `plan`.");
-            session.warn(&warning)?;
-        }
-        if !report.gaps.is_empty() {
-            session.console.out.flush()?;
-            return Err(refusal("The sweep is incomplete", report.gaps.join("\n")));
-        }
-        if report.kind == Kind::Drift {
-            session.console.out.flush()?;
-            require_some_state(report.summaries.iter().map(Summary::has_state))?;
+        if let Some(error) = report.error() {
+            return Err(Error::Refused(error.into()));
         }
         let allow_deferred = self.allow_deferred || saved.allows_deferred();
-        Ok(match exit_for(&report.statuses(), allow_deferred, report.kind != Kind::Drift) {
+        Ok(match Exit::of(&report.statuses(), allow_deferred, report.kind != Kind::Drift) {
             Exit::Changes if !self.detailed_exitcode => Exit::Success,
             exit => exit,
         })

@@ -1,0 +1,137 @@
+//! The blocks that could not be planned, and why.
+
+use std::io;
+
+use annotate_snippets::Level;
+use hashbrown::HashMap;
+use tfwave_core::outcome::{Deferred, Explanation, Hop};
+use tfwave_core::value::Cause;
+use tfwave_run::Status;
+use tfwave_run::summary::Summary;
+use tfwave_run::wording::Count;
+
+use super::diagnostics::write_source;
+use super::page::{Ink, Page, Painted, Plain};
+use super::roots::{self, LISTED};
+use super::table::{Align, Table};
+use crate::sharing;
+
+/// Blocks that only lack an input are explained one by one up to this many. The table of inputs covers them all.
+const PARTIAL_BLOCKS: usize = 5;
+
+pub fn write_all(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
+    let mut held_back: HashMap<(usize, &str), Vec<&str>> = HashMap::new();
+    let mut blockers = Vec::new();
+    for (root, block) in sharing::across(summaries, |summary| &summary.deferred) {
+        match &block.waits_for {
+            Some(blocker) => held_back.entry((root, blocker)).or_default().push(&block.address),
+            None => blockers.push((root, block)),
+        }
+    }
+    let held_by = |root: usize, block: &Deferred| -> Vec<&str> {
+        held_back.get(&(root, block.address.as_str())).cloned().unwrap_or_default()
+    };
+    let groups = sharing::group(blockers, |&(root, block)| {
+        let why = &block.why;
+        let hops: Vec<_> = why.chain.iter().map(|hop| (&hop.address, sharing::place_key(&hop.place))).collect();
+        let place = sharing::place_key(&block.place);
+        (&block.address, place, why.cause, &why.origins, hops, &why.unblock, held_by(root, block))
+    });
+    let (mut shown, partial): (Vec<_>, Vec<_>) = groups.iter().partition(|group| group[0].1.why.cause == Cause::Apply);
+    if page.room_for(partial.len(), PARTIAL_BLOCKS) == partial.len() {
+        shown.extend(partial);
+    }
+    if !shown.is_empty() {
+        page.heading("Deferred")?;
+    }
+    for group in shown {
+        let (root, block) = group[0];
+        let folder = &summaries[root].root;
+        write_source(page, Level::WARNING.with_name("deferred"), &title(block), folder, Some(&block.place))?;
+        block.detail.iter().try_for_each(|detail| page.field("because", detail))?;
+        write_explanation(page, folder, &block.why)?;
+        let held = page.list(held_by(root, block).into_iter(), LISTED);
+        page.field("holds back", &held)?;
+        roots::write_field(page, summaries, &sharing::roots_of(group))?;
+    }
+    Ok(())
+}
+
+/// Says why `explain` fails on a deferred root, without burying the value that was asked for.
+pub fn write_notice(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
+    for summary in summaries.iter().filter(|summary| summary.status == Status::Deferred) {
+        let (name, blocks) = (summary.name(), Count(summary.deferred.len(), "deferred block"));
+        let notice = format!("The root {name} has {blocks}, which `tfwave plan` explains.");
+        page.paragraph();
+        page.line(format_args!("{}", page.paint(Ink::Faint, &notice)))?;
+    }
+    Ok(())
+}
+
+pub fn title(block: &Deferred) -> String {
+    let (address, cause) = (&block.address, block.why.cause);
+    match &block.argument {
+        Some(argument) => format!("the {argument} of {address} is unknown {}", because(cause)),
+        None if cause == Cause::Module => format!("the source of {address} could not be fetched"),
+        None => format!("{address} is unknown {}", because(cause)),
+    }
+}
+
+/// Ends the sentence "It is unknown".
+pub fn because(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Apply => "until apply",
+        Cause::Workspace => "until a workspace is chosen",
+        Cause::Variable => "until a variable has a value",
+        Cause::Module => "until a module is fetched",
+        Cause::Data => "until a data source is read",
+        Cause::Schema => "without its provider",
+        Cause::Dependency => "while another block is deferred",
+    }
+}
+
+pub fn write_explanation(page: &mut Page<'_>, root: &str, why: &Explanation) -> io::Result<()> {
+    let origins = page.list(why.origins.iter(), LISTED);
+    page.field("born in", &origins)?;
+
+    let mut hops = Table::untitled(&[Align::Left; 3]);
+    for hop in &why.chain {
+        let place = format!("{}:{}", sharing::path_from_here(root, &hop.place.filename), hop.place.start.line);
+        let remark = Painted(if hop.loses.is_some() { Ink::Warning } else { Ink::Plain }, hop_remark(hop));
+        hops.row([Painted(Ink::Plain, hop.address.clone()), Painted(Ink::Faint, place), remark]);
+    }
+    page.field_lines("passes", hops.lines(page))?;
+
+    if !why.unblock.is_empty() {
+        page.field_lines("apply first", vec![Plain(&targets(why)).to_string()])?;
+    }
+    why.rewrite.iter().try_for_each(|rewrite| page.field("or rewrite", &rewrite.advice))
+}
+
+/// What happens to the value at `hop`, if anything.
+pub fn hop_remark(hop: &Hop) -> String {
+    match (&hop.through, &hop.loses) {
+        (Some(through), Some(lost)) => format!("{through} loses the {lost}"),
+        (None, Some(lost)) => format!("loses the {lost}"),
+        (Some(through), None) => format!("through {through}"),
+        (None, None) => String::new(),
+    }
+}
+
+/// The flags of the apply that must come first.
+pub fn targets(why: &Explanation) -> String {
+    let target = |address: &String| {
+        // In a cascade, the name of another root and a colon may come first.
+        let before_keys = address.split("[\"").next().unwrap_or_default();
+        match before_keys.rsplit_once(':') {
+            Some((root, _)) => format!("-target={} (in {root})", shell_word(&address[root.len() + 1..])),
+            None => format!("-target={}", shell_word(address)),
+        }
+    };
+    why.unblock.iter().map(target).collect::<Vec<_>>().join(" ")
+}
+
+/// Quotes an address that has a key, so that it can be pasted into a shell.
+fn shell_word(address: &str) -> String {
+    if address.contains('[') { format!("'{}'", address.replace('\'', r"'\''")) } else { address.to_owned() }
+}

@@ -1,0 +1,100 @@
+//! The plans of one round of `apply`, and reading the first round from its folder.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tfwave_core::job::Goal;
+use tfwave_loader::{PlanningFlags, Repository, Root};
+
+use crate::error::Error;
+use crate::key::RootKey;
+use crate::saved::{Flags, Merged, SavedPlan};
+use crate::status::{Kind, Status};
+use crate::summary::Report;
+
+/// The plans of some roots, made together.
+pub struct Round {
+    pub report: Report,
+    /// One for each summary. `None` for a root whose plan failed.
+    pub plans: Vec<Option<SavedPlan>>,
+    pub flags: Flags,
+    /// Whether a deferred root may be applied as far as it goes.
+    pub allows_deferred: bool,
+}
+
+impl Round {
+    /// Reads the whole plan, so that any damage is found before anything changes.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let saved = Merged::open(&[folder.to_owned()])?;
+        let report = saved.report();
+        if report.kind == Kind::Drift {
+            return Err(Error::refused(
+                "Not a plan",
+                "A drift sweep cannot be applied. Save one with `tfwave plan --out`.",
+            ));
+        }
+        if !report.gaps.is_empty() {
+            return Err(Error::refused("The plan is incomplete", report.gaps.join("\n")));
+        }
+        let mut plans = Vec::new();
+        for summary in &report.summaries {
+            let plan = (summary.status != Status::Error).then(|| SavedPlan::read(&saved, summary)).transpose();
+            let damaged =
+                |why| Error::refused("Damaged plan", format!("The files for {} {why}. Plan again.", summary.name()));
+            plans.push(plan.map_err(damaged)?);
+        }
+        let flags = plans.iter().flatten().next().map(|plan| plan.flags.clone()).unwrap_or_default();
+        Ok(Self { report, plans, flags, allows_deferred: saved.allows_deferred() })
+    }
+
+    pub fn has_changes(&self) -> bool {
+        let has_changes = |status| status == Status::Changes || status == Status::Deferred && self.allows_deferred;
+        self.report.summaries.iter().any(|summary| has_changes(summary.status))
+    }
+
+    /// Refuses a plan that was not made with the flags which `TF_CLI_ARGS` now asks for.
+    pub fn check_flags(&self, asked: &PlanningFlags) -> Result<(), Error> {
+        let among = |asked: &[String], used: &[String]| asked.iter().filter(|it| used.contains(it)).cloned().collect();
+        let met = PlanningFlags {
+            target: among(&asked.target, &self.flags.target),
+            replace: among(&asked.replace, &self.flags.replace),
+            destroy: asked.destroy && self.goal() == Goal::Destroy,
+            refresh_only: asked.refresh_only && self.goal() == Goal::RefreshOnly,
+            // Applying a plan refreshes nothing anyway.
+            skip_refresh: asked.skip_refresh,
+        };
+        asked.differences(&met).next().map_or(Ok(()), |flag| {
+            let detail = format!("A TF_CLI_ARGS variable has a {flag} that this plan was not made with. Plan again.");
+            Err(Error::refused("Unsupported Terraform flags", detail))
+        })
+    }
+
+    pub fn goal(&self) -> Goal {
+        match self.report.kind {
+            Kind::Destroy => Goal::Destroy,
+            Kind::RefreshOnly => Goal::RefreshOnly,
+            _ => Goal::Plan,
+        }
+    }
+
+    /// The roots that have a plan, as they are now.
+    pub fn find_roots(&self, repository: &Repository) -> Result<BTreeMap<RootKey, Root>, Error> {
+        let planned = self.report.summaries.iter().filter(|summary| summary.status != Status::Error);
+        let mut folders: BTreeMap<&str, Vec<PathBuf>> = BTreeMap::new();
+        for summary in planned {
+            if !repository.has_folder(summary.root.as_ref()) {
+                let detail =
+                    format!("There is no folder {}. Apply in the folder where the plan was made.", summary.root);
+                return Err(Error::refused("Root not found", detail));
+            }
+            folders.entry(&summary.workspace).or_default().push(summary.root.clone().into());
+        }
+        let mut roots = BTreeMap::new();
+        for (workspace, folders) in folders {
+            let found = repository.discover(&folders, Some(workspace))?;
+            roots.extend(found.into_iter().map(|root| (RootKey::of(&root), root)));
+        }
+        roots.retain(|key, _| self.report.summaries.binary_search_by_key(key, RootKey::from).is_ok());
+        Ok(roots)
+    }
+}

@@ -1,0 +1,125 @@
+//! Saving each root of a sweep as it finishes.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use rayon::prelude::*;
+use tfwave_loader::{Extent, VariableFlag};
+
+use super::request::Request;
+use super::upstreams::upstreams;
+use crate::choose::Chosen;
+use crate::digest::{Digesting, digest};
+use crate::error::Error;
+use crate::key::RootKey;
+use crate::options::SaveOptions;
+use crate::saved::{Flags, Manifest, Merged, Part, SavedPlan, Saving};
+use crate::session::Session;
+use crate::status::Kind;
+use crate::summary::{Report, Summary};
+use crate::sweep::{FinishedRoot, Sweep};
+
+/// A sweep that is being saved.
+pub(super) struct Saver {
+    saving: Saving,
+    /// For a plan, which `apply` can carry out: its flags, and the roots that each root links to.
+    for_apply: Option<(Flags, BTreeMap<RootKey, Vec<RootKey>>)>,
+}
+
+impl Saver {
+    /// Has `sweep` keep what is to be saved, and leaves in `done` only the earlier results that still hold.
+    pub fn prepare(&self, sweep: &mut Sweep<'_>, done: &mut Vec<Summary>) -> io::Result<()> {
+        sweep.is_saved = true;
+        if self.for_apply.is_some() {
+            sweep.prepare_for_apply();
+        }
+        self.discard_edited(sweep, done)
+    }
+
+    pub fn finish(self) -> io::Result<Merged> {
+        self.saving.finish().map(Merged::from)
+    }
+
+    /// Saves one finished root.
+    pub fn save(&self, result: &FinishedRoot<'_, '_>, summary: &mut Summary) -> io::Result<()> {
+        let mut root = self.saving.root(RootKey::of(result.root));
+        let mut document = None;
+        if let Some(write_plan) = result.plan_document() {
+            root.write(Part::Plan, |out| match self.for_apply.is_some() {
+                true => Digesting::digest(out, write_plan).map(|digest| document = Some(digest)),
+                false => write_plan(out),
+            })?;
+        }
+        if let Some((flags, upstreams)) = &self.for_apply {
+            summary.upstream = upstreams.get(&RootKey::of(result.root)).cloned().unwrap_or_default();
+            if let Some((plan, document)) = SavedPlan::of(result, flags).zip(document) {
+                root.write(Part::Apply, |out| plan.write(out, summary, &document))?;
+            }
+        }
+        if let Some(footprint) = result.footprint {
+            root.write(Part::Footprint, |out| Ok(serde_json::to_writer(out, footprint)?))?;
+        }
+        root.commit(summary)
+    }
+
+    /// Takes out of `done` the roots of `sweep` that were edited after an earlier run saved them.
+    fn discard_edited(&self, sweep: &Sweep<'_>, done: &mut Vec<Summary>) -> io::Result<()> {
+        let is_unedited = |summary: &Summary| {
+            let key = RootKey::from(summary);
+            let root = &sweep.roots[sweep.roots.binary_search_by_key(&key, RootKey::of).ok()?];
+            let footprint = serde_json::from_slice(&self.saving.read(&key, Part::Footprint).ok()?).ok()?;
+            Some(sweep.is_unedited(root, &footprint))
+        };
+        let (mut kept, mut edited): (Vec<_>, Vec<_>) =
+            std::mem::take(done).into_par_iter().partition(|summary| is_unedited(summary) == Some(true));
+        // In a cascade, any other root may have read the plan of one that was edited.
+        if sweep.cascade.is_some() && !edited.is_empty() {
+            edited.append(&mut kept);
+        }
+        *done = kept;
+        edited.iter().try_for_each(|summary| self.saving.discard(&summary.into()))
+    }
+}
+
+impl Session<'_> {
+    /// On `--resume`, `report` takes over the start and the finished roots of the earlier run.
+    pub(super) fn start_saving(
+        &self,
+        save: &SaveOptions,
+        chosen: &Chosen,
+        request: &Request<'_>,
+        report: &mut Report,
+    ) -> Result<Saver, Error> {
+        let mut manifest =
+            Manifest::new(report.kind, report.started.clone(), chosen.shard, chosen.roots(), &chosen.all);
+        manifest.baseline = report.baseline.clone();
+        manifest.allow_deferred = save.allow_deferred;
+        let (saving, done) = Saving::start(&save.out, manifest, &self.digest_settings(chosen, request), save.resume)?;
+        report.started = saving.started().to_owned();
+        report.summaries = done;
+        let for_apply = (report.kind != Kind::Drift).then(|| {
+            let links = || self.graph(&chosen.all, self.inputs(&request.options.backend_config), Extent::Given);
+            let upstreams = if chosen.all.len() > 1 { upstreams(&links()) } else { BTreeMap::new() };
+            (Flags::of(request.options, chosen.cascade.is_some()), upstreams)
+        });
+        Ok(Saver { saving, for_apply })
+    }
+
+    /// A digest of the flags and rules that bear on a root's result.
+    fn digest_settings(&self, chosen: &Chosen, request: &Request<'_>) -> String {
+        let variables = self.settings.variables.iter().map(|flag| match flag {
+            VariableFlag::Value { name, text } => format!("{name}={text}"),
+            VariableFlag::File(path) => path.display().to_string(),
+        });
+        let rules = self.repository.config.drift_ignores.iter().filter(|_| request.drift_rules.is_some());
+        let options = request.options;
+        digest([
+            digest(variables),
+            digest(rules.map(|rule| digest([&rule.address].into_iter().chain(&rule.paths)))),
+            digest(&options.target),
+            digest(&options.replace),
+            digest(&options.backend_config),
+            options.refreshes().to_string() + if chosen.cascade.is_some() { " cascade" } else { "" },
+        ])
+    }
+}

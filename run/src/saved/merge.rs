@@ -1,0 +1,162 @@
+//! The shards of one sweep, read as one.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde_json::value::RawValue;
+use tfwave_core::diagnostic::Diagnostic;
+
+use super::{Part, Saved, refusal};
+use crate::key::RootKey;
+use crate::shard::Shard;
+use crate::status::Kind;
+use crate::summary::{Report, Summary};
+use crate::wording::{Count, Grouped, some_of};
+
+/// How many missing shards or roots a message names.
+const NAMED: usize = 8;
+
+/// At least one shard, and none twice.
+pub struct Merged(Vec<Saved>);
+
+impl From<Saved> for Merged {
+    fn from(saved: Saved) -> Self {
+        Self(vec![saved])
+    }
+}
+
+impl Merged {
+    /// Each of `folders` is a saved sweep, or a folder of them.
+    pub fn open(folders: &[PathBuf]) -> Result<Self, Box<Diagnostic>> {
+        let folders: Vec<PathBuf> = folders.iter().flat_map(|folder| sweeps_in(folder)).collect();
+        let mut shards = folders.iter().map(|folder| Saved::open(folder)).collect::<Result<Vec<_>, _>>()?;
+        shards.sort_by_key(|saved| saved.manifest.shard.index);
+        for [earlier, later] in shards.array_windows() {
+            if let Some(what) = mismatch(earlier, later) {
+                let why = format!("and {} {what}", later.folder.display());
+                return Err(refusal("Not the shards of one sweep", &earlier.folder, why));
+            }
+        }
+        Ok(Self(shards))
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.0[0].manifest.kind
+    }
+
+    pub fn includes(&self, folder: &Path) -> bool {
+        folder
+            .canonicalize()
+            .is_ok_and(|folder| self.0.iter().any(|it| it.folder.canonicalize().is_ok_and(|it| it == folder)))
+    }
+
+    pub fn allows_deferred(&self) -> bool {
+        self.0.iter().all(|saved| saved.manifest.allow_deferred)
+    }
+
+    pub fn has_parts(&self) -> bool {
+        self.0.iter().all(Saved::has_parts)
+    }
+
+    /// `None` for a root whose shard was copied without its secrets.
+    pub fn part(&self, summary: &Summary, part: Part) -> io::Result<Option<File>> {
+        let key = RootKey::from(summary);
+        self.holder(&key).filter(|saved| saved.has_parts()).map(|saved| saved.part(&key, part)).transpose()
+    }
+
+    /// The summary's bytes as they were written, which a later version with more fields would not write again.
+    pub fn stored_summary(&self, summary: &Summary) -> Option<Box<RawValue>> {
+        let key = RootKey::from(summary);
+        self.holder(&key)?.record(&key).map(|record| record.summary)
+    }
+
+    /// When the root's own shard started.
+    pub fn started(&self, summary: &Summary) -> &str {
+        self.holder(&summary.into()).map_or("", |saved| &saved.manifest.started)
+    }
+
+    /// The index of the shard that has a root.
+    pub fn shard_of(&self, key: &RootKey) -> usize {
+        self.holder(key).map_or(0, |saved| saved.manifest.shard.index)
+    }
+
+    fn holder(&self, key: &RootKey) -> Option<&Saved> {
+        self.0.iter().find(|saved| saved.manifest.roots.binary_search(key).is_ok())
+    }
+
+    pub fn report(&self) -> Report {
+        let mut summaries: Vec<Summary> = self.0.iter().flat_map(Saved::summaries).collect();
+        summaries.sort_by(|a, b| (&a.root, &a.workspace).cmp(&(&b.root, &b.workspace)));
+        let manifests = || self.0.iter().map(|saved| &saved.manifest);
+        let moment = |text: &str| text.parse::<Timestamp>().ok();
+        let seconds =
+            manifests().map(|it| Some(moment(it.finished.as_ref()?)?.duration_since(moment(&it.started)?).as_secs()));
+        Report {
+            kind: self.kind(),
+            started: manifests().map(|it| &it.started).min().cloned().unwrap_or_default(),
+            seconds: seconds.flatten().max().and_then(|seconds| seconds.try_into().ok()),
+            baseline: manifests().find_map(|it| it.baseline.clone()),
+            shard: Shard::WHOLE,
+            gaps: self.gaps(&summaries),
+            summaries,
+        }
+    }
+
+    fn gaps(&self, summaries: &[Summary]) -> Vec<String> {
+        let mut gaps = Vec::new();
+        let manifest = &self.0[0].manifest;
+        let given: BTreeSet<usize> = self.0.iter().map(|saved| saved.manifest.shard.index).collect();
+        let absent = (0..manifest.shard.count).filter(|index| !given.contains(index));
+        let absent: Vec<_> = absent.map(|index| Shard { index, ..manifest.shard }.to_string()).collect();
+        if !absent.is_empty() {
+            gaps.push(format!("It lacks {}: {}.", Count(absent.len(), "shard"), some_of(absent.iter(), NAMED)));
+        }
+        let stopped = self.0.iter().filter(|saved| saved.manifest.finished.is_none());
+        let stopped: Vec<_> = stopped.map(|saved| saved.folder.display().to_string()).collect();
+        if !stopped.is_empty() {
+            gaps.push(format!(
+                "The run into {} did not finish; --resume goes on with it.",
+                some_of(stopped.iter(), NAMED)
+            ));
+        }
+        let is_there =
+            |key: &RootKey| summaries.binary_search_by_key(&(&key.0, &key.1), |it| (&it.root, &it.workspace)).is_ok();
+        let mut all = manifest.all_roots();
+        all.extend(self.0.iter().flat_map(|saved| &saved.manifest.deleted_roots));
+        let missing: Vec<_> = all.iter().filter(|key| !is_there(key)).collect();
+        if !missing.is_empty() {
+            let count = Grouped(missing.len());
+            let all = Count(all.len(), "root");
+            gaps.push(format!(
+                "The result is missing or damaged for {count} of {all}: {}.",
+                some_of(missing.iter(), NAMED)
+            ));
+        }
+        gaps
+    }
+}
+
+/// The sweeps directly inside `folder`, or else `folder` itself.
+fn sweeps_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut inner: Vec<_> = entries.filter(|path| Saved::is_in(path)).collect();
+    inner.sort();
+    if Saved::is_in(folder) || inner.is_empty() { vec![folder.to_owned()] } else { inner }
+}
+
+fn mismatch(a: &Saved, b: &Saved) -> Option<&'static str> {
+    let (one, other) = (&a.manifest, &b.manifest);
+    [
+        (one.kind != other.kind, "were made by different commands"),
+        (one.shard.count != other.shard.count, "were cut into different numbers of shards"),
+        (one.all_roots() != other.all_roots(), "were cut from different lists of roots"),
+        (one.shard == other.shard, "hold the same shard"),
+        (one.roots.iter().any(|key| other.roots.binary_search(key).is_ok()), "share a root"),
+        (a.settings().zip(b.settings()).is_some_and(|(a, b)| a != b), "were made with different flags or variables"),
+    ]
+    .into_iter()
+    .find_map(|(differs, what)| differs.then_some(what))
+}

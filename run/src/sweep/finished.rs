@@ -1,0 +1,52 @@
+//! One root's result, while the values in it live.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use tfwave_core::arena::Arenas;
+use tfwave_core::job::{Job, Options};
+use tfwave_core::outcome::Outcome;
+use tfwave_loader::{Root, Secrets};
+
+use super::footprint::Footprint;
+use super::own_state::OwnState;
+use crate::basis::Basis;
+use crate::status::Status;
+
+/// Writes the plan documents of one cohort. This crate stores them and passes them on, but does not know their format.
+pub trait WritePlan<'a>: Sync {
+    fn write(&self, out: &mut dyn Write, job: &Job<'a>, outcome: &Outcome<'a>) -> io::Result<()>;
+}
+
+/// Makes the writer for a cohort.
+pub type PlanFormat = for<'a> fn(&Options<'a>) -> Box<dyn WritePlan<'a> + 'a>;
+
+/// One finished root. Its values live only until its cohort's arenas are reset.
+pub struct FinishedRoot<'r, 'a> {
+    pub root: &'r Root,
+    pub status: Status,
+    /// `None` if the root failed before it reached the engine.
+    pub job: Option<&'r Job<'a>>,
+    /// `None` in `expand`, and if the root failed before its state was read.
+    pub state: Option<&'r OwnState<'a>>,
+    pub outcome: &'r Outcome<'a>,
+    pub options: &'r Options<'a>,
+    pub arenas: &'a Arenas,
+    pub(super) plan_writer: &'r dyn WritePlan<'a>,
+    /// How long it took to read the root's state, and how long providers worked for it.
+    pub time: Duration,
+    /// What a Terragrunt unit has decrypted, which people must not be shown.
+    pub secrets: Option<&'r Secrets>,
+    /// Only in a sweep that is prepared for `apply`.
+    pub(crate) basis: Option<&'r Basis>,
+    /// Only in a sweep that is saved.
+    pub(crate) footprint: Option<&'r Footprint>,
+}
+
+impl FinishedRoot<'_, '_> {
+    /// What writes the root's plan document, if it has one.
+    pub fn plan_document(&self) -> Option<impl FnOnce(&mut dyn Write) -> io::Result<()>> {
+        let job = self.job.filter(|_| self.status != Status::Error)?;
+        Some(move |out: &mut dyn Write| self.plan_writer.write(out, job, self.outcome))
+    }
+}
