@@ -10,7 +10,7 @@ use tfwave_run::Status;
 pub enum Exit {
     /// Nothing failed.
     Success = 0,
-    /// A root failed or is deferred, the command line is wrong, or the results could not be written.
+    /// A root failed, is denied or is deferred, the command line is wrong, or the results could not be written.
     Failure = 1,
     /// `drift` found drift, or `plan --detailed-exitcode` found changes.
     Changes = 2,
@@ -20,7 +20,7 @@ impl Exit {
     /// For a sweep whose roots have these statuses among them. `detailed` is `--detailed-exitcode`.
     pub(crate) fn of(statuses: &[Status], allow_deferred: bool, detailed: bool) -> Self {
         match statuses.iter().min() {
-            Some(Status::Error) => Self::Failure,
+            Some(Status::Error | Status::Denied) => Self::Failure,
             Some(Status::Deferred) if !allow_deferred => Self::Failure,
             _ if statuses.contains(&Status::Drifted) => Self::Changes,
             Some(Status::Deferred | Status::Changes) if detailed => Self::Changes,

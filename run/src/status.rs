@@ -32,6 +32,8 @@ impl From<Goal> for Kind {
 pub enum Status {
     /// The root failed, and its diagnostics say why.
     Error,
+    /// A policy denies the plan.
+    Denied,
     /// Some `count` or `for_each` is unknown until other objects have been applied.
     Deferred,
     /// Expanding lacked an input, such as a data source, for some blocks.
@@ -68,6 +70,7 @@ impl Status {
     pub fn name(self) -> &'static str {
         match self {
             Status::Error => "error",
+            Status::Denied => "denied",
             Status::Deferred => "deferred",
             Status::Partial => "partial",
             Status::Drifted => "drifted",

@@ -139,7 +139,7 @@ fn write_table(text: &mut String, report: &Report) {
 
 fn dot(status: Status) -> char {
     match status {
-        Status::Error => '🔴',
+        Status::Error | Status::Denied => '🔴',
         Status::Deferred | Status::Partial => '🟣',
         Status::Drifted => '🟠',
         Status::Changes => '🔵',

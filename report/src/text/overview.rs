@@ -28,7 +28,7 @@ fn tally_ink(tally: Tally) -> Ink {
 
 fn status_ink(status: Status) -> Ink {
     match status {
-        Status::Error => Ink::Bad,
+        Status::Error | Status::Denied => Ink::Bad,
         Status::Deferred | Status::Partial | Status::Drifted => Ink::Warning,
         Status::Changes => Ink::Notice,
         Status::Complete | Status::Clean => Ink::Good,

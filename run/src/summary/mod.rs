@@ -6,6 +6,7 @@ mod decrypted;
 mod diff;
 mod drift;
 mod entries;
+mod policy;
 mod redacted;
 mod report;
 mod state;
@@ -24,6 +25,7 @@ use crate::sweep::FinishedRoot;
 pub use diff::{Diff, Line, Sign};
 pub use drift::{Attribute, Baseline, Drift, Earlier, Finding, NextApply, Rules};
 pub use entries::{Entry, Subject};
+pub use policy::{PolicyLevel, PolicyResult};
 pub use redacted::Redacted;
 pub use report::Report;
 pub use state::{SeenState, StateNote};
@@ -41,6 +43,9 @@ pub struct Summary {
     pub deferred: Vec<Deferred>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub affected: Vec<tfwave_loader::Affected>,
+    /// Denials first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub policy: Vec<PolicyResult>,
     /// In a saved plan, the roots that this one is applied after.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<RootKey>,
@@ -108,6 +113,7 @@ impl Summary {
             root: root.name.clone(),
             workspace: root.workspace.clone(),
             affected: root.affected.clone(),
+            policy: Vec::new(),
             upstream: Vec::new(),
             status,
             milliseconds: result.time.as_millis() as u64,
