@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from applying import cases, cuts, turns
-from conformance.cases import cases_in
+from conformance.cases import plan_case
 from conformance.checking import find_program
 
 
@@ -33,7 +33,7 @@ def main() -> bool:
         sys.exit("error: this makes real changes, so run it under scripts/peers/with-moto")
     if args.verb == "cases":
         files = [file for path in args.paths for file in (sorted(path.rglob("*.txtar")) if path.is_dir() else [path])]
-        return cases.check(args.tfwave, [case for file in files for case in cases_in(file)])
+        return cases.check(args.tfwave, [plan_case(file) for file in files])
     if args.verb == "cuts":
         return cuts.check(args.tfwave, range(args.seed, args.seed + args.runs))
     return turns.check_locks(args.tfwave) if args.verb == "locks" else turns.check_aws(args.tfwave, args.roots)

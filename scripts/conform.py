@@ -1,16 +1,19 @@
 #!/usr/bin/env python3
-"""Record Terraform's answers to the conformance cases, and check tfwave against them.
+"""Record Terraform's answers: to the conformance cases, or for existing roots, to compare with tfwave's at once.
 
 A PATH is a case file or a folder of them. corpora/conformance/README.md describes both formats.
-`record` and `compare` need `terraform`, which scripts/peers/setup.sh installs.
+Both verbs need `terraform`, which scripts/peers/setup.sh installs.
 """
 
 import argparse
+import os
+import subprocess
 import sys
 from pathlib import Path
 
-from conformance.cases import cases_in
-from conformance.checking import find_program, plan_cases, plan_roots, report
+from conformance import terraform
+from conformance.checking import answer_of, ask_judge, find_program
+from conformance.exact_json import loads
 from conformance.recording import record
 
 
@@ -20,14 +23,10 @@ def parse_arguments() -> argparse.Namespace:
     verbs = parser.add_subparsers(dest="verb", required=True)
     recording = verbs.add_parser("record", help="write Terraform's answers into the cases")
     recording.add_argument("paths", metavar="PATH", nargs="+", type=Path)
-    check = verbs.add_parser("check", help="judge tfwave by the recorded answers")
-    compare = verbs.add_parser("compare", help="plan existing roots with both tools, and compare")
-    for verb, metavar in ((check, "PATH"), (compare, "ROOT")):
-        verb.add_argument("tfwave", type=find_program)
-        verb.add_argument("paths", metavar=metavar, nargs="+", type=Path)
-        verb.add_argument("--show", type=int, default=40, help="how many failures to print")
-    check.add_argument("--each", action="store_true", help="one process a case, not one for all")
-    compare.add_argument("--whole", action="store_true", help="compare the whole JSON document")
+    comparing = verbs.add_parser("compare", help="plan existing roots with both tools, and ask the judge")
+    comparing.add_argument("tfwave", type=find_program)
+    comparing.add_argument("paths", metavar="ROOT", nargs="+", type=os.path.relpath)
+    comparing.add_argument("--whole", action="store_true", help="compare the whole JSON document")
     return parser.parse_args()
 
 
@@ -37,15 +36,24 @@ def case_files(paths: list[Path]) -> list[Path]:
     return [file for file in found if file.suffix in {".txtar", ".jsonl"}]
 
 
+def compare(tfwave: str, roots: list[str], *, whole: bool) -> bool:
+    """Plan `roots` with both tools, and print what the judge says of each."""
+    answers = {root: answer_of(terraform.init_and_plan(Path(root), []), whole=whole) for root in roots}
+    run = subprocess.run([tfwave, "plan", "--json", *roots], stdout=subprocess.PIPE, encoding="utf-8", check=False)
+    lines = {line["root"]: line for line in map(loads, filter(None, run.stdout.split("\n")))}
+    differences = {root: why for root, answer in answers.items() if (why := ask_judge(answer, lines.get(root)))}
+    for root, why in differences.items():
+        print(f"FAIL {root}: {why[:300]}")
+    print(f"{len(answers) - len(differences)} passed, {len(differences)} failed")
+    return not differences
+
+
 def main() -> bool:
     """Run the chosen verb, and say whether all went well."""
     args = parse_arguments()
     if args.verb == "record":
         return record(case_files(args.paths))
-    if args.verb == "compare":
-        return report(plan_roots(args.tfwave, args.paths, whole=args.whole), args.show)
-    cases = [case for file in case_files(args.paths) for case in cases_in(file)]
-    return report(plan_cases(args.tfwave, cases, each=args.each), args.show)
+    return compare(args.tfwave, args.paths, whole=args.whole)
 
 
 if __name__ == "__main__":

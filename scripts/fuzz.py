@@ -8,6 +8,7 @@ Terraform's answers are kept in a cache, keyed by the configuration, so only `re
 import argparse
 import hashlib
 import shlex
+import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -18,7 +19,7 @@ from pathlib import Path
 from applying import pairs
 from conformance import terraform
 from conformance.cases import BEFORE, EXPECTED, STATE, Archive, Case, write_tree
-from conformance.checking import answer_of, find_program, judge, plan_cases, report
+from conformance.checking import answer_of, find_program, judge_program
 from conformance.exact_json import Object, dumps, dumps_by_entry, loads
 from generator import edits, scenarios
 from generator.scenarios import Configuration, Scenario
@@ -90,22 +91,30 @@ def record(oracle: Oracle, chosen: list[Scenario]) -> bool:
 
 
 def check(oracle: Oracle, chosen: list[Scenario], args: argparse.Namespace) -> bool:
-    """Judge tfwave's plan of each scenario that has been recorded, and then its apply."""
-    cases = [case for scenario in chosen if (case := oracle.case(scenario, whole=args.whole))]
-    results = plan_cases(args.tfwave, cases, each=args.each)
-    judged = [(case, line) for case, line in results if not is_rescued_destroy(case, line)]
-    print(f"{len(chosen) - len(cases)} have no answer; {len(results) - len(judged)} destroys succeed in tfwave alone")
-    do_plans_agree = report(judged, args.show)
-    applicable = [case for case, line in judged if case.applied is not None and not judge(case, line)]
+    """Have the judge check tfwave's plan of each scenario that has been recorded, and then check its apply."""
+    cases = {f"seeds/{each.seed}": case for each in chosen if (case := oracle.case(each, whole=args.whole))}
+    print(f"{len(chosen) - len(cases)} have no answer", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        passed = Path(scratch, "passed")
+        Path(scratch, "seeds").mkdir()
+        for name, case in cases.items():
+            archive_of(case).write(Path(scratch, f"{name}.txtar"))
+        flags = ["--allow-rescued-destroys", f"--show={args.show}", f"--passed={passed}"]
+        flags += ["--each"] if args.each else []
+        judged = subprocess.run([judge_program(), "check", args.tfwave, scratch, *flags], check=False)
+        agreeing = [cases[name] for name in passed.read_text(encoding="utf-8").splitlines()]
+    applicable = [case for case in agreeing if case.applied is not None]
     do_states_agree = not oracle.applies or pairs.check(args.tfwave, applicable)
-    return do_plans_agree and do_states_agree
+    return judged.returncode == 0 and do_states_agree
 
 
-def is_rescued_destroy(case: Case, line: Object | None) -> bool:
-    """Say whether tfwave planned a destroy that Terraform refuses only because it cannot evaluate the configuration."""
-    summaries = set(case.expected.get("errors", {}).values())
-    is_refused = "-destroy" in case.args and bool(summaries) and "Instance cannot be destroyed" not in summaries
-    return is_refused and line is not None and line["status"] in {"clean", "changes"}
+def archive_of(case: Case) -> Archive:
+    """Put a case in the form that is recorded."""
+    header = [f"Generated from {case.name}."]
+    header += [f"args: {shlex.join(case.args)}"] if case.args else []
+    header += ["compare: document"] if "document" in case.expected else []
+    files = {name: text.removesuffix("\n") + "\n" for name, text in case.files.items()}
+    return Archive("\n".join(header) + "\n", files | {EXPECTED: dumps_by_entry(case.expected)})
 
 
 def export(oracle: Oracle, chosen: Scenario, path: Path, *, whole: bool) -> bool:
@@ -114,12 +123,10 @@ def export(oracle: Oracle, chosen: Scenario, path: Path, *, whole: bool) -> bool
     if case is None:
         print(f"Seed {chosen.seed} has no recorded answer.")
         return False
-    header = [f"Generated from seed {chosen.seed}."]
-    header += [f"args: {shlex.join(case.args)}"] if case.args else []
-    header += ["compare: document"] if whole else []
+    archive = archive_of(case)
     before = chosen.before.files if chosen.before and STATE in case.files else {}
-    sections = {BEFORE + name: text for name, text in before.items()} | case.files
-    Archive("\n".join(header) + "\n", sections | {EXPECTED: dumps_by_entry(case.expected)}).write(path)
+    archive.sections = {BEFORE + name: text for name, text in before.items()} | archive.sections
+    archive.write(path)
     return True
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance import terraform
-from conformance.cases import Case
-from conformance.checking import answer_of, judge
+from conformance.checking import answer_of, ask_judge
 from conformance.exact_json import Object, difference, loads
 
 # What a peer's messages call the changes that do something to an object, by the actions in a JSON plan.
@@ -61,7 +60,7 @@ class PeerPlan:
         return self._judge(terraform.Reply(plan=loads(shown.stdout)), line)
 
     def _judge(self, reply: terraform.Reply, line: Object | None) -> str | None:
-        return judge(Case(self.root, {}, (), answer_of(reply, whole=False)), line)
+        return ask_judge(answer_of(reply, whole=False), line)
 
 
 def _announced_actions(messages: list[Object]) -> Object:

@@ -1,1 +1,1 @@
-"""Recording Terraform's answers, and judging tfwave's against them."""
+"""Recording Terraform's answers. The crate in judge/ holds tfwave to them."""

@@ -1,7 +1,7 @@
 """The two case formats, which corpora/conformance/README.md describes."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -67,30 +67,15 @@ class Case:
     files: Files
     args: tuple[str, ...]
     expected: Object
-    is_expr: bool = False
-    origins: list[str] = field(default_factory=list)
-    unblock: list[str] = field(default_factory=list)
     applied: str | None = None
     """The state that Terraform's apply left, where that is known."""
 
 
-def cases_in(path: Path) -> list[Case]:
-    """Read the cases of a .txtar or .jsonl file."""
-    if path.suffix == ".txtar":
-        archive = Archive.read(path)
-        name, expected = f"{path.parent.name}/{path.stem}", loads(archive.sections[EXPECTED])
-        origins, unblock = archive.option("origin"), archive.option("unblock")
-        return [Case(name, archive.root(), tuple(archive.option("args")), expected, origins=origins, unblock=unblock)]
-    return [
-        Case(
-            f"{path.stem}:{number} {row['expr'][:100]!r}",
-            prelude_for(path) | {"e.tf": expr_file("e", row["expr"])},
-            (),
-            {key: value for key, value in row.items() if key not in {"expr", "summary"}},
-            is_expr=True,
-        )
-        for number, row in enumerate(map(loads, lines_of(path)), 1)
-    ]
+def plan_case(path: Path) -> Case:
+    """Read a .txtar file."""
+    archive = Archive.read(path)
+    name = f"{path.parent.name}/{path.stem}"
+    return Case(name, archive.root(), tuple(archive.option("args")), loads(archive.sections[EXPECTED]))
 
 
 def prelude_for(path: Path) -> Files:

@@ -3,10 +3,10 @@
 use std::fs;
 
 use serde_json::{Map, Value};
+use tfwave_judge::answers::{judge, plan_answer};
+use tfwave_judge::cases::Case;
+use tfwave_judge::exact_json;
 
-use super::answers::{judge, plan_answer};
-use super::cases::Case;
-use super::exact_json;
 use crate::fixture::{Repo, Run};
 
 fn recorded(repo: &Repo) -> Map<String, Value> {
@@ -16,7 +16,8 @@ fn recorded(repo: &Repo) -> Map<String, Value> {
 
 /// Holds the roots that `run` reports, and the plan of each, to those recorded.
 fn check(repo: &Repo, run: &Run) {
-    let (answers, lines): (_, Vec<_>) = (recorded(repo), run.stdout.lines().map(exact_json::parse).collect());
+    let answers = recorded(repo);
+    let lines: Vec<_> = run.stdout.lines().map(exact_json::parse).collect();
     let roots: Vec<_> = lines.iter().map(|line| line["root"].as_str().unwrap()).collect();
     assert_eq!(roots, answers.keys().collect::<Vec<_>>(), "{}", run.stderr);
     let differences = answers.into_iter().zip(&lines).filter_map(|((root, expected), line)| {
@@ -41,7 +42,8 @@ fn a_cascade_knows_only_what_terraform_plans_once_each_upstream_root_is_applied(
             _ = ["network", "cluster", "app"]
                 .map(|root| fs::remove_file(repo.path().join(root).join("terraform.tfstate")).unwrap());
         }
-        let (answers, run) = (recorded(&repo), repo.run("plan --json --cascade"));
+        let answers = recorded(&repo);
+        let run = repo.run("plan --json --cascade");
         assert_eq!(run.statuses(), ["app: changes", "cluster: changes", "network: changes"]);
         let mut more_unknown = 0;
         for line in run.stdout.lines().map(exact_json::parse) {

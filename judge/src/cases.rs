@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::exact_json;
+use crate::exact_json;
 
 #[derive(Default)]
 pub struct Case {
@@ -28,7 +28,21 @@ impl Case {
     }
 }
 
-pub fn expressions(path: &Path) -> Vec<Case> {
+/// The cases of a file, or of all the files below a folder, in name order.
+pub fn under(path: &Path) -> Vec<Case> {
+    if path.is_dir() {
+        let mut entries: Vec<_> = fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()).collect();
+        entries.sort();
+        return entries.iter().flat_map(|entry| under(entry)).collect();
+    }
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some("jsonl") => expressions(path),
+        Some("txtar") => vec![plan(&std::path::absolute(path).unwrap())],
+        _ => Vec::new(),
+    }
+}
+
+fn expressions(path: &Path) -> Vec<Case> {
     let prelude = fs::read_to_string(path.with_file_name("prelude.tf")).unwrap();
     let prelude_name = if stem(path).starts_with("opentofu") { "prelude.tofu" } else { "prelude.tf" };
     let case = |(row, number): (&str, usize)| {
@@ -54,7 +68,7 @@ pub fn expressions(path: &Path) -> Vec<Case> {
     fs::read_to_string(path).unwrap().lines().zip(1..).map(case).collect()
 }
 
-pub fn plan(path: &Path) -> Case {
+fn plan(path: &Path) -> Case {
     let (header, mut files) = sections(&fs::read_to_string(path).unwrap());
     let expected = files.remove("expected.json").unwrap_or_else(|| panic!("{} is not recorded", path.display()));
     files.retain(|name, _| !name.starts_with("before/"));
@@ -76,7 +90,8 @@ pub fn plan(path: &Path) -> Case {
 
 /// The header of a `.txtar` file, and its sections by name.
 fn sections(text: &str) -> (String, BTreeMap<String, String>) {
-    let (mut header, mut files) = (String::new(), BTreeMap::new());
+    let mut header = String::new();
+    let mut files = BTreeMap::new();
     let mut current = &mut header;
     for line in text.split_inclusive('\n') {
         match line.strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --\n")) {

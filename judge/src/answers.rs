@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use super::cases::Case;
-use super::exact_json::compare;
+use crate::cases::Case;
+use crate::exact_json::compare;
 
 const RESOURCE_KEYS: &[&str] =
     &["previous_address", "module_address", "mode", "type", "name", "index", "provider_name", "action_reason"];
@@ -20,8 +20,10 @@ const CHANGE_KEYS: &[&str] = &[
     "importing",
 ];
 
+/// An error says how the result `line` differs from the answer of `case`.
 pub fn judge(case: &Case, line: &Value) -> Result<(), String> {
-    let (want, plan) = (&case.expected, &line["plan"]);
+    let want = &case.expected;
+    let plan = &line["plan"];
     let errors: Vec<_> = items(&line["diagnostics"]).iter().filter(|it| it["severity"] == "error").collect();
     let outcome = match text(&line["status"]) {
         "clean" | "changes" => "planned",
@@ -38,6 +40,15 @@ pub fn judge(case: &Case, line: &Value) -> Result<(), String> {
     }
 }
 
+/// Whether tfwave planned a destroy that Terraform refuses only because it cannot evaluate the configuration.
+pub fn is_rescued_destroy(case: &Case, line: &Value) -> bool {
+    let Some(errors) = case.expected["errors"].as_object().filter(|errors| !errors.is_empty()) else { return false };
+    // Terraform's diagnostics have no codes.
+    let is_prevented = errors.values().any(|summary| summary == "Instance cannot be destroyed");
+    case.args.iter().any(|arg| arg == "-destroy") && !is_prevented && matches!(text(&line["status"]), "clean" | "changes")
+}
+
+/// The parts of a plan that are recorded.
 pub fn plan_answer(plan: &Value) -> Value {
     let outputs = plan["output_changes"].as_object().into_iter().flatten();
     let outputs: Value = outputs.map(|(name, change)| (name, pick(change, CHANGE_KEYS).collect::<Value>())).collect();
@@ -114,7 +125,8 @@ fn judge_explanation(case: &Case, line: &Value) -> Result<(), String> {
     let told = |key: &str| -> BTreeSet<_> {
         items(&line["deferred"]).iter().flat_map(|block| items(&block[key])).map(|it| without_keys(text(it))).collect()
     };
-    let (origins, unblock) = (told("origins"), told("unblock"));
+    let origins = told("origins");
+    let unblock = told("unblock");
     let has_origins = case.origins.iter().all(|origin| origins.contains(origin));
     require(has_origins, format!("want origins {:?}, got {origins:?}", case.origins))?;
     require(
@@ -127,8 +139,8 @@ fn without_keys(address: &str) -> String {
     address.split('[').map(|part| part.split_once(']').map_or(part, |(_, after)| after)).collect()
 }
 
-fn require(holds: bool, complaint: String) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(complaint) }
+fn require(holds: bool, difference: String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(difference) }
 }
 
 fn pick<'k>(source: &Value, keys: &[&'k str]) -> impl Iterator<Item = (&'k str, Value)> {
