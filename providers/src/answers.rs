@@ -1,74 +1,97 @@
-//! Where the engine's threads meet the runtime: each root's calls, and the waking of its cohort.
+//! Where the engine's threads meet the runtime.
+//!
+//! The runtime sends each answer down its cohort's channel. The engine files what has come whenever it asks or waits,
+//! so the locks here are only ever taken by its own threads.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crossbeam_channel::{Receiver, Sender, unbounded};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-use parking_lot::{Condvar, Mutex};
-
+use parking_lot::{Mutex, MutexGuard};
 use tfwave_core::diagnostic::Code;
 
 use crate::host::RootId;
 use crate::key::Key;
 use crate::wire::PluginError;
 
-/// Counts, for each root of a cohort, the answers that it waits for.
-#[derive(Default)]
+/// Files an answer, of whichever type, with its call. It gives the root that was waiting for it, if one was.
+type Delivery = Box<dyn FnOnce() -> Option<RootId> + Send>;
+
+/// The channel of one cohort, and the number of answers that each of its roots waits for.
 pub struct WaitingRoom {
-    state: Mutex<Waiting>,
-    bell: Condvar,
-    any_bell: Condvar,
+    sender: Sender<Delivery>,
+    inbox: Mutex<Inbox>,
 }
 
-#[derive(Default)]
-struct Waiting {
+struct Inbox {
+    deliveries: Receiver<Delivery>,
     /// Roots that have made a call since they were last found to be done.
     unanswered: HashMap<RootId, u32>,
     /// A root has stopped waiting since `wait` last returned.
-    has_news: bool,
-    /// Something has happened since `wait_for_any` last returned.
-    has_rung: bool,
+    has_freed_root: bool,
+    /// An awaited answer has come since `wait_for_any` last returned.
+    has_answer: bool,
+}
+
+impl Default for WaitingRoom {
+    fn default() -> Self {
+        let (sender, deliveries) = unbounded();
+        let inbox = Inbox { deliveries, unanswered: HashMap::new(), has_freed_root: false, has_answer: false };
+        Self { sender, inbox: Mutex::new(inbox) }
+    }
 }
 
 impl WaitingRoom {
     pub fn is_waiting(&self, root: RootId) -> bool {
-        self.state.lock().unanswered.get(&root).is_some_and(|&count| count > 0)
+        self.collect().unanswered.get(&root).is_some_and(|&count| count > 0)
     }
 
     /// Blocks until a root stops waiting, unless one has since the last call, or none waits.
     ///
-    /// The engine waits only when every unfinished root does. So without news, the others are `done`.
+    /// The engine waits only when every unfinished root does. So if none has been freed, the others are `done`.
     pub fn wait(&self, done: impl FnOnce(&[RootId])) {
-        let mut state = self.state.lock();
-        if !state.has_news {
-            done(&state.unanswered.extract_if(|_, count| *count == 0).map(|(root, _)| root).collect::<Vec<_>>());
-            self.bell.wait_while(&mut state, |state| !state.has_news && !state.unanswered.is_empty());
+        let mut inbox = self.collect();
+        if !inbox.has_freed_root {
+            done(&inbox.unanswered.extract_if(|_, count| *count == 0).map(|(root, _)| root).collect::<Vec<_>>());
         }
-        state.has_news = false;
+        while !inbox.has_freed_root
+            && !inbox.unanswered.is_empty()
+            && let Ok(delivery) = inbox.deliveries.recv()
+        {
+            inbox.file(delivery);
+        }
+        inbox.has_freed_root = false;
     }
 
     /// Blocks until any answer comes, unless one has since the last call.
     pub fn wait_for_any(&self, patience: Duration) {
-        let mut state = self.state.lock();
-        self.any_bell.wait_while_for(&mut state, |state| !state.has_rung, patience);
-        state.has_rung = false;
-    }
-
-    fn expect(&self, root: RootId) {
-        *self.state.lock().unanswered.entry(root).or_default() += 1;
-    }
-
-    fn deliver(&self, root: RootId) {
-        let mut state = self.state.lock();
-        state.has_rung = true;
-        self.any_bell.notify_all();
-        let Some(count) = state.unanswered.get_mut(&root) else { return };
-        *count -= 1;
-        if *count == 0 {
-            state.has_news = true;
-            self.bell.notify_all();
+        let mut inbox = self.collect();
+        if !inbox.has_answer
+            && let Ok(delivery) = inbox.deliveries.recv_timeout(patience)
+        {
+            inbox.file(delivery);
         }
+        inbox.has_answer = false;
+    }
+
+    /// The inbox, once all that has come so far is filed.
+    fn collect(&self) -> MutexGuard<'_, Inbox> {
+        let mut inbox = self.inbox.lock();
+        while let Ok(delivery) = inbox.deliveries.try_recv() {
+            inbox.file(delivery);
+        }
+        inbox
+    }
+}
+
+impl Inbox {
+    fn file(&mut self, delivery: Delivery) {
+        let Some(count) = delivery().and_then(|root| self.unanswered.get_mut(&root)) else { return };
+        *count -= 1;
+        self.has_answer = true;
+        self.has_freed_root |= *count == 0;
     }
 }
 
@@ -84,7 +107,7 @@ pub struct Answers<T> {
     calls: Mutex<HashMap<Key, Call<T>>>,
 }
 
-impl<T: Clone> Answers<T> {
+impl<T: Clone + Send + 'static> Answers<T> {
     pub fn new(root: RootId, room: Arc<WaitingRoom>) -> Arc<Self> {
         Arc::new(Self { root, room, calls: Mutex::default() })
     }
@@ -96,6 +119,7 @@ impl<T: Clone> Answers<T> {
         awaits: bool,
         start: impl FnOnce(Promise<T>),
     ) -> Option<Result<T, PluginError>> {
+        let mut inbox = self.room.collect();
         let mut calls = self.calls.lock();
         let entry = calls.entry(key);
         let is_new = matches!(entry, Entry::Vacant(_));
@@ -103,39 +127,60 @@ impl<T: Clone> Answers<T> {
             Call::Answered(answer) => return Some(answer.clone()),
             Call::Running { is_awaited } if awaits && !*is_awaited => {
                 *is_awaited = true;
-                self.room.expect(self.root);
+                *inbox.unanswered.entry(self.root).or_default() += 1;
             }
             Call::Running { .. } => {}
         }
         drop(calls);
+        drop(inbox);
         if is_new {
-            start(Promise { answers: self.clone(), key, answer: None });
+            start(Promise { sender: self.room.sender.clone(), answers: Arc::downgrade(self), key, answer: None });
         }
         None
     }
 }
 
-/// Delivers when dropped, so that no root waits for ever on a task that was cancelled or panicked.
-pub struct Promise<T> {
-    answers: Arc<Answers<T>>,
+/// A root that is gone waits for nothing, whatever it had asked for.
+impl<T> Drop for Answers<T> {
+    fn drop(&mut self) {
+        let root = self.root;
+        for call in self.calls.get_mut().values() {
+            if let Call::Running { is_awaited: true } = call {
+                let _ = self.room.sender.send(Box::new(move || Some(root)));
+            }
+        }
+    }
+}
+
+/// Sends when dropped, so that no root waits for ever on a task that was cancelled or panicked.
+pub struct Promise<T: Send + 'static> {
+    sender: Sender<Delivery>,
+    /// Weak, since the room holds what is in its channel, and the answers hold the room.
+    answers: Weak<Answers<T>>,
     key: Key,
     answer: Option<Result<T, PluginError>>,
 }
 
-impl<T> Promise<T> {
+impl<T: Send + 'static> Promise<T> {
     pub fn keep(mut self, answer: Result<T, PluginError>) {
         self.answer = Some(answer);
     }
 }
 
-impl<T> Drop for Promise<T> {
+impl<T: Send + 'static> Drop for Promise<T> {
     fn drop(&mut self) {
         let abandoned =
             || Err(PluginError::new(Code::ProviderCallAbandoned, "The call was stopped before it had an answer."));
-        let answer = Call::Answered(self.answer.take().unwrap_or_else(abandoned));
-        if let Some(Call::Running { is_awaited: true }) = self.answers.calls.lock().insert(self.key, answer) {
-            self.answers.room.deliver(self.answers.root);
-        }
+        let answer = self.answer.take().unwrap_or_else(abandoned);
+        let answers = self.answers.clone();
+        let key = self.key;
+        let delivery = move || {
+            let answers = answers.upgrade()?;
+            let call = answers.calls.lock().insert(key, Call::Answered(answer));
+            matches!(call, Some(Call::Running { is_awaited: true })).then_some(answers.root)
+        };
+        // With no receiver, the cohort is over.
+        let _ = self.sender.send(Box::new(delivery));
     }
 }
 
@@ -162,6 +207,15 @@ mod tests {
         assert!(repeat(&answers).is_none() && room.is_waiting(0));
         promise.keep(Ok(7));
         assert!(matches!(repeat(&answers), Some(Ok(7))) && !room.is_waiting(0));
+    }
+
+    #[test]
+    fn a_root_that_is_dropped_is_not_waited_for() {
+        let room = Arc::<WaitingRoom>::default();
+        let promise = started(&Answers::new(0, room.clone()), true);
+        assert!(!room.is_waiting(0));
+        promise.keep(Ok(1));
+        assert!(!room.is_waiting(0));
     }
 
     #[test]

@@ -128,7 +128,8 @@ impl Stamp {
 }
 
 fn possible_paths(value: Value<'_>) -> BTreeSet<&str> {
-    let (mut found, mut unvisited) = (BTreeSet::new(), vec![value]);
+    let mut found = BTreeSet::new();
+    let mut unvisited = vec![value];
     while let Some(value) = unvisited.pop() {
         found.extend(value.as_str().filter(|text| text.len() <= LONGEST_PATH && !text.contains('\n')));
         unvisited.extend(value.children());

@@ -281,7 +281,8 @@ impl Session<'_, '_> {
             Ok(runtime) => runtime,
             Err(error) => return promise.keep(Err(PluginError::new(Code::ProvidersCannotBeRun, format!("{error}.")))),
         };
-        let (done, caller) = (self.done.clone(), self.caller.clone());
+        let done = self.done.clone();
+        let caller = self.caller.clone();
         runtime.spawn(async move {
             if let Some(answer) = done.run_until_cancelled(work).await {
                 promise.keep(answer);

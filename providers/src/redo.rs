@@ -7,7 +7,7 @@ use tfwave_core::address::Mode;
 use tfwave_core::provider::Request;
 use tfwave_core::value::Value;
 
-use crate::host::{Host, Slot};
+use crate::host::{Host, ProcessSlot};
 use crate::tags::DEFAULTS_SOURCE;
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct Redo {
 
 impl Redo {
     /// Checks a `planned` object, or the result of a data source, against the tags of the `slot` that gave it.
-    pub fn check(&self, host: &Host, slot: &Slot, request: &Request<'_, '_>, planned: Value<'_>) {
+    pub fn check(&self, host: &Host, slot: &ProcessSlot, request: &Request<'_, '_>, planned: Value<'_>) {
         let Some(tags) = slot.tags().filter(|_| slot.has_inherited() || self.has_begun()) else { return };
         let resource = request.address.resource;
         let fits = match resource.mode {

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::ledger::Use;
 use super::process::Process;
 use super::slot::Entered;
-use super::{Caller, Slot};
+use super::{Caller, ProcessSlot};
 use crate::wire::messages::{LeaseRequest, OpenReply, RenewReply, Timestamp};
 use crate::wire::{Method, PluginError, parse};
 
@@ -19,7 +19,7 @@ use crate::wire::{Method, PluginError, parse};
 const MIN_RENEWAL_GAP: Duration = Duration::from_millis(100);
 
 pub(super) struct Opened {
-    slot: Arc<Slot>,
+    slot: Arc<ProcessSlot>,
     close: CancellationToken,
     keeper: JoinHandle<()>,
 }
@@ -27,7 +27,7 @@ pub(super) struct Opened {
 /// An open resource, which only the process that opened it knows.
 struct Open {
     caller: Arc<Caller>,
-    slot: Arc<Slot>,
+    slot: Arc<ProcessSlot>,
     process: Arc<Process>,
     request: LeaseRequest,
     _entered: Entered,
@@ -37,7 +37,7 @@ impl Caller {
     /// The reply is an [`OpenReply`].
     pub async fn open(
         self: Arc<Self>,
-        slot: Arc<Slot>,
+        slot: Arc<ProcessSlot>,
         type_name: String,
         request: Vec<u8>,
     ) -> Result<Bytes, PluginError> {

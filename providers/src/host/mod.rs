@@ -35,7 +35,7 @@ pub(crate) use self::ledger::RootId;
 pub(crate) use self::package::Package;
 use self::process::Process;
 pub(crate) use self::process::next_line;
-pub(crate) use self::slot::Slot;
+pub(crate) use self::slot::ProcessSlot;
 use self::start::Family;
 pub use self::stop::GRACE;
 pub(crate) use self::stop::Stop;
@@ -87,7 +87,7 @@ pub struct Counters {
 
 /// How a process is started.
 #[derive(Clone)]
-pub(crate) struct Site {
+pub(crate) struct LaunchSpec {
     pub package: Arc<Package>,
     /// Added to tfwave's own environment.
     pub env: Arc<[(String, String)]>,
@@ -95,7 +95,7 @@ pub(crate) struct Site {
     pub folder: Option<PathBuf>,
 }
 
-impl Site {
+impl LaunchSpec {
     pub fn key(&self) -> Key {
         let folder = self.folder.as_ref().map_or(&[][..], |folder| folder.as_os_str().as_encoded_bytes());
         let env = Key::of(self.env.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
@@ -126,7 +126,7 @@ pub(crate) struct Host {
     digests: Mutex<HashMap<PathBuf, Arc<OnceCell<Key>>>>,
     packages: Mutex<HashMap<(Key, String), Arc<Package>>>,
     accounts: Mutex<HashMap<Key, Arc<Account>>>,
-    slots: Mutex<HashMap<Key, Arc<Slot>>>,
+    slots: Mutex<HashMap<Key, Arc<ProcessSlot>>>,
     families: Mutex<HashMap<Key, Arc<Family>>>,
     ledger: Mutex<Ledger<Arc<Process>>>,
     /// Rings when a slot joins the ledger's queue.

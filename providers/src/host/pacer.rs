@@ -18,7 +18,8 @@ impl Host {
 
     /// Returns whether any slot is still queued.
     async fn tick(&self) -> bool {
-        let (started, before) = (Instant::now(), idle_time());
+        let started = Instant::now();
+        let before = idle_time();
         tokio::time::sleep(TICK).await;
         let idle = idle_time().zip(before).map(|(after, before)| after.saturating_sub(before));
         // Where the system does not tell, the budget alone limits the processes.

@@ -12,7 +12,7 @@ use tfwave_core::diagnostic::Code;
 
 use super::ledger::Use;
 use super::process::CallError;
-use super::{Caller, Host, Site, Slot};
+use super::{Caller, Host, LaunchSpec, ProcessSlot};
 use crate::key::Key;
 use crate::schema::Catalog;
 use crate::wire::messages::{IdentitySchemasReply, SchemaReply};
@@ -40,7 +40,8 @@ impl Host {
         let executable = executable.canonicalize().map_err(unreadable)?;
         let size = executable.metadata().map_err(unreadable)?.len();
         let cell = self.digests.lock().entry_ref(&executable).or_default().clone();
-        let (shelf, path) = (self.shelf.clone(), executable.clone());
+        let shelf = self.shelf.clone();
+        let path = executable.clone();
         let digest = cell.get_or_try_init(|| async { spawn_blocking(move || shelf.digest(&path)).await? });
         let digest = *digest.await.map_err(unreadable)?;
         // Measured: 18 MB for executables of 28 MB, and from 331 to 457 MB for one of 1,330 MB.
@@ -62,7 +63,7 @@ impl Package {
     /// Reads the schemas from the cache, or else asks a process for them and keeps them there.
     pub async fn catalog(self: &Arc<Self>, caller: &Caller) -> Result<Arc<Catalog>, PluginError> {
         let host = &caller.host;
-        let slot = host.slot(Site { package: self.clone(), env: Arc::default(), folder: None }, None, None);
+        let slot = host.slot(LaunchSpec { package: self.clone(), env: Arc::default(), folder: None }, None, None);
         // Every root that waits for the schemas enters the slot, so that the ledger sees it wait.
         let _entered = slot.enter(caller, Use::Call);
         let load = || async {
@@ -78,8 +79,9 @@ impl Package {
     }
 }
 
-async fn fetch(slot: &Slot, host: &Host) -> Result<Catalog, PluginError> {
-    let (process, source) = (slot.process(host).await?, slot.source());
+async fn fetch(slot: &ProcessSlot, host: &Host) -> Result<Catalog, PluginError> {
+    let process = slot.process(host).await?;
+    let source = slot.source();
     let mut schemas: SchemaReply = parse(process.call(host, source, Method::SCHEMA, &[]).await?)?;
     let mut identities = match process.call(host, source, Method::IDENTITY_SCHEMAS, &[]).await {
         Err(CallError::Unimplemented(_)) => IdentitySchemasReply::default(),

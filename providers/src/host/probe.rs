@@ -7,7 +7,7 @@ use tfwave_core::provider::BlockSchema;
 use tfwave_core::value::{Type, Value};
 
 use super::process::Process;
-use super::{Host, Package, Site};
+use super::{Host, LaunchSpec, Package};
 use crate::schema::{SchemaCache, Schemas};
 use crate::tags::{DEFAULT_BLOCK, DEFAULTS_SOURCE, IGNORE_BLOCK, Tags, field, with_fields};
 use crate::wire::decode::decode;
@@ -45,13 +45,13 @@ impl Package {
     pub(super) async fn prove_leases(
         &self,
         host: &Host,
-        site: &Site,
+        spec: &LaunchSpec,
         process: &Process,
         config: &DynamicValue,
     ) -> bool {
         let _probing = self.probing.lock().await;
         if self.allows_leases.lock().is_none() {
-            match probe(host, site, process, config).await {
+            match probe(host, spec, process, config).await {
                 Ok(verdict) => self.record(host, verdict),
                 // The cause may be a passing one, such as the network, so the next run tries again.
                 Err(_) => *self.allows_leases.lock() = Some(false),
@@ -85,15 +85,15 @@ struct Questions {
     tags: Tags,
 }
 
-async fn probe(host: &Host, site: &Site, process: &Process, config: &DynamicValue) -> Result<bool, PluginError> {
-    let source = &site.package.source;
+async fn probe(host: &Host, spec: &LaunchSpec, process: &Process, config: &DynamicValue) -> Result<bool, PluginError> {
+    let source = &spec.package.source;
     for round in ROUNDS {
-        let questions = site.package.with_schemas(|arena, schemas| ask(arena, schemas, site, config, round))?;
+        let questions = spec.package.with_schemas(|arena, schemas| ask(arena, schemas, spec, config, round))?;
         process.configure(host, source, &questions.config).await?;
         let plan: PlanReply = parse(process.call(host, source, Method::PLAN, &questions.plan).await?)?;
         let read: StateReply = parse(process.call(host, source, Method::READ_DATA, &questions.read).await?)?;
         PluginError::check([plan.diagnostics, read.diagnostics].concat())?;
-        let is_right = site.package.with_schemas(|arena, schemas| {
+        let is_right = spec.package.with_schemas(|arena, schemas| {
             let planned = decode(arena, plan.state.as_ref(), block(schemas, Mode::Managed, RESOURCE_TYPE)?.ty)?;
             let result = decode(arena, read.state.as_ref(), block(schemas, Mode::Data, DEFAULTS_SOURCE)?.ty)?;
             let all = field(planned, "tags_all");
@@ -110,7 +110,7 @@ async fn probe(host: &Host, site: &Site, process: &Process, config: &DynamicValu
 fn ask<'a>(
     arena: &Arena<'a>,
     schemas: &Schemas<'a>,
-    site: &Site,
+    spec: &LaunchSpec,
     config: &DynamicValue,
     (defaults, ignored): Round,
 ) -> Result<Questions, PluginError> {
@@ -151,7 +151,7 @@ fn ask<'a>(
         config: encode(arena, config, provider.ty)?,
         plan: plan.encode_to_vec(),
         read: read.encode_to_vec(),
-        tags: Tags::of(config, site.variables()),
+        tags: Tags::of(config, spec.variables()),
     })
 }
 

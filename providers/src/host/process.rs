@@ -19,7 +19,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::last_words::LastWords;
 use super::ledger::Resident;
-use super::{Host, Site, collector};
+use super::{Host, LaunchSpec, collector};
 use crate::costs::Work;
 use crate::wire::grpc::{self, Channel};
 use crate::wire::messages::{CAPABILITIES, ConfigureRequest, Diagnostic, Diagnostics, DynamicValue};
@@ -67,15 +67,15 @@ impl From<CallError> for PluginError {
 }
 
 impl Process {
-    pub async fn launch(host: &Host, site: &Site) -> Result<Self, PluginError> {
+    pub async fn launch(host: &Host, spec: &LaunchSpec) -> Result<Self, PluginError> {
         let not_started = |error: io::Error, words: String| {
-            let path = site.package.executable.display();
+            let path = spec.package.executable.display();
             PluginError::new(Code::ProviderDidNotStart, format!("{path} did not start: {error}.{words}"))
         };
         let began = Instant::now();
-        let (life, stdout) = Life::begin(host, site).map_err(|error| not_started(error, String::new()))?;
+        let (life, stdout) = Life::begin(host, spec).map_err(|error| not_started(error, String::new()))?;
         let greeted = timeout(HANDSHAKE_TIME, handshake(stdout)).await;
-        host.charge(&site.package.source, Work::Launch, began);
+        host.charge(&spec.package.source, Work::Launch, began);
         match greeted.unwrap_or_else(|_| Err(io::Error::other("it said nothing for a minute"))) {
             Ok((protocol, channel)) => {
                 Ok(Self { protocol, channel, life, is_configured: false.into(), unanswered: 0.into() })
@@ -87,8 +87,8 @@ impl Process {
     pub async fn call(&self, host: &Host, source: &str, method: Method, request: &[u8]) -> Result<Bytes, CallError> {
         host.count(|counters| counters.calls += 1);
         // A change can rightly take hours, and providers have time limits of their own for it.
-        let (name, limit) =
-            (method.name(), if method == Method::APPLY { Duration::MAX } else { host.limits.call_time });
+        let name = method.name();
+        let limit = if method == Method::APPLY { Duration::MAX } else { host.limits.call_time };
         let refusal = |reason| PluginError::new(Code::ProviderCallFailed, format!("{source} failed {name}: {reason}."));
         self.unanswered.fetch_add(1, Relaxed);
         let began = Instant::now();
@@ -104,7 +104,8 @@ impl Process {
                 Err(CallError::Crashed(PluginError::new(Code::ProviderCrashed, detail)))
             }
             Err(_) => {
-                let (seconds, words) = (limit.as_secs(), self.life.last_words(Duration::ZERO).await);
+                let seconds = limit.as_secs();
+                let words = self.life.last_words(Duration::ZERO).await;
                 let detail = format!("{source} did not answer {name} within {seconds} s, and was stopped.{words}");
                 Err(CallError::Hung(PluginError::new(Code::ProviderDidNotAnswer, detail)))
             }
@@ -153,13 +154,15 @@ impl Resident for Arc<Process> {
 }
 
 impl Life {
-    fn begin(host: &Host, site: &Site) -> io::Result<(Self, ChildStdout)> {
-        let mut child = command(host, site)?.spawn()?;
+    fn begin(host: &Host, spec: &LaunchSpec) -> io::Result<(Self, ChildStdout)> {
+        let mut child = command(host, spec)?.spawn()?;
         host.count(|counters| counters.launches += 1);
         let (Some(id), Some(stdout), Some(stderr)) = (child.id(), child.stdout.take(), child.stderr.take()) else {
             return Err(io::Error::other("its output cannot be read"));
         };
-        let (words, kill, ended) = (Arc::default(), CancellationToken::new(), CancellationToken::new());
+        let words = Arc::default();
+        let kill = CancellationToken::new();
+        let ended = CancellationToken::new();
         host.processes.spawn(supervise(child, stderr, Arc::clone(&words), kill.clone(), ended.clone().drop_guard()));
         Ok((Self { id, words, kill: kill.drop_guard(), ended }, stdout))
     }
@@ -172,14 +175,14 @@ impl Life {
     }
 }
 
-fn command(host: &Host, site: &Site) -> io::Result<Command> {
+fn command(host: &Host, spec: &LaunchSpec) -> io::Result<Command> {
     let watchdog = host.watchdog()?;
-    let folder = site.folder.clone().unwrap_or_else(|| watchdog.empty_folder());
-    let type_name = site.package.source.rsplit('/').next().unwrap_or_default().to_uppercase().replace('-', "_");
-    let mut command = Command::new(&site.package.executable);
+    let folder = spec.folder.clone().unwrap_or_else(|| watchdog.empty_folder());
+    let type_name = spec.package.source.rsplit('/').next().unwrap_or_default().to_uppercase().replace('-', "_");
+    let mut command = Command::new(&spec.package.executable);
     command
-        .envs(site.env.iter().map(|(name, value)| (name, value)))
-        .envs(collector::settings(&site.package.source, site.variables().map(|(name, _)| name)).iter().copied())
+        .envs(spec.env.iter().map(|(name, value)| (name, value)))
+        .envs(collector::settings(&spec.package.source, spec.variables().map(|(name, _)| name)).iter().copied())
         .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env("PLUGIN_UNIX_SOCKET_DIR", watchdog.sockets())

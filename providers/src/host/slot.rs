@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::account::Account;
 use super::ledger::{Terms, Use};
 use super::process::{CallError, Process};
-use super::{Caller, Family, Host, Package, RootId, Site};
+use super::{Caller, Family, Host, LaunchSpec, Package, RootId};
 use crate::key::Key;
 use crate::made::NamedPaths;
 use crate::tags::Tags;
@@ -25,8 +25,8 @@ use crate::wire::{Method, PluginError};
 const ALL_PERMITS: u32 = 1 << 28;
 
 /// If its process crashes, is stopped to make room or is leased to another slot, the next call gets it another.
-pub struct Slot {
-    pub(super) site: Site,
+pub struct ProcessSlot {
+    pub(super) spec: LaunchSpec,
     /// `None` for the process that validates and runs functions before any configuration is known.
     pub(super) config: Option<DynamicValue>,
     tags: Option<Tags>,
@@ -63,29 +63,30 @@ impl Drop for Entered {
 }
 
 impl Host {
-    /// Roots that ask for the same `site` and `config` get the same slot, unless the configuration has an `owner`.
-    pub fn slot(&self, site: Site, config: Option<DynamicValue>, owner: Option<RootId>) -> Arc<Slot> {
-        let (bare, owner_id) = (site.key(), owner.map(RootId::to_le_bytes));
+    /// Roots that ask for the same `spec` and `config` get the same slot, unless the configuration has an `owner`.
+    pub fn slot(&self, spec: LaunchSpec, config: Option<DynamicValue>, owner: Option<RootId>) -> Arc<ProcessSlot> {
+        let bare = spec.key();
+        let owner_id = owner.map(RootId::to_le_bytes);
         let configured =
             |config: &DynamicValue| Key::of([bare.bytes(), &config.msgpack, owner_id.as_slice().as_flattened()]);
         let key = config.as_ref().map_or(bare, configured);
         if let Some(slot) = self.slots.lock().get(&key) {
             return slot.clone();
         }
-        let is_shared = site.folder.is_none() && owner.is_none();
-        let may_lease = is_shared && !self.limits.is_applying && !site.package.refuses_leases();
-        let (tags, untagged) = config.as_ref().and_then(|config| site.split_tags(config)).unzip();
-        let account = self.account(&site, untagged.as_ref().or(config.as_ref()));
-        let family = untagged.filter(|_| may_lease).map(|untagged| self.family(&site, &untagged));
+        let is_shared = spec.folder.is_none() && owner.is_none();
+        let may_lease = is_shared && !self.limits.is_applying && !spec.package.refuses_leases();
+        let (tags, untagged) = config.as_ref().and_then(|config| spec.split_tags(config)).unzip();
+        let account = self.account(&spec, untagged.as_ref().or(config.as_ref()));
+        let family = untagged.filter(|_| may_lease).map(|untagged| self.family(&spec, &untagged));
         let terms = Terms {
             key,
-            estimate: site.package.estimate,
+            estimate: spec.package.estimate,
             donor: config.is_some().then_some(bare),
             is_shared,
             family: family.as_ref().map(|family| family.key),
         };
-        let make = || Slot {
-            site,
+        let make = || ProcessSlot {
+            spec,
             config,
             tags,
             family,
@@ -103,14 +104,14 @@ impl Host {
     }
 }
 
-impl Slot {
+impl ProcessSlot {
     pub fn key(&self) -> Key {
         self.terms.key
     }
 
     /// Whether its process runs in a root's own folder.
     pub fn has_folder(&self) -> bool {
-        self.site.folder.is_some()
+        self.spec.folder.is_some()
     }
 
     pub fn tags(&self) -> Option<&Tags> {
@@ -122,11 +123,11 @@ impl Slot {
     }
 
     pub fn package(&self) -> &Package {
-        &self.site.package
+        &self.spec.package
     }
 
     pub(super) fn source(&self) -> &str {
-        &self.site.package.source
+        &self.spec.package.source
     }
 
     pub(super) fn enter(&self, caller: &Caller, kind: Use) -> Entered {

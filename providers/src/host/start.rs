@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 use tfwave_core::diagnostic::Code;
 
 use super::process::Process;
-use super::{Host, Site, Slot};
+use super::{Host, LaunchSpec, ProcessSlot};
 use crate::key::Key;
 use crate::tags::{Tags, has_tags, without_tags};
 use crate::wire::decode::decode;
@@ -30,7 +30,7 @@ pub(super) struct Family {
     pub remembered: Mutex<HashMap<Key, Bytes>>,
 }
 
-impl Site {
+impl LaunchSpec {
     /// The tags of `config` and the rest of it, for a provider that has tags.
     pub(super) fn split_tags(&self, config: &DynamicValue) -> Option<(Tags, DynamicValue)> {
         let split = has_tags(&self.package.source).then(|| {
@@ -52,14 +52,14 @@ impl Site {
 }
 
 impl Host {
-    pub(super) fn family(&self, site: &Site, untagged: &DynamicValue) -> Arc<Family> {
-        let key = Key::of([b"family", site.key().bytes(), &untagged.msgpack]);
+    pub(super) fn family(&self, spec: &LaunchSpec, untagged: &DynamicValue) -> Arc<Family> {
+        let key = Key::of([b"family", spec.key().bytes(), &untagged.msgpack]);
         let make = || Arc::new(Family { key, validated: OnceCell::new(), remembered: Mutex::default() });
         self.families.lock().entry(key).or_insert_with(make).clone()
     }
 }
 
-impl Slot {
+impl ProcessSlot {
     /// Gives the configured process, and the provider's warnings.
     pub(super) async fn start(&self, host: &Host) -> Result<(Arc<Process>, Vec<Diagnostic>), PluginError> {
         let granted = host.ledger.lock().request(self.key());
@@ -84,7 +84,7 @@ impl Slot {
     async fn inherit(&self, host: &Host, process: &Process) -> Option<Vec<Diagnostic>> {
         let is_fit = process.has_answered_all()
             && !self.has_crashed.load(Relaxed)
-            && self.site.package.prove_leases(host, &self.site, process, self.config.as_ref()?).await;
+            && self.spec.package.prove_leases(host, &self.spec, process, self.config.as_ref()?).await;
         if !is_fit {
             return None;
         }
@@ -112,9 +112,9 @@ impl Slot {
 
     async fn launch(&self, host: &Host) -> Result<Process, PluginError> {
         let _turn = host.launching.acquire().await;
-        let process = Process::launch(host, &self.site).await?;
+        let process = Process::launch(host, &self.spec).await?;
         // Older plugins set themselves up when they are asked for their schemas.
-        if let Some(Ok(catalog)) = self.site.package.catalog.get()
+        if let Some(Ok(catalog)) = self.spec.package.catalog.get()
             && !catalog.capabilities().schema_optional
         {
             process.call(host, self.source(), Method::SCHEMA, &[]).await?;

@@ -82,7 +82,8 @@ impl Provider for Plugin<'_, '_> {
     }
 
     fn upgrade<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
-        let (version, schema) = (stored.schema_version, request.schema);
+        let version = stored.schema_version;
+        let schema = request.schema;
         refuse_newer("object", version, schema.version)?;
         let raw = raw_state(stored.attributes, (version == schema.version).then_some(schema.block.ty));
         let message = wire::UpgradeRequest { type_name: type_name(request), version, stored: Some(raw) };
@@ -251,7 +252,8 @@ impl Plugin<'_, '_> {
             meta: self.meta(request)?,
             capabilities: CAPABILITIES,
         };
-        let (slot, message) = (self.configured(request, &[config])?, message.encode_to_vec());
+        let slot = self.configured(request, &[config])?;
+        let message = message.encode_to_vec();
         let key = instance_key(&slot, request, Method::READ_DATA, &message);
         let RootSettings { folder, made, .. } = &self.session.settings;
         let may_write = slot.has_folder();
@@ -279,8 +281,10 @@ impl Plugin<'_, '_> {
     }
 
     fn open<'a>(&self, request: &mut Request<'_, 'a>, config: Value<'a>) -> Reply<'a, Value<'a>> {
-        let (slot, message) = (self.configured(request, &[config])?, config_request(request, config)?.encode_to_vec());
-        let (key, type_name) = (instance_key(&slot, request, Method::OPEN, &message), type_name(request));
+        let slot = self.configured(request, &[config])?;
+        let message = config_request(request, config)?.encode_to_vec();
+        let key = instance_key(&slot, request, Method::OPEN, &message);
+        let type_name = type_name(request);
         let reply: wire::OpenReply = self.ask(key, request.prefetch, |caller| {
             self.prepare(&slot, &message)?;
             Ok(async move {

@@ -75,6 +75,7 @@ pub fn receive_object<'a>(
     identity: Option<Identity>,
     private: Bytes,
 ) -> Result<Object<'a>, PluginError> {
-    let (value, identity) = (receive_value(request, value)?, receive_identity(request, identity)?);
+    let value = receive_value(request, value)?;
+    let identity = receive_identity(request, identity)?;
     Ok(Object { value, identity, private: request.arena.slice(&private) })
 }

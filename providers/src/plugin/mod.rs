@@ -14,7 +14,7 @@ use tfwave_core::provider::{Connection, ProviderError, Reply, Request};
 use tfwave_core::value::Value;
 
 use self::route::{Configured, Place};
-use crate::host::{Caller, Package, Slot};
+use crate::host::{Caller, Package, ProcessSlot};
 use crate::key::Key;
 use crate::pool::Session;
 use crate::schema::Schemas;
@@ -28,7 +28,7 @@ pub struct Plugin<'p, 'r> {
     /// `None` if every process is the root's own.
     profile: Option<&'static Profile>,
     /// One for each [`Place`].
-    unconfigured: [OnceLock<Arc<Slot>>; 2],
+    unconfigured: [OnceLock<Arc<ProcessSlot>>; 2],
     /// The slots that accepted their configuration. Connections count from 1, so the default is none of them.
     connections: Mutex<Vec<Arc<Configured>>>,
 }
@@ -40,7 +40,7 @@ impl<'p, 'r> Plugin<'p, 'r> {
     }
 
     /// Makes the root's folder ready for the process of `slot` to get `message`.
-    fn prepare(&self, slot: &Slot, message: &[u8]) -> Result<(), PluginError> {
+    fn prepare(&self, slot: &ProcessSlot, message: &[u8]) -> Result<(), PluginError> {
         if !slot.has_folder() {
             return Ok(());
         }
@@ -70,7 +70,8 @@ impl<'p, 'r> Plugin<'p, 'r> {
         method: Method,
         message: impl Message,
     ) -> Reply<'a, R> {
-        let (slot, message) = (self.configured(request, values)?, message.encode_to_vec());
+        let slot = self.configured(request, values)?;
+        let message = message.encode_to_vec();
         let key = instance_key(&slot, request, method, &message);
         self.ask(key, request.prefetch, |caller| {
             self.prepare(&slot, &message)?;
@@ -98,6 +99,6 @@ impl<'p, 'r> Plugin<'p, 'r> {
     }
 }
 
-fn instance_key(slot: &Slot, request: &Request<'_, '_>, method: Method, message: &[u8]) -> Key {
+fn instance_key(slot: &ProcessSlot, request: &Request<'_, '_>, method: Method, message: &[u8]) -> Key {
     Key::of([slot.key().bytes(), request.address.to_string().as_bytes(), method.name().as_bytes(), message])
 }

@@ -8,7 +8,7 @@ use tfwave_core::provider::{Connection, Request};
 use tfwave_core::value::Value;
 
 use super::Plugin;
-use crate::host::{Site, Slot};
+use crate::host::{LaunchSpec, ProcessSlot};
 use crate::key::Key;
 use crate::sharing::Surroundings;
 use crate::sharing::reads::{Viewpoint, without_default_tags};
@@ -25,13 +25,13 @@ pub enum Place {
 
 /// A provider configuration, as one root uses it.
 pub struct Configured {
-    pub slot: Arc<Slot>,
+    pub slot: Arc<ProcessSlot>,
     /// `None` if its reads are not shared with other roots.
     pub viewpoint: Option<Viewpoint>,
     config: DynamicValue,
     is_known: bool,
     /// For the calls that need the root's folder, if `slot` runs elsewhere.
-    in_folder: OnceLock<Arc<Slot>>,
+    in_folder: OnceLock<Arc<ProcessSlot>>,
 }
 
 impl Plugin<'_, '_> {
@@ -49,7 +49,7 @@ impl Plugin<'_, '_> {
         Surroundings { folder: &settings.folder, env: &settings.env, is_unwritten: &settings.is_unwritten }
     }
 
-    fn site(&self, place: Place) -> Site {
+    fn spec(&self, place: Place) -> LaunchSpec {
         let settings = &self.session.settings;
         let is_own = place == Place::RootFolder || self.profile.is_none();
         if is_own {
@@ -57,17 +57,17 @@ impl Plugin<'_, '_> {
             _ = (settings.prepare)(&[]);
         }
         let folder = is_own.then(|| settings.folder.clone());
-        Site { package: self.package.clone(), env: settings.env.clone(), folder }
+        LaunchSpec { package: self.package.clone(), env: settings.env.clone(), folder }
     }
 
-    pub(super) fn slot_for(&self, config: Value<'_>, encoded: DynamicValue) -> Arc<Slot> {
+    pub(super) fn slot_for(&self, config: Value<'_>, encoded: DynamicValue) -> Arc<ProcessSlot> {
         let is_tied = self.profile.is_some_and(|profile| profile.ties_process(config, &self.surroundings()));
         self.slot_at(if is_tied { Place::RootFolder } else { Place::Anywhere }, encoded, !config.holds_unknown())
     }
 
-    fn slot_at(&self, place: Place, config: DynamicValue, is_known: bool) -> Arc<Slot> {
+    fn slot_at(&self, place: Place, config: DynamicValue, is_known: bool) -> Arc<ProcessSlot> {
         let caller = &*self.session.caller;
-        caller.host.slot(self.site(place), Some(config), self.is_private(is_known).then_some(caller.id))
+        caller.host.slot(self.spec(place), Some(config), self.is_private(is_known).then_some(caller.id))
     }
 
     /// Equal unknowns need not stand for equal values, and a root that is planned again trusts no other's process.
@@ -76,7 +76,7 @@ impl Plugin<'_, '_> {
     }
 
     /// Numbers a slot that has accepted `config`.
-    pub(super) fn connect(&self, slot: Arc<Slot>, config: Value<'_>, encoded: DynamicValue) -> Connection {
+    pub(super) fn connect(&self, slot: Arc<ProcessSlot>, config: Value<'_>, encoded: DynamicValue) -> Connection {
         let mut connections = self.connections.lock();
         let index = connections.iter().position(|known| known.slot.key() == slot.key()).unwrap_or_else(|| {
             let is_known = !config.holds_unknown();
@@ -93,8 +93,8 @@ impl Plugin<'_, '_> {
         let arenas = Arenas::default();
         let arena = arenas.lend();
         let untagged = encode(&arena, without_default_tags(&arena, config), self.schemas.config().ok()?.ty).ok()?;
-        let site = self.site(Place::Anywhere).key();
-        let key = |config: &DynamicValue| Key::of([site.bytes(), &config.msgpack]);
+        let spec = self.spec(Place::Anywhere).key();
+        let key = |config: &DynamicValue| Key::of([spec.bytes(), &config.msgpack]);
         Some(Viewpoint { exact: key(encoded), without_default_tags: key(&untagged) })
     }
 
@@ -102,7 +102,7 @@ impl Plugin<'_, '_> {
         self.connections.lock().get(connection.0.checked_sub(1)? as usize).cloned()
     }
 
-    fn slot_of(&self, configured: &Configured, place: Place) -> Arc<Slot> {
+    fn slot_of(&self, configured: &Configured, place: Place) -> Arc<ProcessSlot> {
         if place == Place::Anywhere || configured.slot.has_folder() {
             return configured.slot.clone();
         }
@@ -110,7 +110,11 @@ impl Plugin<'_, '_> {
     }
 
     /// Some providers crash if they are asked to plan before they are configured.
-    pub(super) fn configured(&self, request: &Request<'_, '_>, values: &[Value<'_>]) -> Result<Arc<Slot>, PluginError> {
+    pub(super) fn configured(
+        &self,
+        request: &Request<'_, '_>,
+        values: &[Value<'_>],
+    ) -> Result<Arc<ProcessSlot>, PluginError> {
         let unconfigured =
             || PluginError::new(Code::ProviderIsNotConfigured, "This is a bug in tfwave. Please report it.");
         let configured = self.connected(request.connection).ok_or_else(unconfigured)?;
@@ -118,11 +122,11 @@ impl Plugin<'_, '_> {
     }
 
     /// A slot for a call that needs no configuration. One that the root has configured saves a launch.
-    pub(super) fn any_slot(&self, connection: Connection, place: Place) -> Arc<Slot> {
+    pub(super) fn any_slot(&self, connection: Connection, place: Place) -> Arc<ProcessSlot> {
         if let Some(configured) = self.connected(connection).or_else(|| self.connected(Connection(1))) {
             return self.slot_of(&configured, place);
         }
-        let unconfigured = || self.session.caller.host.slot(self.site(place), None, None);
+        let unconfigured = || self.session.caller.host.slot(self.spec(place), None, None);
         self.unconfigured[place as usize].get_or_init(unconfigured).clone()
     }
 }

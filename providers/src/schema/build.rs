@@ -59,7 +59,8 @@ impl<'a> Builder<'a> {
         let fields = schema.attributes.iter().map(|attribute| {
             let required = attribute.required_for_import;
             let flags = FieldFlags { required, optional: !required, ..FieldFlags::default() };
-            let (name, ty) = (self.arena.str(&attribute.name), self.ty(&attribute.ty)?);
+            let name = self.arena.str(&attribute.name);
+            let ty = self.ty(&attribute.ty)?;
             Ok(Field { name, ty, kind: FieldKind::Attribute, flags })
         });
         Ok(IdentitySchema { version: schema.version, block: self.of_fields(fields)? })
@@ -85,7 +86,8 @@ impl<'a> Builder<'a> {
             Protocol::V5 => (None, parse::<wire::AttributeV5>(encoded.clone())?.write_only),
             Protocol::V6 => parse(encoded.clone()).map(|more: wire::AttributeV6| (more.nested, more.write_only))?,
         };
-        let (name, flags) = (self.arena.str(&name), FieldFlags { required, optional, computed, sensitive, write_only });
+        let name = self.arena.str(&name);
+        let flags = FieldFlags { required, optional, computed, sensitive, write_only };
         let Some(object) = nested else {
             return Ok(Field { name, ty: self.ty(&ty)?, kind: FieldKind::Attribute, flags });
         };

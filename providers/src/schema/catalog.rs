@@ -95,7 +95,8 @@ fn leases_name(digest: Key) -> String {
 }
 
 fn stamp_name(executable: &Path) -> io::Result<String> {
-    let (path, file) = (executable.canonicalize()?, executable.metadata()?);
+    let path = executable.canonicalize()?;
+    let file = executable.metadata()?;
     let stamp = format!("{} {} {} {}.{}", file.dev(), file.ino(), file.len(), file.mtime(), file.mtime_nsec());
     Ok(format!("{}.digest", Key::of([stamp.as_bytes(), path.as_os_str().as_encoded_bytes()])))
 }

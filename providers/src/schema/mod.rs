@@ -46,7 +46,8 @@ impl<'r> SchemaCache<'r> {
 
     pub(crate) fn adopt(&self, digest: Key, catalog: &Arc<Catalog>) -> &Schemas<'r> {
         self.by_digest.insert_with(digest, || {
-            let (arenas, catalog) = (self.arenas, catalog.clone());
+            let arenas = self.arenas;
+            let catalog = catalog.clone();
             Box::new(Schemas { arenas, catalog, blocks: Mutex::default(), functions: Mutex::default() })
         })
     }

@@ -252,7 +252,8 @@ mod tests {
 
     /// Makes two equal reads at once, of which the first gives `first`. Returns whether the second took that reply.
     async fn is_reused(first: Reply) -> bool {
-        let (reads, key) = (SharedReads::default(), Key::of([]));
+        let reads = SharedReads::default();
+        let key = Key::of([]);
         let slow = async {
             tokio::task::yield_now().await;
             first
@@ -275,7 +276,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_read_without_a_process_keeps_no_other_waiting_for_ever() {
-        let (reads, key) = (SharedReads::default(), Key::of([]));
+        let reads = SharedReads::default();
+        let key = Key::of([]);
         let _stuck = reads.claim(key, key);
         assert!(reads.once(key, key, |_| false, async { Ok(success(1)) }).await.is_ok());
         assert_eq!(reads.reused(), 0);

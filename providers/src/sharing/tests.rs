@@ -17,7 +17,8 @@ fn profile(address: &str) -> &'static Profile {
 }
 
 fn ties_process(address: &str, config: &str, env: &[(&str, &str)]) -> bool {
-    let (arenas, folder) = (Arenas::default(), folder());
+    let arenas = Arenas::default();
+    let folder = folder();
     let config = json::decode_implied(&arenas.lend(), config).unwrap();
     let env = env.iter().chain(&[("HOME", "/nowhere")]);
     let env: Vec<_> = env.map(|&(name, value)| (name.into(), value.into())).collect();
@@ -25,7 +26,8 @@ fn ties_process(address: &str, config: &str, env: &[(&str, &str)]) -> bool {
 }
 
 fn ties_call(address: &str, type_name: &str, config: &str) -> bool {
-    let (arenas, folder) = (Arenas::default(), folder());
+    let arenas = Arenas::default();
+    let folder = folder();
     let config = json::decode_implied(&arenas.lend(), config).unwrap();
     profile(address).ties_call(
         type_name,
@@ -85,7 +87,8 @@ fn so_does_one_in_a_file_of_settings() {
 
 #[test]
 fn so_does_a_pinned_version_of_a_helper() {
-    let (repository, arenas) = (folder(), Arenas::default());
+    let repository = folder();
+    let arenas = Arenas::default();
     let config = json::decode_implied(&arenas.lend(), "{}").unwrap();
     let around = Surroundings { folder: &repository.path().join("chart"), env: &[], is_unwritten: &|_| false };
     for (pins, expected) in [("terraform 1.15.5", false), ("awscli 2.27.0", true)] {
@@ -124,7 +127,8 @@ fn only_some_calls_are_tied() {
 
 #[test]
 fn a_file_that_has_yet_to_be_put_in_the_roots_folder_ties_like_one_that_is_there() {
-    let (arenas, folder) = (Arenas::default(), Path::new("/nowhere/unit"));
+    let arenas = Arenas::default();
+    let folder = Path::new("/nowhere/unit");
     let env = [("HOME".to_owned(), "/nowhere".to_owned())];
     let around = Surroundings { folder, env: &env, is_unwritten: &|path| path == folder.join("key.json") };
     let ties = |address, config: &str| {

@@ -57,11 +57,13 @@ impl Mock {
         writer.args(["-c", r#"printf %s "$0" >plugin"#, &script]).current_dir(&path).status().unwrap();
         std::fs::set_permissions(path.join("plugin"), PermissionsExt::from_mode(0o700)).unwrap();
 
-        let (server, log) = (Runtime::new().unwrap(), Arc::<Mutex<Vec<String>>>::default());
+        let server = Runtime::new().unwrap();
+        let log = Arc::<Mutex<Vec<String>>>::default();
         for number in 0..MOST_LAUNCHES {
             let listener =
                 server.block_on(async { UnixListener::bind(path.join(format!("{number}.socket"))) }).unwrap();
-            let (words, log) = (path.join(format!("{number}.words")), log.clone());
+            let words = path.join(format!("{number}.words"));
+            let log = log.clone();
             let role = new_role();
             server.spawn(async move { serve(listener.accept().await.ok()?.0, role, words, log).await });
         }

@@ -79,7 +79,8 @@ fn equal_configurations_share_a_process_that_is_configured_once() {
 
 #[test]
 fn schemas_are_fetched_once_and_then_serve_expand() {
-    let (mock, arenas) = (Mock::start(), Arenas::default());
+    let mock = Mock::start();
+    let arenas = Arenas::default();
     let has_schema = || {
         let cache = SchemaCache::new(&arenas, Some(mock.folder.path()));
         let plugins = CachedPlugins::new(&cache, |_| Some(mock.folder.path().join("plugin")));
@@ -121,7 +122,8 @@ fn a_hang_fails_only_the_root_that_causes_it() {
 
 #[test]
 fn an_ephemeral_resource_is_renewed_and_then_closed_with_its_root() {
-    let (mock, arenas) = (Mock::start(), Arenas::default());
+    let mock = Mock::start();
+    let arenas = Arenas::default();
     let pool = Pool::new(&arenas, Some(mock.folder.path()), Limits::default());
     let cohort = pool.cohort();
     let root = root(&cohort, &mock);
@@ -139,7 +141,8 @@ fn an_ephemeral_resource_is_renewed_and_then_closed_with_its_root() {
 
 #[test]
 fn a_stop_reaches_the_provider_and_gives_up_on_a_call_that_ignores_it() {
-    let (mock, arenas) = (Mock::start(), Arenas::default());
+    let mock = Mock::start();
+    let arenas = Arenas::default();
     let pool = Pool::new(&arenas, Some(mock.folder.path()), Limits::default());
     let cohort = pool.cohort();
     let root = root(&cohort, &mock);
@@ -164,7 +167,8 @@ fn a_stop_reaches_the_provider_and_gives_up_on_a_call_that_ignores_it() {
 
 #[test]
 fn only_the_provider_says_what_its_own_configuration_lacks() {
-    let (mock, arenas) = (Mock::start(), Arenas::default());
+    let mock = Mock::start();
+    let arenas = Arenas::default();
     run(&mock, Limits::default(), &[("east", "a")]);
     let cache = SchemaCache::new(&arenas, Some(mock.folder.path()));
     let plugins = CachedPlugins::new(&cache, |_| Some(mock.folder.path().join("plugin")));

@@ -5,11 +5,13 @@ use super::*;
 /// Reads the data source `type_name` of Kubernetes in three roots, each in a folder of its own, one after another.
 /// Returns how many processes were configured, and how many reads they got.
 fn read_thrice(type_name: &str, limits: Limits) -> [usize; 2] {
-    let (mock, arenas) = (Mock::start(), Arenas::default());
+    let mock = Mock::start();
+    let arenas = Arenas::default();
     let pool = Pool::new(&arenas, None, limits);
     let cohort = pool.cohort();
     for _ in 0..3 {
-        let (folder, executable) = (tempfile::tempdir().unwrap(), mock.folder.path().join("plugin"));
+        let folder = tempfile::tempdir().unwrap();
+        let executable = mock.folder.path().join("plugin");
         let root = cohort.root(RootSettings {
             folder: folder.path().into(),
             env: Arc::default(),

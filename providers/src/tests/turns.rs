@@ -24,7 +24,8 @@ fn read_until(
 
 #[test]
 fn a_root_whose_calls_hang_keeps_to_its_share_and_stalls_no_other() {
-    let (mock, arenas) = (Mock::start(), Arenas::default());
+    let mock = Mock::start();
+    let arenas = Arenas::default();
     let limits = Limits { calls_in_flight: NonZero::new(8).unwrap(), ..Limits::default() };
     let pool = Pool::new(&arenas, Some(mock.folder.path()), limits);
     let cohort = pool.cohort();

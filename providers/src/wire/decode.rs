@@ -126,7 +126,8 @@ impl<'r, 'a> Reader<'r, 'a> {
 
     fn refinements(&mut self, ty: &'a Type<'a>) -> Option<Value<'a>> {
         let mut unknown = Unknown::of(ty);
-        let (mut bounds, mut lengths) = ([None; 2], [0, u32::MAX]);
+        let mut bounds = [None; 2];
+        let mut lengths = [0, u32::MAX];
         for _ in 0..get::read_map_len(&mut self.rest).ok()? {
             match (get::read_int(&mut self.rest).ok()?, ty) {
                 (refined::IS_NULL, _) if self.flag()? => return Some(Value::Null(ty)),

@@ -13,7 +13,7 @@ use prost::Message;
 
 use self::gate::{Gate, Pass};
 use self::window::{ReadId, Window};
-use super::{Host, RootId, Site};
+use super::{Host, LaunchSpec, RootId};
 use crate::key::Key;
 use crate::wire::Method;
 use crate::wire::messages::DynamicValue;
@@ -56,8 +56,8 @@ struct Typed {
 
 impl Host {
     /// `config` has no tags.
-    pub(super) fn account(&self, site: &Site, config: Option<&DynamicValue>) -> Arc<Account> {
-        let anywhere = Site { folder: None, ..site.clone() };
+    pub(super) fn account(&self, spec: &LaunchSpec, config: Option<&DynamicValue>) -> Arc<Account> {
+        let anywhere = LaunchSpec { folder: None, ..spec.clone() };
         let key = Key::of([anywhere.key().bytes(), config.map_or(&[][..], |config| &config.msgpack)]);
         // A change can take hours, and `apply` has its own limit on those of each root.
         let most_in_flight = if self.limits.is_applying { u32::MAX } else { self.limits.calls_in_flight.get() };

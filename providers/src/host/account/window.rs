@@ -155,7 +155,9 @@ mod tests {
     fn simulate(mut window: Window, mut is_slowed: impl FnMut(Duration) -> bool) -> (usize, Duration) {
         let start = Instant::now();
         let mut tries = BinaryHeap::new();
-        let (mut unstarted, mut slowed, mut now) = (READS, 0, Duration::ZERO);
+        let mut unstarted = READS;
+        let mut slowed = 0;
+        let mut now = Duration::ZERO;
         loop {
             while tries.len() < window.width() && unstarted > 0 {
                 unstarted -= 1;
@@ -174,7 +176,8 @@ mod tests {
 
     /// A bucket of 20 tokens that gains 20 a second.
     fn rate_limit() -> impl FnMut(Duration) -> bool {
-        let (mut tokens, mut last) = (20.0, Duration::ZERO);
+        let mut tokens = 20.0;
+        let mut last = Duration::ZERO;
         move |now| {
             tokens = f64::min(20.0, tokens + (now - std::mem::replace(&mut last, now)).as_secs_f64() * 20.0);
             let is_refused = tokens < 1.0;

@@ -82,7 +82,8 @@ impl<P: Resident> Ledger<P> {
 
     /// Finds a process for a slot that would get none by waiting for a lease.
     fn provide(&self, head: &Entry<P>, heads: &[&Entry<P>]) -> Option<Step> {
-        let (to, root) = (head.terms.key, head.oldest());
+        let to = head.terms.key;
+        let root = head.oldest();
         let pass = |from| Step::Pass { from, to };
         if let Some(step) = self.add_process(head, self.expected_bytes(head)) {
             return Some(step);

@@ -41,7 +41,8 @@ fn in_a_gridlock_the_oldest_root_takes_anothers_process() {
     let mut ledger = Ledger::new(2);
     run(&mut ledger, "a", 0);
     run(&mut ledger, "b", 1);
-    let (mut younger, mut older) = (ask(&mut ledger, "d", 1), ask(&mut ledger, "c", 0));
+    let mut younger = ask(&mut ledger, "d", 1);
+    let mut older = ask(&mut ledger, "c", 0);
     assert!(older.try_recv().is_ok() && younger.try_recv().is_err());
     assert_eq!((ledger.process(key("a")), ledger.process(key("b")), ledger.peak_bytes), (Some(&"a"), None, 2));
 }
