@@ -1,4 +1,8 @@
 //! Binary floats that round as Go's `big.Float` does: once for each operation, to nearest, ties to even.
+//!
+//! `dashu-float` 0.6 does not give Go's results. Its subtraction may keep one bit more than the precision, so bringing
+//! a difference to 512 bits rounds it twice, and the last bit can be wrong. Nor would it save much: its numbers own heap
+//! memory and so cannot lie in an arena, and it refuses an infinity as an operand, so all of [`Big`] would stay.
 
 use std::cmp::Ordering;
 
@@ -80,7 +84,8 @@ impl Exact {
     }
 
     fn plus(self, other: Self) -> Self {
-        let (exponent, both_negative) = (self.exponent.min(other.exponent), self.negative && other.negative);
+        let exponent = self.exponent.min(other.exponent);
+        let both_negative = self.negative && other.negative;
         let sum = self.in_units(exponent) + other.in_units(exponent);
         Self { negative: both_negative || sum.sign() == Sign::Negative, mantissa: sum.unsigned_abs(), exponent }
     }
@@ -134,7 +139,10 @@ impl Big {
         let size = if self.infinite {
             f64::INFINITY
         } else {
-            let Exact { mantissa, exponent, .. } = self.exact().rounded(f64::MANTISSA_DIGITS as u16);
+            // A subnormal float has fewer bits.
+            let exact = self.exact();
+            let bits = (exact.magnitude() + 1074).clamp(0, f64::MANTISSA_DIGITS.into());
+            let Exact { mantissa, exponent, .. } = exact.rounded(bits as u16);
             // In two steps, since the power alone may be out of range when the product is not.
             let half = exponent as i32 / 2;
             mantissa.to_f64().value() * 2f64.powi(half) * 2f64.powi(exponent as i32 - half)
@@ -242,5 +250,18 @@ impl Big {
         let times = Exact { negative: quotient.negative && !times.is_zero(), mantissa: times, exponent: 0 };
         let taken = other.negated().exact().times(&times.rounded(self.precision)).rounded(self.precision);
         self.exact().plus(taken).into_big(self.precision)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::parse::decimal;
+
+    #[test]
+    fn the_nearest_float_is_found_among_the_subnormal_ones_too() {
+        for text in ["28494786519e-334", "2.4703282292062328e-324", "2.47032822920623e-324", "1.4833825723381342e-308"]
+        {
+            assert_eq!(decimal(text).unwrap().to_f64(), text.parse::<f64>().unwrap(), "{text}");
+        }
     }
 }
