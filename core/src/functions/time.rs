@@ -1,11 +1,12 @@
 //! Dates and times.
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
+use jiff::SignedDuration;
+use jiff::civil::{Date, DateTime, Time};
 
 use super::crypto::unpredictable;
 use super::text::Text;
 use super::{Answer, Call, Function, bad_argument, string};
-use crate::diagnostic::Fault;
+use crate::diagnostic::EvalError;
 use crate::value::{Type, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -18,6 +19,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 const MONTHS: &str = "January February March April May June July August September October November December";
 const WEEKDAYS: &str = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday";
+
+/// The calendar repeats itself after this long.
+const CALENDAR_CYCLE: SignedDuration = SignedDuration::from_hours(146_097 * 24);
+const CALENDAR_CYCLE_YEARS: i16 = 400;
 
 /// Reads the fields of a timestamp from the front of a text.
 pub(super) struct Fields<'t> {
@@ -37,27 +42,29 @@ impl Fields<'_> {
         digits.parse().ok().filter(|_| digits.len() >= min)
     }
 
-    fn field(&mut self) -> Option<u32> {
-        self.digits(if self.lenient { 1 } else { 2 }, 2)
+    fn field(&mut self) -> Option<i8> {
+        self.digits(if self.lenient { 1 } else { 2 }, 2).map(|field| field as i8)
     }
 
-    fn field_after(&mut self, separator: char) -> Option<u32> {
+    fn field_after(&mut self, separator: char) -> Option<i8> {
         self.eat(&[separator]).and_then(|()| self.field())
     }
 
-    pub fn date(&mut self) -> Option<NaiveDate> {
-        NaiveDate::from_ymd_opt(self.digits(4, 4)? as i32, self.field_after('-')?, self.field_after('-')?)
+    pub fn date(&mut self) -> Option<Date> {
+        Date::new(self.digits(4, 4)? as i16, self.field_after('-')?, self.field_after('-')?).ok()
     }
 
-    pub fn time_on(&mut self, date: NaiveDate) -> Option<NaiveDateTime> {
-        let (hour, minute, second) = (self.field()?, self.field_after(':')?, self.field_after(':')?);
+    pub fn time_on(&mut self, date: Date) -> Option<DateTime> {
+        let hour = self.field()?;
+        let minute = self.field_after(':')?;
+        let second = self.field_after(':')?;
         let mut nanoseconds = 0;
         if self.eat(if self.lenient { &['.', ','] } else { &['.'] }).is_some() {
             let before = self.rest.len();
             nanoseconds = self.digits(1, 9)? * 10u32.pow(9 - (before - self.rest.len()) as u32);
             self.rest = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
         }
-        date.and_hms_nano_opt(hour, minute, second, nanoseconds)
+        Some(date.to_datetime(Time::new(hour, minute, second, nanoseconds as i32).ok()?))
     }
 
     /// The offset from UTC in minutes.
@@ -75,7 +82,7 @@ impl Fields<'_> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Timestamp {
-    pub local: NaiveDateTime,
+    pub local: DateTime,
     /// Minutes east of UTC.
     pub offset: i32,
 }
@@ -88,44 +95,51 @@ impl Timestamp {
         Some(Self { local: fields.time_on(date)?, offset: fields.offset()? }).filter(|_| fields.rest.is_empty())
     }
 
-    fn of_argument(call: &Call<'_, '_>, index: usize) -> Result<Self, Fault> {
+    fn of_argument(call: &Call<'_, '_>, index: usize) -> Result<Self, EvalError> {
         Self::parse(call.str(index))
             .ok_or_else(|| bad_argument(index, "It must be an RFC 3339 timestamp, such as \"2024-01-31T08:30:00Z\"."))
     }
 
-    fn utc(self) -> NaiveDateTime {
-        self.local - TimeDelta::minutes(self.offset.into())
+    /// The time since a fixed moment, whatever the offset.
+    fn instant(self) -> SignedDuration {
+        self.local.duration_since(DateTime::ZERO) - SignedDuration::from_mins(self.offset.into())
     }
 
     /// Writes the timestamp as RFC 3339 does, to the second.
     pub fn write(self, out: &mut Text) {
+        self.write_in_year(out, self.local.year());
+    }
+
+    fn write_in_year(self, out: &mut Text, year: i16) {
         let time = self.local;
-        out.push(if time.year() < 0 { "-" } else { "" });
-        write!(out, "{:04}-{:02}-{:02}", time.year().abs(), time.month(), time.day());
+        out.push(if year < 0 { "-" } else { "" });
+        write!(out, "{:04}-{:02}-{:02}", year.abs(), time.month(), time.day());
         write!(out, "T{:02}:{:02}:{:02}", time.hour(), time.minute(), time.second());
         if self.offset == 0 { out.push("Z") } else { self.write_offset(out, ":") }
     }
 
     fn write_offset(self, out: &mut Text, separator: &str) {
-        let (sign, minutes) = (if self.offset < 0 { '-' } else { '+' }, self.offset.abs());
+        let sign = if self.offset < 0 { '-' } else { '+' };
+        let minutes = self.offset.abs();
         write!(out, "{sign}{:02}{separator}{:02}", minutes / 60, minutes % 60);
     }
 
     /// Writes one run of a letter from the format of `formatdate`. `None` if it means nothing.
     fn write_verb(self, out: &mut Text, verb: &str) -> Option<()> {
-        let (time, width) = (self.local, verb.len());
-        let name = |names: &'static str, index: u32| {
+        let time = self.local;
+        let width = verb.len();
+        let name = |names: &'static str, index: i8| {
             names.split(' ').nth(index as usize).map(|name| if width == 3 { &name[..3] } else { name })
         };
         match verb {
             "YYYY" => write!(out, "{:04}", time.year()),
             "YY" => write!(out, "{:02}", time.year() % 100),
-            "MMMM" | "MMM" => out.push(name(MONTHS, time.month0())?),
+            "MMMM" | "MMM" => out.push(name(MONTHS, time.month() - 1)?),
             "MM" | "M" => write!(out, "{:0width$}", time.month()),
             "DD" | "D" => write!(out, "{:0width$}", time.day()),
-            "EEEE" | "EEE" => out.push(name(WEEKDAYS, time.weekday().num_days_from_monday())?),
+            "EEEE" | "EEE" => out.push(name(WEEKDAYS, time.weekday().to_monday_zero_offset())?),
             "hh" | "h" => write!(out, "{:0width$}", time.hour()),
-            "HH" | "H" => write!(out, "{:0width$}", time.hour12().1),
+            "HH" | "H" => write!(out, "{:0width$}", (time.hour() + 11) % 12 + 1),
             "AA" => out.push(if time.hour() < 12 { "AM" } else { "PM" }),
             "aa" => out.push(if time.hour() < 12 { "am" } else { "pm" }),
             "mm" | "m" => write!(out, "{:0width$}", time.minute()),
@@ -149,8 +163,9 @@ fn plantimestamp<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn timecmp<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (a, b) = (Timestamp::of_argument(call, 0)?, Timestamp::of_argument(call, 1)?);
-    Ok(Value::Int(a.utc().cmp(&b.utc()) as i64))
+    let a = Timestamp::of_argument(call, 0)?;
+    let b = Timestamp::of_argument(call, 1)?;
+    Ok(Value::Int(a.instant().cmp(&b.instant()) as i64))
 }
 
 fn timeadd<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
@@ -158,8 +173,10 @@ fn timeadd<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     let nanoseconds = parse_duration(call.str(1)).ok_or_else(|| {
         bad_argument(1, "It must be a duration under 292 years, in h, m, s, ms, us or ns, such as \"1h30m\".")
     })?;
+    // The sum may pass the year 9999, where the library's dates end, so it is worked out one cycle earlier.
+    let local = start.local - CALENDAR_CYCLE + SignedDuration::from_nanos(nanoseconds);
     call.build(|out| {
-        Timestamp { local: start.local + TimeDelta::nanoseconds(nanoseconds), ..start }.write(out);
+        Timestamp { local, ..start }.write_in_year(out, local.year() + CALENDAR_CYCLE_YEARS);
         Ok(())
     })
 }
@@ -210,7 +227,8 @@ fn nanoseconds_in(amount: &str, unit: &str) -> Option<i128> {
 }
 
 fn formatdate<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (mut rest, time) = (call.str(0), Timestamp::of_argument(call, 1)?);
+    let mut rest = call.str(0);
+    let time = Timestamp::of_argument(call, 1)?;
     call.build(|out| {
         while let Some(first) = rest.chars().next() {
             if first == '\'' {
