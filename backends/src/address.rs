@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tfwave_core::value::Value;
 use tfwave_fetch::Environment;
 
-use crate::access::Site;
+use crate::access::RootEnv;
 use crate::arguments::Arguments;
 use crate::backend::{Kind, Parts, Workspace, azurerm, cloud, gcs, http, local, s3};
 
@@ -105,13 +105,13 @@ impl Locator {
         Self { environment: Arc::new(environment), real_paths: Default::default(), aws_files: Default::default() }
     }
 
-    /// The state that a root in `folder` means, whose `env` overrides the process's environment.
+    /// The state that a root in `folder` means, whose `overrides` outrank the process's environment.
     ///
     /// `config` is an object of settings. It, any of them, and the workspace (as `None`) may be unknown.
     pub fn address(
         &self,
         folder: &Path,
-        env: &[(String, String)],
+        overrides: &[(String, String)],
         backend: &str,
         config: Value<'_>,
         workspace: Option<&str>,
@@ -121,18 +121,18 @@ impl Locator {
         };
         let arguments = Arguments::partial(backend, config);
         let workspace = Workspace::new(workspace);
-        let site = || self.site(folder, env);
+        let env = || self.env(folder, overrides);
         let mut file = None;
         let parts = match kind {
             Kind::Local => {
                 file = local::path(arguments, workspace, folder).ok();
                 local::parts(file.as_deref().and_then(|path| self.real_paths.get(path)))
             }
-            Kind::S3 => s3::parts(arguments, workspace, &site(), &self.aws_files),
-            Kind::Gcs => gcs::parts(arguments, workspace, &site()),
-            Kind::Azure => azurerm::parts(arguments, workspace, &site()),
-            Kind::Http => http::parts(arguments, &site()),
-            Kind::Cloud | Kind::Remote => cloud::parts(kind, arguments, workspace, &site()),
+            Kind::S3 => s3::parts(arguments, workspace, &env(), &self.aws_files),
+            Kind::Gcs => gcs::parts(arguments, workspace, &env()),
+            Kind::Azure => azurerm::parts(arguments, workspace, &env()),
+            Kind::Http => http::parts(arguments, &env()),
+            Kind::Cloud | Kind::Remote => cloud::parts(kind, arguments, workspace, &env()),
         };
         let Parts { server, container, name, shown } = parts;
         // Whatever supplies a missing bucket may well name its server too.
@@ -141,7 +141,7 @@ impl Locator {
         StateAddress { backend, server, container, name, file, shown }
     }
 
-    pub(crate) fn site(&self, folder: &Path, env: &[(String, String)]) -> Site {
-        Site::new(&self.environment, folder, env)
+    pub(crate) fn env(&self, folder: &Path, overrides: &[(String, String)]) -> RootEnv {
+        RootEnv::new(&self.environment, folder, overrides)
     }
 }

@@ -4,7 +4,7 @@ use tfwave_core::address::Quoted;
 use tfwave_core::arena::Arenas;
 use tfwave_core::value::{Number, Value, json};
 
-use crate::access::Site;
+use crate::access::RootEnv;
 use crate::error::Error;
 
 /// The arguments of a backend, or of an object or block within it. A null argument is unset.
@@ -72,24 +72,24 @@ impl<'a> Arguments<'a> {
     }
 
     /// The argument, or else the first of the space-separated environment `variables` that is set.
-    pub fn text_or(&self, name: &str, site: &Site, variables: &str) -> Result<Option<String>, Error> {
-        Ok(self.text(name)?.or_else(|| site.var(variables)))
+    pub fn text_or(&self, name: &str, env: &RootEnv, variables: &str) -> Result<Option<String>, Error> {
+        Ok(self.text(name)?.or_else(|| env.var(variables)))
     }
 
     pub fn required(&self, name: &str) -> Result<String, Error> {
         self.text(name)?.ok_or_else(|| self.missing(name))
     }
 
-    pub fn required_or(&self, name: &str, site: &Site, variables: &str) -> Result<String, Error> {
-        self.text_or(name, site, variables)?.ok_or_else(|| self.missing(name))
+    pub fn required_or(&self, name: &str, env: &RootEnv, variables: &str) -> Result<String, Error> {
+        self.text_or(name, env, variables)?.ok_or_else(|| self.missing(name))
     }
 
     pub fn flag(&self, name: &str) -> Result<Option<bool>, Error> {
         self.text(name)?.map(|text| self.parse_flag(name, &text)).transpose()
     }
 
-    pub fn flag_or(&self, name: &str, site: &Site, variables: &str) -> Result<Option<bool>, Error> {
-        self.text_or(name, site, variables)?.map(|text| self.parse_flag(name, &text)).transpose()
+    pub fn flag_or(&self, name: &str, env: &RootEnv, variables: &str) -> Result<Option<bool>, Error> {
+        self.text_or(name, env, variables)?.map(|text| self.parse_flag(name, &text)).transpose()
     }
 
     fn parse_flag(&self, name: &str, text: &str) -> Result<bool, Error> {
@@ -100,10 +100,10 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    pub fn count_or(&self, name: &str, site: &Site, variables: &str) -> Result<Option<u32>, Error> {
+    pub fn count_or(&self, name: &str, env: &RootEnv, variables: &str) -> Result<Option<u32>, Error> {
         let parse =
             |text: String| text.parse().map_err(|_| self.invalid(name, "must be a whole number, and not negative"));
-        self.text_or(name, site, variables)?.map(parse).transpose()
+        self.text_or(name, env, variables)?.map(parse).transpose()
     }
 
     pub fn list(&self, name: &str) -> Result<Vec<String>, Error> {

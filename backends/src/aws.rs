@@ -35,7 +35,7 @@ impl RootStates<'_> {
         let mut given = json!({"role_arn": role.arn, "duration": duration, "session_name": role.session_name});
         let config = match role.web_identity_token.as_deref().filter(|token| !token.is_empty()) {
             Some(token) => {
-                let is_path = self.site().path(token).is_file();
+                let is_path = self.env().path(token).is_file();
                 given[if is_path { "web_identity_token_file" } else { "web_identity_token" }] = token.into();
                 json!({"assume_role_with_web_identity": given})
             }
@@ -55,7 +55,7 @@ impl RootStates<'_> {
     /// `config` holds settings of the `s3` backend.
     fn ask_aws<T>(&self, config: &Json, ask: impl Fn(&Session<'_>) -> Result<T, Error>) -> Result<T, Error> {
         Arguments::with_json("AWS", config, |arguments| {
-            self.reading(None, |timed| ask(&Session::in_any_region(self.backends(), arguments, timed.site())?))
+            self.reading(None, |timed| ask(&Session::in_any_region(self.backends(), arguments, timed.env())?))
         })
     }
 }

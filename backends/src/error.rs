@@ -3,7 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use tfwave_core::diagnostic::{Diagnostic, Fault};
+use tfwave_core::diagnostic::{Code, Diagnostic, EvalError};
+use tfwave_fetch::http::{HttpError, HttpErrorKind, Retry};
 
 /// Its text never quotes a credential or a value from the state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +27,7 @@ pub enum ErrorKind {
     Denied,
     /// The bucket, container or organization is missing, so nothing can be said about the state.
     NoStore,
-    /// A fault that may pass: a broken connection, a timeout, throttling or a server's own error.
+    /// An error that may pass: a broken connection, a timeout, throttling or a server's own error.
     Unavailable,
     /// Any other failure of the disk or the server.
     Unreadable,
@@ -54,7 +55,7 @@ impl Error {
         Self::new(ErrorKind::Credentials, detail)
     }
 
-    /// Puts `step` before the detail, and blames the credentials unless the fault may pass.
+    /// Puts `step` before the detail, and blames the credentials unless the error may pass.
     pub(crate) fn while_signing_in(self, step: &str) -> Self {
         let kind = if self.is_transient() { self.kind } else { ErrorKind::Credentials };
         Self { kind, detail: format!("{step} {}", self.detail), ..self }
@@ -68,21 +69,13 @@ impl Error {
 
     /// Says what was being read.
     pub(crate) fn at(self, location: &impl fmt::Display) -> Self {
-        self.during("Reading", location)
+        Self { detail: format!("Reading {location} failed. {}", self.detail), ..self }
     }
 
+    /// Says what was being locked, written or unlocked.
     pub(crate) fn during(self, verb: &str, location: &impl fmt::Display) -> Self {
-        let kind =
-            if self.kind == ErrorKind::Unreadable && verb != "Reading" { ErrorKind::Unwritable } else { self.kind };
+        let kind = if self.kind == ErrorKind::Unreadable { ErrorKind::Unwritable } else { self.kind };
         Self { kind, detail: format!("{verb} {location} failed. {}", self.detail), ..self }
-    }
-
-    pub(crate) fn followed_by(self, advice: &str) -> Self {
-        Self { detail: format!("{} {advice}", self.detail), ..self }
-    }
-
-    pub(crate) fn after_tries(self, tries: u32) -> Self {
-        if tries == 1 { self } else { Self { detail: format!("{} It was tried {tries} times.", self.detail), ..self } }
     }
 
     pub(crate) fn with_retry_after(self, retry_after: Duration) -> Self {
@@ -102,23 +95,44 @@ impl Error {
         self.kind == ErrorKind::Unavailable
     }
 
-    fn summary(&self) -> &'static str {
+    fn code(&self) -> Code {
         match self.kind {
-            ErrorKind::UnsupportedBackend => "Unsupported backend",
-            ErrorKind::Configuration => "Invalid backend settings",
-            ErrorKind::Workspace => "Unusable workspace",
-            ErrorKind::Credentials => "No credentials for the backend",
-            ErrorKind::Denied => "Access to the state denied",
-            ErrorKind::NoStore => "State storage not found",
-            ErrorKind::Unavailable => "Backend unavailable",
-            ErrorKind::Unreadable => "Cannot read the state",
-            ErrorKind::Locked => "State is locked",
-            ErrorKind::LockLost => "State lock was lost",
-            ErrorKind::Unwritable => "Cannot write the state",
-            ErrorKind::Damaged => "Damaged state",
-            ErrorKind::Encrypted => "Encrypted state",
-            ErrorKind::UnsupportedFormat => "Unsupported state format",
+            ErrorKind::UnsupportedBackend => Code::UnsupportedBackend,
+            ErrorKind::Configuration => Code::InvalidBackendSettings,
+            ErrorKind::Workspace => Code::UnusableWorkspace,
+            ErrorKind::Credentials => Code::NoBackendCredentials,
+            ErrorKind::Denied => Code::StateAccessDenied,
+            ErrorKind::NoStore => Code::StateStorageNotFound,
+            ErrorKind::Unavailable => Code::BackendUnavailable,
+            ErrorKind::Unreadable => Code::CannotReadState,
+            ErrorKind::Locked => Code::StateIsLocked,
+            ErrorKind::LockLost => Code::StateLockWasLost,
+            ErrorKind::Unwritable => Code::CannotWriteState,
+            ErrorKind::Damaged => Code::DamagedState,
+            ErrorKind::Encrypted => Code::EncryptedState,
+            ErrorKind::UnsupportedFormat => Code::UnsupportedStateFormat,
         }
+    }
+}
+
+impl Retry for Error {
+    fn least_wait(&self) -> Option<Duration> {
+        self.is_transient().then_some(self.retry_after)
+    }
+
+    fn followed_by(self, sentence: &str) -> Self {
+        Self { detail: format!("{} {sentence}", self.detail), ..self }
+    }
+}
+
+impl From<HttpError> for Error {
+    fn from(error: HttpError) -> Self {
+        let kind = match error.kind {
+            HttpErrorKind::Configuration => ErrorKind::Configuration,
+            HttpErrorKind::Transient => ErrorKind::Unavailable,
+            HttpErrorKind::Permanent => ErrorKind::Unreadable,
+        };
+        Self::new(kind, error.to_string())
     }
 }
 
@@ -132,19 +146,20 @@ impl std::error::Error for Error {}
 
 impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
-        Diagnostic::error(error.summary(), error.detail)
+        Diagnostic::error(error.code(), error.detail)
     }
 }
 
 /// The operand to blame is the backend's type (0), its configuration (1) or the workspace (2).
-impl From<Error> for Fault {
+impl From<Error> for EvalError {
     fn from(error: Error) -> Self {
-        let fault = Fault::new(error.summary(), error.detail);
-        match error.kind {
-            ErrorKind::UnsupportedBackend => fault.at_operand(0),
-            ErrorKind::Configuration => fault.at_operand(1),
-            ErrorKind::Workspace => fault.at_operand(2),
-            _ => fault,
+        let kind = error.kind;
+        let error = EvalError::new(error.code(), error.detail);
+        match kind {
+            ErrorKind::UnsupportedBackend => error.at_operand(0),
+            ErrorKind::Configuration => error.at_operand(1),
+            ErrorKind::Workspace => error.at_operand(2),
+            _ => error,
         }
     }
 }

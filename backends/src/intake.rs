@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-
-use crate::access::Stopwatch;
+use tfwave_fetch::http::Stopwatch;
 
 /// For the states that are being downloaded, or have yet to be decoded.
 const BUDGET: u64 = 256 << 20;

@@ -17,7 +17,6 @@ mod modules;
 mod store;
 mod workspaces;
 
-pub use access::Stopwatch;
 pub use address::{Locator, StateAddress};
 pub use aws::AwsRole;
 pub use backend::cloud::{VariableCategory, WorkspaceVariable};
@@ -28,4 +27,5 @@ pub use intake::Traffic;
 pub use lock::{Locked, check_writable};
 pub use modules::ModuleBuckets;
 pub use store::{RootStates, Store};
+pub use tfwave_fetch::http::Stopwatch;
 pub use workspaces::Workspaces;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use tfwave_core::address::Quoted;
 use tfwave_core::ir::Dialect;
 use tfwave_core::value::{Value, json};
+use tfwave_fetch::http::Retry;
 
 use crate::RootStates;
 use crate::access::{Patience, WRITE_RETRIES};

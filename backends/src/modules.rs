@@ -5,10 +5,11 @@ use std::sync::Arc;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value as Json, json};
 use tfwave_fetch::Environment;
+use tfwave_fetch::http::{Request, Retrier, escape};
 use tfwave_fetch::module::{BucketFile, BucketKind, Buckets};
 use url::Url;
 
-use crate::access::{Request, Retrier, Site, escape};
+use crate::access::RootEnv;
 use crate::arguments::Arguments;
 use crate::backend::{Backends, gcs, s3};
 use crate::error::{Error, ErrorKind};
@@ -70,12 +71,12 @@ impl ModuleBuckets {
     }
 
     fn open(&self, kind: BucketKind, arguments: Arguments<'_>) -> Result<Bucket, Error> {
-        let site = Site::new(&self.environment, &self.environment.current_folder, &[]);
+        let env = RootEnv::new(&self.environment, &self.environment.current_folder, &[]);
         Ok(match kind {
             BucketKind::S3 => {
-                Bucket::S3(s3::Bucket::new(&s3::Session::new(&self.backends, arguments, site)?, arguments)?)
+                Bucket::S3(s3::Bucket::new(&s3::Session::new(&self.backends, arguments, env)?, arguments)?)
             }
-            BucketKind::Gcs => Bucket::Gcs(gcs::Bucket::new(&self.backends, arguments, site)?),
+            BucketKind::Gcs => Bucket::Gcs(gcs::Bucket::new(&self.backends, arguments, env)?),
         })
     }
 }

@@ -7,14 +7,15 @@ use std::time::Duration;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::EvalError;
 use tfwave_core::host::RemoteStates;
 use tfwave_core::ir::Dialect;
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
+use tfwave_fetch::http::{Deadline, Retrier, Stopwatch};
 use tfwave_fetch::{Fetcher, Tool};
 
-use crate::access::{Deadline, Retrier, Site, Stopwatch};
+use crate::access::RootEnv;
 use crate::address::{Locator, StateAddress};
 use crate::arguments::Arguments;
 use crate::backend::cloud::{WorkspaceVariable, named_workspace};
@@ -33,11 +34,11 @@ pub struct Store {
     backends: Backends,
     retrier: Retrier,
     intake: Intake,
-    slots: Mutex<HashMap<Location, Arc<Mutex<Slot>>>>,
+    cache: Mutex<HashMap<Location, Arc<Mutex<Cached>>>>,
 }
 
 #[derive(Default)]
-enum Slot {
+enum Cached {
     #[default]
     Unread,
     Absent,
@@ -60,7 +61,7 @@ impl Store {
             backends: Backends::default(),
             retrier: Retrier::default(),
             intake: Intake::default(),
-            slots: Mutex::default(),
+            cache: Mutex::default(),
         }
     }
 
@@ -69,7 +70,7 @@ impl Store {
         RootStates {
             store: self,
             folder,
-            env,
+            overrides: env,
             dialect: None,
             time_limit: None,
             deadline: None,
@@ -90,45 +91,46 @@ impl Store {
         decode(location.fetch().inspect(|bytes| room.count_read(bytes.as_ref().map_or(0, Vec::len))))
     }
 
-    fn slot(&self, location: &Location) -> Arc<Mutex<Slot>> {
-        Arc::clone(self.slots.lock().entry(location.clone()).or_default())
+    fn entry(&self, location: &Location) -> Arc<Mutex<Cached>> {
+        Arc::clone(self.cache.lock().entry(location.clone()).or_default())
     }
 
     fn state<'a>(&self, arena: &Arena<'a>, location: &Location) -> Result<Option<State<'a>>, Error> {
-        let slot = self.slot(location);
-        let mut slot = slot.lock();
-        let held = match &mut *slot {
-            Slot::Unread => None,
-            Slot::Absent => return Ok(None),
-            Slot::Failed(error) | Slot::Legacy(_, error) => return Err(error.clone()),
-            Slot::Read { unclaimed, .. } => unclaimed.take(),
+        let cached = self.entry(location);
+        let mut cached = cached.lock();
+        let held = match &mut *cached {
+            Cached::Unread => None,
+            Cached::Absent => return Ok(None),
+            Cached::Failed(error) | Cached::Legacy(_, error) => return Err(error.clone()),
+            Cached::Read { unclaimed, .. } => unclaimed.take(),
         };
         match held {
-            Some(bytes) => slot.fill(arena, Ok(Some(bytes)), false),
-            None => self.fetch(location, |fetched| slot.fill(arena, fetched, false)),
+            Some(bytes) => cached.fill(arena, Ok(Some(bytes)), false),
+            None => self.fetch(location, |fetched| cached.fill(arena, fetched, false)),
         }
     }
 
     fn outputs(&self, location: &Location) -> Result<Option<Arc<Outputs>>, Error> {
-        let slot = self.slot(location);
-        let mut slot = slot.lock();
-        if matches!(*slot, Slot::Unread) {
+        let cached = self.entry(location);
+        let mut cached = cached.lock();
+        if matches!(*cached, Cached::Unread) {
             // All of it is decoded, as Terraform takes no outputs from a damaged state either.
-            let filled = self.fetch(location, |fetched| slot.fill(&Arenas::default().lend(), fetched, true).map(drop));
-            if matches!(*slot, Slot::Unread) {
+            let filled =
+                self.fetch(location, |fetched| cached.fill(&Arenas::default().lend(), fetched, true).map(drop));
+            if matches!(*cached, Cached::Unread) {
                 filled?;
             }
         }
-        match &*slot {
-            Slot::Unread | Slot::Absent => Ok(None),
-            Slot::Failed(error) => Err(error.clone()),
-            Slot::Read { outputs, .. } | Slot::Legacy(outputs, _) => Ok(Some(Arc::clone(outputs))),
+        match &*cached {
+            Cached::Unread | Cached::Absent => Ok(None),
+            Cached::Failed(error) => Err(error.clone()),
+            Cached::Read { outputs, .. } | Cached::Legacy(outputs, _) => Ok(Some(Arc::clone(outputs))),
         }
     }
 }
 
-impl Slot {
-    /// Decodes what was fetched and remembers the outcome, unless that is a fault which may pass.
+impl Cached {
+    /// Decodes what was fetched and remembers the outcome, unless that is an error which may pass.
     fn fill<'a>(
         &mut self,
         arena: &Arena<'a>,
@@ -137,20 +139,20 @@ impl Slot {
     ) -> Result<Option<State<'a>>, Error> {
         let fetched = fetched.inspect_err(|error| {
             if !error.is_transient() {
-                *self = Slot::Failed(error.clone());
+                *self = Cached::Failed(error.clone());
             }
         });
         let Some(bytes) = fetched? else {
-            *self = Slot::Absent;
+            *self = Cached::Absent;
             return Ok(None);
         };
         let (state, outputs) = format::decode(arena, &bytes).inspect_err(|error| {
             *self = match format::legacy_outputs(&bytes) {
-                Some(outputs) => Slot::Legacy(Arc::new(outputs), error.clone()),
-                None => Slot::Failed(error.clone()),
+                Some(outputs) => Cached::Legacy(Arc::new(outputs), error.clone()),
+                None => Cached::Failed(error.clone()),
             };
         })?;
-        *self = Slot::Read { outputs: Arc::new(outputs), unclaimed: hold.then_some(bytes) };
+        *self = Cached::Read { outputs: Arc::new(outputs), unclaimed: hold.then_some(bytes) };
         Ok(Some(state))
     }
 }
@@ -160,7 +162,8 @@ impl Slot {
 pub struct RootStates<'s> {
     store: &'s Store,
     folder: &'s Path,
-    env: &'s [(String, String)],
+    /// The root's own variables.
+    overrides: &'s [(String, String)],
     /// Without one, the arguments of either tool are accepted.
     dialect: Option<Dialect>,
     time_limit: Option<Duration>,
@@ -197,7 +200,7 @@ impl RootStates<'_> {
 
     /// Where [`Self::read`] looks.
     pub fn address(&self, backend: &str, config: Value<'_>, workspace: &str) -> StateAddress {
-        self.store.locator.address(self.folder, self.env, backend, config, Some(workspace))
+        self.store.locator.address(self.folder, self.overrides, backend, config, Some(workspace))
     }
 
     /// The workspace to use when the user names none, if the backend's configuration selects one.
@@ -218,17 +221,17 @@ impl RootStates<'_> {
         if !matches!(Kind::of(backend)?, Kind::Cloud | Kind::Remote) {
             return Ok(None);
         }
-        if self.site().var("TF_FORCE_LOCAL_BACKEND").is_some() {
+        if self.env().var("TF_FORCE_LOCAL_BACKEND").is_some() {
             return Ok(None);
         }
         let found = self.with_retries(backend, config, workspace, |location| match location {
-            Location::Cloud(hosted) => hosted.variables(&self.store.backends, &self.site()),
+            Location::Cloud(hosted) => hosted.variables(&self.store.backends, &self.env()),
             _ => Ok(None),
         })?;
         Ok(found.and_then(|(_, variables)| variables))
     }
 
-    /// Finds a state and reads it. Both can take requests, so both are repeated after a fault that may pass.
+    /// Finds a state and reads it. Both can take requests, so both are repeated after an error that may pass.
     pub(crate) fn with_retries<T>(
         &self,
         backend: &str,
@@ -248,7 +251,7 @@ impl RootStates<'_> {
         found
     }
 
-    /// Repeats `read` after a fault that may pass. It is given a view of the store that has the deadline.
+    /// Repeats `read` after an error that may pass. It is given a view of the store that has the deadline.
     pub(crate) fn reading<T>(
         &self,
         retries: Option<u32>,
@@ -277,7 +280,7 @@ impl RootStates<'_> {
             Kind::Http => ("retry_max", "TF_HTTP_RETRY_MAX"),
             _ => return Ok(None),
         };
-        Arguments::new(backend, config)?.count_or(name, &self.site(), variable)
+        Arguments::new(backend, config)?.count_or(name, &self.env(), variable)
     }
 
     pub(crate) fn with_fresh_credentials(self, wants_fresh_credentials: bool) -> Self {
@@ -292,16 +295,16 @@ impl RootStates<'_> {
         self.store.fetcher.of(if self.dialect == Some(Dialect::Tofu) { Tool::Tofu } else { Tool::Terraform })
     }
 
-    pub(crate) fn site(&self) -> Site {
-        let mut site = self.store.locator.site(self.folder, self.env);
-        site.deadline = self.deadline;
-        site.wants_fresh_credentials = self.wants_fresh_credentials;
-        site
+    pub(crate) fn env(&self) -> RootEnv {
+        let mut env = self.store.locator.env(self.folder, self.overrides);
+        env.deadline = self.deadline;
+        env.wants_fresh_credentials = self.wants_fresh_credentials;
+        env
     }
 
     /// Has every state fetched anew, since one has been written.
     pub(crate) fn forget_all(&self) {
-        self.store.slots.lock().clear();
+        self.store.cache.lock().clear();
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -315,7 +318,7 @@ impl RootStates<'_> {
             self.arguments(backend, config)?,
             workspace,
             self.folder,
-            || self.site(),
+            || self.env(),
         )
     }
 }
@@ -327,7 +330,7 @@ impl RemoteStates for RootStates<'_> {
         backend: &str,
         config: Value<'a>,
         workspace: &str,
-    ) -> Result<Option<Value<'a>>, Fault> {
+    ) -> Result<Option<Value<'a>>, EvalError> {
         let found = self.with_retries(backend, config, workspace, |location| self.store.outputs(location))?;
         let Some((location, outputs)) = found else { return Ok(None) };
         let Some(outputs) = outputs else {

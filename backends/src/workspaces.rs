@@ -22,11 +22,11 @@ impl RootStates<'_> {
         let backends = self.backends();
         let listed = self.reading(self.retries(backend, config)?, |timed| match kind {
             Kind::Local => local::workspaces(arguments, self.folder()),
-            Kind::S3 => s3::workspaces(backends, arguments, timed.site()),
-            Kind::Gcs => gcs::workspaces(backends, arguments, timed.site()),
-            Kind::Azure => azurerm::workspaces(backends, arguments, timed.site()),
+            Kind::S3 => s3::workspaces(backends, arguments, timed.env()),
+            Kind::Gcs => gcs::workspaces(backends, arguments, timed.env()),
+            Kind::Azure => azurerm::workspaces(backends, arguments, timed.env()),
             Kind::Http => Ok(Vec::new()),
-            Kind::Cloud | Kind::Remote => cloud::workspaces(backends, self.fetcher(), kind, arguments, &timed.site()),
+            Kind::Cloud | Kind::Remote => cloud::workspaces(backends, self.fetcher(), kind, arguments, &timed.env()),
         });
         let mut named = listed.map_err(|error| error.at(&"the list of workspaces"))?;
         named.retain(|name| !name.is_empty() && name != DEFAULT_WORKSPACE);

@@ -62,7 +62,8 @@ impl Target<'_> {
         let mut archive = zip::ZipArchive::new(archive)?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
-            let (name, mode) = (String::from_utf8_lossy(entry.name_raw()).into_owned(), entry.unix_mode().unwrap_or(0));
+            let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
+            let mode = entry.unix_mode().unwrap_or(0);
             self.add(Path::new(&name), mode, (!entry.is_dir()).then_some(&mut entry))?;
         }
         Ok(())
@@ -71,7 +72,9 @@ impl Target<'_> {
     fn tar(&mut self, archive: &mut dyn Read) -> io::Result<()> {
         for entry in tar::Archive::new(archive).entries()? {
             let mut entry = entry?;
-            let (kind, mode, name) = (entry.header().entry_type(), entry.header().mode()?, entry.path()?.into_owned());
+            let kind = entry.header().entry_type();
+            let mode = entry.header().mode()?;
+            let name = entry.path()?.into_owned();
             if !kind.is_pax_global_extensions() {
                 self.add(&name, mode, (!kind.is_dir()).then_some(&mut entry))?;
             }

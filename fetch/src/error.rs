@@ -1,6 +1,7 @@
 //! Why something could not be fetched.
 
 use std::path::Path;
+use std::time::Duration;
 use std::{fmt, io};
 
 /// Full sentences for the user, with no secret in them. It is cloned for each root that the failure touches.
@@ -9,17 +10,23 @@ pub struct Error {
     message: String,
     /// The server answered, and has no such thing.
     pub(crate) is_not_found: bool,
+    /// Set if the fault may pass, to how long the server asked us to stay away.
+    pub(crate) retry_after: Option<Duration>,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_not_found: false }
+        Self { message: message.into(), is_not_found: false, retry_after: None }
     }
 
     pub(crate) fn not_found(message: String) -> Self {
-        Self { message, is_not_found: true }
+        Self { is_not_found: true, ..Self::new(message) }
+    }
+
+    pub(crate) fn transient(message: String, retry_after: Duration) -> Self {
+        Self { retry_after: Some(retry_after), ..Self::new(message) }
     }
 
     /// For `map_err`: the failure to `action` the file or folder at `path`.

@@ -117,7 +117,8 @@ mod tests {
 
     #[test]
     fn a_turnstile_admits_no_more_than_its_number() {
-        let (turnstile, inside) = (Turnstile::new(2), AtomicUsize::new(0));
+        let turnstile = Turnstile::new(2);
+        let inside = AtomicUsize::new(0);
         let count_company = || {
             inside.fetch_add(1, Relaxed);
             std::thread::yield_now();

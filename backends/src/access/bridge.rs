@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use reqsign_core::{CommandExecute, CommandOutput, Context, Env, FileRead, HttpSend, ProvideCredential, SignRequest};
-use ureq::http;
+use tfwave_fetch::http::{Client, Reply, Request, types as http};
 
+use super::RootEnv;
 use super::crypto::Ring;
-use super::{Client, Reply, Request, Site};
 use crate::error::{Error, ErrorKind};
 
 /// Long enough for someone to answer a prompt.
@@ -19,7 +19,7 @@ const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub(crate) struct Bridge {
-    pub site: Site,
+    pub env: RootEnv,
     pub client: Client,
 }
 
@@ -48,18 +48,16 @@ impl Bridge {
     }
 }
 
-impl Client {
-    pub fn send_signed<S: SignRequest>(
-        &self,
-        request: Request,
-        signer: S,
-        with: &S::Credential,
-    ) -> Result<Reply, Error> {
-        let (mut parts, body) = request.into_parts()?;
-        block_on(signer.sign_request(&Context::new().with_crypto(Ring), &mut parts, Some(with), None))?
-            .map_err(|_| Error::credentials("The credentials are malformed, so no request can be signed with them."))?;
-        self.send_parts(parts, &body)
-    }
+pub(crate) fn send_signed<S: SignRequest>(
+    client: &Client,
+    request: Request,
+    signer: S,
+    with: &S::Credential,
+) -> Result<Reply, Error> {
+    let (mut parts, body) = request.into_parts()?;
+    block_on(signer.sign_request(&Context::new().with_crypto(Ring), &mut parts, Some(with), None))?
+        .map_err(|_| Error::credentials("The credentials are malformed, so no request can be signed with them."))?;
+    Ok(client.send_parts(parts, &body)?)
 }
 
 fn block_on<F: Future>(future: F) -> Result<F::Output, Error> {
@@ -77,28 +75,28 @@ impl fmt::Debug for Bridge {
 
 impl Env for Bridge {
     fn var(&self, name: &str) -> Option<String> {
-        self.site.var(name)
+        self.env.var(name)
     }
 
     fn vars(&self) -> HashMap<String, String> {
-        self.site.vars().map(|(name, value)| (name.clone(), value.clone())).collect()
+        self.env.vars().map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
     fn home_dir(&self) -> Option<PathBuf> {
-        self.site.var("HOME").map(PathBuf::from)
+        self.env.var("HOME").map(PathBuf::from)
     }
 }
 
 impl FileRead for Bridge {
     async fn file_read(&self, path: &str) -> reqsign_core::Result<Vec<u8>> {
-        Ok(std::fs::read(self.site.path(path))?)
+        Ok(std::fs::read(self.env.path(path))?)
     }
 }
 
 impl HttpSend for Bridge {
     async fn http_send(&self, request: http::Request<Bytes>) -> reqsign_core::Result<http::Response<Bytes>> {
         let (parts, body) = request.into_parts();
-        let reply = (self.client.send_parts(parts, &body))
+        let reply = (self.client.send_parts(parts, &body).map_err(Error::from))
             .map_err(|error| reqsign_core::Error::unexpected(error.to_string()).set_retryable(error.is_transient()))?;
         let mut response = http::Response::builder().status(reply.status).body(reply.body.into())?;
         *response.headers_mut() = reply.headers;
@@ -109,15 +107,15 @@ impl HttpSend for Bridge {
 /// The program shares our terminal, so that it can prompt, and so that what it prints there reaches no report.
 impl CommandExecute for Bridge {
     async fn command_execute(&self, program: &str, arguments: &[&str]) -> reqsign_core::Result<CommandOutput> {
-        let folder = &self.site.folder;
+        let folder = &self.env.folder;
         let is_local =
             |word: &str| word.starts_with('.') || (Path::new(word).is_relative() && folder.join(word).exists());
         let words = arguments.iter().flat_map(|argument| argument.split([' ', '"', '\'', '=', '<']));
         if words.filter(|word| !word.is_empty()).any(is_local) {
-            self.site.use_folder();
+            self.env.use_folder();
         }
         let mut command = tokio::process::Command::new(program);
-        command.args(arguments).current_dir(folder).env_clear().envs(self.site.vars());
+        command.args(arguments).current_dir(folder).env_clear().envs(self.env.vars());
         let child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let output = tokio::time::timeout(COMMAND_PATIENCE, child.wait_with_output()).await;
         let output = output.map_err(|_| reqsign_core::Error::unexpected("it did not finish within a minute"))??;

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use reqsign_core::time::Timestamp;
 
-use super::Site;
+use super::RootEnv;
 use crate::error::Error;
 
 /// Credentials are renewed this long before they expire.
@@ -64,25 +64,25 @@ impl<K: Hash + Eq, V: Clone> Keyring<K, V> {
     /// If a renewal fails, the old value serves while it lasts. After that the failure is one that may pass.
     pub fn get(
         &self,
-        site: &Site,
+        env: &RootEnv,
         settings: K,
         resolve: impl FnOnce() -> Result<Expiring<V>, Error>,
     ) -> Result<V, Error> {
-        let answers = Arc::clone(self.0.lock().entry((settings, site.overrides.clone())).or_default());
+        let answers = Arc::clone(self.0.lock().entry((settings, env.overrides.clone())).or_default());
         let mut answers = answers.lock();
-        let here = Some(site.folder.clone());
+        let here = Some(env.folder.clone());
         let place = here.clone().filter(|_| answers.contains_key(&here));
         if place.is_some() {
-            site.use_folder();
+            env.use_folder();
         }
         let kept = answers.get_mut(&place);
         if let Some(kept) = &kept
-            && !site.wants_fresh_credentials
+            && !env.wants_fresh_credentials
             && kept.due.is_none_or(|due| Timestamp::now() < due)
         {
             return kept.answer.clone().map(|kept| kept.value);
         }
-        let (answer, used_folder) = site.watching_folder(resolve);
+        let (answer, used_folder) = env.watching_folder(resolve);
         let now = Timestamp::now();
         let due = match (&answer, kept) {
             (Ok(fresh), _) => fresh.expires.map(|end| end.max(now) - MARGIN),

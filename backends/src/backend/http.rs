@@ -4,10 +4,11 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
+use tfwave_fetch::http::{Client, Redirects, Request, Transport};
 use url::{Position, Url};
 
 use super::{Backends, Parts, Workspace, authority, server_url};
-use crate::access::{Client, Request, Site, Transport};
+use crate::access::{RootEnv, ServiceReply};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -31,14 +32,14 @@ impl Endpoint {
         backends: &Backends,
         arguments: Arguments<'_>,
         workspace: Workspace<'_>,
-        site: &Site,
+        env: &RootEnv,
     ) -> Result<Self, Error> {
         arguments.expect(&[ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
         if workspace != Workspace::Default {
             return Err(Error::new(ErrorKind::Workspace, "The http backend has only the workspace `default`."));
         }
-        let setting = |name: &str| arguments.text_or(name, site, &format!("TF_HTTP_{}", name.to_uppercase()));
-        let url = address(arguments, site)?;
+        let setting = |name: &str| arguments.text_or(name, env, &format!("TF_HTTP_{}", name.to_uppercase()));
+        let url = address(arguments, env)?;
         let headers = headers(arguments, setting("username")?.is_some())?;
         let login = match setting("username")? {
             Some(user) => Some(format!("{user}:{}", setting("password")?.unwrap_or_default())),
@@ -53,18 +54,22 @@ impl Endpoint {
             (None, Some(_)) => return Err(arguments.missing("client_certificate_pem")),
             (certificate, key) => certificate.zip(key),
         };
-        let client = backends.agents.client(Transport {
-            authorities: setting("client_ca_certificate_pem")?,
-            identity,
-            insecure: arguments.flag("skip_cert_verification")?.unwrap_or_default(),
-            follow_redirects: true,
-            ..Transport::of(site)
-        })?;
+        let client = backends.client(
+            env,
+            &Transport {
+                authorities: setting("client_ca_certificate_pem")?,
+                identity,
+                insecure: arguments.flag("skip_cert_verification")?.unwrap_or_default(),
+                redirects: Redirects::Authorized,
+                ..env.transport()
+            },
+        )?;
         Ok(Self { client, url, login, headers })
     }
 
     pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
-        let (scheme, rest) = (self.url.scheme(), &self.url[Position::BeforeHost..Position::AfterQuery]);
+        let scheme = self.url.scheme();
+        let rest = &self.url[Position::BeforeHost..Position::AfterQuery];
         let mut request = Request::get(&format!("{scheme}://{rest}"));
         if let Some(login) = &self.login {
             request = request.header("authorization", &format!("Basic {}", BASE64_STANDARD.encode(login)));
@@ -76,7 +81,7 @@ impl Endpoint {
         match reply.status {
             200 => Ok(Some(reply.body)),
             204 | 404 => Ok(None),
-            _ => Err(reply.failure(None)),
+            _ => Err(reply.error(None)),
         }
     }
 }
@@ -96,12 +101,12 @@ fn headers(arguments: Arguments<'_>, has_username: bool) -> Result<Vec<(String, 
     arguments.map("headers")?.into_iter().map(check).collect()
 }
 
-fn address(arguments: Arguments<'_>, site: &Site) -> Result<Url, Error> {
-    server_url("`address`", &arguments.required_or("address", site, "TF_HTTP_ADDRESS")?)
+fn address(arguments: Arguments<'_>, env: &RootEnv) -> Result<Url, Error> {
+    server_url("`address`", &arguments.required_or("address", env, "TF_HTTP_ADDRESS")?)
 }
 
-pub fn parts(arguments: Arguments<'_>, site: &Site) -> Parts {
-    let Ok(url) = address(arguments, site) else { return Parts::default() };
+pub fn parts(arguments: Arguments<'_>, env: &RootEnv) -> Parts {
+    let Ok(url) = address(arguments, env) else { return Parts::default() };
     let name = percent_decode_str(&url[Position::BeforePath..Position::AfterQuery]).decode_utf8_lossy().into_owned();
     Parts { server: Some(authority(&url)), container: Some(String::new()), name: Some(name), shown: Some(show(&url)) }
 }

@@ -17,8 +17,9 @@ use std::sync::Arc;
 
 use tfwave_core::address::Quoted;
 use tfwave_fetch::Fetcher;
+use tfwave_fetch::http::{Client, Clients, Transport};
 
-use crate::access::{Agents, Keyring, Site};
+use crate::access::{Keyring, RootEnv};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -111,7 +112,7 @@ fn or_unknown(part: &Option<String>) -> &str {
 /// The connections and credentials that all the roots of a run share.
 #[derive(Default)]
 pub(crate) struct Backends {
-    agents: Agents,
+    clients: Clients,
     aws: s3::Keyrings,
     s3_listings: Keyring<(s3::Bucket, String), Arc<Vec<Listed>>>,
     google: gcs::Keyrings,
@@ -120,6 +121,11 @@ pub(crate) struct Backends {
 }
 
 impl Backends {
+    /// A client that keeps to the deadline in `env`.
+    pub fn client(&self, env: &RootEnv, transport: &Transport) -> Result<Client, Error> {
+        Ok(self.clients.get(transport)?.until(env.deadline))
+    }
+
     /// `None` if it is plain, without fetching anything, that no state is there.
     pub fn locate(
         &self,
@@ -128,17 +134,17 @@ impl Backends {
         arguments: Arguments<'_>,
         workspace: &str,
         folder: &Path,
-        site: impl Fn() -> Site,
+        env: impl Fn() -> RootEnv,
     ) -> Result<Option<Location>, Error> {
         let workspace = Workspace::new(Some(workspace));
         Ok(Some(match kind {
             Kind::Local => return Ok(local::File::locate(arguments, workspace, folder)?.map(Location::Local)),
-            Kind::S3 => Location::S3(Box::new(s3::Object::locate(self, arguments, workspace, site())?)),
-            Kind::Gcs => Location::Gcs(gcs::Object::locate(self, arguments, workspace, site())?),
-            Kind::Azure => Location::Azure(azurerm::Blob::locate(self, arguments, workspace, site())?),
-            Kind::Http => Location::Http(http::Endpoint::locate(self, arguments, workspace, &site())?),
+            Kind::S3 => Location::S3(Box::new(s3::Object::locate(self, arguments, workspace, env())?)),
+            Kind::Gcs => Location::Gcs(gcs::Object::locate(self, arguments, workspace, env())?),
+            Kind::Azure => Location::Azure(azurerm::Blob::locate(self, arguments, workspace, env())?),
+            Kind::Http => Location::Http(http::Endpoint::locate(self, arguments, workspace, &env())?),
             Kind::Cloud | Kind::Remote => {
-                Location::Cloud(cloud::Hosted::locate(self, fetcher, kind, arguments, workspace, &site())?)
+                Location::Cloud(cloud::Hosted::locate(self, fetcher, kind, arguments, workspace, &env())?)
             }
         }))
     }

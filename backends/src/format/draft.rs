@@ -120,7 +120,8 @@ impl<'a> Draft<'a> {
             let own = resource.objects.range((from.key, None)..).take_while(|((key, _), _)| *key == from.key);
             for place in own.map(|(place, _)| *place).collect::<Vec<_>>() {
                 let objects = resource.objects.remove(&place).map(|object| ((to.key, place.1), object));
-                let (fields, provider) = (resource.fields.clone(), resource.provider);
+                let fields = resource.fields.clone();
+                let provider = resource.provider;
                 lifted.push((to, Resource { fields, provider, objects: objects.into_iter().collect() }));
             }
         }
@@ -149,7 +150,8 @@ impl<'a> Draft<'a> {
 
     /// The text of the next revision: its serial is one higher, and a first one gets its lineage.
     pub fn revise(&mut self) -> Vec<u8> {
-        (self.serial, self.is_changed) = (self.serial.saturating_add(1), false);
+        self.serial = self.serial.saturating_add(1);
+        self.is_changed = false;
         if matches!(self.fields.get("lineage"), None | Some(b"\"\"" | b"null")) {
             self.fields.set("lineage", string(&new_uuid()));
         }
@@ -169,7 +171,8 @@ impl<'a> Draft<'a> {
         let resources = written(|out| {
             write_each(out, b"[]", resources, |out, ((module, name), resource)| resource.write(out, module, name));
         });
-        let (version, serial) = (string(Dialect::Terraform.version()), encode::number(self.serial));
+        let version = string(Dialect::Terraform.version());
+        let serial = encode::number(self.serial);
         let supplied = [
             ("version", Some(&b"4"[..])),
             ("terraform_version", Some(&version)),
@@ -193,7 +196,8 @@ impl Resource<'_> {
         let shared = self.fields.get("provider").map(<[u8]>::to_vec).or_else(|| self.provider.map(encode::provider));
         let instances = written(|out| {
             write_each(out, b"[]", &self.objects, |out, (&(key, deposed), object)| {
-                let (key, deposed) = (encode::key(key), deposed.map(string));
+                let key = encode::key(key);
+                let deposed = deposed.map(string);
                 let provider = keyed.map(|it| encode::provider(StoredProvider { key: object.provider_key, ..it }));
                 let supplied =
                     [("index_key", key.as_deref()), ("deposed", deposed.as_deref()), ("provider", provider.as_deref())];

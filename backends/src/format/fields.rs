@@ -84,7 +84,9 @@ pub(super) fn compact(json: &str) -> Vec<u8> {
 
 /// Lays out compact JSON as Terraform does.
 pub(super) fn indented(json: &[u8]) -> Vec<u8> {
-    let (mut out, mut depth, mut has_just_opened) = (Vec::with_capacity(json.len() * 2), 0, false);
+    let mut out = Vec::with_capacity(json.len() * 2);
+    let mut depth = 0;
+    let mut has_just_opened = false;
     let new_line = |out: &mut Vec<u8>, depth: usize| {
         out.push(b'\n');
         out.resize(out.len() + 2 * depth, b' ');

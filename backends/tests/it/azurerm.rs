@@ -68,7 +68,8 @@ fn a_federated_assertion_comes_from_a_file_a_pod_or_a_pipeline() {
 
 #[test]
 fn the_azure_cli_gives_the_token_and_the_subscription() {
-    let (server, root) = (azure(), Root::new());
+    let server = azure();
+    let root = Root::new();
     root.write("bin/az", "#!/bin/sh\necho \"{\\\"accessToken\\\": \\\"$*\\\", \\\"subscription\\\": \\\"sub\\\"}\"\n");
     let bin = root.folder.path().join("bin");
     fs::set_permissions(bin.join("az"), fs::Permissions::from_mode(0o755)).unwrap();

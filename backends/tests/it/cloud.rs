@@ -74,7 +74,8 @@ fn the_token_comes_from_the_roots_variables_or_the_cli_configuration() {
 
 #[test]
 fn the_token_does_not_go_to_another_server() {
-    let (server, archive) = (terraform_enterprise(), Server::start());
+    let server = terraform_enterprise();
+    let archive = Server::start();
     archive.route("GET /", |seen| Answer::new(200, state_named(seen.header("authorization"))));
     server.on(VERSION, 200, json!({"data": {"attributes": {"hosted-state-download-url": archive.url}}}));
     assert_eq!(root_at(&server, "").name("remote", &config(json!({"name": "app-prod"})), "default"), "");

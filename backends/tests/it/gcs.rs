@@ -90,7 +90,8 @@ fn a_token_impersonates_a_service_account() {
 
 #[test]
 fn a_customer_key_is_read_from_its_file() {
-    let (server, root) = (google(), Root::new());
+    let server = google();
+    let root = Root::new();
     root.write("key", format!("{}=\n", "A".repeat(43)));
     root.name("gcs", &config(&server, json!({"access_token": "t", "encryption_key": "key"})), "default");
     assert_eq!(

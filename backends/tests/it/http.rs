@@ -47,7 +47,8 @@ fn only_not_found_and_no_content_mean_no_state() {
 #[test]
 fn a_state_is_fetched_once_whoever_asks_first() {
     for owner_first in [true, false] {
-        let (server, root) = (Server::start(), Root::new());
+        let server = Server::start();
+        let root = Root::new();
         server.on("GET /state", 200, state_named("a"));
         let config =
             json!({"address": format!("{}/state", server.url), "lock_address": format!("{}/lock", server.url)});
@@ -65,7 +66,8 @@ fn a_state_is_fetched_once_whoever_asks_first() {
 
 #[test]
 fn a_fault_that_may_pass_is_not_remembered() {
-    let (server, root) = (Server::start(), Root::new());
+    let server = Server::start();
+    let root = Root::new();
     let config = json!({"address": server.url});
     server.on("GET /", 503, "");
     root.check_error("http", &config, "default", ErrorKind::Unavailable, "503");
@@ -75,7 +77,8 @@ fn a_fault_that_may_pass_is_not_remembered() {
 
 #[test]
 fn a_throttled_read_is_repeated() {
-    let (server, asked) = (Server::start(), std::cell::Cell::new(0));
+    let server = Server::start();
+    let asked = std::cell::Cell::new(0);
     server.route("GET /", move |_| match asked.replace(asked.get() + 1) {
         0 => Answer::new(429, ""),
         1 => Answer::new(503, ""),
@@ -102,7 +105,8 @@ fn serve_tls(identity: &rcgen::CertifiedKey<rcgen::KeyPair>, connections: usize)
     let config = ServerConfig::builder_with_provider(crypto).with_safe_default_protocol_versions().unwrap();
     let key = identity.signing_key.serialize_der().try_into().unwrap();
     let config = config.with_client_cert_verifier(verifier).with_single_cert(vec![identity.cert.der().clone()], key);
-    let (config, listener) = (Arc::new(config.unwrap()), TcpListener::bind("127.0.0.1:0").unwrap());
+    let config = Arc::new(config.unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("https://{}", listener.local_addr().unwrap());
     thread::spawn(move || {
         for socket in listener.incoming().take(connections) {

@@ -34,7 +34,8 @@ fn a_missing_or_empty_file_is_no_state_and_nothing_is_written() {
 fn every_reader_sees_the_state_as_it_was_first_read() {
     let root = Root::new();
     root.write("a/terraform.tfstate", state_named("first"));
-    let (direct, roundabout) = (json!({"path": "a/terraform.tfstate"}), json!({"path": "a/../a/terraform.tfstate"}));
+    let direct = json!({"path": "a/terraform.tfstate"});
+    let roundabout = json!({"path": "a/../a/terraform.tfstate"});
     assert_eq!(root.remote_name("local", &roundabout, "default").unwrap().unwrap(), "first");
     root.write("a/terraform.tfstate", state_named("second"));
     assert_eq!(root.name("local", &direct, "default"), "first");

@@ -75,7 +75,8 @@ fn an_archive_is_fetched_in_each_run_and_kept_for_those_that_are_offline() {
 
 #[test]
 fn a_source_can_give_the_server_the_keys_and_a_checksum() {
-    let (clouds, other) = (Clouds::start(), Server::start());
+    let clouds = Clouds::start();
+    let other = Server::start();
     other.on("GET /acme/vpc.tar", 200, archive("a"));
     let source =
         format!("s3::{}/acme/vpc.tar?region=lab&aws_access_key_id=own&aws_access_key_secret=hunter2", other.url);

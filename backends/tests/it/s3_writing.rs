@@ -26,7 +26,8 @@ struct Aws {
 impl Aws {
     fn start() -> Self {
         let aws = Self { server: Server::start(), stored: Arc::default(), faults: Arc::default() };
-        let (stored, faults) = (aws.stored.clone(), aws.faults.clone());
+        let stored = aws.stored.clone();
+        let faults = aws.faults.clone();
         aws.server.route("", move |seen| {
             let (method, path) = seen.line.split_once(' ').unwrap();
             let mut stored = stored.lock();

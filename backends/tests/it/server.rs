@@ -58,10 +58,13 @@ impl Server {
         let listener = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
         let url = format!("http://{}", listener.server_addr());
         let server = Self { url, listener, routes: Arc::default(), seen: Arc::default() };
-        let (listener, routes, log) = (server.listener.clone(), server.routes.clone(), server.seen.clone());
+        let listener = server.listener.clone();
+        let routes = server.routes.clone();
+        let log = server.seen.clone();
         thread::spawn(move || {
             for mut request in listener.incoming_requests() {
-                let (line, headers) = (format!("{} {}", request.method(), request.url()), request.headers().to_vec());
+                let line = format!("{} {}", request.method(), request.url());
+                let headers = request.headers().to_vec();
                 let seen = Seen { line, headers, body: std::io::read_to_string(request.as_reader()).unwrap() };
                 let route = routes.lock().iter().rfind(|(start, _)| seen.line.starts_with(start)).map(|it| it.1(&seen));
                 let answer = route.unwrap_or_else(|| Answer::new(418, "no such route"));

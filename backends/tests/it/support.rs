@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 use tfwave_backends::{Error, ErrorKind, Locked, RootStates, Store};
 use tfwave_core::arena::Arenas;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::EvalError;
 use tfwave_core::host::RemoteStates;
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
@@ -73,7 +73,8 @@ impl Root {
 
     /// A root in a run of its own, which sees none of the real environment and so finds no real credentials.
     pub fn in_process(variables: &[(&str, &str)]) -> Self {
-        let (home, fence) = (TempDir::new().unwrap(), Fence(Server::start()));
+        let home = TempDir::new().unwrap();
+        let fence = Fence(Server::start());
         let usual = [("HOME", home.path().to_str().unwrap()), ("PATH", "/bin"), ("AWS_EC2_METADATA_DISABLED", "true")];
         let variables = fence.variables().chain(usual).chain(variables.iter().copied());
         let variables = variables.map(|(name, value)| (name.into(), value.into())).collect();
@@ -167,7 +168,7 @@ impl Root {
     }
 
     /// The name of a state read through `terraform_remote_state`, or `empty`.
-    pub fn remote_name(&self, backend: &str, config: &Json, workspace: &str) -> Result<Option<String>, Fault> {
+    pub fn remote_name(&self, backend: &str, config: &Json, workspace: &str) -> Result<Option<String>, EvalError> {
         let arenas = Arenas::default();
         let arena = arenas.lend();
         let config = decode_implied(&arena, &config.to_string()).unwrap();

@@ -108,7 +108,8 @@ fn make_table(name: &str) {
 fn s3_is_locked_by_a_file_a_table_or_both() {
     make_table("writers");
     put_in_s3("written", "");
-    let (file, table) = (json!({"use_lockfile": true}), json!({"dynamodb_table": "writers"}));
+    let file = json!({"use_lockfile": true});
+    let table = json!({"dynamodb_table": "writers"});
     for locks in [file.clone(), table.clone(), merged(file, table)] {
         Root::new().check_locking("s3", &s3_config("written", locks));
     }

@@ -14,7 +14,7 @@ use tempfile::{NamedTempFile, TempDir};
 use super::guard::{self, Configuration};
 use super::local::{self, Local};
 use super::refs::is_full_id;
-use crate::module::source::{Remote, scrub, without_secrets};
+use crate::source::{Remote, scrub, without_secrets};
 use crate::{Environment, Error, Result, process};
 
 /// How long a command that talks to a server may go without a sign of progress.
@@ -122,13 +122,13 @@ impl<'a> Git<'a> {
     fn run_within(&self, command: &mut Command, patience: Duration) -> Result<Vec<u8>> {
         // An OpenSSH server starts to drop connections when more than ten are logging in.
         static RUNNING: crate::Turnstile = crate::Turnstile::new(10);
-        let complaint = match RUNNING.pass(|| process::output(command, patience)) {
+        let reason = match RUNNING.pass(|| process::output(command, patience)) {
             Ok(output) if output.status.success() => return Ok(output.stdout),
             Ok(output) => scrub(&without_progress(&String::from_utf8_lossy(&output.stderr))),
             Err(error) if error.kind() == io::ErrorKind::TimedOut => format!("{error}."),
             Err(error) => return Err(Error::new(format!("Cannot run git, which git sources need: {error}."))),
         };
-        Err(Error::new(format!("git could not fetch {}: {complaint}", without_secrets(self.url))))
+        Err(Error::new(format!("git could not fetch {}: {reason}", without_secrets(self.url))))
     }
 }
 

@@ -7,7 +7,7 @@ mod local;
 mod refs;
 mod work_tree;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use command::Git;
@@ -16,16 +16,16 @@ pub(crate) use refs::is_full_id;
 use refs::{Refs, is_id};
 pub use work_tree::WorkTree;
 
-use crate::module::Fetched;
-use crate::module::source::{Remote, without_secrets};
+use crate::context::{self, Context};
+use crate::source::{Remote, without_secrets};
 use crate::version::Constraints;
-use crate::{Error, Fetcher, Memo, Result, cache};
+use crate::{Error, Memo, Result, cache};
 
 /// What this run has asked of each repository.
-#[derive(Default)]
-pub(crate) struct Known {
+pub(crate) struct Repositories {
+    context: Arc<Context>,
     refs: Memo<Remote, Result<Arc<Refs>>>,
-    commits: Memo<(Remote, String), Result<Fetched>>,
+    commits: Memo<(Remote, String), Result<PathBuf>>,
 }
 
 impl Remote {
@@ -42,9 +42,13 @@ impl Remote {
     }
 }
 
-impl Fetcher {
+impl Repositories {
+    pub fn new(context: Arc<Context>) -> Self {
+        Self { context, refs: Memo::default(), commits: Memo::default() }
+    }
+
     /// Tags move as branches do, so only a commit needs no look-up.
-    pub(crate) fn git_ref(&self, remote: &Remote, reference: Option<&str>) -> Result<Fetched> {
+    pub fn at_ref(&self, remote: &Remote, reference: Option<&str>) -> Result<PathBuf> {
         let reference = reference.unwrap_or("HEAD");
         if is_full_id(reference) || self.has_commit(remote, reference) {
             return self.check_out(remote, reference);
@@ -57,7 +61,7 @@ impl Fetcher {
     }
 
     /// The newest version that `constraints` allow, taking tags as versions.
-    pub(crate) fn git_release(&self, remote: &Remote, constraints: &Constraints) -> Result<Fetched> {
+    pub fn release(&self, remote: &Remote, constraints: &Constraints) -> Result<PathBuf> {
         match self.refs(remote)?.newest(constraints, |id| self.reaches(remote) || self.has_commit(remote, id)) {
             Some(id) => self.check_out(remote, id),
             None => Err(self.lacks(remote, format!("has no tag that matches {constraints}"))),
@@ -65,47 +69,47 @@ impl Fetcher {
     }
 
     /// Whether `id` names a commit whose files are in the cache.
-    pub(crate) fn has_commit(&self, remote: &Remote, id: &str) -> bool {
-        is_id(id) && self.cache.path(&remote.cache_entry(id)).is_ok_and(|folder| folder.is_dir())
+    pub fn has_commit(&self, remote: &Remote, id: &str) -> bool {
+        is_id(id) && self.context.cache.path(&remote.cache_entry(id)).is_ok_and(|folder| folder.is_dir())
     }
 
     fn reaches(&self, remote: &Remote) -> bool {
-        !self.offline || remote.is_local()
+        !self.context.offline || remote.is_local()
     }
 
     fn lacks(&self, remote: &Remote, what: String) -> Error {
         match self.reaches(remote) {
             true => Error::new(format!("{} {what}.", without_secrets(&remote.url))),
-            false => crate::not_cached(&remote.url),
+            false => context::not_cached(&remote.url),
         }
     }
 
     /// Today's refs or, of a repository that `--offline` cuts off, those that were last seen.
     fn refs(&self, remote: &Remote) -> Result<Arc<Refs>> {
-        self.git.refs.get(remote, || {
+        self.refs.get(remote, || {
             if let Some(refs) = remote.local().transpose()?.and_then(|local| Refs::of_folder(local.git_folder())) {
                 return Ok(Arc::new(refs));
             }
             let record = remote.cache_entry("refs");
             let text = match self.reaches(remote) {
-                true => self.git(remote)?.list_refs().inspect(|text| self.cache.remember(&record, text))?,
-                false => self.cache.recall(&record).unwrap_or_default(),
+                true => self.git(remote)?.list_refs().inspect(|text| self.context.cache.remember(&record, text))?,
+                false => self.context.cache.recall(&record).unwrap_or_default(),
             };
             Ok(Arc::new(Refs::parse(&text)))
         })
     }
 
-    fn check_out(&self, remote: &Remote, id: &str) -> Result<Fetched> {
-        self.git.commits.get(&(remote.clone(), id.to_owned()), || {
+    fn check_out(&self, remote: &Remote, id: &str) -> Result<PathBuf> {
+        self.commits.get(&(remote.clone(), id.to_owned()), || {
             let fill = |folder: &Path| self.git(remote)?.check_out(id, folder);
-            self.cache.folder(&remote.cache_entry(id), fill).map(Fetched::whole)
+            self.context.cache.folder(&remote.cache_entry(id), fill)
         })
     }
 
     fn git<'a>(&'a self, remote: &'a Remote) -> Result<Git<'a>> {
         if !remote.is_local() {
-            self.require_online(&remote.url)?;
+            self.context.require_online(&remote.url)?;
         }
-        Git::new(&self.environment, remote, self.offline)
+        Git::new(&self.context.environment, remote, self.context.offline)
     }
 }

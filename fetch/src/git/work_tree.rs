@@ -12,7 +12,7 @@ use crate::{Environment, Error, Result, process};
 /// Room for a partial clone to fetch what it lacks, which it does in silence.
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// A git work tree, whose commands run no program that its tracked files could choose. An error is git's complaint.
+/// A git work tree, whose commands run no program that its tracked files could choose. An error is what git says.
 pub struct WorkTree<'a> {
     environment: &'a Environment,
     top: PathBuf,

@@ -7,14 +7,10 @@ use std::path::{Component, Path};
 use url::Url;
 
 use super::Fetched;
+use super::Modules;
 use super::web::{Packing, unpack, verify};
-use crate::{Error, Fetcher, Result, cache, http};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum BucketKind {
-    S3,
-    Gcs,
-}
+use crate::source::BucketKind;
+use crate::{Error, Result, cache, download};
 
 /// An object under a prefix.
 pub struct BucketFile {
@@ -32,14 +28,14 @@ pub trait Buckets: Send + Sync {
     fn list(&self, kind: BucketKind, url: &Url) -> Result<Vec<BucketFile>>;
 }
 
-impl Fetcher {
+impl Modules {
     pub(super) fn bucket_module(&self, kind: BucketKind, address: &str) -> Result<Fetched> {
         let buckets = self.buckets.as_deref().ok_or_else(|| Error::new("There is no way to read a bucket here."))?;
         let Packing { url, format, checksum } = Packing::of(address)?;
         let entry = format!("buckets/{}", cache::key(format!("{kind:?} {address}")));
         let record = format!("{entry}.module");
         let download = |folder: &Path| {
-            self.require_online(address)?;
+            self.context.require_online(address)?;
             let bytes = buckets.read(kind, &url, None)?;
             let store = || {
                 let mut file = tempfile::tempfile_in(folder)?;
@@ -48,20 +44,20 @@ impl Fetcher {
             store().map_err(Error::of_io("write to the cache at", folder))
         };
         match (format, checksum) {
-            (Some(format), None) => {
-                self.look_up(&record, address, || self.keep_archive(download(&self.cache.scratch()?)?, format, &url))
-            }
-            (Some(format), Some(checksum)) => self.modules.answers.get(&record, || {
+            (Some(format), None) => self.look_up(&record, address, || {
+                self.keep_archive(download(&self.context.cache.scratch()?)?, format, &url)
+            }),
+            (Some(format), Some(checksum)) => self.answers.get(&record, || {
                 let fill = |folder: &Path| {
                     let file = download(folder)?;
                     verify(&file, &checksum, &url)?;
                     unpack(file, format, &url, folder)
                 };
-                self.cache.folder(&entry, fill).map(Fetched::whole)
+                self.context.cache.folder(&entry, fill).map(Fetched::whole)
             }),
             (None, None) => self.look_up(&record, address, || self.bucket_folder(buckets, kind, &url, &entry)),
             (None, Some(_)) => {
-                Err(Error::new(format!("{} is no archive, so it cannot have a checksum.", http::show(&url))))
+                Err(Error::new(format!("{} is no archive, so it cannot have a checksum.", download::show(&url))))
             }
         }
     }
@@ -72,11 +68,11 @@ impl Fetcher {
         // Consoles make an empty object to stand for a folder.
         files.retain(|file| !file.path.is_empty() && !file.path.ends_with('/'));
         if files.is_empty() {
-            return Err(Error::new(format!("{} is not an archive, and no object is under it.", http::show(url))));
+            return Err(Error::new(format!("{} is not an archive, and no object is under it.", download::show(url))));
         }
         let is_inside = |path: &str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
         if let Some(BucketFile { path, .. }) = files.iter().find(|file| !is_inside(&file.path)) {
-            return Err(Error::new(format!("Under {}, {path:?} would lie outside the module.", http::show(url))));
+            return Err(Error::new(format!("Under {}, {path:?} would lie outside the module.", download::show(url))));
         }
         let listing: Vec<_> = files.iter().map(|file| (&file.path, &file.tag)).collect();
         let entry = format!("{entry}-{}", cache::key(format!("{listing:?}")));
@@ -90,6 +86,6 @@ impl Fetcher {
                 written.map_err(Error::of_io("write", &path))
             })
         };
-        self.cache.current_folder(&entry, is_current, fill).map(Fetched::whole)
+        self.context.cache.current_folder(&entry, is_current, fill).map(Fetched::whole)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::source::{Package, Remote, Source, url_identity};
+use crate::source::{Package, Remote, Source, url_identity};
 use crate::{Error, Result};
 
 /// The `[module_mirrors]` of `tfwave.toml`.

@@ -3,26 +3,34 @@
 mod bucket;
 mod mirrors;
 mod registry;
-pub(crate) mod source;
 mod web;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use bucket::{BucketFile, BucketKind, Buckets};
+pub use bucket::{BucketFile, Buckets};
 pub use mirrors::Mirrors;
 use registry::Release;
-use source::Package;
-pub use source::Source;
 use wildmatch::WildMatch;
 
+use crate::context::{self, Context};
+use crate::download::Downloader;
+use crate::git::Repositories;
+use crate::services::Hosts;
+pub use crate::source::{BucketKind, Source};
+use crate::source::{Package, Remote};
 use crate::version::Constraints;
-use crate::{Error, Fetcher, Memo, Result};
+use crate::{Error, Memo, Result};
 
-/// What this run has been told of modules, by their names in the cache.
-#[derive(Default)]
-pub(crate) struct Known {
+/// Fetches modules, and keeps what this run has been told of them by their names in the cache.
+pub(crate) struct Modules {
+    context: Arc<Context>,
+    downloader: Arc<Downloader>,
+    hosts: Arc<Hosts>,
+    pub git: Arc<Repositories>,
+    pub mirrors: Mirrors,
+    pub buckets: Option<Arc<dyn Buckets>>,
     releases: Memo<String, Result<Arc<[Release]>>>,
     answers: Memo<String, Result<Fetched>>,
     /// What each page names, and the page's address after redirects.
@@ -39,7 +47,7 @@ pub struct Fetched {
 }
 
 impl Fetched {
-    pub(crate) fn whole(package: PathBuf) -> Self {
+    fn whole(package: PathBuf) -> Self {
         Self { package, subfolder: PathBuf::new() }
     }
 
@@ -64,32 +72,45 @@ impl Fetched {
     }
 }
 
-impl Fetcher {
-    /// What `source` holds today or, offline, what it held when last fetched. `constraints` are for a registry address.
-    pub fn module(&self, source: &Source, constraints: &Constraints) -> Result<Fetched> {
-        self.module_after(source, constraints, 0)
+impl Modules {
+    pub fn new(
+        context: Arc<Context>,
+        downloader: Arc<Downloader>,
+        hosts: Arc<Hosts>,
+        git: Arc<Repositories>,
+        mirrors: Mirrors,
+    ) -> Self {
+        Self {
+            context,
+            downloader,
+            hosts,
+            git,
+            mirrors,
+            buckets: None,
+            releases: Memo::default(),
+            answers: Memo::default(),
+            pages: Memo::default(),
+        }
     }
 
-    /// Whether [`Self::module`] may have to wait for another machine.
     pub fn asks_server(&self, source: &Source) -> bool {
         let asks = match (&source.package, self.mirrors.of(&source.package)) {
             (Package::Git { remote, reference }, mirror) => {
                 let remote = mirror.unwrap_or(remote);
-                !remote.is_local() && !reference.as_ref().is_some_and(|id| self.has_commit(remote, id))
+                !remote.is_local() && !reference.as_ref().is_some_and(|id| self.git.has_commit(remote, id))
             }
-            (Package::Registry { .. }, mirror) => !mirror.is_some_and(source::Remote::is_local),
+            (Package::Registry { .. }, mirror) => !mirror.is_some_and(Remote::is_local),
             (Package::Web(_) | Package::Bucket(..), _) => true,
             (Package::Folder(_) | Package::Unsupported { .. }, _) => false,
         };
-        asks && !self.offline
+        asks && !self.context.offline
     }
 
-    /// Whether a copy of `source` that was made at some earlier time is as good as any that this run could get.
     pub fn accepts_earlier_copy(&self, source: &Source) -> bool {
         match &source.package {
             Package::Folder(_) => false,
             Package::Unsupported { .. } => true,
-            _ if self.offline => true,
+            _ if self.context.offline => true,
             Package::Git { reference, .. } => reference.as_deref().is_some_and(crate::git::is_full_id),
             Package::Web(address) | Package::Bucket(_, address) => {
                 address.split(['?', '&']).skip(1).any(|it| it.starts_with("checksum="))
@@ -99,12 +120,12 @@ impl Fetcher {
     }
 
     /// `hops` counts the servers that have sent us on to here.
-    fn module_after(&self, source: &Source, constraints: &Constraints, hops: usize) -> Result<Fetched> {
+    pub fn module_after(&self, source: &Source, constraints: &Constraints, hops: usize) -> Result<Fetched> {
         let mut fetched = match (&source.package, self.mirrors.of(&source.package)) {
-            (Package::Registry { .. }, Some(mirror)) => self.git_release(mirror, constraints),
+            (Package::Registry { .. }, Some(mirror)) => self.git.release(mirror, constraints).map(Fetched::whole),
             (Package::Registry { host, path }, None) => self.registry_module(host, path, constraints),
             (Package::Git { remote, reference }, mirror) => {
-                self.git_ref(mirror.unwrap_or(remote), reference.as_deref())
+                self.git.at_ref(mirror.unwrap_or(remote), reference.as_deref()).map(Fetched::whole)
             }
             (Package::Web(address), _) => self.web_module(address, hops),
             (Package::Bucket(kind, address), _) => self.bucket_module(*kind, address),
@@ -119,23 +140,23 @@ impl Fetcher {
 
     /// Calls `ask` once a run, and keeps its answer as `record` for the runs that are offline.
     fn look_up(&self, record: &str, address: &str, ask: impl FnOnce() -> Result<Fetched>) -> Result<Fetched> {
-        self.modules.answers.get(record, || match self.offline {
-            true => self.recall_module(record).ok_or_else(|| crate::not_cached(address)),
+        self.answers.get(record, || match self.context.offline {
+            true => self.recall_module(record).ok_or_else(|| context::not_cached(address)),
             false => ask().inspect(|fetched| self.remember_module(record, fetched)),
         })
     }
 
     /// Records where a server's answer led. The answer itself may be signed, and so is not kept.
     fn remember_module(&self, record: &str, fetched: &Fetched) {
-        if let Some(package) = self.cache.entry_at(&fetched.package) {
-            self.cache.remember(record, &format!("{package}\n{}", fetched.subfolder.display()));
+        if let Some(package) = self.context.cache.entry_at(&fetched.package) {
+            self.context.cache.remember(record, &format!("{package}\n{}", fetched.subfolder.display()));
         }
     }
 
     fn recall_module(&self, record: &str) -> Option<Fetched> {
-        let text = self.cache.recall(record)?;
+        let text = self.context.cache.recall(record)?;
         let (package, subfolder) = text.split_once('\n')?;
-        let package = self.cache.path(package).ok().filter(|folder| crate::cache::is_whole(folder))?;
+        let package = self.context.cache.path(package).ok().filter(|folder| crate::cache::is_whole(folder))?;
         Some(Fetched { package, subfolder: subfolder.into() })
     }
 }

@@ -8,10 +8,12 @@ use sha2::{Sha256, Sha512};
 use url::Url;
 
 use super::Fetched;
-use super::source::{Package, Source, without_secrets};
+use super::Modules;
 use crate::archive::Format;
+use crate::download::Downloaded;
+use crate::source::{Package, Source, without_secrets};
 use crate::version::Constraints;
-use crate::{Error, Fetcher, Result, cache, digest, http};
+use crate::{Error, Result, cache, context, digest, download};
 
 const MAX_HOPS: usize = 10;
 
@@ -27,7 +29,8 @@ impl Packing {
     pub fn of(address: &str) -> Result<Self> {
         let mut url =
             Url::parse(address).map_err(|_| Error::new(format!("{} is not a valid URL.", without_secrets(address))))?;
-        let (archive, checksum) = (take_parameter(&mut url, "archive"), take_parameter(&mut url, "checksum"));
+        let archive = take_parameter(&mut url, "archive");
+        let checksum = take_parameter(&mut url, "checksum");
         let format = match archive.as_deref() {
             None => Format::of_path(url.path()),
             Some("false") => None,
@@ -39,7 +42,7 @@ impl Packing {
     }
 }
 
-impl Fetcher {
+impl Modules {
     pub(super) fn web_module(&self, address: &str, hops: usize) -> Result<Fetched> {
         let Packing { url, format, checksum } = Packing::of(address)?;
         let entry = format!("web/{}", cache::key(address));
@@ -47,18 +50,18 @@ impl Fetcher {
         match (format, checksum) {
             (None, _) => self.page(url, &record, hops),
             // An address that a server has signed is new in each run, so a record of it would never be read.
-            (Some(format), None) if hops > 0 && url.query().is_some() => self.modules.answers.get(&record, || {
-                let file = self.download(&url, None, &self.cache.scratch()?)?;
+            (Some(format), None) if hops > 0 && url.query().is_some() => self.answers.get(&record, || {
+                let file = self.downloader.download(&url, None, &self.context.cache.scratch()?)?;
                 self.keep_archive(file, format, &url)
             }),
             (Some(format), None) => self.look_up(&record, address, || self.archive(&url, format, &entry)),
-            (Some(format), Some(checksum)) => self.modules.answers.get(&record, || {
+            (Some(format), Some(checksum)) => self.answers.get(&record, || {
                 let download = |folder: &Path| {
-                    let file = self.download(&url, None, folder)?;
+                    let file = self.downloader.download(&url, None, folder)?;
                     verify(&file, &checksum, &url)?;
                     unpack(file, format, &url, folder)
                 };
-                self.cache.folder(&entry, download).map(Fetched::whole)
+                self.context.cache.folder(&entry, download).map(Fetched::whole)
             }),
         }
     }
@@ -66,25 +69,27 @@ impl Fetcher {
     /// The archive that is at `url` today. It is not downloaded if the server still gives it the ETag that it had.
     fn archive(&self, url: &Url, format: Format, entry: &str) -> Result<Fetched> {
         let record = format!("{entry}.etag");
-        let earlier = self.cache.recall(&record).and_then(|text| {
+        let earlier = self.context.cache.recall(&record).and_then(|text| {
             let (package, etag) = text.split_once('\n')?;
-            Some((self.cache.path(package).ok().filter(|folder| cache::is_whole(folder))?, etag.to_owned()))
+            Some((self.context.cache.path(package).ok().filter(|folder| cache::is_whole(folder))?, etag.to_owned()))
         });
         let etag = earlier.as_ref().map(|(_, etag)| etag.as_str());
-        let reply = self.download_if_changed(url, etag, &self.cache.scratch()?)?;
-        if let Some((folder, _)) = earlier.filter(|_| reply.is_unchanged()) {
+        let reply = self.downloader.download_if_changed(url, etag, &self.context.cache.scratch()?)?;
+        if let Some((folder, _)) = earlier.filter(|_| reply.status == 304) {
             return Ok(Fetched::whole(folder));
         }
         let etag = reply.header("ETag").map(str::to_owned);
         let fetched = self.keep_archive(reply.body, format, url)?;
-        let text = self.cache.entry_at(&fetched.package).zip(etag).map(|(package, etag)| format!("{package}\n{etag}"));
-        self.cache.remember(&record, &text.unwrap_or_default());
+        let text =
+            self.context.cache.entry_at(&fetched.package).zip(etag).map(|(package, etag)| format!("{package}\n{etag}"));
+        self.context.cache.remember(&record, &text.unwrap_or_default());
         Ok(fetched)
     }
 
     pub(super) fn keep_archive(&self, file: File, format: Format, url: &Url) -> Result<Fetched> {
-        let entry = entry_of(&file).map_err(|error| http::failure(url, &error))?;
-        self.cache.folder(&entry, |folder| unpack(file, format, url, folder)).map(Fetched::whole)
+        let entry = entry_of(&file)
+            .map_err(|error| Error::new(format!("Cannot read the download of {}: {error}.", download::show(url))))?;
+        self.context.cache.folder(&entry, |folder| unpack(file, format, url, folder)).map(Fetched::whole)
     }
 
     /// A folder is used where it is, and an archive is unpacked once for each content.
@@ -94,23 +99,26 @@ impl Fetcher {
         };
         let file = File::open(path).map_err(Error::of_io("read", path))?;
         let entry = entry_of(&file).map_err(Error::of_io("read", path))?;
-        self.cache.folder(&entry, |folder| format.unpack(file, folder).map_err(Error::of_io("unpack", path)))
+        self.context.cache.folder(&entry, |folder| format.unpack(file, folder).map_err(Error::of_io("unpack", path)))
     }
 
     fn page(&self, mut url: Url, record: &str, hops: usize) -> Result<Fetched> {
-        if self.offline {
-            return self.recall_module(record).ok_or_else(|| crate::not_cached(url.as_str()));
+        if self.context.offline {
+            return self.recall_module(record).ok_or_else(|| context::not_cached(url.as_str()));
         }
         url.query_pairs_mut().append_pair("terraform-get", "1");
         // Only the request is made once. Pages may name each other, and would then wait for their own answers.
-        let (base, location) = self.modules.pages.get(record, || {
-            let reply = self.get_file(&url)?;
+        let (base, location) = self.pages.get(record, || {
+            let Downloaded { url: base, reply } = self.downloader.get_file(&url)?;
             let location = reply.header("X-Terraform-Get").map(str::to_owned);
             let location =
                 location.or_else(|| meta_location(&String::from_utf8_lossy(&reply.body))).ok_or_else(|| {
-                    Error::new(format!("{} is not an archive, and does not name a module's source.", http::show(&url)))
+                    Error::new(format!(
+                        "{} is not an archive, and does not name a module's source.",
+                        download::show(&url)
+                    ))
                 })?;
-            Ok((reply.url, location))
+            Ok((base, location))
         })?;
         self.follow(&base, &location, hops).inspect(|fetched| self.remember_module(record, fetched))
     }
@@ -118,15 +126,19 @@ impl Fetcher {
     /// Fetches the source that the server at `base` has named.
     pub(super) fn follow(&self, base: &Url, location: &str, hops: usize) -> Result<Fetched> {
         let is_relative = location.starts_with('/') || Source::is_local(location);
-        let source =
-            if is_relative { Source::parse(http::resolve(base, location)?.as_str()) } else { Source::parse(location) }?;
+        let source = if is_relative {
+            Source::parse(download::resolve(base, location)?.as_str())
+        } else {
+            Source::parse(location)
+        }?;
         let is_allowed = match &source.package {
             Package::Git { remote, .. } => !remote.is_local(),
             Package::Web(_) | Package::Bucket(..) | Package::Unsupported { .. } => hops < MAX_HOPS,
             Package::Registry { .. } | Package::Folder(_) => false,
         };
         if !is_allowed {
-            let (base, location) = (http::show(base), without_secrets(location));
+            let base = download::show(base);
+            let location = without_secrets(location);
             return Err(Error::new(format!(
                 "{base} names {location}, which is on this machine or leads to no package."
             )));
@@ -141,7 +153,9 @@ fn entry_of(archive: &File) -> io::Result<String> {
 }
 
 pub(super) fn unpack(archive: File, format: Format, url: &Url, folder: &Path) -> Result<()> {
-    format.unpack(archive, folder).map_err(|error| Error::new(format!("Cannot unpack {}: {error}.", http::show(url))))
+    format
+        .unpack(archive, folder)
+        .map_err(|error| Error::new(format!("Cannot unpack {}: {error}.", download::show(url))))
 }
 
 /// Removes a parameter that is meant for us and not the server. The others keep their bytes, as they may be signed.
@@ -161,7 +175,7 @@ pub(super) fn verify(file: &File, checksum: &str, url: &Url) -> Result<()> {
         _ => return Err(Error::new("tfwave checks only sha256 and sha512 in a source's checksum.")),
     };
     if !actual.is_ok_and(|actual| actual.eq_ignore_ascii_case(expected)) {
-        return Err(Error::new(format!("{} does not match the checksum in its source.", http::show(url))));
+        return Err(Error::new(format!("{} does not match the checksum in its source.", download::show(url))));
     }
     Ok(())
 }

@@ -9,19 +9,20 @@ use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::{Error, Fetcher, Result, cache, digest};
+use super::Providers;
+use crate::{Error, Result, cache, digest};
 
 /// A smaller file is hashed as quickly as its hash is looked up.
 const WORTH_REMEMBERING_BYTES: u64 = 1 << 20;
 
-impl Fetcher {
+impl Providers {
     /// Whether `allowed` holds a hash of the package in `folder`, or is empty.
     pub(super) fn is_allowed(&self, folder: &Path, zip_sha256: Option<&str>, allowed: &[String]) -> Result<bool> {
         let has = |scheme: &str, hash: &str| allowed.iter().any(|each| each.strip_prefix(scheme) == Some(hash));
         let package = (folder.to_owned(), zip_sha256.map(str::to_owned));
         Ok(allowed.is_empty()
             || zip_sha256.is_some_and(|hash| has("zh:", hash))
-            || has("h1:", &self.plugins.folder_hashes.get(&package, || self.folder_hash(folder))?))
+            || has("h1:", &self.folder_hashes.get(&package, || self.folder_hash(folder))?))
     }
 
     /// Go's `dirhash`: the hash of a sorted list of the files' hashes and names.
@@ -53,9 +54,9 @@ impl Fetcher {
         let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
         let record =
             format!("hashes/{}", cache::key(format!("{} {} {} {times:?}", file.dev(), file.ino(), file.len())));
-        self.plugins.file_hashes.get(&record, || match self.cache.recall(&record).filter(|hash| hash.len() == 64) {
+        self.file_hashes.get(&record, || match self.context.cache.recall(&record).filter(|hash| hash.len() == 64) {
             Some(hash) => Ok(hash),
-            None => hash().inspect(|hash| self.cache.remember(&record, hash)),
+            None => hash().inspect(|hash| self.context.cache.remember(&record, hash)),
         })
     }
 }

@@ -1,6 +1,5 @@
 //! Choosing a provider's version, and installing it.
 
-mod address;
 mod hashes;
 mod origins;
 mod package;
@@ -10,13 +9,17 @@ mod signature;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use address::Address;
 use origins::{Form, Offer, cache_entry};
-pub(crate) use origins::{Method, Origin};
 use package::{Package, executable};
 
+use crate::context::Context;
+use crate::download::{self, Downloader};
+use crate::platform::platform;
+use crate::provider_address::Address;
+use crate::services::Hosts;
+use crate::settings::Origin;
 use crate::version::{Constraints, Version};
-use crate::{Error, Fetcher, Memo, Result, Tool};
+use crate::{Error, Memo, Result, Tool};
 
 /// A provider's entry in `.terraform.lock.hcl`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -53,9 +56,11 @@ pub struct InstalledProvider {
     pub executable: PathBuf,
 }
 
-/// What this run has found out about providers.
-#[derive(Default)]
-pub(crate) struct Plugins {
+/// Installs providers, and keeps what this run has found out about them.
+pub(crate) struct Providers {
+    context: Arc<Context>,
+    downloader: Arc<Downloader>,
+    hosts: Arc<Hosts>,
     folders: Memo<PathBuf, Arc<[Offer]>>,
     remote_versions: Memo<String, Result<Arc<[Version]>>>,
     downloads: Memo<String, Result<Arc<remote::Download>>>,
@@ -67,28 +72,29 @@ pub(crate) struct Plugins {
     executables: Memo<PathBuf, Result<PathBuf>>,
 }
 
-/// This machine in Go's words, such as `linux_amd64`.
-pub fn platform() -> String {
-    let system = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
-    let architecture = match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        "x86" => "386",
-        other => other,
-    };
-    format!("{system}_{architecture}")
-}
+impl Providers {
+    pub fn new(context: Arc<Context>, downloader: Arc<Downloader>, hosts: Arc<Hosts>) -> Self {
+        Self {
+            context,
+            downloader,
+            hosts,
+            folders: Memo::default(),
+            remote_versions: Memo::default(),
+            downloads: Memo::default(),
+            packages: Memo::default(),
+            folder_hashes: Memo::default(),
+            file_hashes: Memo::default(),
+            executables: Memo::default(),
+        }
+    }
 
-impl Fetcher {
-    /// The program that `terraform init` would install for `request`.
     pub fn provider(&self, request: &ProviderRequest<'_>, install: Install) -> Result<InstalledProvider> {
-        let fetcher = self.of(request.tool);
         let address = Address::parse(request.source)?;
-        let (version, folder) = match fetcher.settings()?.dev_overrides.get(&address) {
+        let (version, folder) = match self.context.settings()?.dev_overrides.get(&address) {
             Some(folder) => ("0.0.0".parse()?, request.root.join(folder)),
-            None => Search { fetcher, address: &address, request, install }.run()?,
+            None => Search { providers: self, address: &address, request, install }.run()?,
         };
-        let executable = self.plugins.executables.get(&folder, || {
+        let executable = self.executables.get(&folder, || {
             executable(&folder, &address)?.canonicalize().map_err(Error::of_io("find the program in", &folder))
         })?;
         Ok(InstalledProvider { source: address.to_string(), version, executable })
@@ -99,7 +105,7 @@ impl Fetcher {
 type Found = (Version, PathBuf);
 
 struct Search<'s> {
-    fetcher: &'s Fetcher,
+    providers: &'s Providers,
     address: &'s Address,
     request: &'s ProviderRequest<'s>,
     install: Install,
@@ -107,7 +113,7 @@ struct Search<'s> {
 
 impl Search<'_> {
     fn run(&self) -> Result<Found> {
-        let Self { fetcher, address, request, .. } = *self;
+        let Self { providers, address, request, .. } = *self;
         if let Some(Locked { version, .. }) = request.locked.filter(|locked| !self.is_compatible(&locked.version)) {
             return Err(Error::new(format!(
                 "The lock file holds {address} {version}, but the configuration asks for {}. Run `terraform init -upgrade`.",
@@ -120,7 +126,7 @@ impl Search<'_> {
         if is_pinned && let Some(found) = self.newest(&copies).and_then(|version| self.intact(&copies, version)) {
             return Ok(found);
         }
-        let origins = fetcher.origins(address, request.root)?;
+        let origins = providers.origins(address, request.root)?;
         let mut offers = self.offers(&origins, false)?;
         if self.is_online() && !(is_pinned && self.newest(&offers).is_some()) {
             offers = self.offers(&origins, true)?;
@@ -135,7 +141,7 @@ impl Search<'_> {
     }
 
     fn is_online(&self) -> bool {
-        self.install == Install::IfMissing && !self.fetcher.offline
+        self.install == Install::IfMissing && !self.providers.context.offline
     }
 
     /// Only a lock file's hashes can vouch for a copy that was made earlier.
@@ -158,10 +164,11 @@ impl Search<'_> {
 
     /// What Terraform has left in the root's `.terraform` folder and in its plugin cache.
     fn terraforms_copies(&self) -> Result<Vec<Offer>> {
-        let data_folder = Path::new(self.fetcher.environment.get("TF_DATA_DIR").unwrap_or(".terraform"));
-        let folders = [data_folder.join("providers")].into_iter().chain(self.fetcher.settings()?.plugin_cache.clone());
+        let data_folder = Path::new(self.providers.context.environment.get("TF_DATA_DIR").unwrap_or(".terraform"));
+        let folders =
+            [data_folder.join("providers")].into_iter().chain(self.providers.context.settings()?.plugin_cache.clone());
         let offers =
-            folders.flat_map(|folder| self.fetcher.offers_in(&self.request.root.join(folder), self.address).to_vec());
+            folders.flat_map(|folder| self.providers.offers_in(&self.request.root.join(folder), self.address).to_vec());
         Ok(offers.collect())
     }
 
@@ -173,24 +180,24 @@ impl Search<'_> {
 
     /// What `origins` offer, in order. One that is not asked offers what the cache has from it.
     fn offers(&self, origins: &[Origin], asks: bool) -> Result<Vec<Offer>> {
-        let Self { fetcher, address, .. } = *self;
+        let Self { providers, address, .. } = *self;
         let mut offers = Vec::new();
         for origin in origins {
             let mirror = match origin {
                 Origin::Folder(folder) => {
-                    offers.extend_from_slice(&fetcher.offers_in(&self.request.root.join(folder), address));
+                    offers.extend_from_slice(&providers.offers_in(&self.request.root.join(folder), address));
                     continue;
                 }
                 Origin::Mirror(url) => Some(url),
                 Origin::Registry => None,
             };
             if !asks {
-                offers.extend(fetcher.downloaded(address, mirror));
+                offers.extend(providers.downloaded(address, mirror));
                 continue;
             }
-            let ask = || fetcher.remote_versions(address, mirror);
+            let ask = || providers.remote_versions(address, mirror);
             let offer = |version| Offer { version, form: Form::Remote(mirror.cloned()) };
-            match fetcher.plugins.remote_versions.get(&cache_entry(address, mirror), ask) {
+            match providers.remote_versions.get(&cache_entry(address, mirror), ask) {
                 Ok(versions) => offers.extend(versions.iter().cloned().map(offer)),
                 Err(error) if error.is_not_found => {}
                 Err(error) => return Err(error),
@@ -201,9 +208,9 @@ impl Search<'_> {
 
     fn obtain(&self, offer: &Offer) -> Result<Found> {
         let Package { folder, zip_sha256 } =
-            self.fetcher.package(self.address, offer, self.install, self.looks_up())?;
+            self.providers.package(self.address, offer, self.install, self.looks_up())?;
         let hashes = self.request.locked.map_or(&[][..], |locked| &locked.hashes);
-        if !self.fetcher.is_allowed(&folder, zip_sha256.as_deref(), hashes)? {
+        if !self.providers.is_allowed(&folder, zip_sha256.as_deref(), hashes)? {
             return Err(Error::new(format!(
                 "{} {} in {} matches no hash in .terraform.lock.hcl. If the file was made on another platform, run \
                  `terraform providers lock -platform={}`.",
@@ -223,12 +230,12 @@ impl Search<'_> {
             .map_or_else(|| self.request.constraints.to_string(), |locked| locked.version.to_string());
         let name = |origin: &Origin| match origin {
             Origin::Registry => self.address.host.clone(),
-            Origin::Mirror(url) => crate::http::show(url),
+            Origin::Mirror(url) => download::show(url),
             Origin::Folder(folder) => folder.display().to_string(),
         };
         let reason = if origins.is_empty() {
             "the CLI configuration's provider_installation leaves it out".to_owned()
-        } else if self.fetcher.offline {
+        } else if self.providers.context.offline {
             "none is in the cache or a local mirror, and --offline forbids fetching one".to_owned()
         } else {
             format!("there is none for {} in {}", platform(), origins.iter().map(name).collect::<Vec<_>>().join(" or "))

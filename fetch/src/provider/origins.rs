@@ -6,25 +6,12 @@ use std::sync::Arc;
 
 use url::Url;
 
-use super::{Address, platform};
+use super::Providers;
+use crate::platform::platform;
+use crate::provider_address::Address;
+use crate::settings::Origin;
 use crate::version::Version;
-use crate::{Fetcher, Result, cache};
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Origin {
-    /// The one that the provider's address names.
-    Registry,
-    Mirror(Url),
-    /// A relative path starts at the root.
-    Folder(PathBuf),
-}
-
-/// One block of `provider_installation`.
-pub(crate) struct Method {
-    pub origin: Origin,
-    pub include: Vec<Address>,
-    pub exclude: Vec<Address>,
-}
+use crate::{Result, cache};
 
 /// One version of a provider for this platform.
 #[derive(Clone)]
@@ -47,10 +34,10 @@ pub(super) fn cache_entry(address: &Address, mirror: Option<&Url>) -> String {
     format!("providers/{origin}/{address}")
 }
 
-impl Fetcher {
+impl Providers {
     /// Where `address` may come from, in order of preference.
     pub(super) fn origins(&self, address: &Address, root: &Path) -> Result<Vec<Origin>> {
-        let Some(methods) = &self.settings()?.methods else {
+        let Some(methods) = &self.context.settings()?.methods else {
             // A provider that is in an implied mirror is never looked for in its registry.
             let mirrors = self.implied_mirrors(root).filter(|folder| folder.join(address.to_string()).is_dir());
             let origins: Vec<_> = mirrors.map(Origin::Folder).collect();
@@ -64,16 +51,18 @@ impl Fetcher {
     }
 
     fn implied_mirrors(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
-        let home = self.environment.home().map(Path::new);
+        let home = self.context.environment.home().map(Path::new);
         let in_home = |path: &str| home.map(|home| home.join(path));
         let mut folders = vec![Some(root.join("terraform.d/plugins"))];
-        folders.extend(self.tool.plugin_folders(&self.environment).map(Some));
+        folders.extend(self.context.tool.plugin_folders(&self.context.environment).map(Some));
         if cfg!(target_os = "macos") {
             let support = "Library/Application Support/io.terraform/plugins";
             folders.extend([in_home(support), Some(Path::new("/").join(support))]);
         } else {
-            let own = self.environment.get("XDG_DATA_HOME").map(PathBuf::from).or_else(|| in_home(".local/share"));
-            let shared = self.environment.get("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share").split(':');
+            let own =
+                self.context.environment.get("XDG_DATA_HOME").map(PathBuf::from).or_else(|| in_home(".local/share"));
+            let shared =
+                self.context.environment.get("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share").split(':');
             folders.extend(
                 own.into_iter().chain(shared.map(PathBuf::from)).map(|data| Some(data.join("terraform/plugins"))),
             );
@@ -84,8 +73,9 @@ impl Fetcher {
     /// What a folder in either of a filesystem mirror's layouts holds of `address`. Unpacked versions come first.
     pub(super) fn offers_in(&self, mirror: &Path, address: &Address) -> Arc<[Offer]> {
         let folder = mirror.join(address.to_string());
-        self.plugins.folders.get(&folder, || {
-            let (platform, prefix) = (platform(), format!("terraform-provider-{}_", address.name));
+        self.folders.get(&folder, || {
+            let platform = platform();
+            let prefix = format!("terraform-provider-{}_", address.name);
             let suffix = format!("_{platform}.zip");
             let offer = |name: String| match name.strip_prefix(&prefix).and_then(|rest| rest.strip_suffix(&suffix)) {
                 Some(version) => Some(Offer { version: version.parse().ok()?, form: Form::Zip(folder.join(&name)) }),
@@ -107,7 +97,7 @@ impl Fetcher {
 
     /// What earlier runs have downloaded from `mirror`, or else from the registry.
     pub(super) fn downloaded(&self, address: &Address, mirror: Option<&Url>) -> Vec<Offer> {
-        let Some(cache) = self.cache.path(&cache_entry(address, mirror)).ok() else { return Vec::new() };
+        let Some(cache) = self.context.cache.path(&cache_entry(address, mirror)).ok() else { return Vec::new() };
         let versions =
             fs::read_dir(cache).into_iter().flatten().flatten().filter(|entry| entry.path().join(platform()).is_dir());
         let versions = versions.filter_map(|entry| entry.file_name().to_str()?.parse().ok());

@@ -7,12 +7,15 @@ use std::sync::Arc;
 
 use sha2::Sha256;
 
+use super::Install;
+use super::Providers;
 use super::origins::{Form, Offer, cache_entry};
 use super::remote::Download;
-use super::{Address, Install, platform};
 use crate::archive::Format;
+use crate::platform::platform;
+use crate::provider_address::Address;
 use crate::version::Version;
-use crate::{Error, Fetcher, Result, digest};
+use crate::{Error, Result, digest};
 
 /// In an entry of the cache: the unpacked files, and the SHA-256 of the zip that they came in.
 const FILES: &str = "files";
@@ -32,7 +35,7 @@ impl Package {
     }
 }
 
-impl Fetcher {
+impl Providers {
     /// With `looks_up`, a release that the cache has is checked against the hashes that its origin gives today.
     pub(super) fn package(
         &self,
@@ -53,7 +56,7 @@ impl Fetcher {
                 let entry = format!("{}/{}/{}", cache_entry(address, mirror.as_ref()), offer.version, platform());
                 let locate = || {
                     let ask = || self.locate_download(address, &offer.version, mirror.as_ref()).map(Arc::new);
-                    self.plugins.downloads.get(&entry, ask)
+                    self.downloads.get(&entry, ask)
                 };
                 let published = if looks_up { locate()?.hashes.clone() } else { Vec::new() };
                 self.cached_package(&entry, install, &published, &|folder| {
@@ -71,20 +74,20 @@ impl Fetcher {
         hashes: &[String],
         fill: &dyn Fn(&Path) -> Result<()>,
     ) -> Result<Package> {
-        if install == Install::Never && !crate::cache::is_whole(&self.cache.path(entry)?) {
+        if install == Install::Never && !crate::cache::is_whole(&self.context.cache.path(entry)?) {
             return Err(Error::new("The provider is not installed yet."));
         }
         let is_current = |folder: &Path| {
             let Package { folder, zip_sha256 } = Package::in_entry(folder);
             self.is_allowed(&folder, zip_sha256.as_deref(), hashes).unwrap_or(false)
         };
-        self.plugins.packages.get(&(entry.to_owned(), hashes.to_vec()), || {
-            self.cache.current_folder(entry, is_current, fill).map(|folder| Package::in_entry(&folder))
+        self.packages.get(&(entry.to_owned(), hashes.to_vec()), || {
+            self.context.cache.current_folder(entry, is_current, fill).map(|folder| Package::in_entry(&folder))
         })
     }
 
     fn download_package(&self, address: &Address, version: &Version, download: &Download, folder: &Path) -> Result<()> {
-        let zip = self.download(&download.url, download.token.as_deref(), folder)?;
+        let zip = self.downloader.download(&download.url, download.token.as_deref(), folder)?;
         let mismatch =
             || Error::new(format!("The download of {address} {version} does not match its published checksum."));
         // Where the zip's own hash is all that could match, nothing is unpacked before it has.

@@ -7,10 +7,14 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::Url;
 
-use super::{Address, platform, signature};
-use crate::module::source::TOFU_REGISTRY;
+use super::Providers;
+use super::signature;
+use crate::download::Downloaded;
+use crate::platform::platform;
+use crate::provider_address::Address;
+use crate::source::TOFU_REGISTRY;
 use crate::version::Version;
-use crate::{Error, Fetcher, Result, Tool, http};
+use crate::{Error, Result, Tool, download};
 
 const SERVICE: &str = "providers.v1";
 
@@ -69,7 +73,7 @@ struct MirrorArchive {
     hashes: Option<Vec<String>>,
 }
 
-impl Fetcher {
+impl Providers {
     /// What `mirror`, or else the registry, offers.
     pub(super) fn remote_versions(&self, address: &Address, mirror: Option<&Url>) -> Result<Arc<[Version]>> {
         let texts: Vec<String> = match mirror {
@@ -93,9 +97,13 @@ impl Fetcher {
         let Some(mirror) = mirror else { return self.registry_download(address, version) };
         let reply = self.ask_mirror(mirror, address, &version.to_string())?;
         let Some(archive) = reply.json::<MirrorRelease>()?.archives.remove(&platform()) else {
-            return Err(Error::new(format!("{} has no {address} {version} for {}.", http::show(mirror), platform())));
+            return Err(Error::new(format!(
+                "{} has no {address} {version} for {}.",
+                download::show(mirror),
+                platform()
+            )));
         };
-        let url = http::resolve(&reply.url, &archive.url)?;
+        let url = download::resolve(&reply.url, &archive.url)?;
         let token = if url.origin() == mirror.origin() { self.mirror_token(mirror)? } else { None };
         Ok(Download { url, token, hashes: archive.hashes.unwrap_or_default() })
     }
@@ -104,7 +112,9 @@ impl Fetcher {
     fn registry_download(&self, address: &Address, version: &Version) -> Result<Download> {
         let reply = self.ask_registry(address, &format!("{version}/download/{}", platform().replace('_', "/")))?;
         let package: RegistryPackage = reply.json()?;
-        let fetch = |location: &str| self.get_file(&http::resolve(&reply.url, location)?).map(|it| it.body);
+        let fetch = |location: &str| {
+            self.downloader.get_file(&download::resolve(&reply.url, location)?).map(|it| it.reply.body)
+        };
         let checksums = fetch(&package.shasums_url)?;
         let keys = package.signing_keys.gpg_public_keys.unwrap_or_default();
         if !(keys.is_empty() && self.allows_unsigned(address)) {
@@ -125,7 +135,7 @@ impl Fetcher {
             )));
         }
         Ok(Download {
-            url: http::resolve(&reply.url, &package.download_url)?,
+            url: download::resolve(&reply.url, &package.download_url)?,
             token: None,
             hashes: vec![format!("zh:{checksum}")],
         })
@@ -133,31 +143,31 @@ impl Fetcher {
 
     /// OpenTofu's own registry lists providers whose publishers have given it no key.
     fn allows_unsigned(&self, address: &Address) -> bool {
-        self.tool == Tool::Tofu
+        self.context.tool == Tool::Tofu
             && address.host == TOFU_REGISTRY
-            && self.environment.get("OPENTOFU_ENFORCE_GPG_VALIDATION") != Some("true")
+            && self.context.environment.get("OPENTOFU_ENFORCE_GPG_VALIDATION") != Some("true")
     }
 
     fn refuse_expiry_check(&self) -> Result<()> {
         const VARIABLE: &str = "OPENTOFU_ENFORCE_GPG_EXPIRATION";
-        if self.tool == Tool::Tofu && self.environment.get(VARIABLE) == Some("true") {
+        if self.context.tool == Tool::Tofu && self.context.environment.get(VARIABLE) == Some("true") {
             return Err(Error::new(format!("{VARIABLE} is set, and tfwave cannot check when a signing key expires.")));
         }
         Ok(())
     }
 
-    fn ask_registry(&self, address: &Address, path: &str) -> Result<http::Reply> {
-        self.ask_service(&address.host, SERVICE, &format!("./{}/{}/{path}", address.namespace, address.name))
+    fn ask_registry(&self, address: &Address, path: &str) -> Result<Downloaded> {
+        self.hosts.ask_service(&address.host, SERVICE, &format!("./{}/{}/{path}", address.namespace, address.name))
     }
 
-    fn ask_mirror(&self, mirror: &Url, address: &Address, document: &str) -> Result<http::Reply> {
-        self.get(
-            &http::resolve(mirror, &format!("./{address}/{document}.json"))?,
+    fn ask_mirror(&self, mirror: &Url, address: &Address, document: &str) -> Result<Downloaded> {
+        self.downloader.get(
+            &download::resolve(mirror, &format!("./{address}/{document}.json"))?,
             self.mirror_token(mirror)?.as_deref(),
         )
     }
 
     fn mirror_token(&self, mirror: &Url) -> Result<Option<String>> {
-        self.token(&mirror[url::Position::BeforeHost..url::Position::AfterPort])
+        self.hosts.token(&mirror[url::Position::BeforeHost..url::Position::AfterPort])
     }
 }

@@ -7,9 +7,9 @@ use std::{fs, io};
 
 use hashbrown::HashMap;
 use legacy_hcl::Node;
+use url::Url;
 
-use crate::provider::{Address, Method, Origin};
-use crate::services::normal_host;
+use crate::provider_address::Address;
 use crate::{Environment, Error, Result, Tool};
 
 /// Hosts are in normal form.
@@ -24,6 +24,23 @@ pub(crate) struct Settings {
     pub methods: Option<Vec<Method>>,
     pub dev_overrides: HashMap<Address, PathBuf>,
     pub plugin_cache: Option<PathBuf>,
+}
+
+/// Where providers come from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    /// The one that the provider's address names.
+    Registry,
+    Mirror(Url),
+    /// A relative path starts at the root.
+    Folder(PathBuf),
+}
+
+/// One block of `provider_installation`.
+pub(crate) struct Method {
+    pub origin: Origin,
+    pub include: Vec<Address>,
+    pub exclude: Vec<Address>,
 }
 
 impl Settings {
@@ -81,7 +98,7 @@ impl Settings {
                 "filesystem_mirror" => Origin::Folder(required("path")?.into()),
                 "network_mirror" => {
                     let url = format!("{}/", required("url")?.trim_end_matches('/')).parse().ok();
-                    let url = url.filter(|url: &url::Url| url.scheme() == "https");
+                    let url = url.filter(|url: &Url| url.scheme() == "https");
                     Origin::Mirror(url.ok_or("the url of a network_mirror does not start with https://")?)
                 }
                 "dev_overrides" => {
@@ -97,6 +114,12 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+/// In lower case and punycode, without the default port.
+pub(crate) fn normal_host(host: &str) -> String {
+    let url = Url::parse(&format!("https://{host}/")).ok();
+    url.map_or_else(|| host.to_lowercase(), |url| url[url::Position::BeforeHost..url::Position::AfterPort].to_owned())
 }
 
 fn services(host: &Node) -> HashMap<String, String> {

@@ -44,7 +44,8 @@ fn a_broken_configuration_is_named_but_not_quoted() {
 
 #[test]
 fn a_host_block_replaces_discovery() {
-    let (machine, server) = (Machine::new(), Server::start());
+    let machine = Machine::new();
+    let server = Server::start();
     let service = |id| machine.fetcher().service(&server.host, id, None).map(String::from);
     assert_eq!(service("modules.v1"), Ok(format!("https://{}/modules/", server.host)));
     machine.write(
@@ -58,7 +59,9 @@ fn a_host_block_replaces_discovery() {
 
 #[test]
 fn a_token_does_not_follow_a_redirect() {
-    let (machine, server, other) = (Machine::new(), Server::start(), Server::start());
+    let machine = Machine::new();
+    let server = Server::start();
+    let other = Server::start();
     let path = "/.well-known/terraform.json";
     server.answer(path, &format!("302 Found\r\nLocation: https://{}{path}", other.host), "");
     let url = machine.fetcher().service(&server.host, "modules.v1", Some("key")).unwrap();
@@ -77,7 +80,8 @@ fn the_token_of_tofu_login_is_for_opentofu_alone() {
 
 #[test]
 fn a_download_takes_its_hosts_login_from_netrc() {
-    let (mut machine, server) = (Machine::new(), Server::start());
+    let mut machine = Machine::new();
+    let server = Server::start();
     server.answer("/a.zip", "302 Found\r\nLocation: /b.zip", "");
     server.serve("/b.zip", crate::modules::zip("main.tf", "text"));
     let source = format!("https://{}/a.zip", server.host);

@@ -33,7 +33,8 @@ fn tar_gz(entries: &[(EntryType, &str, &str)]) -> Vec<u8> {
 
 #[test]
 fn a_registry_module_is_looked_up_in_each_run() {
-    let (mut machine, server) = (Machine::new(), Server::start());
+    let mut machine = Machine::new();
+    let server = Server::start();
     machine.write(".terraformrc", format!("credentials \"{}\" {{ token = \"key\" }}", server.host));
     let versions =
         r#"{"modules": [{"versions": [{"version": "1.0.0"}, {"version": "v1.1.0"}, {"version": "2.0.0"}]}]}"#;
@@ -72,7 +73,8 @@ fn a_registry_module_is_looked_up_in_each_run() {
 
 #[test]
 fn an_archive_is_checked_against_its_checksum() {
-    let (machine, server) = (Machine::new(), Server::start());
+    let machine = Machine::new();
+    let server = Server::start();
     let archive = zip("main.tf", "text");
     server.serve("/a.zip", &archive);
     let with = |content: &[u8]| {
@@ -87,7 +89,8 @@ fn an_archive_is_checked_against_its_checksum() {
 
 #[test]
 fn an_archive_with_no_checksum_is_looked_up_once_a_run() {
-    let (mut machine, server) = (Machine::new(), Server::start());
+    let mut machine = Machine::new();
+    let server = Server::start();
     let source = format!("https://{}/a.zip", server.host);
     server.serve("/a.zip", zip("main.tf", "old"));
     assert_eq!(machine.module(&source, None), "old");
@@ -113,8 +116,8 @@ fn an_archive_with_no_checksum_is_looked_up_once_a_run() {
 fn an_archive_cannot_write_outside_its_folder() {
     let machine = Machine::new();
     machine.write("outside/kept", "");
-    let (outside, target) =
-        (machine.path("outside").display().to_string(), machine.path("outside/x").display().to_string());
+    let outside = machine.path("outside").display().to_string();
+    let target = machine.path("outside/x").display().to_string();
     let archives = [
         ("up.zip", zip("../../../../outside/x", "")),
         ("absolute.tgz", tar_gz(&[(EntryType::Regular, &target, "")])),
@@ -130,7 +133,8 @@ fn an_archive_cannot_write_outside_its_folder() {
 
 #[test]
 fn a_page_may_name_the_source_but_not_one_on_this_machine() {
-    let (mut machine, server) = (Machine::new(), Server::start());
+    let mut machine = Machine::new();
+    let server = Server::start();
     server.serve("/a.zip", zip("main.tf", "text"));
     server.serve("/meta?terraform-get=1", "<head><meta name=\"terraform-get\" content='./a.zip'></head>");
     server.answer("/loop?terraform-get=1", "200 OK\r\nX-Terraform-Get: ./loop", "");

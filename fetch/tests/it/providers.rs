@@ -23,7 +23,8 @@ fn zh() -> String {
 /// The version and the program's text, or the error. A hash locks version 1.0.0.
 fn resolve(machine: &Machine, source: &str, constraints: &str, hash: Option<&str>, install: Install) -> String {
     let locked = hash.map(|hash| Locked { version: "1.0.0".parse().unwrap(), hashes: vec![hash.to_owned()] });
-    let (constraints, root) = (Constraints::parse_for_provider(constraints).unwrap(), machine.path("root"));
+    let constraints = Constraints::parse_for_provider(constraints).unwrap();
+    let root = machine.path("root");
     let request =
         ProviderRequest { source, constraints: &constraints, locked: locked.as_ref(), root: &root, tool: machine.tool };
     match machine.fetcher().provider(&request, install) {
@@ -59,7 +60,8 @@ fn publish(server: &Server, key: &str, checksum: &str) -> String {
 
 #[test]
 fn one_download_from_a_registry_serves_every_run() {
-    let (mut machine, server) = (Machine::new(), Server::start());
+    let mut machine = Machine::new();
+    let server = Server::start();
     let source = publish(&server, PUBLISHER, &CHECKSUMS[..64]);
     assert_says(&resolve(&machine, &source, "", None, Install::Never), "Cannot install");
     assert!(server.requests().is_empty());
@@ -79,7 +81,8 @@ fn one_download_from_a_registry_serves_every_run() {
 
 #[test]
 fn each_link_from_the_key_to_the_zip_is_checked() {
-    let (machine, server) = (Machine::new(), Server::start());
+    let machine = Machine::new();
+    let server = Server::start();
     let source = publish(&server, include_str!("../data/stranger.asc"), &CHECKSUMS[..64]);
     assert_says(&install(&machine, &source, "", None), "not signed");
     publish(&server, PUBLISHER, &"0".repeat(64));
@@ -93,7 +96,8 @@ fn each_link_from_the_key_to_the_zip_is_checked() {
 
 #[test]
 fn a_network_mirror_is_used_with_its_own_credentials() {
-    let (machine, server) = (Machine::new(), Server::start());
+    let machine = Machine::new();
+    let server = Server::start();
     let host = &server.host;
     let settings = format!(
         r#"provider_installation {{ network_mirror {{ url = "https://{host}/m" }} }} credentials "{host}" {{ token = "key" }}"#
@@ -161,7 +165,8 @@ fn an_implied_mirror_is_found_and_a_large_program_is_hashed_once() {
 
 #[test]
 fn with_no_hash_to_vouch_for_a_copy_the_registry_must_answer() {
-    let (mut machine, server) = (Machine::new(), Server::start());
+    let mut machine = Machine::new();
+    let server = Server::start();
     let source = publish(&server, PUBLISHER, &CHECKSUMS[..64]);
     assert_eq!(install(&machine, &source, "", None), "1.0.0 program");
     for path in ["versions".to_owned(), format!("1.0.0/download/{}", platform().replace('_', "/"))] {
@@ -176,7 +181,8 @@ fn with_no_hash_to_vouch_for_a_copy_the_registry_must_answer() {
 
 #[test]
 fn a_release_that_was_replaced_is_fetched_again_and_a_mirror_may_lack_it() {
-    let (machine, server) = (Machine::new(), Server::start());
+    let machine = Machine::new();
+    let server = Server::start();
     let mirror = |name: &str| format!("network_mirror {{ url = \"https://{}/{name}\" }}", server.host);
     machine.write(".terraformrc", format!("provider_installation {{ {} {} }}", mirror("empty"), mirror("m")));
     server.serve(&format!("/m/{TOY}/index.json"), r#"{"versions": {"1.0.0": {}}}"#);
@@ -192,7 +198,8 @@ fn a_release_that_was_replaced_is_fetched_again_and_a_mirror_may_lack_it() {
 
 #[test]
 fn only_opentofu_accepts_a_provider_with_no_key_and_only_from_its_own_registry() {
-    let (mut machine, server) = (Machine::new(), Server::start());
+    let mut machine = Machine::new();
+    let server = Server::start();
     let elsewhere = publish(&server, PUBLISHER, &CHECKSUMS[..64]);
     let package = json!({
         "filename": "toy.zip", "download_url": "/toy.zip", "shasums_url": "/sums", "shasums_signature_url": "/sums.sig",

@@ -1,8 +1,9 @@
 //! The addresses of one Azure cloud.
 
 use serde_json::Value as Json;
+use tfwave_fetch::http::{Client, Request};
 
-use crate::access::{Client, Request, Site};
+use crate::access::{RootEnv, ServiceReply};
 use crate::arguments::Arguments;
 use crate::backend::server_url;
 use crate::error::Error;
@@ -18,8 +19,8 @@ pub(super) struct Cloud {
 }
 
 impl Cloud {
-    pub fn named(arguments: Arguments<'_>, site: &Site) -> Result<Self, Error> {
-        let name = arguments.text_or("environment", site, "ARM_ENVIRONMENT")?.map(|name| name.to_lowercase());
+    pub fn named(arguments: Arguments<'_>, env: &RootEnv) -> Result<Self, Error> {
+        let name = arguments.text_or("environment", env, "ARM_ENVIRONMENT")?.map(|name| name.to_lowercase());
         let (login, management, storage) = match name.as_deref() {
             None | Some("public" | "global") => ("microsoftonline.com", "azure.com", "windows.net"),
             Some("usgovernment" | "usgovernmentl4" | "usgovernmentl5" | "dod") => {
@@ -29,7 +30,8 @@ impl Cloud {
             Some(_) => return Err(arguments.invalid("environment", "must be public, usgovernment or china")),
         };
         let management = format!("https://management.{management}");
-        let (login, storage_domain) = (format!("https://login.{login}"), format!("core.{storage}"));
+        let login = format!("https://login.{login}");
+        let storage_domain = format!("core.{storage}");
         Ok(Self { login, audience: management.clone(), management, storage_domain })
     }
 

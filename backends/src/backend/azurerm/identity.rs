@@ -2,8 +2,9 @@
 
 use reqsign_core::time::Timestamp;
 use serde_json::Value as Json;
+use tfwave_fetch::http::{Client, Reply, Request, escape};
 
-use crate::access::{Bridge, Client, Expiring, Reply, Request, Site, escape};
+use crate::access::{Bridge, Expiring, RootEnv, ServiceReply};
 use crate::arguments::Arguments;
 use crate::backend::server_url;
 use crate::error::Error;
@@ -36,7 +37,7 @@ pub(super) enum Proof {
 
 /// Each of these arguments falls back on the variable `ARM_` and its name.
 #[derive(Clone, Copy)]
-struct Settings<'a>(Arguments<'a>, &'a Site);
+struct Settings<'a>(Arguments<'a>, &'a RootEnv);
 
 impl Settings<'_> {
     fn text(self, name: &str) -> Result<Option<String>, Error> {
@@ -61,20 +62,20 @@ impl Settings<'_> {
 }
 
 impl Identity {
-    pub fn new(arguments: Arguments<'_>, site: &Site) -> Result<Self, Error> {
-        let settings = Settings(arguments, site);
+    pub fn new(arguments: Arguments<'_>, env: &RootEnv) -> Result<Self, Error> {
+        let settings = Settings(arguments, env);
         for name in ["client_certificate", "client_certificate_path"] {
             if settings.text(name)?.is_some() {
                 return Err(arguments.invalid(name, "is not supported by tfwave: sign in another way"));
             }
         }
         let in_aks = settings.flag("use_aks_workload_identity")? == Some(true);
-        let of_pod = |variable| site.var(variable).filter(|_| in_aks);
+        let of_pod = |variable| env.var(variable).filter(|_| in_aks);
         let client = settings.text_or_file("client_id")?.or_else(|| of_pod("AZURE_CLIENT_ID"));
         let tenant = settings.text("tenant_id")?.or_else(|| of_pod("AZURE_TENANT_ID"));
         let proof = match (settings.text_or_file("client_secret")?, of_pod("AZURE_FEDERATED_TOKEN_FILE")) {
             (Some(secret), _) => Some(Proof::Secret(secret)),
-            (None, Some(path)) => Some(Proof::Assertion(site.read("AZURE_FEDERATED_TOKEN_FILE", &path)?)),
+            (None, Some(path)) => Some(Proof::Assertion(env.read("AZURE_FEDERATED_TOKEN_FILE", &path)?)),
             (None, None) if in_aks || settings.flag("use_oidc")? == Some(true) => Proof::federated(settings)?,
             (None, None) => None,
         };
@@ -108,6 +109,7 @@ impl Identity {
                 bridge
                     .client
                     .send(Request::get(url.as_str()).header("metadata", "true"))
+                    .map_err(Error::from)
                     .and_then(|reply| granted(&reply))
             }
             Self::Cli { tenant, subscription } => {
@@ -168,7 +170,7 @@ fn granted(reply: &Reply) -> Result<Expiring<Token>, Error> {
     let body: Json = serde_json::from_slice(&reply.body).unwrap_or_default();
     if reply.status != 200 {
         let number = body["error_codes"][0].as_u64().map(|number| format!("AADSTS{number}"));
-        return Err(reply.failure(number.as_deref().or(body["error"].as_str())));
+        return Err(reply.error(number.as_deref().or(body["error"].as_str())));
     }
     let text = body["access_token"].as_str().ok_or_else(|| reply.malformed())?.to_owned();
     // Entra gives the lifetime as a number, and the managed identity endpoint as a string.

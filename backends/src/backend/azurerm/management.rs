@@ -1,10 +1,11 @@
 //! A storage account as Azure Resource Manager knows it.
 
 use serde_json::Value as Json;
+use tfwave_fetch::http::{Client, Request, escape};
 
 use super::cloud::Cloud;
 use super::identity::Token;
-use crate::access::{Client, Request, Site, escape};
+use crate::access::{RootEnv, ServiceReply};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -20,7 +21,7 @@ pub(super) struct Account {
 impl Account {
     pub fn new(
         arguments: Arguments<'_>,
-        site: &Site,
+        env: &RootEnv,
         cloud: &Cloud,
         name: &str,
         token: impl FnOnce() -> Result<Token, Error>,
@@ -28,7 +29,7 @@ impl Account {
         let needed = |name| arguments.invalid(name, "is required to look up the account's key or endpoint");
         let group = arguments.text("resource_group_name")?.ok_or_else(|| needed("resource_group_name"))?;
         let token = token()?;
-        let subscription = arguments.text_or("subscription_id", site, "ARM_SUBSCRIPTION_ID")?.or(token.subscription);
+        let subscription = arguments.text_or("subscription_id", env, "ARM_SUBSCRIPTION_ID")?.or(token.subscription);
         let subscription = subscription.ok_or_else(|| needed("subscription_id"))?;
         let group = format!("subscriptions/{}/resourceGroups/{}", escape(&subscription), escape(&group));
         let url = format!("{}/{group}/providers/Microsoft.Storage/storageAccounts/{name}", cloud.management);
@@ -46,7 +47,7 @@ impl Account {
     }
 
     fn ask(&self, client: &Client, request: Request, pointer: &str, what: &str) -> Result<String, Error> {
-        let answer = client.send(request.bearer(&self.token)).and_then(|reply| {
+        let answer = client.send(request.bearer(&self.token)).map_err(Error::from).and_then(|reply| {
             if reply.status == 404 {
                 return Err(Error::new(ErrorKind::NoStore, "It is not in that subscription and resource group."));
             }

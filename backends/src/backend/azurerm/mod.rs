@@ -8,14 +8,13 @@ use std::fmt;
 use std::time::Duration;
 
 use reqsign_azure_storage::{Credential, RequestSigner};
+use tfwave_fetch::http::{Client, Reply, Request, escape, escape_path};
 
 use self::cloud::Cloud;
 use self::identity::{Identity, Token};
 use self::management::Account;
 use super::{Backends, Parts, Workspace, all_pages, authority, or_unknown, server_url};
-use crate::access::{
-    Bridge, Client, Expiring, Keyring, Reply, Request, Site, Transport, escape, escape_path, xml_text, xml_texts,
-};
+use crate::access::{Bridge, Expiring, Keyring, RootEnv, ServiceReply, send_signed, xml_text, xml_texts};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -60,14 +59,15 @@ enum Access {
 }
 
 impl Container {
-    fn new(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Self, Error> {
+    fn new(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Self, Error> {
         arguments.expect(&[ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
-        let (account, container) = (arguments.required("storage_account_name")?, arguments.required("container_name")?);
+        let account = arguments.required("storage_account_name")?;
+        let container = arguments.required("container_name")?;
         if !account.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err(arguments.invalid("storage_account_name", "can hold only letters and digits"));
         }
-        let timeout = arguments.count_or("timeout_seconds", &site, "ARM_TIMEOUT_SECONDS")?;
-        let bridge = Bridge { client: backends.agents.client(Transport::of(&site))?, site };
+        let timeout = arguments.count_or("timeout_seconds", &env, "ARM_TIMEOUT_SECONDS")?;
+        let bridge = Bridge { client: backends.client(&env, &env.transport())?, env };
         let (endpoint, access) = backends.azure.reach(arguments, &bridge, &account)?;
         let client = match timeout {
             None | Some(0) => bridge.client,
@@ -84,12 +84,12 @@ impl Container {
             Access::Token(token) => Credential::with_bearer_token(token, None),
         };
         let request = Request::get(url).header("x-ms-version", "2023-11-03");
-        let reply = self.client.send_signed(request, RequestSigner::new(), &credential)?;
+        let reply = send_signed(&self.client, request, RequestSigner::new(), &credential)?;
         match (reply.status, reply.header("x-ms-error-code")) {
             (200, _) => Ok(Some(reply)),
             (404, Some("BlobNotFound")) => Ok(None),
             (404, Some("ContainerNotFound")) => Err(Error::new(ErrorKind::NoStore, "The container does not exist.")),
-            (_, code) => Err(reply.failure(code)),
+            (_, code) => Err(reply.error(code)),
         }
     }
 }
@@ -99,10 +99,10 @@ impl Blob {
         backends: &Backends,
         arguments: Arguments<'_>,
         workspace: Workspace<'_>,
-        site: Site,
+        env: RootEnv,
     ) -> Result<Self, Error> {
         let name = blob_name(arguments, workspace)?;
-        let container = Container::new(backends, arguments, site)?;
+        let container = Container::new(backends, arguments, env)?;
         Ok(Self { url: format!("{}/{}", container.url, escape_path(&name)), container })
     }
 
@@ -111,9 +111,9 @@ impl Blob {
     }
 }
 
-pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Vec<String>, Error> {
+pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Vec<String>, Error> {
     let prefix = blob_name(arguments, Workspace::Named(""))?;
-    let container = Container::new(backends, arguments, site)?;
+    let container = Container::new(backends, arguments, env)?;
     let names = all_pages(|marker| {
         let resume = marker.map(|marker| format!("&marker={}", escape(marker))).unwrap_or_default();
         let url = format!("{}?restype=container&comp=list&prefix={}{resume}", container.url, escape(&prefix));
@@ -124,14 +124,14 @@ pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, site: Site) -> 
     Ok(names.iter().filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned())).collect())
 }
 
-pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {
+pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Parts {
     let account = arguments.required("storage_account_name").ok().map(|name| name.to_lowercase());
     let container = arguments.required("container_name").ok();
     let name = blob_name(arguments, workspace).ok();
     let shown =
         format!("{}/{} in the storage account {}", or_unknown(&container), or_unknown(&name), or_unknown(&account));
     let container = account.zip(container).map(|(account, container)| format!("{account}/{container}"));
-    Parts { server: cloud_host(arguments, site).ok(), container, name, shown: Some(shown) }
+    Parts { server: cloud_host(arguments, env).ok(), container, name, shown: Some(shown) }
 }
 
 fn blob_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<String, Error> {
@@ -139,15 +139,15 @@ fn blob_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<Strin
     Ok(workspace.name()?.map(|name| format!("{key}env:{name}")).unwrap_or(key))
 }
 
-fn metadata_host(arguments: Arguments<'_>, site: &Site) -> Result<Option<String>, Error> {
-    arguments.text_or("metadata_host", site, "ARM_METADATA_HOSTNAME ARM_METADATA_HOST")
+fn metadata_host(arguments: Arguments<'_>, env: &RootEnv) -> Result<Option<String>, Error> {
+    arguments.text_or("metadata_host", env, "ARM_METADATA_HOSTNAME ARM_METADATA_HOST")
 }
 
 /// A cloud goes by its management host, which also serves its metadata.
-fn cloud_host(arguments: Arguments<'_>, site: &Site) -> Result<String, Error> {
-    let host = match metadata_host(arguments, site)? {
+fn cloud_host(arguments: Arguments<'_>, env: &RootEnv) -> Result<String, Error> {
+    let host = match metadata_host(arguments, env)? {
         Some(host) => host,
-        None => Cloud::named(arguments, site)?.management,
+        None => Cloud::named(arguments, env)?.management,
     };
     Ok(authority(&server_url("`metadata_host`", &host)?))
 }
@@ -155,36 +155,35 @@ fn cloud_host(arguments: Arguments<'_>, site: &Site) -> Result<String, Error> {
 impl Keyrings {
     /// The account's blob endpoint, and what lets us in there.
     fn reach(&self, arguments: Arguments<'_>, bridge: &Bridge, name: &str) -> Result<(String, Access), Error> {
-        let (site, client) = (&bridge.site, &bridge.client);
-        let cloud = match metadata_host(arguments, site)? {
-            Some(host) => {
-                self.clouds.get(site, host.clone(), || Cloud::discover(client, &host).map(Expiring::never))?
-            }
-            None => Cloud::named(arguments, site)?,
+        let env = &bridge.env;
+        let client = &bridge.client;
+        let cloud = match metadata_host(arguments, env)? {
+            Some(host) => self.clouds.get(env, host.clone(), || Cloud::discover(client, &host).map(Expiring::never))?,
+            None => Cloud::named(arguments, env)?,
         };
         let token = |resource: &str| {
-            let identity = Identity::new(arguments, site)?;
+            let identity = Identity::new(arguments, env)?;
             let key = (identity.clone(), cloud.login.clone(), resource.to_owned());
-            self.tokens.get(site, key, || identity.token(bridge, &cloud.login, resource))
+            self.tokens.get(env, key, || identity.token(bridge, &cloud.login, resource))
         };
-        let account = || Account::new(arguments, site, &cloud, name, || token(&cloud.audience));
-        let mut look_up = arguments.flag_or("lookup_blob_endpoint", site, "ARM_USE_DNS_ZONE_ENDPOINT")? == Some(true);
-        let access = if let Some(key) = arguments.text_or("access_key", site, "ARM_ACCESS_KEY")? {
+        let account = || Account::new(arguments, env, &cloud, name, || token(&cloud.audience));
+        let mut look_up = arguments.flag_or("lookup_blob_endpoint", env, "ARM_USE_DNS_ZONE_ENDPOINT")? == Some(true);
+        let access = if let Some(key) = arguments.text_or("access_key", env, "ARM_ACCESS_KEY")? {
             Access::Key(key)
-        } else if let Some(query) = arguments.text_or("sas_token", site, "ARM_SAS_TOKEN")? {
+        } else if let Some(query) = arguments.text_or("sas_token", env, "ARM_SAS_TOKEN")? {
             Access::Signature(query)
-        } else if arguments.flag_or("use_azuread_auth", site, "ARM_USE_AZUREAD")? == Some(true) {
+        } else if arguments.flag_or("use_azuread_auth", env, "ARM_USE_AZUREAD")? == Some(true) {
             Access::Token(token("https://storage.azure.com")?.text)
         } else {
             look_up = true;
             let account = account()?;
-            Access::Key(self.keys.get(site, account.clone(), || account.key(client).map(Expiring::never))?)
+            Access::Key(self.keys.get(env, account.clone(), || account.key(client).map(Expiring::never))?)
         };
         if !look_up {
             return Ok((format!("https://{name}.blob.{}", cloud.storage_domain), access));
         }
         let account = account()?;
-        Ok((self.endpoints.get(site, account.clone(), || account.blob_endpoint(client).map(Expiring::never))?, access))
+        Ok((self.endpoints.get(env, account.clone(), || account.blob_endpoint(client).map(Expiring::never))?, access))
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
+use tfwave_fetch::http::{Client, Reply, Request};
 use url::Url;
 
 use super::pace::Pace;
-use crate::access::{Client, Reply, Request};
+use crate::access::ServiceReply;
 use crate::error::{Error, ErrorKind};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -27,15 +28,15 @@ impl Api {
             url.map_err(|_| Error::new(ErrorKind::Unreadable, "The server gave an address that is not a URL."))?;
         let request = Request::get(url.as_str());
         if url.origin() != self.url.origin() {
-            return self.client.send(request);
+            return Ok(self.client.send(request)?);
         }
         self.pace.wait_for_turn();
         let reply = self.client.send(request.bearer(&self.token))?;
         let pause = self.pace.hear(&reply);
         if reply.status == 429 {
-            let refusal = reply.failure(None);
-            let pause = pause.max(refusal.retry_after());
-            return Err(refusal.with_retry_after(pause));
+            let error = reply.error(None);
+            let pause = pause.max(error.retry_after());
+            return Err(error.with_retry_after(pause));
         }
         Ok(reply)
     }

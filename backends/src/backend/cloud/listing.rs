@@ -2,10 +2,11 @@
 
 use serde_json::Value as Json;
 use tfwave_fetch::Fetcher;
+use tfwave_fetch::http::escape;
 
 use super::api::Api;
 use super::{ARGUMENTS, connect, host, organization};
-use crate::access::{Site, escape};
+use crate::access::RootEnv;
 use crate::arguments::Arguments;
 use crate::backend::{Backends, Kind};
 use crate::error::Error;
@@ -16,7 +17,7 @@ pub(crate) fn workspaces(
     fetcher: &Fetcher,
     kind: Kind,
     arguments: Arguments<'_>,
-    site: &Site,
+    env: &RootEnv,
 ) -> Result<Vec<String>, Error> {
     arguments.expect(ARGUMENTS)?;
     let mapping =
@@ -24,10 +25,10 @@ pub(crate) fn workspaces(
     if let Some(name) = mapping.text("name")? {
         return Ok(if kind == Kind::Cloud { vec![name] } else { Vec::new() });
     }
-    let api = connect(backends, fetcher, arguments, site, &host(kind, arguments, site)?)?;
-    let organization = format!("organizations/{}", escape(&organization(kind, arguments, site)?));
+    let api = connect(backends, fetcher, arguments, env, &host(kind, arguments, env)?)?;
+    let organization = format!("organizations/{}", escape(&organization(kind, arguments, env)?));
     let (prefix, filter) = if kind == Kind::Cloud {
-        (String::new(), tag_filter(mapping)? + &project_filter(&api, &organization, mapping, site)?)
+        (String::new(), tag_filter(mapping)? + &project_filter(&api, &organization, mapping, env)?)
     } else {
         let prefix = mapping.required("prefix")?;
         let filter = format!("&search%5Bname%5D={}", escape(&prefix));
@@ -53,8 +54,8 @@ fn tag_filter(mapping: Arguments<'_>) -> Result<String, Error> {
     Ok(format!("&search%5Btags%5D={}", escape(&mapping.list("tags")?.join(","))))
 }
 
-fn project_filter(api: &Api, organization: &str, mapping: Arguments<'_>, site: &Site) -> Result<String, Error> {
-    let Some(name) = mapping.text_or("project", site, "TF_CLOUD_PROJECT")? else { return Ok(String::new()) };
+fn project_filter(api: &Api, organization: &str, mapping: Arguments<'_>, env: &RootEnv) -> Result<String, Error> {
+    let Some(name) = mapping.text_or("project", env, "TF_CLOUD_PROJECT")? else { return Ok(String::new()) };
     let filter = format!("&filter%5Bnames%5D={}", escape(&name));
     let projects = api.list("the organization's projects", &format!("{organization}/projects"), &filter)?;
     let id = projects.iter().find(|project| name_of(project) == Some(&name)).and_then(|project| project["id"].as_str());

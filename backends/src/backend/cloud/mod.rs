@@ -9,6 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
+use tfwave_fetch::http::{Redirects, Transport, escape};
 use tfwave_fetch::{Fetcher, Memo};
 
 use self::api::Api;
@@ -16,7 +17,7 @@ pub(crate) use self::listing::workspaces;
 use self::pace::Pace;
 pub use self::variables::{VariableCategory, WorkspaceVariable};
 use super::{Backends, Kind, Parts, Workspace, or_unknown};
-use crate::access::{Expiring, Keyring, Site, Transport, escape};
+use crate::access::{Expiring, Keyring, RootEnv, ServiceReply};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -55,7 +56,8 @@ impl Record {
             return Err(Error::new(ErrorKind::NoStore, "The workspace does not exist, or the token may not see it."));
         }
         let workspace = &reply.json::<Json>()?["data"];
-        let (attributes, relationships) = (&workspace["attributes"], &workspace["relationships"]);
+        let attributes = &workspace["attributes"];
+        let relationships = &workspace["relationships"];
         Ok(Self {
             id: workspace["id"].as_str().ok_or_else(|| reply.malformed())?.to_owned(),
             project: relationships["project"]["data"]["id"].as_str().map(str::to_owned),
@@ -78,17 +80,17 @@ impl Hosted {
         kind: Kind,
         arguments: Arguments<'_>,
         workspace: Workspace<'_>,
-        site: &Site,
+        env: &RootEnv,
     ) -> Result<Self, Error> {
         arguments.expect(ARGUMENTS)?;
-        let organization = organization(kind, arguments, site)?;
-        let name = name(kind, arguments, workspace, site)?;
-        let host = host(kind, arguments, site)?;
-        let api = connect(backends, fetcher, arguments, site, &host)?;
+        let organization = organization(kind, arguments, env)?;
+        let name = name(kind, arguments, workspace, env)?;
+        let host = host(kind, arguments, env)?;
+        let api = connect(backends, fetcher, arguments, env, &host)?;
         let shown = show(&organization, &name, &host);
         let path = format!("organizations/{}/workspaces/{}", escape(&organization), escape(&name));
         let ask = || Record::fetch(&api, &path).map(Expiring::never);
-        let record = backends.cloud.records.get(site, (api.clone(), path.clone()), ask);
+        let record = backends.cloud.records.get(env, (api.clone(), path.clone()), ask);
         Ok(Self { record: record.map_err(|error| error.at(&shown))?, api, shown })
     }
 
@@ -103,7 +105,7 @@ impl Hosted {
             return Err(Error::new(ErrorKind::Unavailable, "The newest state is not ready to be downloaded."));
         };
         let reply = self.api.get(download)?;
-        if reply.status == 200 { Ok(Some(reply.body)) } else { Err(reply.failure(None)) }
+        if reply.status == 200 { Ok(Some(reply.body)) } else { Err(reply.error(None)) }
     }
 }
 
@@ -111,13 +113,13 @@ fn connect(
     backends: &Backends,
     fetcher: &Fetcher,
     arguments: Arguments<'_>,
-    site: &Site,
+    env: &RootEnv,
     host: &str,
 ) -> Result<Api, Error> {
-    let token = arguments.text("token")?.map_or_else(|| stored_token(fetcher, site, host), Ok)?;
+    let token = arguments.text("token")?.map_or_else(|| stored_token(fetcher, env, host), Ok)?;
     let url = fetcher.service(host, "tfe.v2", Some(&token));
     let url = url.map_err(|error| Error::new(ErrorKind::Unreadable, error.to_string()))?;
-    let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(site) })?;
+    let client = backends.client(env, &Transport { redirects: Redirects::Authorized, ..env.transport() })?;
     let pace = backends.cloud.paces.get(&url.origin(), Arc::default);
     Ok(Api { client, url, token, pace })
 }
@@ -126,37 +128,37 @@ fn show(organization: &str, name: &str, host: &str) -> String {
     format!("the workspace {organization}/{name} on {host}")
 }
 
-pub fn parts(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {
-    let server = host(kind, arguments, site).ok();
-    let container = organization(kind, arguments, site).ok();
-    let name = name(kind, arguments, workspace, site).ok();
+pub fn parts(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Parts {
+    let server = host(kind, arguments, env).ok();
+    let container = organization(kind, arguments, env).ok();
+    let name = name(kind, arguments, workspace, env).ok();
     let shown = show(or_unknown(&container), or_unknown(&name), or_unknown(&server));
     // The server takes no notice of case in names.
     let [server, container, name] = [server, container, name].map(|part| Some(part?.to_lowercase()));
     Parts { server, container, name, shown: Some(shown) }
 }
 
-fn host(kind: Kind, arguments: Arguments<'_>, site: &Site) -> Result<String, Error> {
-    let given = arguments.text_or("hostname", site, if kind == Kind::Cloud { "TF_CLOUD_HOSTNAME" } else { "" })?;
+fn host(kind: Kind, arguments: Arguments<'_>, env: &RootEnv) -> Result<String, Error> {
+    let given = arguments.text_or("hostname", env, if kind == Kind::Cloud { "TF_CLOUD_HOSTNAME" } else { "" })?;
     Ok(given.as_deref().map_or("app.terraform.io", |host| host.trim_end_matches(":443")).to_owned())
 }
 
-fn organization(kind: Kind, arguments: Arguments<'_>, site: &Site) -> Result<String, Error> {
-    arguments.required_or("organization", site, if kind == Kind::Cloud { "TF_CLOUD_ORGANIZATION" } else { "" })
+fn organization(kind: Kind, arguments: Arguments<'_>, env: &RootEnv) -> Result<String, Error> {
+    arguments.required_or("organization", env, if kind == Kind::Cloud { "TF_CLOUD_ORGANIZATION" } else { "" })
 }
 
 /// The workspace's name on the server.
-fn name(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Result<String, Error> {
-    if kind == Kind::Cloud { cloud_name(arguments, workspace, site) } else { remote_name(arguments, workspace) }
+fn name(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Result<String, Error> {
+    if kind == Kind::Cloud { cloud_name(arguments, workspace, env) } else { remote_name(arguments, workspace) }
 }
 
-fn cloud_name(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Result<String, Error> {
+fn cloud_name(arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Result<String, Error> {
     match (named_workspace(arguments)?, workspace) {
         (Some(name), Workspace::Named(other)) if other != name => {
             Err(unusable(format!("The cloud block has only the workspace `{name}`.")))
         }
         (Some(name), _) => Ok(name),
-        (None, _) => (workspace.name()?.map(str::to_owned).or_else(|| site.var("TF_WORKSPACE")))
+        (None, _) => (workspace.name()?.map(str::to_owned).or_else(|| env.var("TF_WORKSPACE")))
             .ok_or_else(|| unusable("The cloud block names no workspace, so choose one.")),
     }
 }
@@ -181,10 +183,10 @@ fn unusable(detail: impl Into<String>) -> Error {
 }
 
 /// The token for `host` from the root's own variables, or else from wherever the Terraform CLI would find one.
-fn stored_token(fetcher: &Fetcher, site: &Site, host: &str) -> Result<String, Error> {
+fn stored_token(fetcher: &Fetcher, env: &RootEnv, host: &str) -> Result<String, Error> {
     let names_host = |suffix: &str| suffix.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host);
     if let Some((_, token)) =
-        site.overrides.iter().rfind(|(name, _)| name.strip_prefix("TF_TOKEN_").is_some_and(names_host))
+        env.overrides.iter().rfind(|(name, _)| name.strip_prefix("TF_TOKEN_").is_some_and(names_host))
     {
         return Ok(token.clone());
     }

@@ -7,8 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-
-use crate::access::{Reply, Stopwatch};
+use tfwave_fetch::http::{Reply, Stopwatch};
 
 /// HCP Terraform's, which is assumed until the server has replied.
 const USUAL_LIMIT: f64 = 30.0;
@@ -110,7 +109,8 @@ mod tests {
 
     /// Of a thousand requests that are offered a millisecond apart, after replies with these limits and pauses.
     fn sent_in_a_second(replies: &[(Option<f64>, Duration)]) -> usize {
-        let (mut schedule, start) = (Schedule::default(), Instant::now());
+        let mut schedule = Schedule::default();
+        let start = Instant::now();
         for &(limit, pause) in replies {
             schedule.learn(start, limit, pause);
         }

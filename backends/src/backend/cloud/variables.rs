@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value as Json;
+use tfwave_fetch::http::escape;
 
 use super::{Hosted, Record};
-use crate::access::{Expiring, Site, escape};
+use crate::access::{Expiring, RootEnv};
 use crate::backend::Backends;
 use crate::error::{Error, ErrorKind};
 
@@ -52,7 +53,8 @@ struct Set<'j> {
 
 impl<'j> Set<'j> {
     fn new(set: &'j Json, workspace: &Record) -> Option<Self> {
-        let (attributes, relationships) = (&set["attributes"], &set["relationships"]);
+        let attributes = &set["attributes"];
+        let relationships = &set["relationships"];
         let is_for = |relationship: &str, id: &str| {
             relationships[relationship]["data"].as_array().into_iter().flatten().any(|target| target["id"] == id)
         };
@@ -72,13 +74,13 @@ impl<'j> Set<'j> {
 }
 
 impl Hosted {
-    pub fn variables(&self, backends: &Backends, site: &Site) -> Result<Option<Vec<WorkspaceVariable>>, Error> {
+    pub fn variables(&self, backends: &Backends, env: &RootEnv) -> Result<Option<Vec<WorkspaceVariable>>, Error> {
         if self.record.runs_locally {
             return Ok(None);
         }
         let list = |what: &str, path: String| {
             let ask = || self.api.list(what, &path, "").map(Arc::new).map(Expiring::never);
-            backends.cloud.lists.get(site, (self.api.clone(), path.clone()), ask)
+            backends.cloud.lists.get(env, (self.api.clone(), path.clone()), ask)
         };
         let workspace = format!("workspaces/{}", escape(&self.record.id));
         let own = list("its variables", format!("{workspace}/vars"))?;

@@ -1,9 +1,10 @@
 //! A bucket in Google Cloud Storage, and the token that opens it.
 
 use serde::Deserialize;
+use tfwave_fetch::http::{Client, Redirects, Request, Transport, escape};
 
 use super::{emulator, endpoint};
-use crate::access::{Bridge, Client, Request, Site, Transport, escape};
+use crate::access::{Bridge, RootEnv, ServiceReply};
 use crate::arguments::Arguments;
 use crate::backend::{Backends, Listed, all_pages};
 use crate::error::{Error, ErrorKind};
@@ -32,12 +33,12 @@ struct Item {
 }
 
 impl Bucket {
-    pub fn new(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Self, Error> {
+    pub fn new(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Self, Error> {
         let name = arguments.required("bucket")?;
-        let origin = endpoint(arguments, &site)?.origin().ascii_serialization();
-        let client = backends.agents.client(Transport { follow_redirects: true, ..Transport::of(&site) })?;
-        let bridge = Bridge { site, client };
-        let token = emulator(&bridge.site).is_none().then(|| backends.google.token(arguments, &bridge)).transpose()?;
+        let origin = endpoint(arguments, &env)?.origin().ascii_serialization();
+        let client = backends.client(&env, &Transport { redirects: Redirects::Authorized, ..env.transport() })?;
+        let bridge = Bridge { env, client };
+        let token = emulator(&bridge.env).is_none().then(|| backends.google.token(arguments, &bridge)).transpose()?;
         Ok(Self { name, client: bridge.client, origin, token })
     }
 
@@ -52,7 +53,7 @@ impl Bucket {
         match reply.status {
             200 => Ok(Some(reply.body)),
             404 => Ok(None),
-            _ => Err(reply.failure(None)),
+            _ => Err(reply.error(None)),
         }
     }
 

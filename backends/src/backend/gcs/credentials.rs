@@ -6,8 +6,9 @@ use reqsign_google::{
 };
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
+use tfwave_fetch::http::Request;
 
-use crate::access::{Bridge, Expiring, Keyring, Request};
+use crate::access::{Bridge, Expiring, Keyring, ServiceReply};
 use crate::arguments::Arguments;
 use crate::error::Error;
 
@@ -24,18 +25,18 @@ pub(crate) struct Keyrings {
 
 impl Keyrings {
     pub(super) fn token(&self, arguments: Arguments<'_>, bridge: &Bridge) -> Result<String, Error> {
-        let site = &bridge.site;
-        let given = arguments.text_or("credentials", site, "GOOGLE_BACKEND_CREDENTIALS GOOGLE_CREDENTIALS")?;
-        let token = match arguments.text_or("access_token", site, "GOOGLE_OAUTH_ACCESS_TOKEN")? {
+        let env = &bridge.env;
+        let given = arguments.text_or("credentials", env, "GOOGLE_BACKEND_CREDENTIALS GOOGLE_CREDENTIALS")?;
+        let token = match arguments.text_or("access_token", env, "GOOGLE_OAUTH_ACCESS_TOKEN")? {
             Some(token) => token,
-            None => self.own.get(site, given.clone(), || own_token(bridge, given))?,
+            None => self.own.get(env, given.clone(), || own_token(bridge, given))?,
         };
         let variables = "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT GOOGLE_IMPERSONATE_SERVICE_ACCOUNT";
-        let Some(account) = arguments.text_or("impersonate_service_account", site, variables)? else {
+        let Some(account) = arguments.text_or("impersonate_service_account", env, variables)? else {
             return Ok(token);
         };
         let delegates = arguments.list("impersonate_service_account_delegates")?;
-        self.impersonated.get(site, (token.clone(), account.clone(), delegates.clone()), || {
+        self.impersonated.get(env, (token.clone(), account.clone(), delegates.clone()), || {
             impersonate(bridge, &token, &account, &delegates)
                 .map_err(|error| error.while_signing_in(&format!("{account} cannot be impersonated.")))
         })
@@ -44,14 +45,12 @@ impl Keyrings {
 
 /// `given` is a credentials file's path or its text.
 fn own_token(bridge: &Bridge, given: Option<String>) -> Result<Expiring<String>, Error> {
-    let site = &bridge.site;
-    let credential = match (given, site.var("GOOGLE_APPLICATION_CREDENTIALS")) {
+    let env = &bridge.env;
+    let credential = match (given, env.var("GOOGLE_APPLICATION_CREDENTIALS")) {
         (Some(text), _) if text.trim_start().starts_with('{') => exchange(bridge, &text)?,
-        (Some(path), _) => exchange(bridge, &site.read("`credentials`", &path)?)?,
-        (None, Some(path)) => exchange(bridge, &site.read("GOOGLE_APPLICATION_CREDENTIALS", &path)?)?,
-        (None, None) if site.path(GCLOUD_FILE).exists() => {
-            exchange(bridge, &site.read("gcloud's login", GCLOUD_FILE)?)?
-        }
+        (Some(path), _) => exchange(bridge, &env.read("`credentials`", &path)?)?,
+        (None, Some(path)) => exchange(bridge, &env.read("GOOGLE_APPLICATION_CREDENTIALS", &path)?)?,
+        (None, None) if env.path(GCLOUD_FILE).exists() => exchange(bridge, &env.read("gcloud's login", GCLOUD_FILE)?)?,
         (None, None) => ask_instance(bridge)?,
     };
     let token = credential.token.ok_or_else(|| Error::credentials("The Google credentials gave no access token."))?;
@@ -95,7 +94,7 @@ fn impersonate(bridge: &Bridge, token: &str, account: &str, delegates: &[String]
     }
 
     let resource = |account: &str| format!("projects/-/serviceAccounts/{account}");
-    let api = bridge.site.var("GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT");
+    let api = bridge.env.var("GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT");
     let api = api.as_deref().unwrap_or("https://iamcredentials.googleapis.com/v1").trim_end_matches('/');
     let body = json!({"scope": [SCOPE], "delegates": delegates.iter().map(|it| resource(it)).collect::<Vec<_>>()});
     let url = format!("{api}/{}:generateAccessToken", resource(account));

@@ -13,7 +13,7 @@ pub(super) use self::credentials::Keyrings;
 use super::{
     Backends, DEFAULT_WORKSPACE, Parts, Workspace, authority, join_name, names_between, or_unknown, server_url,
 };
-use crate::access::Site;
+use crate::access::RootEnv;
 use crate::arguments::Arguments;
 use crate::error::Error;
 
@@ -34,12 +34,12 @@ impl Object {
         backends: &Backends,
         arguments: Arguments<'_>,
         workspace: Workspace<'_>,
-        site: Site,
+        env: RootEnv,
     ) -> Result<Self, Error> {
-        check(arguments, &site)?;
+        check(arguments, &env)?;
         let name = object_name(arguments, workspace)?;
-        let customer_key = customer_key(arguments, &site)?;
-        Ok(Self { bucket: Bucket::new(backends, arguments, site)?, name, customer_key })
+        let customer_key = customer_key(arguments, &env)?;
+        Ok(Self { bucket: Bucket::new(backends, arguments, env)?, name, customer_key })
     }
 
     pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
@@ -57,30 +57,30 @@ impl Object {
     }
 }
 
-fn check(arguments: Arguments<'_>, site: &Site) -> Result<(), Error> {
+fn check(arguments: Arguments<'_>, env: &RootEnv) -> Result<(), Error> {
     arguments.expect(&[ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
-    match arguments.text_or("universe_domain", site, "GOOGLE_BACKEND_UNIVERSE_DOMAIN")?.as_deref() {
+    match arguments.text_or("universe_domain", env, "GOOGLE_BACKEND_UNIVERSE_DOMAIN")?.as_deref() {
         None | Some("googleapis.com") => Ok(()),
         Some(_) => Err(arguments.invalid("universe_domain", "is not supported by tfwave, unless it is googleapis.com")),
     }
 }
 
-pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Vec<String>, Error> {
-    check(arguments, &site)?;
+pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Vec<String>, Error> {
+    check(arguments, &env)?;
     let mut prefix = join_name(&[&arguments.text("prefix")?.unwrap_or_default()]);
     if !prefix.is_empty() {
         prefix.push('/');
     }
-    let objects = Bucket::new(backends, arguments, site)?.list(&prefix, "&delimiter=%2F")?;
+    let objects = Bucket::new(backends, arguments, env)?.list(&prefix, "&delimiter=%2F")?;
     Ok(names_between(&objects, &prefix, ".tfstate"))
 }
 
-pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site) -> Parts {
+pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Parts {
     let container = arguments.required("bucket").ok();
     // Without a bucket either, the prefix is surely given elsewhere too.
     let name = object_name(arguments, workspace).ok().filter(|_| container.is_some() || arguments.has("prefix"));
     let mut shown = format!("gs://{}/{}", or_unknown(&container), or_unknown(&name));
-    let mut server = endpoint(arguments, site).ok().map(|url| authority(&url));
+    let mut server = endpoint(arguments, env).ok().map(|url| authority(&url));
     match &mut server {
         Some(host) if host.ends_with(".googleapis.com") => host.clear(),
         Some(host) => shown += &format!(" at {host}"),
@@ -94,19 +94,19 @@ fn object_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<Str
     Ok(join_name(&[&arguments.text("prefix")?.unwrap_or_default(), &file]))
 }
 
-fn emulator(site: &Site) -> Option<String> {
-    site.var("STORAGE_EMULATOR_HOST").map(|host| if host.contains("://") { host } else { format!("http://{host}") })
+fn emulator(env: &RootEnv) -> Option<String> {
+    env.var("STORAGE_EMULATOR_HOST").map(|host| if host.contains("://") { host } else { format!("http://{host}") })
 }
 
-fn endpoint(arguments: Arguments<'_>, site: &Site) -> Result<url::Url, Error> {
+fn endpoint(arguments: Arguments<'_>, env: &RootEnv) -> Result<url::Url, Error> {
     let variables = "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT GOOGLE_STORAGE_CUSTOM_ENDPOINT";
-    let given = arguments.text_or("storage_custom_endpoint", site, variables)?.or_else(|| emulator(site));
+    let given = arguments.text_or("storage_custom_endpoint", env, variables)?.or_else(|| emulator(env));
     server_url("the storage endpoint", given.as_deref().unwrap_or("storage.googleapis.com"))
 }
 
-fn customer_key(arguments: Arguments<'_>, site: &Site) -> Result<Option<Vec<u8>>, Error> {
-    let Some(given) = arguments.text_or("encryption_key", site, "GOOGLE_ENCRYPTION_KEY")? else { return Ok(None) };
-    let text = if site.path(&given).is_file() { site.read("`encryption_key`", &given)? } else { given };
+fn customer_key(arguments: Arguments<'_>, env: &RootEnv) -> Result<Option<Vec<u8>>, Error> {
+    let Some(given) = arguments.text_or("encryption_key", env, "GOOGLE_ENCRYPTION_KEY")? else { return Ok(None) };
+    let text = if env.path(&given).is_file() { env.read("`encryption_key`", &given)? } else { given };
     let key = BASE64_STANDARD.decode(text.trim()).ok().filter(|key| key.len() == 32);
     key.map(Some).ok_or_else(|| arguments.invalid("encryption_key", "must be 32 bytes in base64, or a file of that"))
 }

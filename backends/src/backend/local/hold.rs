@@ -9,8 +9,9 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
+use tfwave_fetch::http::Retry;
 
-use super::failure;
+use super::io_error;
 use crate::error::{Error, ErrorKind};
 use crate::lock::Claim;
 
@@ -26,7 +27,7 @@ pub(crate) struct Hold {
 impl Hold {
     pub fn take(path: &Path, claim: &Claim) -> Result<Self, Error> {
         let was_missing = !path.exists();
-        let file = open(path).map_err(|error| failure(&error, ErrorKind::Unwritable))?;
+        let file = open(path).map_err(|error| io_error(&error, ErrorKind::Unwritable))?;
         let info = beside(path, ".", ".lock.info");
         match lock(&file) {
             // The last holder may have removed the file just after it was opened here.
@@ -35,13 +36,13 @@ impl Hold {
             Err(Errno::EAGAIN | Errno::EACCES) => {
                 return Err(Claim::parse(&fs::read(info).unwrap_or_default()).refusal());
             }
-            Err(errno) => return Err(failure(&errno.into(), ErrorKind::Unwritable)),
+            Err(errno) => return Err(io_error(&errno.into(), ErrorKind::Unwritable)),
         }
         let mut hold =
             Self { file, path: path.to_owned(), was_missing, first_content: Vec::new(), is_backed_up: false };
         let described = write_private(&info, claim.json(&path.to_string_lossy()).as_bytes());
         let read = described.and_then(|_| (&hold.file).read_to_end(&mut hold.first_content));
-        read.map_err(|error| failure(&error, ErrorKind::Unwritable))?;
+        read.map_err(|error| io_error(&error, ErrorKind::Unwritable))?;
         Ok(hold)
     }
 
@@ -56,21 +57,22 @@ impl Hold {
     /// Whatever fails, the file is left whole: as it was, or with `bytes`.
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let next = beside(&self.path, "", ".next");
-        let length = self.prepare(bytes, &next).map_err(|error| failure(&error, ErrorKind::Unwritable))?;
+        let length = self.prepare(bytes, &next).map_err(|error| io_error(&error, ErrorKind::Unwritable))?;
         let Err(error) = self.overwrite(bytes, length) else {
-            return fs::remove_file(next).map_err(|error| failure(&error, ErrorKind::Unwritable));
+            return fs::remove_file(next).map_err(|error| io_error(&error, ErrorKind::Unwritable));
         };
         // A file system that copies on write needs new space even to overwrite, but not to rename.
         let advice = match fs::canonicalize(&self.path).and_then(|real| fs::rename(&next, real)) {
             Ok(()) => "A whole copy has taken its place.".to_owned(),
             Err(_) => format!("It may be damaged. Replace it with the whole copy in {}.", next.display()),
         };
-        Err(failure(&error, ErrorKind::Unwritable).followed_by(&advice))
+        Err(io_error(&error, ErrorKind::Unwritable).followed_by(&advice))
     }
 
     /// Does all that takes space, and nothing that could harm the state. Returns the file's length.
     fn prepare(&mut self, bytes: &[u8], next: &Path) -> io::Result<usize> {
-        let (own, named) = (self.file.metadata()?, fs::metadata(&self.path)?);
+        let own = self.file.metadata()?;
+        let named = fs::metadata(&self.path)?;
         if (own.dev(), own.ino()) != (named.dev(), named.ino()) {
             return Err(io::Error::other("another file has taken its place"));
         }
@@ -134,7 +136,8 @@ fn open(path: &Path) -> io::Result<File> {
 #[cfg(target_os = "linux")]
 fn lock(file: &File) -> nix::Result<()> {
     use nix::{fcntl, libc};
-    let (l_type, l_whence) = (libc::F_WRLCK as libc::c_short, libc::SEEK_SET as libc::c_short);
+    let l_type = libc::F_WRLCK as libc::c_short;
+    let l_whence = libc::SEEK_SET as libc::c_short;
     let whole_file = libc::flock { l_type, l_whence, l_start: 0, l_len: 0, l_pid: 0 };
     fcntl::fcntl(file, fcntl::F_OFD_SETLK(&whole_file)).map(drop)
 }
@@ -166,7 +169,8 @@ mod tests {
     /// A file that is sealed against growing stands in for one on a full disk.
     #[test]
     fn a_state_that_cannot_grow_is_left_as_it_was() {
-        let (old, new) = (vec![b'1'; 1 << 22], vec![b'2'; 1 << 23]);
+        let old = vec![b'1'; 1 << 22];
+        let new = vec![b'2'; 1 << 23];
         let mut file = File::from(memfd_create("state", MFdFlags::MFD_ALLOW_SEALING).unwrap());
         file.write_all(&old).unwrap();
         fcntl(&file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_GROW)).unwrap();

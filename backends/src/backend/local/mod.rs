@@ -30,11 +30,11 @@ impl File {
             Ok(metadata) if !metadata.is_file() => Err(io::Error::other("not a regular file")),
             found => found.and_then(|_| fs::canonicalize(&path)),
         };
-        found.map(|real| Some(Self(real))).map_err(|error| failure(&error, ErrorKind::Unreadable).at(&path.display()))
+        found.map(|real| Some(Self(real))).map_err(|error| io_error(&error, ErrorKind::Unreadable).at(&path.display()))
     }
 
     pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
-        fs::read(&self.0).map(Some).map_err(|error| failure(&error, ErrorKind::Unreadable))
+        fs::read(&self.0).map(Some).map_err(|error| io_error(&error, ErrorKind::Unreadable))
     }
 }
 
@@ -50,7 +50,7 @@ pub fn workspaces(arguments: Arguments<'_>, folder: &Path) -> Result<Vec<String>
     let parent = setting(arguments, "workspace_dir", WORKSPACES_FOLDER, folder)?;
     let entries = match fs::read_dir(&parent).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        entries => entries.map_err(|error| failure(&error, ErrorKind::Unreadable).at(&parent.display()))?,
+        entries => entries.map_err(|error| io_error(&error, ErrorKind::Unreadable).at(&parent.display()))?,
     };
     let folders = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     Ok(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
@@ -98,7 +98,7 @@ impl RealPaths {
     }
 }
 
-fn failure(error: &io::Error, otherwise: ErrorKind) -> Error {
+fn io_error(error: &io::Error, otherwise: ErrorKind) -> Error {
     let kind = if error.kind() == io::ErrorKind::PermissionDenied { ErrorKind::Denied } else { otherwise };
     Error::new(kind, format!("The system says: {error}."))
 }

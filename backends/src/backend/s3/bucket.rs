@@ -1,8 +1,10 @@
 //! A bucket in S3, and the keys that open it.
 
+use tfwave_fetch::http::{Reply, Request, escape, escape_path};
+
 use super::Session;
 use super::service::{Keys, Service};
-use crate::access::{Reply, Request, escape, escape_path, xml_text, xml_texts};
+use crate::access::{ServiceReply, xml_text, xml_texts};
 use crate::arguments::Arguments;
 use crate::backend::{Listed, all_pages};
 use crate::error::{Error, ErrorKind};
@@ -41,7 +43,7 @@ impl Bucket {
         match reply.status {
             200 => Ok(Some(reply.body)),
             404 if xml_text(&reply.body, "Code").as_deref() == Some("NoSuchKey") => Ok(None),
-            _ => Err(self.failure(&reply)),
+            _ => Err(self.error(&reply)),
         }
     }
 
@@ -51,7 +53,7 @@ impl Bucket {
             let reply =
                 self.send(Request::get(&format!("{}?{resume}list-type=2&prefix={}", self.url(""), escape(prefix))))?;
             if reply.status != 200 {
-                return Err(self.failure(&reply));
+                return Err(self.error(&reply));
             }
             let texts = |name| xml_texts(&reply.body, name).ok_or_else(|| reply.malformed());
             let next = xml_text(&reply.body, "NextContinuationToken");
@@ -64,13 +66,13 @@ impl Bucket {
         })
     }
 
-    pub fn failure(&self, reply: &Reply) -> Error {
+    pub fn error(&self, reply: &Reply) -> Error {
         match (xml_text(&reply.body, "Code").as_deref(), reply.header("x-amz-bucket-region")) {
             (Some("NoSuchBucket"), _) => Error::new(ErrorKind::NoStore, "The bucket does not exist."),
             (_, Some(region)) if region != self.s3.region => {
                 Error::configuration(format!("The bucket is in {region}, but `region` is {}.", self.s3.region))
             }
-            (code, _) => reply.failure(code),
+            (code, _) => reply.error(code),
         }
     }
 }

@@ -11,7 +11,7 @@ use super::instance::MetadataService;
 use super::profiles::{Profiles, Section};
 use super::service::{Keys, Service, Services};
 use super::sts::{self, AwsCaller, Role};
-use crate::access::{Bridge, Expiring, Keyring, Site};
+use crate::access::{Bridge, Expiring, Keyring, RootEnv};
 use crate::arguments::Arguments;
 use crate::error::Error;
 
@@ -44,29 +44,29 @@ pub(super) enum Source {
 impl Chain {
     pub fn find(
         arguments: Arguments<'_>,
-        site: &Site,
+        env: &RootEnv,
         profiles: &Profiles,
         services: &Services,
     ) -> Result<Self, Error> {
         let roles = Vec::from_iter(Role::of_backend(arguments)?);
-        let mut search = Search { arguments, site, profiles, services, visited: Vec::new(), roles };
+        let mut search = Search { arguments, env, profiles, services, visited: Vec::new(), roles };
         let source = Self::Source(search.source()?);
         Ok(search.roles.into_iter().rfold(source, |base, role| Self::Role(Box::new(base), services.sts.clone(), role)))
     }
 
     /// A program may read any variable, but roots with equal keys or tokens can share what comes of them.
-    fn sharing(&self, site: &Site) -> Site {
+    fn sharing(&self, env: &RootEnv) -> RootEnv {
         match self {
-            Self::Role(base, ..) => base.sharing(site),
-            Self::Source(Source::Keys(_) | Source::WebToken(..) | Source::Instance(_)) => site.without_overrides(),
-            Self::Source(_) => site.clone(),
+            Self::Role(base, ..) => base.sharing(env),
+            Self::Source(Source::Keys(_) | Source::WebToken(..) | Source::Instance(_)) => env.without_overrides(),
+            Self::Source(_) => env.clone(),
         }
     }
 }
 
 impl Keyrings {
     pub(super) fn keys(&self, bridge: &Bridge, chain: &Chain) -> Result<Keys, Error> {
-        self.keys.get(&chain.sharing(&bridge.site), chain.clone(), || match chain {
+        self.keys.get(&chain.sharing(&bridge.env), chain.clone(), || match chain {
             Chain::Source(source) => source.keys(bridge),
             Chain::Role(base, sts, role) => role.assume(sts, &self.keys(bridge, base)?),
         })
@@ -74,19 +74,19 @@ impl Keyrings {
 
     pub(super) fn caller(&self, bridge: &Bridge, chain: &Chain, sts: &Service) -> Result<AwsCaller, Error> {
         let ask = || sts::caller(sts, &self.keys(bridge, chain)?).map(Expiring::never);
-        self.callers.get(&chain.sharing(&bridge.site), (chain.clone(), sts.clone()), ask)
+        self.callers.get(&chain.sharing(&bridge.env), (chain.clone(), sts.clone()), ask)
     }
 
     pub(super) fn account_alias(&self, bridge: &Bridge, chain: &Chain, iam: &Service) -> Result<String, Error> {
         let ask = || sts::account_alias(iam, &self.keys(bridge, chain)?).map(Expiring::never);
-        self.aliases.get(&chain.sharing(&bridge.site), (chain.clone(), iam.clone()), ask)
+        self.aliases.get(&chain.sharing(&bridge.env), (chain.clone(), iam.clone()), ask)
     }
 }
 
 /// The walk from the backend's arguments, through profiles, to a source.
 struct Search<'s> {
     arguments: Arguments<'s>,
-    site: &'s Site,
+    env: &'s RootEnv,
     profiles: &'s Profiles,
     services: &'s Services,
     visited: Vec<&'s str>,
@@ -96,7 +96,8 @@ struct Search<'s> {
 
 impl<'s> Search<'s> {
     fn source(&mut self) -> Result<Source, Error> {
-        let (arguments, site) = (self.arguments, self.site);
+        let arguments = self.arguments;
+        let env = self.env;
         if arguments.has("assume_role_with_web_identity") {
             return self.web_identity();
         }
@@ -113,10 +114,10 @@ impl<'s> Search<'s> {
             if let Some(keys) = self.environment_keys() {
                 return Ok(Source::Keys(keys));
             }
-            if let Some(path) = site.var("AWS_WEB_IDENTITY_TOKEN_FILE") {
-                let arn = site.var("AWS_ROLE_ARN");
+            if let Some(path) = env.var("AWS_WEB_IDENTITY_TOKEN_FILE") {
+                let arn = env.var("AWS_ROLE_ARN");
                 let arn = arn.ok_or_else(|| Error::credentials("AWS_WEB_IDENTITY_TOKEN_FILE needs AWS_ROLE_ARN."))?;
-                let role = Role::new(arn, site.var("AWS_ROLE_SESSION_NAME"));
+                let role = Role::new(arn, env.var("AWS_ROLE_SESSION_NAME"));
                 return Ok(Source::WebTokenFile(self.services.sts.clone(), role, path));
             }
         }
@@ -125,31 +126,33 @@ impl<'s> Search<'s> {
 
     fn web_identity(&self) -> Result<Source, Error> {
         let names = "role_arn duration policy policy_arns session_name web_identity_token web_identity_token_file";
-        let (given, site) = (self.arguments.nested("assume_role_with_web_identity", names)?, self.site);
-        let session_name = given.text_or("session_name", site, "AWS_ROLE_SESSION_NAME")?;
-        let role = Role::of_arguments(given, given.required_or("role_arn", site, "AWS_ROLE_ARN")?, session_name)?;
+        let given = self.arguments.nested("assume_role_with_web_identity", names)?;
+        let env = self.env;
+        let session_name = given.text_or("session_name", env, "AWS_ROLE_SESSION_NAME")?;
+        let role = Role::of_arguments(given, given.required_or("role_arn", env, "AWS_ROLE_ARN")?, session_name)?;
         let sts = self.services.sts.clone();
         let variable = if given.has("web_identity_token_file") { "" } else { "AWS_WEB_IDENTITY_TOKEN" };
-        Ok(match given.text_or("web_identity_token", site, variable)? {
+        Ok(match given.text_or("web_identity_token", env, variable)? {
             Some(token) => Source::WebToken(sts, role, token),
             None => {
-                let path = given.required_or("web_identity_token_file", site, "AWS_WEB_IDENTITY_TOKEN_FILE")?;
+                let path = given.required_or("web_identity_token_file", env, "AWS_WEB_IDENTITY_TOKEN_FILE")?;
                 Source::WebTokenFile(sts, role, path)
             }
         })
     }
 
     fn environment_keys(&self) -> Option<Keys> {
-        let site = self.site;
+        let env = self.env;
         Some(Keys {
-            id: site.var("AWS_ACCESS_KEY_ID AWS_ACCESS_KEY")?,
-            secret: site.var("AWS_SECRET_ACCESS_KEY AWS_SECRET_KEY")?,
-            session_token: site.var("AWS_SESSION_TOKEN"),
+            id: env.var("AWS_ACCESS_KEY_ID AWS_ACCESS_KEY")?,
+            secret: env.var("AWS_SECRET_ACCESS_KEY AWS_SECRET_KEY")?,
+            session_token: env.var("AWS_SESSION_TOKEN"),
         })
     }
 
     fn follow_profiles(&mut self) -> Result<Source, Error> {
-        let (mut name, mut profile) = (self.profiles.selected_name.as_str(), self.profiles.selected());
+        let mut name = self.profiles.selected_name.as_str();
+        let mut profile = self.profiles.selected();
         loop {
             let refuse = |problem: &str| Error::credentials(format!("The AWS profile `{name}` {problem}."));
             // A profile may be its own source, if it has keys beside its role.
@@ -204,7 +207,7 @@ impl<'s> Search<'s> {
     }
 
     fn machine(&self) -> Result<Source, Error> {
-        match self.site.var("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI AWS_CONTAINER_CREDENTIALS_FULL_URI") {
+        match self.env.var("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI AWS_CONTAINER_CREDENTIALS_FULL_URI") {
             Some(_) => Ok(Source::Container),
             None => self.instance(),
         }
@@ -212,10 +215,10 @@ impl<'s> Search<'s> {
 
     fn instance(&self) -> Result<Source, Error> {
         let skipped = self.arguments.flag("skip_metadata_api_check")?;
-        if skipped == Some(true) || self.site.is_true("AWS_EC2_METADATA_DISABLED") {
+        if skipped == Some(true) || self.env.is_true("AWS_EC2_METADATA_DISABLED") {
             return Err(Error::credentials(format!("{NOT_FOUND} Instance metadata is turned off.")));
         }
-        MetadataService::new(self.arguments, self.site, self.profiles.selected()).map(Source::Instance)
+        MetadataService::new(self.arguments, self.env, self.profiles.selected()).map(Source::Instance)
     }
 }
 
@@ -226,12 +229,12 @@ impl Source {
         let credential = match self {
             Source::Keys(keys) => return Ok(Expiring::never(keys.clone())),
             Source::WebToken(sts, role, token) => return role.assume_with_token(sts, token),
-            Source::WebTokenFile(sts, role, path) => return role.assume_with_token_file(sts, &bridge.site, path),
+            Source::WebTokenFile(sts, role, path) => return role.assume_with_token_file(sts, &bridge.env, path),
             Source::Process(command) => return run_process(bridge, command),
             Source::Sso { profile, config_file, url } => {
                 let mut bridge = bridge.clone();
                 let config_file = config_file.as_ref().map(|path| path.display().to_string());
-                bridge.site.overrides.extend(config_file.map(|path| ("AWS_CONFIG_FILE".to_owned(), path)));
+                bridge.env.overrides.extend(config_file.map(|path| ("AWS_CONFIG_FILE".to_owned(), path)));
                 let mut provider = SSOCredentialProvider::new().with_profile(profile);
                 if let Some(url) = url {
                     provider = provider.with_endpoint(format!("{url}/federation/credentials"));

@@ -6,9 +6,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::Md5;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
+use tfwave_fetch::http::Retry;
+use tfwave_fetch::http::{Reply, Request, escape};
 
 use super::Object;
-use crate::access::{Reply, Request, escape};
+use crate::access::ServiceReply;
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 use crate::lock::Claim;
@@ -84,7 +86,7 @@ impl Hold {
             match reply.status {
                 200 => {}
                 409 | 412 => hold.recognize(object.download(LOCK_SUFFIX))?,
-                _ => return Err(object.bucket.failure(&reply)),
+                _ => return Err(object.bucket.error(&reply)),
             }
         }
         let item = json!({"LockID": {"S": object.lock_id()}, "Info": {"S": info}});
@@ -178,7 +180,7 @@ impl Object {
 
     fn expect_success(&self, request: Request) -> Result<(), Error> {
         let reply = self.bucket.send(request)?;
-        if matches!(reply.status, 200 | 204) { Ok(()) } else { Err(self.bucket.failure(&reply)) }
+        if matches!(reply.status, 200 | 204) { Ok(()) } else { Err(self.bucket.error(&reply)) }
     }
 
     fn lock_item(&self) -> Result<Option<Vec<u8>>, Error> {
@@ -197,16 +199,16 @@ impl Object {
         let request = Request::post(&format!("{}/", dynamodb.url), "application/x-amz-json-1.0", query.to_string());
         let reply =
             dynamodb.send(request.header("x-amz-target", &format!("DynamoDB_20120810.{action}")), &self.bucket.keys)?;
-        if reply.status == 200 { reply.json() } else { Err(table_failure(&reply)) }
+        if reply.status == 200 { reply.json() } else { Err(table_error(&reply)) }
     }
 }
 
-fn table_failure(reply: &Reply) -> Error {
+fn table_error(reply: &Reply) -> Error {
     let body: Json = serde_json::from_slice(&reply.body).unwrap_or_default();
     match body["__type"].as_str().and_then(|name| name.rsplit('#').next()) {
         Some("ConditionalCheckFailedException") => Claim::default().refusal(),
         Some("ResourceNotFoundException") => Error::new(ErrorKind::NoStore, "The DynamoDB table does not exist."),
-        Some("ThrottlingException" | "ProvisionedThroughputExceededException") => reply.failure(Some("Throttling")),
-        code => reply.failure(code),
+        Some("ThrottlingException" | "ProvisionedThroughputExceededException") => reply.error(Some("Throttling")),
+        code => reply.error(code),
     }
 }

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use tfwave_fetch::http::{Client, Reply, Request, escape};
 
 use super::profiles::Section;
 use super::service::Keys;
-use crate::access::{Client, Expiring, Reply, Request, Site, escape};
+use crate::access::{Expiring, RootEnv, ServiceReply};
 use crate::arguments::Arguments;
 use crate::error::Error;
 
@@ -23,15 +24,15 @@ pub(super) struct MetadataService {
 }
 
 impl MetadataService {
-    pub fn new(arguments: Arguments<'_>, site: &Site, profile: &Section) -> Result<Self, Error> {
+    pub fn new(arguments: Arguments<'_>, env: &RootEnv, profile: &Section) -> Result<Self, Error> {
         let setting = |name: &str| {
-            let given = arguments.text_or(name, site, &format!("AWS_{}", name.to_uppercase()))?;
+            let given = arguments.text_or(name, env, &format!("AWS_{}", name.to_uppercase()))?;
             Ok::<_, Error>(given.or_else(|| profile.text(name)))
         };
         let is = |name, value| Ok::<_, Error>(setting(name)?.is_some_and(|it| it.eq_ignore_ascii_case(value)));
         let is_ipv6 = is("ec2_metadata_service_endpoint_mode", "ipv6")?;
         let usual = if is_ipv6 { "http://[fd00:ec2::254]" } else { "http://169.254.169.254" };
-        let url = setting("ec2_metadata_service_endpoint")?.or_else(|| site.var("AWS_METADATA_URL"));
+        let url = setting("ec2_metadata_service_endpoint")?.or_else(|| env.var("AWS_METADATA_URL"));
         Ok(Self {
             url: url.as_deref().unwrap_or(usual).trim_end_matches('/').trim_end_matches("/latest").to_owned(),
             may_skip_token: !is("ec2_metadata_v1_disabled", "true")?,
@@ -52,7 +53,7 @@ impl MetadataService {
         let mut reply = self.ask(client)?;
         for _ in 1..TRIES {
             // A token may have been needed after all, and only slow to come.
-            if reply.status == 401 || reply.failure(None).is_transient() {
+            if reply.status == 401 || reply.is_transient() {
                 reply = self.ask(client)?;
             }
         }
@@ -75,16 +76,16 @@ impl MetadataService {
         if roles.status != 200 {
             return Ok(roles);
         }
-        get(&escape(String::from_utf8_lossy(&roles.body).lines().next().ok_or_else(|| roles.malformed())?))
+        Ok(get(&escape(String::from_utf8_lossy(&roles.body).lines().next().ok_or_else(|| roles.malformed())?))?)
     }
 
     /// As in the AWS SDK, every failure but status 400 leads on to version 1.
     fn token(&self, client: &Client) -> Result<Option<String>, Error> {
-        let request = Request::put(&format!("{}/latest/api/token", self.url), "text/plain", &[]);
+        let request = Request::put(&format!("{}/latest/api/token", self.url), "text/plain", "");
         match client.within(TOKEN_PATIENCE).send(request.header("x-aws-ec2-metadata-token-ttl-seconds", "300")) {
             Ok(reply) if reply.status == 200 => Ok(Some(String::from_utf8_lossy(&reply.body).trim().to_owned())),
-            Ok(reply) if reply.status == 400 || !self.may_skip_token => Err(reply.failure(None)),
-            Err(error) if !self.may_skip_token => Err(error),
+            Ok(reply) if reply.status == 400 || !self.may_skip_token => Err(reply.error(None)),
+            Err(error) if !self.may_skip_token => Err(error.into()),
             _ => Ok(None),
         }
     }

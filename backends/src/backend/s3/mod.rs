@@ -15,6 +15,7 @@ use std::{fmt, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::{Digest, Md5};
+use tfwave_fetch::http::Request;
 
 pub(crate) use self::bucket::Bucket;
 pub(super) use self::credentials::Keyrings;
@@ -25,7 +26,7 @@ use self::service::{Endpoints, Service};
 pub(crate) use self::session::Session;
 pub use self::sts::AwsCaller;
 use super::{Backends, Parts, Workspace, join_name, names_between, or_unknown};
-use crate::access::{Expiring, Request, Site};
+use crate::access::{Expiring, RootEnv};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -63,14 +64,14 @@ impl Object {
         backends: &Backends,
         arguments: Arguments<'_>,
         workspace: Workspace<'_>,
-        site: Site,
+        env: RootEnv,
     ) -> Result<Self, Error> {
         check_names(arguments)?;
         let name = object_name(arguments, workspace)?;
         workspace_prefix(arguments)?;
-        let customer_key = customer_key(arguments, &site)?;
+        let customer_key = customer_key(arguments, &env)?;
         let writing = Writing::new(arguments, customer_key.is_some())?;
-        let session = Session::new(backends, arguments, site)?;
+        let session = Session::new(backends, arguments, env)?;
         let bucket = Bucket::new(&session, arguments)?;
         let table = arguments.text("dynamodb_table")?.map(|table| (session.services.dynamodb, table));
         let in_named_workspace = workspace != Workspace::Default;
@@ -121,26 +122,26 @@ fn check_names(arguments: Arguments<'_>) -> Result<(), Error> {
     arguments.required("bucket").map(drop)
 }
 
-pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, site: Site) -> Result<Vec<String>, Error> {
+pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Vec<String>, Error> {
     check_names(arguments)?;
     let suffix = format!("/{}", object_name(arguments, Workspace::Default)?);
     let mut prefix = workspace_prefix(arguments)?;
     if !prefix.is_empty() {
         prefix.push('/');
     }
-    let bucket = Bucket::new(&Session::new(backends, arguments, site.clone())?, arguments)?;
+    let bucket = Bucket::new(&Session::new(backends, arguments, env.clone())?, arguments)?;
     // Many roots often keep their workspaces under one prefix.
     let list = || bucket.list(&prefix).map(Arc::new).map(Expiring::never);
-    let objects = backends.s3_listings.get(&site.without_overrides(), (bucket.clone(), prefix.clone()), list)?;
+    let objects = backends.s3_listings.get(&env.without_overrides(), (bucket.clone(), prefix.clone()), list)?;
     Ok(names_between(&objects, &prefix, &suffix))
 }
 
-pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, site: &Site, files: &SharedFiles) -> Parts {
+pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv, files: &SharedFiles) -> Parts {
     let container = arguments.required("bucket").ok();
     let name = object_name(arguments, workspace).ok();
     let mut shown = format!("s3://{}/{}", or_unknown(&container), or_unknown(&name));
-    let server = files.profiles(arguments, site).and_then(|profiles| {
-        let endpoints = Endpoints { arguments, site, profiles: &profiles };
+    let server = files.profiles(arguments, env).and_then(|profiles| {
+        let endpoints = Endpoints { arguments, env, profiles: &profiles };
         match endpoints.third_party_s3()? {
             Some(server) => {
                 shown += &format!(" at {server}");
@@ -171,8 +172,8 @@ fn without_outer_slash(arguments: Arguments<'_>, name: &str, path: String) -> Re
 }
 
 /// Terraform uses the key only together with `encrypt`.
-fn customer_key(arguments: Arguments<'_>, site: &Site) -> Result<Option<Vec<u8>>, Error> {
-    let Some(text) = arguments.text_or("sse_customer_key", site, "AWS_SSE_CUSTOMER_KEY")? else { return Ok(None) };
+fn customer_key(arguments: Arguments<'_>, env: &RootEnv) -> Result<Option<Vec<u8>>, Error> {
+    let Some(text) = arguments.text_or("sse_customer_key", env, "AWS_SSE_CUSTOMER_KEY")? else { return Ok(None) };
     let key = BASE64_STANDARD.decode(text).ok().filter(|key| key.len() == 32);
     let key = key.ok_or_else(|| arguments.invalid("sse_customer_key", "must be 32 bytes in base64"))?;
     Ok(arguments.flag("encrypt")?.unwrap_or_default().then_some(key))

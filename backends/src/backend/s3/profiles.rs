@@ -8,7 +8,7 @@ use std::{fs, io};
 use ini::{Ini, ParseOption};
 use tfwave_fetch::Memo;
 
-use crate::access::Site;
+use crate::access::RootEnv;
 use crate::arguments::Arguments;
 use crate::error::Error;
 
@@ -44,10 +44,10 @@ struct Choice {
 }
 
 impl Choice {
-    fn new(arguments: Arguments<'_>, site: &Site) -> Result<Self, Error> {
+    fn new(arguments: Arguments<'_>, env: &RootEnv) -> Result<Self, Error> {
         let paths = |given: Vec<String>, variables, usual: &str| {
-            let fallback = || vec![site.var(variables).unwrap_or_else(|| usual.to_owned())];
-            if given.is_empty() { fallback() } else { given }.iter().map(|path| site.path(path)).collect()
+            let fallback = || vec![env.var(variables).unwrap_or_else(|| usual.to_owned())];
+            if given.is_empty() { fallback() } else { given }.iter().map(|path| env.path(path)).collect()
         };
         let config_files = arguments.list("shared_config_files")?;
         let mut credentials_files = arguments.list("shared_credentials_files")?;
@@ -55,7 +55,7 @@ impl Choice {
         Ok(Self {
             config_files: paths(config_files, "AWS_SHARED_CONFIG_FILE AWS_CONFIG_FILE", "~/.aws/config"),
             credentials_files: paths(credentials_files, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
-            profile: arguments.text_or("profile", site, "AWS_PROFILE AWS_DEFAULT_PROFILE")?,
+            profile: arguments.text_or("profile", env, "AWS_PROFILE AWS_DEFAULT_PROFILE")?,
         })
     }
 
@@ -73,15 +73,15 @@ impl Choice {
 pub(crate) struct SharedFiles(Memo<Choice, Result<Arc<Profiles>, Error>>);
 
 impl SharedFiles {
-    pub(super) fn profiles(&self, arguments: Arguments<'_>, site: &Site) -> Result<Arc<Profiles>, Error> {
-        let choice = Choice::new(arguments, site)?;
+    pub(super) fn profiles(&self, arguments: Arguments<'_>, env: &RootEnv) -> Result<Arc<Profiles>, Error> {
+        let choice = Choice::new(arguments, env)?;
         self.0.get(&choice, || choice.read().map(Arc::new))
     }
 }
 
 impl Profiles {
-    pub fn load(arguments: Arguments<'_>, site: &Site) -> Result<Self, Error> {
-        let choice = Choice::new(arguments, site)?;
+    pub fn load(arguments: Arguments<'_>, env: &RootEnv) -> Result<Self, Error> {
+        let choice = Choice::new(arguments, env)?;
         let profiles = choice.read()?;
         if let Some(name) = &choice.profile {
             profiles.get(name)?;

@@ -2,9 +2,10 @@
 
 use reqsign_aws_v4::{Credential, RequestSigner};
 use sha2::{Digest, Sha256};
+use tfwave_fetch::http::{Client, Reply, Request, escape};
 
 use super::profiles::Profiles;
-use crate::access::{Client, Reply, Request, Site, escape};
+use crate::access::{RootEnv, send_signed};
 use crate::arguments::Arguments;
 use crate::backend::{authority, server_url};
 use crate::error::Error;
@@ -35,7 +36,7 @@ impl Service {
         };
         let digest = hex::encode(Sha256::digest(request.body()));
         let request = request.header("x-amz-content-sha256", &digest);
-        self.client.send_signed(request, RequestSigner::new(self.name, &self.region), &credential)
+        send_signed(&self.client, request, RequestSigner::new(self.name, &self.region), &credential)
     }
 
     /// The bucket goes in the host name where it can, as with the AWS SDK, and else in the path.
@@ -62,16 +63,17 @@ pub(super) struct Services {
 
 impl Services {
     pub fn new(endpoints: Endpoints<'_>, region: &str, client: &Client) -> Result<Self, Error> {
-        let Endpoints { arguments, site, profiles } = endpoints;
+        let Endpoints { arguments, env, profiles } = endpoints;
         let custom_url = |name, old_argument| {
             let url = endpoints.custom(name, old_argument)?;
             Ok::<_, Error>(url.map(|url| url.as_str().trim_end_matches('/').to_owned()))
         };
         let variant = |name: &str| {
-            let given = arguments.flag_or(name, site, &format!("AWS_{}", name.to_uppercase()))?;
+            let given = arguments.flag_or(name, env, &format!("AWS_{}", name.to_uppercase()))?;
             Ok::<_, Error>(given.unwrap_or_else(|| profiles.selected().get(name) == Some("true")))
         };
-        let (fips, dual_stack) = (variant("use_fips_endpoint")?, variant("use_dualstack_endpoint")?);
+        let fips = variant("use_fips_endpoint")?;
+        let dual_stack = variant("use_dualstack_endpoint")?;
         let service = |name, old_argument, region: &str| {
             if !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_') {
                 return Err(arguments.invalid("region", "is not the name of a region"));
@@ -95,24 +97,24 @@ impl Services {
 #[derive(Clone, Copy)]
 pub(super) struct Endpoints<'e> {
     pub arguments: Arguments<'e>,
-    pub site: &'e Site,
+    pub env: &'e RootEnv,
     pub profiles: &'e Profiles,
 }
 
 impl Endpoints<'_> {
     pub fn region(self) -> Result<String, Error> {
-        self.arguments.required_or("region", self.site, "AWS_REGION AWS_DEFAULT_REGION")
+        self.arguments.required_or("region", self.env, "AWS_REGION AWS_DEFAULT_REGION")
     }
 
     fn custom(self, service: &str, old_argument: &str) -> Result<Option<url::Url>, Error> {
-        let Self { arguments, site, profiles } = self;
+        let Self { arguments, env, profiles } = self;
         let upper = service.to_uppercase();
         let given = arguments.nested("endpoints", "s3 dynamodb sts sso iam")?.text(service)?;
         let url = (given.or(arguments.text(old_argument)?))
-            .or_else(|| site.var(&format!("AWS_ENDPOINT_URL_{upper} AWS_{upper}_ENDPOINT")))
+            .or_else(|| env.var(&format!("AWS_ENDPOINT_URL_{upper} AWS_{upper}_ENDPOINT")))
             .or_else(|| {
-                let general = site.var("AWS_ENDPOINT_URL").or_else(|| profiles.endpoint(service).map(str::to_owned));
-                general.filter(|_| !site.is_true("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"))
+                let general = env.var("AWS_ENDPOINT_URL").or_else(|| profiles.endpoint(service).map(str::to_owned));
+                general.filter(|_| !env.is_true("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"))
             });
         url.map(|url| server_url(&format!("the {service} endpoint"), &url)).transpose()
     }
@@ -173,8 +175,9 @@ fn usual_url(service: &str, region: &str, fips: bool, dual_stack: bool) -> Strin
 
 #[cfg(test)]
 mod tests {
+    use tfwave_fetch::http::{Clients, Transport};
+
     use super::*;
-    use crate::access::{Agents, Transport};
 
     #[test]
     fn endpoints_follow_the_partition_and_the_variant() {
@@ -187,7 +190,7 @@ mod tests {
 
     #[test]
     fn a_bucket_goes_in_the_host_name_only_where_it_can() {
-        let client = Agents::default().client(Transport::default()).unwrap();
+        let client = Clients::default().get(&Transport::of(|_| None)).unwrap();
         let url = |url: &str, bucket, path_style| {
             let service = Service { client: client.clone(), name: "s3", region: String::new(), url: url.to_owned() };
             service.for_bucket(bucket, path_style).url

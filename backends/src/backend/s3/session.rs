@@ -1,10 +1,12 @@
 //! The services and credentials that some AWS settings lead to.
 
+use tfwave_fetch::http::Transport;
+
 use super::credentials::{Chain, Keyrings};
 use super::profiles::Profiles;
 use super::service::{Endpoints, Keys, Services};
 use super::sts::AwsCaller;
-use crate::access::{Bridge, Site, Transport};
+use crate::access::{Bridge, RootEnv};
 use crate::arguments::Arguments;
 use crate::backend::Backends;
 use crate::error::{Error, ErrorKind};
@@ -18,13 +20,13 @@ pub(crate) struct Session<'b> {
 
 impl<'b> Session<'b> {
     /// For a backend, which must be given its region.
-    pub fn new(backends: &'b Backends, arguments: Arguments<'_>, site: Site) -> Result<Self, Error> {
-        Self::open(backends, arguments, site, |endpoints| endpoints.region())
+    pub fn new(backends: &'b Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Self, Error> {
+        Self::open(backends, arguments, env, |endpoints| endpoints.region())
     }
 
     /// For the services that answer alike in all regions.
-    pub fn in_any_region(backends: &'b Backends, arguments: Arguments<'_>, site: Site) -> Result<Self, Error> {
-        Self::open(backends, arguments, site, |endpoints| {
+    pub fn in_any_region(backends: &'b Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Self, Error> {
+        Self::open(backends, arguments, env, |endpoints| {
             let of_profile = || endpoints.profiles.selected().text("region");
             Ok(endpoints.region().ok().or_else(of_profile).unwrap_or_else(|| "us-east-1".to_owned()))
         })
@@ -33,21 +35,22 @@ impl<'b> Session<'b> {
     fn open(
         backends: &'b Backends,
         arguments: Arguments<'_>,
-        site: Site,
+        env: RootEnv,
         region: impl FnOnce(Endpoints<'_>) -> Result<String, Error>,
     ) -> Result<Self, Error> {
-        let profiles = Profiles::load(arguments, &site)?;
-        let client = backends.agents.client(transport(arguments, &site, &profiles)?)?;
-        let endpoints = Endpoints { arguments, site: &site, profiles: &profiles };
+        let profiles = Profiles::load(arguments, &env)?;
+        let client = backends.client(&env, &transport(arguments, &env, &profiles)?)?;
+        let endpoints = Endpoints { arguments, env: &env, profiles: &profiles };
         let services = Services::new(endpoints, &region(endpoints)?, &client)?;
-        let chain = Chain::find(arguments, &site, &profiles, &services)?;
-        let session = Self { services, bridge: Bridge { site, client }, keyrings: &backends.aws, chain };
+        let chain = Chain::find(arguments, &env, &profiles, &services)?;
+        let session = Self { services, bridge: Bridge { env, client }, keyrings: &backends.aws, chain };
         session.check_account(arguments)?;
         Ok(session)
     }
 
     fn check_account(&self, arguments: Arguments<'_>) -> Result<(), Error> {
-        let (allowed, forbidden) = (arguments.list("allowed_account_ids")?, arguments.list("forbidden_account_ids")?);
+        let allowed = arguments.list("allowed_account_ids")?;
+        let forbidden = arguments.list("forbidden_account_ids")?;
         if allowed.is_empty() && forbidden.is_empty() {
             return Ok(());
         }
@@ -72,12 +75,12 @@ impl<'b> Session<'b> {
     }
 }
 
-fn transport(arguments: Arguments<'_>, site: &Site, profiles: &Profiles) -> Result<Transport, Error> {
-    let bundle = arguments.text_or("custom_ca_bundle", site, "AWS_CA_BUNDLE")?;
+fn transport(arguments: Arguments<'_>, env: &RootEnv, profiles: &Profiles) -> Result<Transport, Error> {
+    let bundle = arguments.text_or("custom_ca_bundle", env, "AWS_CA_BUNDLE")?;
     let bundle = bundle.as_deref().or(profiles.selected().get("ca_bundle"));
-    let usual = Transport::of(site);
+    let usual = env.transport();
     Ok(Transport {
-        authorities: bundle.map(|path| site.read("the CA bundle", path)).transpose()?,
+        authorities: bundle.map(|path| env.read("the CA bundle", path)).transpose()?,
         insecure: arguments.flag("insecure")?.unwrap_or_default(),
         http_proxy: arguments.text("http_proxy")?.or(usual.http_proxy),
         https_proxy: arguments.text("https_proxy")?.or(usual.https_proxy),

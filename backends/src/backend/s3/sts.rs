@@ -1,8 +1,10 @@
 //! Assuming roles in AWS, and asking who we are.
 
+use tfwave_fetch::http::{Reply, Request};
+
 use super::profiles::Section;
 use super::service::{Keys, Service};
-use crate::access::{Expiring, Reply, Request, Site, xml_text};
+use crate::access::{Expiring, RootEnv, ServiceReply, xml_text};
 use crate::arguments::Arguments;
 use crate::error::Error;
 
@@ -84,11 +86,11 @@ impl Role {
 
     pub fn assume_with_token(&self, sts: &Service, token: &str) -> Result<Expiring<Keys>, Error> {
         let token = Some(("WebIdentityToken", token.trim()));
-        self.session(sts.client.send(self.request(sts, "AssumeRoleWithWebIdentity", token)))
+        self.session(sts.client.send(self.request(sts, "AssumeRoleWithWebIdentity", token)).map_err(Error::from))
     }
 
-    pub fn assume_with_token_file(&self, sts: &Service, site: &Site, path: &str) -> Result<Expiring<Keys>, Error> {
-        self.assume_with_token(sts, &site.read("the web identity token", path)?)
+    pub fn assume_with_token_file(&self, sts: &Service, env: &RootEnv, path: &str) -> Result<Expiring<Keys>, Error> {
+        self.assume_with_token(sts, &env.read("the web identity token", path)?)
     }
 
     fn request(&self, sts: &Service, action: &str, extra: Option<(&str, &str)>) -> Request {
@@ -145,7 +147,7 @@ fn request<'a>(sts: &Service, action: &'a str, parameters: impl IntoIterator<Ite
 
 fn field(reply: &Reply, name: &str) -> Result<String, Error> {
     if reply.status != 200 {
-        return Err(reply.failure(xml_text(&reply.body, "Code").as_deref()));
+        return Err(reply.error(xml_text(&reply.body, "Code").as_deref()));
     }
     xml_text(&reply.body, name).ok_or_else(|| reply.malformed())
 }

@@ -27,12 +27,12 @@ impl Stopwatch {
     }
 
     /// How long it has stood still.
-    pub(crate) fn queued(self) -> Duration {
+    pub fn queued(self) -> Duration {
         QUEUED.get().saturating_sub(self.queued_before)
     }
 
     /// Stops this thread's stopwatches for as long as `wait` takes.
-    pub(crate) fn stopped_for<T>(wait: impl FnOnce() -> T) -> T {
+    pub fn stopped_for<T>(wait: impl FnOnce() -> T) -> T {
         let started = Instant::now();
         let result = wait();
         QUEUED.set(QUEUED.get() + started.elapsed());
@@ -42,7 +42,7 @@ impl Stopwatch {
 
 /// When a read must be over.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Deadline {
+pub struct Deadline {
     stopwatch: Stopwatch,
     limit: Duration,
 }
@@ -63,7 +63,9 @@ mod tests {
 
     #[test]
     fn time_in_a_queue_is_not_counted() {
-        let (wall, stopwatch, wait) = (Instant::now(), Stopwatch::start(), Duration::from_millis(5));
+        let wall = Instant::now();
+        let stopwatch = Stopwatch::start();
+        let wait = Duration::from_millis(5);
         Stopwatch::stopped_for(|| std::thread::sleep(wait));
         assert!(stopwatch.elapsed() + wait <= wall.elapsed());
     }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tfwave_fetch::Environment;
+use tfwave_fetch::http::{Deadline, Transport};
 
-use super::Deadline;
 use crate::error::Error;
 
 #[derive(Clone)]
-pub(crate) struct Site {
+pub(crate) struct RootEnv {
     environment: Arc<Environment>,
     pub folder: PathBuf,
     /// The root's own variables. Of equal names, the last wins.
@@ -24,7 +24,7 @@ pub(crate) struct Site {
     folder_used: Arc<AtomicBool>,
 }
 
-impl Site {
+impl RootEnv {
     pub fn new(environment: &Arc<Environment>, folder: &Path, overrides: &[(String, String)]) -> Self {
         Self {
             environment: Arc::clone(environment),
@@ -36,7 +36,7 @@ impl Site {
         }
     }
 
-    /// The site for keeping what no variable can change, so that roots share it whatever their own variables.
+    /// The environment for keeping what no variable can change, so that roots share it whatever their own variables.
     pub fn without_overrides(&self) -> Self {
         Self { overrides: Vec::new(), ..self.clone() }
     }
@@ -48,6 +48,11 @@ impl Site {
             None => self.environment.get(name),
         };
         names.split_whitespace().find_map(value).map(str::to_owned)
+    }
+
+    /// The settings for HTTP that hold unless a backend has its own.
+    pub fn transport(&self) -> Transport {
+        Transport::of(|name| self.var(name))
     }
 
     pub fn is_true(&self, name: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::module::source::DEFAULT_REGISTRY;
+use crate::source::DEFAULT_REGISTRY;
 use crate::{Error, Result};
 
 /// Host, namespace and type, in lower case. Each is safe as a file name. In a pattern, any may be `*`.

@@ -2,7 +2,6 @@
 
 use url::form_urlencoded;
 
-use super::BucketKind;
 use crate::{Error, Result};
 
 pub(crate) const DEFAULT_REGISTRY: &str = "registry.terraform.io";
@@ -37,6 +36,12 @@ pub(crate) enum Package {
         kind: String,
         address: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BucketKind {
+    S3,
+    Gcs,
 }
 
 /// A git repository.
@@ -157,7 +162,9 @@ fn detect<'a>(forced: Option<&str>, address: &'a str, query: &str) -> Option<(Pa
             if ["github.com/", "bitbucket.org/"].iter().any(|host| address.starts_with(host)) =>
         {
             let mut parts = address.splitn(4, '/');
-            let (host, owner, name) = (parts.next()?, parts.next()?, parts.next()?);
+            let host = parts.next()?;
+            let owner = parts.next()?;
+            let name = parts.next()?;
             let url = format!("https://{host}/{owner}/{}.git", name.strip_suffix(".git").unwrap_or(name));
             return Some((git(url, query), parts.next().unwrap_or_default()));
         }
