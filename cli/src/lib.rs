@@ -40,7 +40,7 @@ pub use api::{Change, Proposal, Repository, RootResult, Sweep};
 use console::Streams;
 pub use exit::Exit;
 pub use tfwave_core::apply::Verb;
-pub use tfwave_core::diagnostic::{Diagnostic, Place, Position, Severity};
+pub use tfwave_core::diagnostic::{Code, Diagnostic, Place, Position, Severity};
 pub use tfwave_core::outcome::{Action, Deferred};
 pub use tfwave_loader::VariableFlag;
 pub use tfwave_run::apply::{Applied, ApplyStatus, Done};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
 use serde::{Serialize, Serializer};
-use tfwave_core::diagnostic::{Diagnostic, Place, Position, Severity};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place, Position, Severity};
 use tfwave_core::job::Goal;
 use tfwave_core::outcome::{Action, Deferred, ExplainedValue, Explanation, Hop};
 use tfwave_core::value::Value;
@@ -223,6 +223,7 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
 #[derive(Serialize)]
 struct DiagnosticJson<'a> {
     severity: &'static str,
+    code: Code,
     summary: &'a str,
     detail: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -238,6 +239,7 @@ impl<'a> DiagnosticJson<'a> {
                 Severity::Error => "error",
                 Severity::Warning => "warning",
             },
+            code: diagnostic.code,
             summary: &diagnostic.summary,
             detail: &diagnostic.detail,
             address: diagnostic.address.as_deref(),

@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 /// What stops an operation as a whole. An error in one root is a diagnostic on that root, and stops no other.
 #[derive(Debug)]
@@ -16,15 +16,15 @@ pub enum Error {
 
 impl Error {
     #[doc(hidden)]
-    pub fn refused(summary: &str, detail: impl Into<String>) -> Self {
-        Self::Refused(Box::new(Diagnostic::error(summary, detail)))
+    pub fn refused(code: Code, detail: impl Into<String>) -> Self {
+        Self::Refused(Box::new(Diagnostic::error(code, detail)))
     }
 
     /// What to tell people.
     pub fn to_diagnostic(&self) -> Diagnostic {
         match self {
             Self::Refused(diagnostic) => (**diagnostic).clone(),
-            Self::Output(error) => Diagnostic::error("Cannot write the results", format!("{error}.")),
+            Self::Output(error) => Diagnostic::error(Code::CannotWriteResults, format!("{error}.")),
         }
     }
 }
@@ -54,5 +54,5 @@ impl From<io::Error> for Error {
 pub(crate) fn internal_error() -> Diagnostic {
     let detail = "This is a bug in tfwave, and no fault of the root. Please report it, with what the same command \
                   prints when RUST_BACKTRACE=1 is set; that can include sensitive values.";
-    Diagnostic::error("Internal error", detail)
+    Diagnostic::error(Code::InternalError, detail)
 }

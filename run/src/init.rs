@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::provider::Halt;
+use tfwave_core::provider::ProviderError;
 use tfwave_core::state::State;
 use tfwave_fetch::{Install, InstalledProvider};
 use tfwave_loader::{Cohort, Loaded, Loader, Root};
@@ -61,14 +61,15 @@ fn install(
     let mut errors = Vec::new();
     for needed in loaded.providers(&[])? {
         let plugins = cohort.root(root, loaded, State::default(), &Default::default(), &Default::default())?;
-        let refusals = loop {
+        let said = loop {
             match plugins.provider(&needed.source) {
-                Err(Halt::Pending) => cohort.wait(),
-                Err(Halt::Refused(refusals)) => break refusals,
+                Err(ProviderError::Pending) => cohort.wait(),
+                Err(ProviderError::Refused(said)) => break said,
                 Ok(_) => break Vec::new(),
             }
         };
-        errors.extend(refusals.into_iter().map(|refusal| Diagnostic::error(refusal.summary, refusal.detail)));
+        errors
+            .extend(said.into_iter().map(|said| Diagnostic::error(said.code, said.detail).with_summary(said.summary)));
         installed.extend(loader.fetcher().provider(&needed.request(&root.folder), Install::IfMissing));
     }
     Ok(errors)

@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::job::Goal;
 use tfwave_loader::{PlanningFlags, VariableFlag};
 use tfwave_providers::Limits;
@@ -123,7 +124,7 @@ impl PlanOptions {
         match conflicts.into_iter().find(|(conflicts, _)| *conflicts) {
             Some((_, flags)) => {
                 let detail = format!("With the flags of TF_CLI_ARGS, this run has {flags}, which do not go together.");
-                Err(Error::refused("Conflicting flags", detail))
+                Err(Error::refused(Code::ConflictingFlags, detail))
             }
             None => Ok(all),
         }
@@ -165,7 +166,7 @@ impl DriftOptions {
         let usable = PlanningFlags { target: earlier.target.clone(), ..PlanningFlags::default() };
         if let Some(flag) = earlier.differences(&usable).next() {
             let detail = format!("TF_CLI_ARGS or TF_CLI_ARGS_plan has {flag}, but `drift` needs an ordinary plan.");
-            return Err(Error::refused("Unsupported Terraform flags", detail));
+            return Err(Error::refused(Code::UnsupportedTerraformFlags, detail));
         }
         Ok(PlanOptions {
             target: [&earlier.target[..], &self.target].concat(),

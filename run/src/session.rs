@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use tfwave_core::arena::Arenas;
+use tfwave_core::diagnostic::Code;
 use tfwave_core::job::Options;
 use tfwave_loader::{Environment, Extent, Found, Graph, Inputs, Loader, Repository, Root, TerraformCommand};
 
@@ -58,7 +59,8 @@ impl<'s> Session<'s> {
         work: impl FnOnce(&mut Session<'_>) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
         let threads = settings.threads();
-        let pool = thread_pool(threads).map_err(|error| Error::refused("Cannot start threads", format!("{error}.")))?;
+        let pool =
+            thread_pool(threads).map_err(|error| Error::refused(Code::CannotStartThreads, format!("{error}.")))?;
         let mut repository = Repository::open(environment, settings.config.as_deref())?;
         if settings.allow_run_cmd && purpose != Purpose::Expand {
             repository.allow_commands(threads);
@@ -107,7 +109,7 @@ impl<'s> Session<'s> {
         if roots.is_empty() {
             let detail = "No folder under the given paths is a Terraform root. A folder of .tf files is always one \
                           when it is named on the command line.";
-            return Err(Error::refused("No roots found", detail));
+            return Err(Error::refused(Code::NoRootsFound, detail));
         }
         Ok(roots)
     }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use tfwave_core::diagnostic::Code;
+
 use crate::error::Error;
 use crate::saved::{Merged, open_baseline};
 use crate::session::Session;
@@ -16,7 +18,7 @@ impl Session<'_> {
         if let Some(baseline) = open_baseline(baseline, None)? {
             if report.kind != Kind::Drift {
                 return Err(Error::refused(
-                    "Not a drift sweep",
+                    Code::NotADriftSweep,
                     "Only what `tfwave drift` saved has drift to compare.",
                 ));
             }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_loader::Environment;
 use tfwave_report::plan_json;
 use tfwave_run::apply::Applied;
@@ -40,7 +40,7 @@ impl<'r> Repository<'r> {
     /// Works as the commands do when they are run in `folder`.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = folder.as_ref();
-        let cannot_open = |error| Error::refused("Cannot open the folder", format!("{}: {error}.", folder.display()));
+        let cannot_open = |error| Error::refused(Code::CannotOpenFolder, format!("{}: {error}.", folder.display()));
         let mut repository = Self::here()?;
         repository.environment.current_folder = folder.canonicalize().map_err(cannot_open)?;
         Ok(repository)
@@ -48,7 +48,7 @@ impl<'r> Repository<'r> {
 
     pub(crate) fn here() -> Result<Self, Error> {
         let environment = Environment::of_process()
-            .map_err(|error| Error::refused("Cannot find the current folder", format!("{error}.")))?;
+            .map_err(|error| Error::refused(Code::CannotFindCurrentFolder, format!("{error}.")))?;
         Ok(Self { environment, settings: Settings::default(), observer: Box::new(Unobserved), lines: None })
     }
 

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use tfwave_core::diagnostic::Code;
 use tfwave_report::{html, json, markdown, text};
 use tfwave_run::summary::{Report, Summary};
 use tfwave_run::{Error, Merged, Status};
@@ -25,7 +26,7 @@ impl Context<'_, '_> {
         match self.common.format() {
             Format::Text => Ok(false),
             Format::Json => Ok(true),
-            _ => Err(Error::refused("Unsupported format", "This command prints text or JSON.")),
+            _ => Err(Error::refused(Code::UnsupportedFormat, "This command prints text or JSON.")),
         }
     }
 

@@ -16,6 +16,7 @@ use std::io;
 use std::time::Instant;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tfwave_core::diagnostic::Code;
 use tfwave_loader::VariableFlag;
 use tfwave_report::{text, timings};
 use tfwave_run::{Error, Settings};
@@ -119,7 +120,7 @@ fn dispatch(
     started: Instant,
 ) -> Result<Exit, Error> {
     if common.format() == Format::Mermaid && !matches!(command, Command::Roots(_)) {
-        return Err(Error::refused("Unsupported format", "Only `tfwave roots` prints a Mermaid graph."));
+        return Err(Error::refused(Code::UnsupportedFormat, "Only `tfwave roots` prints a Mermaid graph."));
     }
     let repository = Repository::here()?.with(settings).attach(console, &console.out);
     let exit = command.run(&Context { common, console, repository })?;

@@ -1,6 +1,7 @@
 //! `tfwave roots`.
 
 use clap::Args;
+use tfwave_core::diagnostic::Code;
 use tfwave_report::{json, mermaid, text};
 use tfwave_run::{Error, Listed, Purpose};
 
@@ -44,7 +45,7 @@ impl Roots {
 
     fn suggest(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
         if context.common.format() != Format::Text {
-            return Err(Error::refused("Unsupported format", "--suggest prints TOML, and takes no format."));
+            return Err(Error::refused(Code::UnsupportedFormat, "--suggest prints TOML, and takes no format."));
         }
         let toml = context.repository.session(Purpose::List, |session| session.suggest(&self.selecting.paths))?;
         context.console.out().write_all(toml.as_bytes())?;

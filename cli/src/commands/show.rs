@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_run::{Error, Kind, Observer, Purpose};
 
 use super::Context;
@@ -34,7 +34,7 @@ impl Show {
         context.print(&report, Some(&saved))?;
         if context.common.format() == Format::Json && !saved.has_parts() {
             let detail = "The sweep's `private` folder is gone, so lines lack `plan`.";
-            context.console.warn(&Diagnostic::warning("No plans", detail));
+            context.console.warn(&Diagnostic::warning(Code::NoPlans, detail));
         }
         if let Some(error) = report.error() {
             return Err(Error::Refused(error.into()));

@@ -46,7 +46,7 @@ fn a_deferred_block_carries_its_explanation() {
         expect![[r#"
             deferred[]: {"address":"terraform_data.after","argument":null,"cause":"dependency","chain":[],"origins":["terraform_data.seed.id"],"range":{"end":{"byte":182,"column":34,"line":6},"filename":"main.tf","start":{"byte":149,"column":1,"line":6}},"rewrite":null,"unblock":["terraform_data.seed"],"waits_for":"terraform_data.each"}
             deferred[]: {"address":"terraform_data.each","argument":"for_each","cause":"apply","chain":[{"address":"terraform_data.seed.id","range":{"end":{"byte":32,"column":33,"line":1},"filename":"main.tf","start":{"byte":0,"column":1,"line":1}}},{"address":"local.names","loses":"keys","range":{"end":{"byte":84,"column":40,"line":3},"filename":"main.tf","start":{"byte":62,"column":18,"line":3}},"through":"toset()"},{"address":"terraform_data.each","range":{"end":{"byte":146,"column":58,"line":5},"filename":"main.tf","start":{"byte":135,"column":47,"line":5}}}],"origins":["terraform_data.seed.id"],"range":{"end":{"byte":146,"column":58,"line":5},"filename":"main.tf","start":{"byte":135,"column":47,"line":5}},"rewrite":{"advice":"Use keys that are written in the configuration, and keep what is unknown in the values, as in `for_each = { for name, item in var.items : name => item.id }`.","kind":"static_keys"},"unblock":["terraform_data.seed"],"waits_for":null}
-            diagnostics[]: {"detail":"The instances of terraform_data.each depend on terraform_data.seed.id, which is unknown until apply.","range":{"end":{"byte":146,"column":58,"line":5},"filename":"main.tf","start":{"byte":135,"column":47,"line":5}},"severity":"error","summary":"Unknown for_each"}
+            diagnostics[]: {"code":"unknown_instances","detail":"The instances of terraform_data.each depend on terraform_data.seed.id, which is unknown until apply.","range":{"end":{"byte":146,"column":58,"line":5},"filename":"main.tf","start":{"byte":135,"column":47,"line":5}},"severity":"error","summary":"Unknown for_each"}
             format_version: "1.0"
             instances[]: "terraform_data.seed"
             root: "live"
@@ -77,7 +77,7 @@ output "x" { value = upper(null) }
         "plan --json",
         expect![[r#"
             deferred: []
-            diagnostics[]: {"detail":"upper cannot use this as its \"str\" argument. It must not be null.","range":{"end":{"byte":31,"column":32,"line":1},"filename":"../../modules/m/main.tf","start":{"byte":27,"column":28,"line":1}},"severity":"error","summary":"Unsuitable function argument"}
+            diagnostics[]: {"code":"unsuitable_function_argument","detail":"upper cannot use this as its \"str\" argument. It must not be null.","range":{"end":{"byte":31,"column":32,"line":1},"filename":"../../modules/m/main.tf","start":{"byte":27,"column":28,"line":1}},"severity":"error","summary":"Unsuitable function argument"}
             format_version: "1.0"
             root: "live/app"
             state: {"exists":false,"location":"live/app/terraform.tfstate"}

@@ -7,6 +7,7 @@ mod cache;
 mod cascade;
 mod cli_args;
 mod conformance;
+mod diagnostics;
 mod diff;
 mod fixture;
 mod json;

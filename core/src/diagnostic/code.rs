@@ -404,6 +404,7 @@ codes! {
 
     // The command line
     CannotFindCurrentFolder => "Cannot find the current folder",
+    CannotOpenFolder => "Cannot open the folder",
     CannotStartThreads => "Cannot start threads",
     CannotWriteResults => "Cannot write the results",
     ConflictingFlags => "Conflicting flags",

@@ -14,8 +14,6 @@ mod references;
 pub use actions::{ActionTrigger, ActionTriggerId, Event, TriggeredAction};
 pub use body::{Attribute, Block, Body, Dynamic};
 pub use builder::Builder;
-/// TEMPORARY: use `Bytecode`.
-pub use code::Bytecode as Code;
 pub use code::{BinaryOp, Bytecode, ConstId, Expr, Loop, LoopId, Op, OpId, Operands, Part, PathKind, Snippet, UnaryOp};
 pub use declarations::*;
 pub use dialect::Dialect;

@@ -27,9 +27,6 @@ pub const BUILT_IN: &str = "terraform.io/builtin/terraform";
 
 pub type Reply<'a, T> = Result<T, ProviderError<'a>>;
 
-/// TEMPORARY: use `ProviderError`.
-pub type Halt<'a> = ProviderError<'a>;
-
 /// Why a call has no answer.
 #[derive(Debug)]
 pub enum ProviderError<'a> {

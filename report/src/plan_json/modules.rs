@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use hashbrown::HashMap;
 use tfwave_core::arena::Arenas;
-use tfwave_core::ir::{Code, Module, ModuleTree, Op, Reference, Resource};
+use tfwave_core::ir::{Bytecode, Module, ModuleTree, Op, Reference, Resource};
 use tfwave_core::outcome::Plan;
 use tfwave_core::provider::ResourceSchema;
 use tfwave_core::value::{PathStep, Value};
@@ -65,7 +65,7 @@ fn prepare<'a>(
 }
 
 /// All that is written after a reference's first name, with the key and output that lowering folded into its op.
-pub(super) fn steps_of<'a>(code: &Code<'a>, reference: &Reference<'a>) -> Vec<PathStep<'a>> {
+pub(super) fn steps_of<'a>(code: &Bytecode<'a>, reference: &Reference<'a>) -> Vec<PathStep<'a>> {
     let mut steps = match reference.op {
         Op::Output { name, .. } => vec![PathStep::Attribute(code.name(name))],
         Op::KeyedOutput { key, name, .. } if code.constants[key].is_null() => {

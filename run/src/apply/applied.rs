@@ -1,7 +1,7 @@
 //! What applying comes to for one root.
 
 use tfwave_core::apply::Verb;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::outcome::Deferred;
 
 /// How applying ended for one root, from worst to best.
@@ -65,13 +65,13 @@ impl Applied {
     }
 
     pub(super) fn not_started() -> Self {
-        Self::untouched(ApplyStatus::Skipped, [Diagnostic::error("Interrupted", "This root was not started.")])
+        Self::untouched(ApplyStatus::Skipped, [Diagnostic::error(Code::Interrupted, "This root was not started.")])
     }
 
     /// `why` is a full sentence.
     pub(super) fn outdated(why: &str) -> Self {
         let detail = format!("{why} Nothing was changed here. Plan again, or apply with --converge.");
-        let diagnostic = Diagnostic::error("Outputs changed since the plan", detail);
+        let diagnostic = Diagnostic::error(Code::OutputsChangedSincePlan, detail);
         Self { has_waited: true, ..Self::untouched(ApplyStatus::Outdated, [diagnostic]) }
     }
 

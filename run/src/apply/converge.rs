@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use tfwave_core::address::Address;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_loader::{Extent, Root};
 
 use super::applied::{Applied, ApplyStatus};
@@ -77,7 +77,7 @@ fn stuck(summary: &Summary) -> Diagnostic {
     let detail = format!(
         "The last round left the same blocks deferred, since what they wait for is unknown in every plan.{causes}"
     );
-    Diagnostic::error("No progress", detail)
+    Diagnostic::error(Code::NoProgress, detail)
 }
 
 impl Round {

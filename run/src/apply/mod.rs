@@ -18,6 +18,8 @@ use std::io;
 use std::num::NonZero;
 use std::path::Path;
 
+use tfwave_core::diagnostic::Code;
+
 use crate::error::Error;
 use crate::key::RootKey;
 use crate::options::ApplyOptions;
@@ -63,7 +65,7 @@ impl Session<'_> {
             if !approve(&Proposal { report: &round.report, has_changes, asks_auto_approve: cli_args.auto_approve })? {
                 if results.is_empty() {
                     let detail = "Nothing was changed. Answer `yes`, or give --auto-approve.";
-                    return Err(Error::refused("Not approved", detail));
+                    return Err(Error::refused(Code::NotApproved, detail));
                 }
                 break;
             }

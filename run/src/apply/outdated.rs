@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::EvalError;
 use tfwave_core::state::State;
 use tfwave_core::value::{Type, Value, json};
 use tfwave_loader::{Dependencies, Root};
@@ -56,7 +56,7 @@ impl<'s> AsPlanned<'s> {
 }
 
 impl Dependencies for AsPlanned<'_> {
-    fn planned<'a>(&'a self, _: &Arena<'a>, _: &Path) -> Result<Option<Value<'a>>, Fault> {
+    fn planned<'a>(&'a self, _: &Arena<'a>, _: &Path) -> Result<Option<Value<'a>>, EvalError> {
         Ok(None)
     }
 
@@ -66,7 +66,7 @@ impl Dependencies for AsPlanned<'_> {
         unit: &Root,
         backend: &str,
         config: Value<'a>,
-    ) -> Result<Option<Value<'a>>, Fault> {
+    ) -> Result<Option<Value<'a>>, EvalError> {
         let Some((name, outputs)) = self.former.roots().get(&real_folder(unit)).cloned() else {
             return self.stored.stored(arena, unit, backend, config);
         };

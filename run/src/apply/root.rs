@@ -10,7 +10,7 @@ use std::thread::Scope;
 use tfwave_backends::{Draft, check_writable};
 use tfwave_core::apply::{Assignment, Dice, Pattern, SensitivePaths, changed_outputs};
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::ir::{Dialect, ModuleTree};
 use tfwave_core::job::{Goal, Job, Options, Workspace};
 use tfwave_loader::{Cohort, Loaded, Reason, Root, UnitRun};
@@ -130,7 +130,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         let refreshed = plan.refreshed(&arena)?;
         if may_be_outdated {
             let changed = changed_outputs(&arena, loaded.tree, refreshed, states)
-                .map_err(|fault| Box::new(Diagnostic::error(fault.summary(), fault.detail())))?;
+                .map_err(|error| Box::new(Diagnostic::error(error.code(), error.detail())))?;
             if !changed.is_empty() {
                 return Ok(Applied::outdated(&format!("The plan rests on {}, now changed.", changed.join(", "))));
             }
@@ -196,7 +196,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         diagnostics.extend(state_errors);
         if !is_complete && self.interrupt.is_asked() {
             let detail = "The changes under way were stopped, and the state has what came of them. Plan again.";
-            diagnostics.insert(0, Diagnostic::error("Interrupted", detail));
+            diagnostics.insert(0, Diagnostic::error(Code::Interrupted, detail));
         } else if !is_complete && !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics.push(internal_error());
         }
@@ -248,7 +248,7 @@ fn finish(unit: &UnitRun, applied: &mut Applied) {
     let Applied { status, diagnostics, done, .. } = applied;
     let is_skipped = matches!(status, ApplyStatus::Skipped | ApplyStatus::Outdated);
     let known = diagnostics.len();
-    diagnostics.extend(is_skipped.then(|| Diagnostic::error("Skipped", "Nothing was changed.")));
+    diagnostics.extend(is_skipped.then(|| Diagnostic::error(Code::Skipped, "Nothing was changed.")));
     unit.finish(diagnostics);
     if is_skipped {
         diagnostics.remove(known);
@@ -278,7 +278,7 @@ fn sensitive_paths(arena: &Arena<'_>, loaded: &Loaded<'_>) -> SensitivePaths {
 
 fn dice() -> Result<Dice, Box<Diagnostic>> {
     let mut seed = [0; 32];
-    getrandom::fill(&mut seed).map_err(|error| Diagnostic::error("No source of randomness", format!("{error}.")))?;
+    getrandom::fill(&mut seed).map_err(|error| Diagnostic::error(Code::NoSourceOfRandomness, format!("{error}.")))?;
     Ok(Dice::new(seed))
 }
 
@@ -293,7 +293,7 @@ fn refuse_other_provisioners(root: &ModuleTree<'_>) -> Result<(), Box<Diagnostic
             let detail = format!(
                 "tfwave runs only `local-exec`, not `{name}`. Nothing was changed. Apply this root with Terraform."
             );
-            return Err(Diagnostic::error("Unsupported provisioner", detail).at(tree.place(other.body.span)).into());
+            return Err(Diagnostic::error(Code::UnsupportedProvisioner, detail).at(tree.place(other.body.span)).into());
         }
     }
     Ok(())

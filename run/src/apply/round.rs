@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::job::Goal;
 use tfwave_loader::{PlanningFlags, Repository, Root};
 
@@ -29,18 +30,18 @@ impl Round {
         let report = saved.report();
         if report.kind == Kind::Drift {
             return Err(Error::refused(
-                "Not a plan",
+                Code::NotAPlan,
                 "A drift sweep cannot be applied. Save one with `tfwave plan --out`.",
             ));
         }
         if !report.gaps.is_empty() {
-            return Err(Error::refused("The plan is incomplete", report.gaps.join("\n")));
+            return Err(Error::refused(Code::IncompletePlan, report.gaps.join("\n")));
         }
         let mut plans = Vec::new();
         for summary in &report.summaries {
             let plan = (summary.status != Status::Error).then(|| SavedPlan::read(&saved, summary)).transpose();
             let damaged =
-                |why| Error::refused("Damaged plan", format!("The files for {} {why}. Plan again.", summary.name()));
+                |why| Error::refused(Code::DamagedPlan, format!("The files for {} {why}. Plan again.", summary.name()));
             plans.push(plan.map_err(damaged)?);
         }
         let flags = plans.iter().flatten().next().map(|plan| plan.flags.clone()).unwrap_or_default();
@@ -65,7 +66,7 @@ impl Round {
         };
         asked.differences(&met).next().map_or(Ok(()), |flag| {
             let detail = format!("A TF_CLI_ARGS variable has a {flag} that this plan was not made with. Plan again.");
-            Err(Error::refused("Unsupported Terraform flags", detail))
+            Err(Error::refused(Code::UnsupportedTerraformFlags, detail))
         })
     }
 
@@ -85,7 +86,7 @@ impl Round {
             if !repository.has_folder(summary.root.as_ref()) {
                 let detail =
                     format!("There is no folder {}. Apply in the folder where the plan was made.", summary.root);
-                return Err(Error::refused("Root not found", detail));
+                return Err(Error::refused(Code::RootNotFound, detail));
             }
             folders.entry(&summary.workspace).or_default().push(summary.root.clone().into());
         }

@@ -5,7 +5,7 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::job::Goal;
 use tfwave_loader::Root;
 
@@ -98,7 +98,7 @@ impl<'s> Schedule<'s> {
                 }
             }
         });
-        ran.map_err(|error: io::Error| Error::refused("Cannot start threads", format!("{error}.")))?;
+        ran.map_err(|error: io::Error| Error::refused(Code::CannotStartThreads, format!("{error}.")))?;
         Ok(results.into_iter().map(|applied| applied.unwrap_or_else(failed_internally)).collect())
     }
 
@@ -117,8 +117,7 @@ impl<'s> Schedule<'s> {
     /// The root whose turn it is and its plan, or why it is left alone.
     fn admit(&self, turn: &Turn) -> Result<(&'s Root, &'s SavedPlan), Applied> {
         let summary = &self.round.report.summaries[turn.root];
-        let refuse =
-            |status, title: &str, detail: String| Err(Applied::untouched(status, [Diagnostic::error(title, detail)]));
+        let refuse = |status, code, detail: String| Err(Applied::untouched(status, [Diagnostic::error(code, detail)]));
         let Some(plan) = &self.round.plans[turn.root] else {
             return Err(Applied::untouched(ApplyStatus::Error, summary.diagnostics.clone()));
         };
@@ -127,12 +126,12 @@ impl<'s> Schedule<'s> {
             _ if self.interrupt.is_asked() => Err(Applied::not_started()),
             (Some((ApplyStatus::Error | ApplyStatus::Skipped, other)), _) => refuse(
                 ApplyStatus::Skipped,
-                "Skipped",
+                Code::Skipped,
                 format!("This root has to follow {other}, which was not applied in full."),
             ),
             _ if summary.status == Status::Deferred && !self.round.allows_deferred => {
                 let detail = "To apply the part that is known, plan with --allow-deferred, and apply with --converge.";
-                refuse(ApplyStatus::Error, "The plan is deferred", detail.into())
+                refuse(ApplyStatus::Error, Code::PlanIsDeferred, detail.into())
             }
             (Some((ApplyStatus::Outdated, other)), _) => {
                 Err(Applied::outdated(&format!("This root has to follow {other}, which has to be planned again.")))
@@ -142,17 +141,19 @@ impl<'s> Schedule<'s> {
                 if self.round.flags.cascade || self.round.goal() == Goal::Destroy =>
             {
                 let waiting = Diagnostic::warning(
-                    "Waiting for another root",
+                    Code::WaitingForAnotherRoot,
                     format!("This root has to follow {other}, which is deferred."),
                 );
                 Err(Applied { has_waited: true, ..Applied::untouched(ApplyStatus::Deferred, [waiting]) })
             }
             (_, Some(root)) => Ok((root, plan)),
-            (_, None) => refuse(
-                ApplyStatus::Error,
-                "Configuration changed since the plan",
-                "The folder is no longer a root.".into(),
-            ),
+            (_, None) => {
+                let error = Diagnostic::error(Code::ChangedSincePlan, "The folder is no longer a root.");
+                Err(Applied::untouched(
+                    ApplyStatus::Error,
+                    [error.with_summary("Configuration changed since the plan")],
+                ))
+            }
         }
     }
 }

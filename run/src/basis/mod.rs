@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tfwave_backends::Draft;
 use tfwave_core::apply::Pattern;
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::host::Files;
 use tfwave_core::id::Table;
 use tfwave_core::ir::{ModuleTree, VariableId};
@@ -71,10 +71,8 @@ pub struct Release {
 }
 
 fn moved_on(what: &str, detail: String) -> Box<Diagnostic> {
-    Box::new(Diagnostic::error(
-        format!("{what} changed since the plan"),
-        format!("{detail} Nothing was changed. Plan again."),
-    ))
+    let error = Diagnostic::error(Code::ChangedSincePlan, format!("{detail} Nothing was changed. Plan again."));
+    Box::new(error.with_summary(format!("{what} changed since the plan")))
 }
 
 impl Basis {
@@ -141,7 +139,7 @@ impl Basis {
         folder_for: impl Fn(&str) -> Result<&'f Path, String>,
     ) -> Result<(), Box<Diagnostic>> {
         for (path, planned) in &self.made {
-            let folder = folder_for(path).map_err(|why| Diagnostic::error("Module cannot be installed", why))?;
+            let folder = folder_for(path).map_err(|why| Diagnostic::error(Code::ModuleCannotBeInstalled, why))?;
             let fate = match MadeFiles::digest(&folder.join(path)) {
                 Ok(digest) if digest == *planned => continue,
                 Ok(_) => "has since been written over. If two data sources, workspaces or roots make it, give each \
@@ -213,7 +211,7 @@ impl Basis {
                     let detail = format!(
                         "var.{name} is ephemeral, so the plan does not hold it. Give it again, as for the plan."
                     );
-                    return Err(Diagnostic::error("No value for variable", detail).into());
+                    return Err(Diagnostic::error(Code::NoValueForVariable, detail).into());
                 }
                 Some(Variable::Input(pattern)) => fits(pattern),
                 _ if variable.ephemeral || !is_flagged(name) => true,

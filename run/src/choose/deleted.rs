@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use tfwave_backends::{StateAddress, Store};
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_loader::{DeletedRoot, Inputs, Loader, Repository, Root};
 
 use crate::sweep::managed_objects;
@@ -25,7 +25,7 @@ pub fn abandoned(
     let (roots, (states, details)): (Vec<&Root>, (Vec<StateAddress>, Vec<String>)) = findings.unzip();
     let are_owned = repository.are_owned(inputs, workspace, found, &states);
     let abandoned = roots.into_iter().zip(details).zip(are_owned).filter(|(_, is_owned)| !is_owned);
-    abandoned.map(|((root, detail), _)| root.clone().failing(Diagnostic::error("Root was deleted", detail))).collect()
+    abandoned.map(|((root, detail), _)| root.clone().failing(Diagnostic::error(Code::RootWasDeleted, detail))).collect()
 }
 
 /// The root's state and what to say of it, unless it is known to hold no object.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use hashbrown::HashSet;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_loader::{Changes, DeletedRoot, Extent, Inputs, Root};
 
 use crate::error::Error;
@@ -111,7 +111,7 @@ impl<'s> Session<'s> {
             "These roots are no longer in the repository, and `tfwave plan` tells whether they still have objects: {}.",
             names.join(", ")
         );
-        self.observer.warn(&Diagnostic::warning("Roots were deleted", detail));
+        self.observer.warn(&Diagnostic::warning(Code::RootsWereDeleted, detail));
     }
 
     /// Keeps the roots that the changes since `reference` reach, each with its reasons.

@@ -7,6 +7,7 @@ mod upstreams;
 use std::io::Write;
 use std::path::Path;
 
+use tfwave_core::diagnostic::Code;
 use tfwave_core::job::Goal;
 use tfwave_loader::{Extent, PlanningFlags, Root};
 
@@ -93,7 +94,7 @@ impl Session<'_> {
         roots.retain(|root| root.folder.canonicalize().ok() == wanted);
         if roots.is_empty() {
             let detail = format!("{} holds no Terraform files. `tfwave roots` lists the roots.", folder.display());
-            return Err(Error::refused("Not a root", detail));
+            return Err(Error::refused(Code::NotARoot, detail));
         }
         Ok(roots)
     }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use tfwave_core::diagnostic::Code;
+
 use super::Merged;
 use crate::error::Error;
 use crate::status::Kind;
@@ -14,11 +16,11 @@ pub fn open_baseline(folders: &[PathBuf], out: Option<&Path>) -> Result<Option<B
     }
     let earlier = Merged::open(folders)?;
     if earlier.kind() != Kind::Drift {
-        return Err(Error::refused("Invalid baseline", "--baseline takes a sweep that `tfwave drift --out` saved."));
+        return Err(Error::refused(Code::InvalidBaseline, "--baseline takes a sweep that `tfwave drift --out` saved."));
     }
     if out.is_some_and(|out| earlier.includes(out)) {
         return Err(Error::refused(
-            "Invalid baseline",
+            Code::InvalidBaseline,
             "--out would overwrite it. Save each sweep in a folder of its own.",
         ));
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tfwave_core::address::{Address, Mode};
 use tfwave_core::arena::Arena;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::job::{Goal, Options};
 
 use crate::error::Error;
@@ -35,10 +36,9 @@ impl Flags {
             let addresses = texts.iter().map(|text| {
                 Address::parse(arena, text).filter(fits).ok_or_else(|| {
                     let hint = "In a shell, put an address that has a [\"key\"] in single quotes.";
-                    Error::refused(
-                        &format!("Invalid {flag} address"),
-                        format!("`{text}` does not name {wanted}. {hint}"),
-                    )
+                    let error =
+                        Diagnostic::error(Code::InvalidFlagAddress, format!("`{text}` does not name {wanted}. {hint}"));
+                    Error::from(Box::new(error.with_summary(format!("Invalid {flag} address"))))
                 })
             });
             addresses.collect::<Result<Vec<_>, _>>().map(|addresses| &*arena.slice(&addresses))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::value::RawValue;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::{Part, Saved, refusal};
 use crate::key::RootKey;
@@ -37,7 +37,7 @@ impl Merged {
         for [earlier, later] in shards.array_windows() {
             if let Some(what) = mismatch(earlier, later) {
                 let why = format!("and {} {what}", later.folder.display());
-                return Err(refusal("Not the shards of one sweep", &earlier.folder, why));
+                return Err(refusal(Code::NotShardsOfOneSweep, &earlier.folder, why));
             }
         }
         Ok(Self(shards))

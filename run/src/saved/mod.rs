@@ -16,7 +16,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_loader::Root;
 
 use crate::digest::digest;
@@ -129,6 +129,6 @@ impl RootKey {
     }
 }
 
-fn refusal(summary: &str, folder: &Path, predicate: impl Display) -> Box<Diagnostic> {
-    Box::new(Diagnostic::error(summary, format!("{} {predicate}.", folder.display())))
+fn refusal(code: Code, folder: &Path, predicate: impl Display) -> Box<Diagnostic> {
+    Box::new(Diagnostic::error(code, format!("{} {predicate}.", folder.display())))
 }

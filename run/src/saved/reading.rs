@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::{FORMAT_VERSION, MANIFEST, Manifest, PRIVATE, Part, Record, SETTINGS, refusal};
 use crate::key::RootKey;
@@ -30,13 +30,14 @@ impl Saved {
 
     pub fn open(folder: &Path) -> Result<Self, Box<Diagnostic>> {
         let bytes = fs::read(folder.join(MANIFEST)).map_err(|error| {
-            refusal("Not a saved sweep", folder, format!("has no {MANIFEST} to read, as --out would write: {error}"))
+            refusal(Code::NotASavedSweep, folder, format!("has no {MANIFEST} to read, as --out would write: {error}"))
         })?;
-        let damaged = |error| refusal("Damaged sweep", folder, format!("has a {MANIFEST} that is not valid: {error}"));
+        let damaged =
+            |error| refusal(Code::DamagedSweep, folder, format!("has a {MANIFEST} that is not valid: {error}"));
         let Version { format_version } = serde_json::from_slice(&bytes).map_err(damaged)?;
         if format_version != FORMAT_VERSION {
             let why = format!("is in format {format_version}, and this tfwave reads format {FORMAT_VERSION}");
-            return Err(refusal("Unsupported sweep format", folder, why));
+            return Err(refusal(Code::UnsupportedSweepFormat, folder, why));
         }
         Ok(Self { folder: folder.to_owned(), manifest: serde_json::from_slice(&bytes).map_err(damaged)? })
     }

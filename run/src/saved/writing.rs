@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use hashbrown::HashSet;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::{MANIFEST, Manifest, PRIVATE, Part, Record, SETTINGS, SUMMARIES, Saved, refusal};
 use crate::clock::now;
@@ -42,14 +42,14 @@ impl Saving {
         settings: &str,
         resume: bool,
     ) -> Result<(Self, Vec<Summary>), Box<Diagnostic>> {
-        let failed = |error| refusal("Cannot save the sweep", folder, format!("cannot be written: {error}"));
+        let failed = |error| refusal(Code::CannotSaveSweep, folder, format!("cannot be written: {error}"));
         let lock = claim(folder).map_err(failed)?;
         let earlier = Saved::is_in(folder).then(|| Saved::open(folder)).transpose()?;
         let mut done = Vec::new();
         if let Some(earlier) = earlier.filter(|_| resume) {
             if let Some(what) = mismatch(&earlier, &manifest, settings) {
                 let why = format!("holds a sweep with {what}. Give the same as before, or leave out --resume");
-                return Err(refusal("Cannot resume", folder, why));
+                return Err(refusal(Code::CannotResume, folder, why));
             }
             done = earlier.summaries();
             let has_plans = earlier.has_parts();

@@ -1,6 +1,6 @@
 //! The summaries of a whole sweep.
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::{Baseline, Summary};
 use crate::shard::Shard;
@@ -34,7 +34,7 @@ impl Report {
     /// Why a saved sweep as a whole cannot be trusted, whatever its roots say.
     pub fn error(&self) -> Option<Diagnostic> {
         if !self.gaps.is_empty() {
-            return Some(Diagnostic::error("The sweep is incomplete", self.gaps.join("\n")));
+            return Some(Diagnostic::error(Code::IncompleteSweep, self.gaps.join("\n")));
         }
         self.error_for_no_state(self.summaries.iter().map(Summary::has_state))
     }
@@ -43,7 +43,7 @@ impl Report {
     pub(crate) fn error_for_no_state(&self, roots: impl Iterator<Item = Option<bool>>) -> Option<Diagnostic> {
         let detail = "Nothing was checked for drift. Look at the workspace and the backend settings.";
         (self.kind == Kind::Drift && self.shard == Shard::WHOLE && roots.flatten().max() == Some(false))
-            .then(|| Diagnostic::error("No root has a state", detail))
+            .then(|| Diagnostic::error(Code::NoRootHasAState, detail))
     }
 
     pub(crate) fn compare_with(&mut self, baseline: &Baseline) {

@@ -15,7 +15,7 @@ use tempfile::SpooledTempFile;
 use tfwave_backends::StateAddress;
 use tfwave_core::arena::Arena;
 use tfwave_core::cascade::Exports;
-use tfwave_core::diagnostic::{Diagnostic, Fault};
+use tfwave_core::diagnostic::{Code, Diagnostic, EvalError};
 use tfwave_core::outcome::Action;
 use tfwave_core::value::Value;
 use tfwave_loader::{Cycle, Graph, LinkKind, Root};
@@ -175,18 +175,18 @@ impl<'c> Reader<'c> {
         self.cascade.is_read[self.root].then(|| &*self.cascade.graph.roots[self.root].name)
     }
 
-    pub fn unit_outputs(self, arena: &Arena<'c>, folder: &Path) -> Result<Option<Value<'c>>, Fault> {
+    pub fn unit_outputs(self, arena: &Arena<'c>, folder: &Path) -> Result<Option<Value<'c>>, EvalError> {
         self.cascade.graph.unit(folder, self.root).map_or(Ok(None), |unit| self.outputs(arena, unit))
     }
 
-    pub fn state_outputs(self, arena: &Arena<'c>, state: &StateAddress) -> Result<Option<Value<'c>>, Fault> {
+    pub fn state_outputs(self, arena: &Arena<'c>, state: &StateAddress) -> Result<Option<Value<'c>>, EvalError> {
         match self.cascade.graph.owners_of(state)[..] {
             [] => Ok(None),
             [owner] => self.outputs(arena, owner),
             [first, second, ..] => {
                 let [first, second] = [first, second].map(|root| self.cascade.graph.roots[root].label());
-                Err(Fault::new(
-                    "Ambiguous remote state",
+                Err(EvalError::new(
+                    Code::AmbiguousRemoteState,
                     format!("Both {first} and {second} may keep their state here."),
                 ))
             }
@@ -209,13 +209,13 @@ impl<'c> Reader<'c> {
                 cascade.graph.roots[upstream].label(),
                 changed.join(", ")
             );
-            Some(Diagnostic::warning("Planned outputs differ from stored ones", detail))
+            Some(Diagnostic::warning(Code::PlannedOutputsDiffer, detail))
         };
         stored.into_iter().filter_map(warn).collect()
     }
 
     /// `None` if the stored ones are to be read, as they are of the root itself.
-    fn outputs(self, arena: &Arena<'c>, upstream: usize) -> Result<Option<Value<'c>>, Fault> {
+    fn outputs(self, arena: &Arena<'c>, upstream: usize) -> Result<Option<Value<'c>>, EvalError> {
         let Self { cascade, root } = self;
         if upstream == root || cascade.peers_of(root).contains(&upstream) {
             return Ok(None);
@@ -235,7 +235,7 @@ impl<'c> Reader<'c> {
                     "This reads the outputs of {}, which could not be planned.",
                     cascade.graph.roots[upstream].label()
                 );
-                Err(Fault::new("Upstream root failed", detail))
+                Err(EvalError::new(Code::UpstreamRootFailed, detail))
             }
         }
     }

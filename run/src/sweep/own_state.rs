@@ -3,7 +3,7 @@
 use tfwave_backends::RootStates;
 use tfwave_core::address::Mode;
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
 use tfwave_loader::{KeptBackend, Loaded, Repository};
@@ -55,7 +55,7 @@ impl<'a> StateReader<'_, 'a> {
              it with `terraform init -migrate-state`. If it no longer belongs to this root, take the local state file \
              or .terraform out of the root's folder."
         );
-        Err(Diagnostic::error("State has not been moved", detail).into())
+        Err(Diagnostic::error(Code::StateHasNotBeenMoved, detail).into())
     }
 }
 
@@ -70,7 +70,7 @@ pub(super) fn ask_for_workspace(states: &RootStates<'_>, (kind, settings): (&str
         "This root fails because terraform.workspace is \"default\". Choose a workspace with --workspace, or with \
          `workspaces` in tfwave.toml. {existing}"
     );
-    Diagnostic::error("No workspace was chosen", detail)
+    Diagnostic::error(Code::NoWorkspaceWasChosen, detail)
 }
 
 pub fn managed_objects(state: State<'_>) -> usize {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tfwave_core::arena::Arenas;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::provider::Plugins;
 use tfwave_core::state::State;
 use tfwave_fetch::{Fetcher, Install, InstalledProvider};
@@ -117,13 +117,13 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
     ) -> Result<Workshop<'_, 'p, 'run>, Box<Diagnostic>> {
         let Source::Live(cohort) = &self.source else { return Err(internal_error().into()) };
         let (finder, log) = (self.finder(root, needs(loaded, state)?), ProviderLog::default());
-        let unavailable = |detail| Diagnostic::error("Provider is not available", detail);
+        let unavailable = |detail| Diagnostic::error(Code::ProviderIsNotAvailable, detail);
         for source in basis.providers.keys() {
             log.note(finder.find(source, Install::IfMissing).map_err(unavailable)?);
         }
         basis.check_providers(&self.provided(&log).releases)?;
         if let Some(unit) = &loaded.unit {
-            unit.stage.fill().map_err(|detail| Diagnostic::error("Working folder cannot be prepared", detail))?;
+            unit.stage.fill().map_err(|detail| Diagnostic::error(Code::WorkingFolderCannotBePrepared, detail))?;
         }
         let locate = Arc::new(move |source: &str| Ok(finder.find(source, Install::IfMissing)?.executable));
         Ok(Workshop { plugins: cohort.root(settings(root, loaded, locate)), cohort })

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use tfwave_backends::{RootStates, Stopwatch};
 use tfwave_core::arena::Arenas;
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::host::Cascade;
 use tfwave_core::job::{Goal, Job, Workspace};
 use tfwave_core::outcome::{Deferred, Outcome, Verdict};
@@ -144,7 +144,7 @@ impl Sweep<'_> {
 impl Ready<'_> {
     /// Adds what loading found. Of a root that ran out of time, only the calls that took it are worth an error.
     pub fn complete(&self, outcome: &mut Outcome<'_>) {
-        let is_knock_on = |diagnostic: &Diagnostic| diagnostic.summary == Clock::NOT_ASKED;
+        let is_knock_on = |diagnostic: &Diagnostic| diagnostic.code == Code::NoTimeLeft;
         if outcome.diagnostics.iter().any(|diagnostic| diagnostic.is_error() && !is_knock_on(diagnostic)) {
             outcome.diagnostics.retain(|diagnostic| !is_knock_on(diagnostic));
         }

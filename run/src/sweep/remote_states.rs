@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tfwave_backends::RootStates;
 use tfwave_core::address::InstanceAddress;
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::EvalError;
 use tfwave_core::host::{Cascade, RemoteStates};
 use tfwave_core::value::{Type, Value, json};
 use tfwave_fetch::side_by_side;
@@ -26,8 +26,8 @@ fn name_of(root: &Root) -> RootName {
 #[derive(Default)]
 pub struct Gathering<'s> {
     postponed: Mutex<Postponed<'s>>,
-    /// The store forgets a fault that may pass, but a read must not have all its tries twice. Locked while fetching.
-    faults: Mutex<HashMap<Read, Fault>>,
+    /// The store forgets an error that may pass, but a read must not have all its tries twice. Locked while fetching.
+    errors: Mutex<HashMap<Read, EvalError>>,
 }
 
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Read {
         }
     }
 
-    fn fetch(&self, states: &RootStates<'_>) -> Option<Fault> {
+    fn fetch(&self, states: &RootStates<'_>) -> Option<EvalError> {
         let arenas = Arenas::default();
         let arena = arenas.lend();
         let config = json::decode(&arena, &self.config, &Type::Any).ok()?;
@@ -66,13 +66,13 @@ impl Read {
 }
 
 impl Gathering<'_> {
-    /// Fetches what has been put off, and gives the faults so far.
-    fn fetch(&self) -> MutexGuard<'_, HashMap<Read, Fault>> {
-        let mut faults = lock(&self.faults);
+    /// Fetches what has been put off, and gives the errors so far.
+    fn fetch(&self) -> MutexGuard<'_, HashMap<Read, EvalError>> {
+        let mut errors = lock(&self.errors);
         let unfetched = std::mem::take(&mut lock(&self.postponed).unfetched);
         let met = side_by_side(&unfetched, |(read, states)| read.fetch(states));
-        faults.extend(unfetched.into_iter().zip(met).filter_map(|((read, _), fault)| Some((read, fault?))));
-        faults
+        errors.extend(unfetched.into_iter().zip(met).filter_map(|((read, _), error)| Some((read, error?))));
+        errors
     }
 }
 
@@ -115,11 +115,11 @@ impl RemoteStates for GatheredStates<'_> {
         backend: &str,
         config: Value<'a>,
         workspace: &str,
-    ) -> Result<Option<Value<'a>>, Fault> {
+    ) -> Result<Option<Value<'a>>, EvalError> {
         if backend != "local"
-            && let Some(fault) = self.gathering.fetch().get(&Read::new(self.root, arena, backend, config, workspace))
+            && let Some(error) = self.gathering.fetch().get(&Read::new(self.root, arena, backend, config, workspace))
         {
-            return Err(fault.clone());
+            return Err(error.clone());
         }
         self.stored.outputs(arena, backend, config, workspace)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tfwave_backends::{RootStates, Store};
 use tfwave_core::arena::Arena;
-use tfwave_core::diagnostic::Fault;
+use tfwave_core::diagnostic::EvalError;
 use tfwave_core::host::{self, RemoteStates};
 use tfwave_core::value::Value;
 use tfwave_loader::{Dependencies, Root};
@@ -31,7 +31,7 @@ impl Dependencies for UnitOutputs<'_> {
         self.running
     }
 
-    fn planned<'a>(&'a self, arena: &Arena<'a>, folder: &Path) -> Result<Option<Value<'a>>, Fault> {
+    fn planned<'a>(&'a self, arena: &Arena<'a>, folder: &Path) -> Result<Option<Value<'a>>, EvalError> {
         self.reader.map_or(Ok(None), |reader| reader.unit_outputs(arena, folder))
     }
 
@@ -41,7 +41,7 @@ impl Dependencies for UnitOutputs<'_> {
         unit: &Root,
         backend: &str,
         config: Value<'a>,
-    ) -> Result<Option<Value<'a>>, Fault> {
+    ) -> Result<Option<Value<'a>>, EvalError> {
         let states = self.store.root(&unit.folder, &unit.env).within(self.time_limit);
         let workspace = states.workspace(backend, config);
         states.outputs(arena, backend, config, workspace.as_ref().unwrap_or(&unit.workspace))
@@ -66,7 +66,7 @@ impl host::Cascade for CascadingStates<'_> {
         backend: &str,
         config: Value<'a>,
         workspace: &str,
-    ) -> Result<Option<Value<'a>>, Fault> {
+    ) -> Result<Option<Value<'a>>, EvalError> {
         self.reader.state_outputs(arena, &self.stored.address(backend, config, workspace))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::{Drift, Earlier};
 use crate::key::RootKey;
@@ -90,7 +90,7 @@ impl Known {
             if lost.exists { "now has only a new, empty one" } else { "now has none" },
             lost.location
         );
-        let error = Diagnostic::error("State is gone", detail);
+        let error = Diagnostic::error(Code::StateIsGone, detail);
         if !summary.diagnostics.contains(&error) {
             summary.diagnostics.insert(0, error);
         }

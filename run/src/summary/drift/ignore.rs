@@ -1,6 +1,6 @@
 //! The `[[drift.ignore]]` rules of tfwave.toml.
 
-use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::value::PathStep;
 use tfwave_loader::DriftIgnore;
 use wildmatch::WildMatch;
@@ -22,7 +22,7 @@ impl Rules {
     pub fn new(entries: &[DriftIgnore]) -> Result<Self, Box<Diagnostic>> {
         let parse = |path: &String| {
             let detail = format!("{path:?} in [[drift.ignore]] is not a path such as `rule[0].port` or `tags.Name`.");
-            steps(path).ok_or_else(|| Box::new(Diagnostic::error("Invalid tfwave.toml", detail)))
+            steps(path).ok_or_else(|| Box::new(Diagnostic::error(Code::InvalidTfwaveToml, detail)))
         };
         let rule = |entry: &DriftIgnore| {
             let addresses = ["", "[*]", ".*"].map(|tail| WildMatch::new(&format!("{}{tail}", entry.address)));
