@@ -45,7 +45,9 @@ pub fn is_rescued_destroy(case: &Case, line: &Value) -> bool {
     let Some(errors) = case.expected["errors"].as_object().filter(|errors| !errors.is_empty()) else { return false };
     // Terraform's diagnostics have no codes.
     let is_prevented = errors.values().any(|summary| summary == "Instance cannot be destroyed");
-    case.args.iter().any(|arg| arg == "-destroy") && !is_prevented && matches!(text(&line["status"]), "clean" | "changes")
+    case.args.iter().any(|arg| arg == "-destroy")
+        && !is_prevented
+        && matches!(text(&line["status"]), "clean" | "changes")
 }
 
 /// The parts of a plan that are recorded.
