@@ -56,6 +56,7 @@ use std::sync::LazyLock;
 use self::call::{Answer, Call, bad_argument, failure};
 use self::declaration::{Function, Param, STRINGS, any, number, string};
 pub(crate) use self::path::clean as clean_path;
+pub use self::regex::Pattern;
 use crate::apply::Moment;
 use crate::arena::Arena;
 use crate::diagnostic::EvalError;

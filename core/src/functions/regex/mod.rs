@@ -10,7 +10,6 @@ use regex_automata::meta;
 use regex_automata::util::captures::Captures;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use super::text::Text;
 use super::{Answer, Call, Function, Param, bad_argument, failure, string};
 use crate::arena::Arena;
 use crate::diagnostic::EvalError;
@@ -28,7 +27,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
 const MAX_MEMORY: usize = 32 << 20;
 const MAX_CACHED: usize = 512;
 
-pub(super) struct Pattern {
+/// A regular expression in Go's syntax.
+pub struct Pattern {
     pub regex: meta::Regex,
     /// The name of each capture group, empty for one that has none.
     names: Vec<String>,
@@ -156,7 +156,10 @@ pub(super) fn replace<'a>(call: &Call<'_, 'a>, source: &str) -> Answer<'a> {
         for captures in pattern.regex.captures_iter(text) {
             let Some(found) = captures.get_match() else { continue };
             out.push(&text[copied..found.start()]);
-            expand(out, template, |name| pattern.group(&captures, name).map_or("", |span| &text[span]))?;
+            for piece in pattern.replacement(&captures, text, template) {
+                out.push(piece);
+                out.check_length()?;
+            }
             copied = found.end();
         }
         out.push(&text[copied..]);
@@ -165,6 +168,29 @@ pub(super) fn replace<'a>(call: &Call<'_, 'a>, source: &str) -> Answer<'a> {
 }
 
 impl Pattern {
+    /// The pieces of `template` with `$name` and `${name}` filled in from a match in `text`. `$$` is a dollar sign, as is
+    /// any `$` that names nothing.
+    pub fn replacement<'t>(
+        &self,
+        captures: &Captures,
+        text: &'t str,
+        template: &'t str,
+    ) -> impl Iterator<Item = &'t str> {
+        let mut rest = template;
+        std::iter::from_fn(move || {
+            let (piece, after) = match rest.strip_prefix('$') {
+                None if rest.is_empty() => return None,
+                None => rest.split_at(rest.find('$').unwrap_or(rest.len())),
+                Some(after) => match reference(after) {
+                    Some((name, after)) => (self.group(captures, name).map_or("", |span| &text[span]), after),
+                    None => ("$", after.strip_prefix('$').unwrap_or(after)),
+                },
+            };
+            rest = after;
+            Some(piece)
+        })
+    }
+
     /// The group with this number, or the first with this name that took part in the match.
     fn group(&self, captures: &Captures, name: &str) -> Option<regex_automata::Span> {
         match name.parse::<u16>() {
@@ -172,22 +198,6 @@ impl Pattern {
             _ => self.names.iter().zip(1..).filter(|(own, _)| *own == name).find_map(|(_, at)| captures.get_group(at)),
         }
     }
-}
-
-/// Writes `template` with `$name` and `${name}` filled in. `$$` is a dollar sign, as is any `$` that names nothing.
-fn expand<'t>(out: &mut Text, mut template: &str, group: impl Fn(&str) -> &'t str) -> Result<(), EvalError> {
-    while let Some((before, after)) = template.split_once('$') {
-        out.push(before);
-        let (text, rest) = match reference(after) {
-            Some((name, rest)) => (group(name), rest),
-            None => ("$", after.strip_prefix('$').unwrap_or(after)),
-        };
-        out.push(text);
-        out.check_length()?;
-        template = rest;
-    }
-    out.push(template);
-    out.check_length()
 }
 
 /// The name that `text` starts with, bare or in braces, and what follows it.
