@@ -34,7 +34,7 @@ impl fmt::Display for PathStep<'_> {
 
 impl<'a> Value<'a> {
     /// Where `step` leads among the children of an unmarked collection. A set's members have no steps.
-    fn position_of(self, step: PathStep<'_>) -> Option<usize> {
+    pub(crate) fn position_of(self, step: PathStep<'_>) -> Option<usize> {
         match (self, step) {
             (Value::List(seq) | Value::Tuple(seq), PathStep::Index(index)) => {
                 usize::try_from(index).ok().filter(|&index| index < seq.items.len())
@@ -66,21 +66,6 @@ impl<'a> Arena<'a> {
             };
             Some(self.mark(part?, marks))
         })
-    }
-
-    /// `value` with the part at `path` changed, or as it is if it has no such part.
-    pub(crate) fn update(
-        &self,
-        value: Value<'a>,
-        path: &[PathStep<'_>],
-        change: &dyn Fn(Value<'a>) -> Value<'a>,
-    ) -> Value<'a> {
-        let Some((&step, rest)) = path.split_first() else { return change(value) };
-        let (collection, marks) = value.unmark();
-        let Some(position) = collection.position_of(step) else { return value };
-        let children = self.slice(collection.children());
-        children[position] = self.update(children[position], rest, change);
-        self.mark(self.with_children(collection, children), marks)
     }
 
     /// `value` with the part at each of `paths` marked sensitive. A collection is copied once, however many lead into it.
