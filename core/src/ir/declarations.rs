@@ -6,7 +6,7 @@ use super::{ActionTrigger, ActionTriggerId, Attribute, Body, Dialect, Expr, Span
 use crate::address::{Address, ResourceName};
 use crate::arena::Arena;
 use crate::diagnostic::{Code, EvalError};
-use crate::id::{Table, define_id};
+use crate::id::{Id, Table, define_id};
 use crate::value::{Path, Type, Value};
 
 define_id!(pub VariableId, "var");
@@ -29,6 +29,7 @@ pub struct Declarations<'a> {
     pub resources: Table<'a, ResourceId, Resource<'a>>,
     pub action_triggers: Table<'a, ActionTriggerId, ActionTrigger<'a>>,
     pub calls: Table<'a, CallId, Call<'a>>,
+    /// Sorted by [`ProviderBlock::key`].
     pub providers: Table<'a, ProviderId, ProviderBlock<'a>>,
     pub checks: Table<'a, CheckId, Check<'a>>,
     pub imports: Table<'a, ImportId, Import<'a>>,
@@ -45,7 +46,9 @@ pub struct Declarations<'a> {
 
 impl<'a> Declarations<'a> {
     pub fn provider_block(&self, source: &str, alias: Option<&str>) -> Option<(ProviderId, &'a ProviderBlock<'a>)> {
-        self.providers.iter().find(|(_, block)| block.name.source == source && block.name.alias == alias)
+        let first = self.providers.rows.partition_point(|block| block.key() < (source, alias));
+        let block = self.providers.rows.get(first).filter(|block| block.key() == (source, alias))?;
+        Some((ProviderId::new(first), block))
     }
 }
 
@@ -215,6 +218,7 @@ pub struct Call<'a> {
     pub repeat: Repeat,
     /// Sorted by name.
     pub arguments: &'a [Attribute<'a>],
+    /// Sorted by [`PassedProvider::key_in_child`].
     pub providers: &'a [PassedProvider<'a>],
     /// Each is a reference, and is never evaluated.
     pub depends_on: &'a [Expr],
@@ -223,7 +227,8 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// The entry of `providers` that gives the called module its configuration `alias` of `source`.
     pub fn passed(&self, source: &str, alias: Option<&str>) -> Option<&'a PassedProvider<'a>> {
-        self.providers.iter().find(|passed| passed.parent.source == source && passed.child_alias == alias)
+        let first = self.providers.partition_point(|passed| passed.key_in_child() < (source, alias));
+        self.providers.get(first).filter(|passed| passed.key_in_child() == (source, alias))
     }
 }
 
@@ -238,6 +243,13 @@ pub struct PassedProvider<'a> {
     pub key: Option<Expr>,
 }
 
+impl<'a> PassedProvider<'a> {
+    /// The source address and the alias that the called module knows the configuration by.
+    pub fn key_in_child(&self) -> (&'a str, Option<&'a str>) {
+        (self.parent.source, self.child_alias)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct ProviderBlock<'a> {
     pub name: ProviderName<'a>,
@@ -246,6 +258,13 @@ pub struct ProviderBlock<'a> {
     /// Only OpenTofu has it.
     pub for_each: Option<Expr>,
     pub body: Body<'a>,
+}
+
+impl<'a> ProviderBlock<'a> {
+    /// Its source address and alias.
+    pub fn key(&self) -> (&'a str, Option<&'a str>) {
+        (self.name.source, self.name.alias)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -47,7 +47,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             return &[];
         };
         let mut seen = HashSet::new();
-        self.each(entries, |this, [key, value]| {
+        let written = self.each(entries, |this, [key, value]| {
             let (child, parent) = (this.provider_reference(key)?, this.provider_reference(value)?);
             if !seen.insert((child.local_name, child.alias)) {
                 this.report.error(key.span, Code::ProviderPassedTwice, "An earlier entry has the same key.");
@@ -55,6 +55,9 @@ impl<'a, 's> Lowerer<'a, 's> {
             let span = Span { end: value.span.end, ..key.span };
             let key = this.provider_key(value, parent, scope);
             Some(PassedProvider { span, child_name: child.local_name, child_alias: child.alias, parent, key })
-        })
+        });
+        let sorted = self.arena.slice(written);
+        sorted.sort_by_key(PassedProvider::key_in_child);
+        sorted
     }
 }

@@ -152,7 +152,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             })),
             action_triggers: Table::new(self.arena.slice(&self.action_triggers)),
             calls: Table::new(self.each(&gathered.calls, Self::module_call)),
-            providers: Table::new(self.each(&gathered.providers, Self::provider_block)),
+            providers: Table::new(self.provider_blocks()),
             checks: Table::new(self.each(&gathered.checks, |this, check| Some(this.check(check)))),
             imports: Table::new(self.imports()),
             moves: self.each(&gathered.moves, |this, block| this.moved(block)),

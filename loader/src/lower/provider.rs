@@ -91,7 +91,14 @@ impl<'a, 's> Lowerer<'a, 's> {
         })
     }
 
-    pub fn provider_block(&mut self, named: &Named<'s>) -> Option<ProviderBlock<'a>> {
+    pub fn provider_blocks(&mut self) -> &'a [ProviderBlock<'a>] {
+        let gathered = self.gathered;
+        let mut blocks: Vec<_> = gathered.providers.iter().filter_map(|named| self.provider_block(named)).collect();
+        blocks.sort_by_key(ProviderBlock::key);
+        self.arena.slice(&blocks)
+    }
+
+    fn provider_block(&mut self, named: &Named<'s>) -> Option<ProviderBlock<'a>> {
         let block = named.block;
         self.check_local_name(block.labels[0]);
         self.refuse_reserved_blocks(block, META.blocks);

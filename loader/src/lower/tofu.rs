@@ -53,8 +53,9 @@ impl<'a, 's> Lowerer<'a, 's> {
     /// The key in `expr`, which names `provider`. Only a provider block with `for_each` takes one, and it needs one.
     pub fn provider_key(&mut self, expr: &Expr<'s>, provider: ProviderName<'a>, scope: Scope<'s>) -> Option<ir::Expr> {
         let alias = provider.alias.filter(|_| self.is_tofu())?;
-        let block = self.gathered.providers.iter().find(|named| named.key[1..] == [provider.local_name, alias]);
-        let is_repeated = block.is_some_and(|named| named.block.body.attribute("for_each").is_some());
+        let blocks = &self.gathered.providers;
+        let found = blocks.binary_search_by(|named| named.key[1..].cmp(&[provider.local_name, alias]));
+        let is_repeated = found.is_ok_and(|at| blocks[at].block.body.attribute("for_each").is_some());
         let detail = match (is_repeated, self.keyed_provider(expr)) {
             (true, Some((.., key))) => return Some(self.within(scope, |this| this.expr(&key))),
             (false, None) => return None,
