@@ -13,7 +13,7 @@ pub type ObjectId = (String, Option<String>);
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Blueprint {
     /// Each block that has a `count` or `for_each`, in each instance of its module.
-    pub expansions: BTreeMap<String, Shape>,
+    pub expansions: BTreeMap<String, InstanceKeys>,
     /// For each resource instance whose provider block has `for_each`, the key there.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub provider_keys: BTreeMap<String, String>,
@@ -36,7 +36,7 @@ pub struct Blueprint {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Shape {
+pub enum InstanceKeys {
     Deferred,
     Count(u32),
     Keys(Vec<String>),

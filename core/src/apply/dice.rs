@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use sha2::{Digest, Sha256};
 
-use super::Shape;
+use super::InstanceKeys;
 
 /// A secret stream of random bits for each task.
 ///
@@ -40,7 +40,7 @@ pub struct Moment<'a> {
     /// When the task began, in RFC 3339.
     pub(crate) time: &'a str,
     pub(crate) dice: &'a Dice,
-    pub(crate) expansions: &'a BTreeMap<String, Shape>,
+    pub(crate) expansions: &'a BTreeMap<String, InstanceKeys>,
     pub(crate) provider_keys: &'a BTreeMap<String, String>,
 }
 

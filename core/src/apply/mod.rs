@@ -10,7 +10,7 @@ mod remote_states;
 
 use std::task::Poll;
 
-pub use blueprint::{Blueprint, ObjectId, PlannedChange, Shape};
+pub use blueprint::{Blueprint, InstanceKeys, ObjectId, PlannedChange};
 pub(crate) use dice::Moment;
 pub use dice::{Dice, format_uuid};
 pub use pattern::Pattern;

@@ -2,40 +2,36 @@
 //! what each root found.
 
 mod apply;
+mod change_order;
 mod chunk;
 mod gather;
-mod overrun;
-mod results;
+mod lane;
 mod scope;
 mod steps;
 mod validation;
 mod waves;
+mod worker;
 mod workspace;
 
 use std::borrow::Cow;
-use std::sync::Mutex;
 
-use bumpalo::Bump;
-use hashbrown::HashMap;
-
-pub(crate) use results::*;
-
-use crate::address::InstanceAddress;
 use crate::apply::Moment;
 use crate::arena::Arenas;
-use crate::eval::Ledger;
-use crate::graph::{Graph, RootId, SiteId};
-use crate::id::{Id, IdVec};
+use crate::graph::{Graph, RootId};
+use crate::id::Id;
 use crate::job::{Goal, Job, Options};
+use crate::mode::RunMode;
 use crate::outcome::{Outcome, Statistics};
 use crate::provider::Ending;
 use crate::state::StoredOutput;
-use validation::Verdicts;
+use gather::Gatherer;
+use validation::Validated;
+use waves::Cohort;
 
 /// One for each run. It remembers which modules have been validated, and may run many cohorts at once.
 #[derive(Default)]
 pub struct Engine {
-    verdicts: Verdicts,
+    validated: Validated,
     batching: Batching,
     saves: bool,
 }
@@ -49,35 +45,13 @@ pub enum Batching {
     Full,
 }
 
-/// A group of roots in flight. A wave reads it, and only the commit between waves writes it.
-pub(crate) struct Cohort<'a> {
-    pub arenas: &'a Arenas,
-    pub options: Options<'a>,
-    /// Whether this is the validation lane, where every input is unknown and nothing is planned.
-    pub validating: bool,
-    /// Whether a broken condition only warns: a plan that creates nothing must be able to record what is already so.
-    pub is_lenient: bool,
-    /// Whether each plan gets a blueprint.
-    saves: bool,
+/// What holds for every lane of a cohort.
+struct Settings<'a> {
+    options: Options<'a>,
+    mode: RunMode,
     /// Present while a saved plan is being applied.
-    pub moment: Option<&'a Moment<'a>>,
-    pub graph: Graph<'a>,
-    pub results: IdVec<crate::graph::NodeId, NodeResult<'a>>,
-    pub instances: IdVec<SiteId, &'a [ModuleInstance<'a>]>,
-    /// What the `import` blocks that have run ask for.
-    imports: HashMap<(RootId, InstanceAddress<'a>), &'a ImportRequest<'a>>,
-    paused: HashMap<crate::graph::NodeId, steps::Paused<'a>>,
-    pub findings: IdVec<RootId, Vec<Note<'a>>>,
-    pub ledger: Ledger,
+    moment: Option<&'a Moment<'a>>,
     batching: Batching,
-    spare_scratch: Mutex<Vec<Bump>>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Pass {
-    Validation,
-    BeforeDestroy,
-    Main,
 }
 
 /// Enough lanes to pay for an op's set-up, and few enough that their columns stay in the cache.
@@ -146,15 +120,18 @@ impl Engine {
     ) -> Statistics {
         let mut statistics = Statistics::default();
         let mut jobs = Cow::Borrowed(jobs);
-        if options.goal == Goal::Destroy && options.refresh && options.targets.is_empty() {
+        if options.mode().destroys_everything() && options.refresh && options.targets.is_empty() {
             self.refresh_outputs(arenas, jobs.to_mut(), options, wait, &mut statistics);
         }
-        let mut cohort = self.prepare(arenas, &jobs, options, Pass::Main, wait, &mut statistics);
+        let mut cohort = self.prepare(arenas, &jobs, options, options.mode(), wait, &mut statistics);
         let mut is_pending = vec![true; jobs.len()];
         let mut hand_over = |cohort: &Cohort<'a>, root: RootId| {
             if std::mem::take(&mut is_pending[root.index()]) {
-                let job = &cohort.graph.roots[root].job;
-                finish(root.index(), self.blame_workspace(arenas, job, options, cohort.gather(root)));
+                let job = &cohort.results.graph.roots[root].job;
+                finish(
+                    root.index(),
+                    self.blame_workspace(arenas, job, options, Gatherer::new(cohort, root).outcome(self.saves)),
+                );
             }
         };
         let mut pause = |cohort: &Cohort<'a>, finished: &[RootId]| {
@@ -162,7 +139,7 @@ impl Engine {
             wait();
         };
         cohort.run_waves(&mut pause, &mut statistics);
-        cohort.graph.roots.ids().for_each(|root| hand_over(&cohort, root));
+        cohort.results.graph.roots.ids().for_each(|root| hand_over(&cohort, root));
         statistics
     }
 
@@ -172,13 +149,13 @@ impl Engine {
         arenas: &'a Arenas,
         jobs: &[Job<'a>],
         options: &Options<'a>,
-        pass: Pass,
+        mode: RunMode,
         wait: &dyn Fn(),
         statistics: &mut Statistics,
     ) -> Cohort<'a> {
         let mut graph = link(arenas, jobs, options, wait);
         self.validate(arenas, &mut graph, options, wait, statistics);
-        self.cohort(arenas, graph, options, pass)
+        self.cohort(arenas, graph, options, mode)
     }
 
     /// A destroy deletes the outputs as an ordinary plan would refresh them. Nothing that fails in that plan counts.
@@ -195,39 +172,18 @@ impl Engine {
             jobs.iter_mut().filter(|job| is_stored(job) && !job.tree.module.declared.outputs.is_empty()).collect();
         let rehearsed: Vec<_> = jobs.iter().map(|job| **job).collect();
         let options = &Options { goal: Goal::Plan, ..*options };
-        let mut cohort = self.prepare(arenas, &rehearsed, options, Pass::BeforeDestroy, wait, statistics);
+        let mut cohort = self.prepare(arenas, &rehearsed, options, RunMode::BeforeDestroy, wait, statistics);
         cohort.run_waves(&mut |_, _| wait(), statistics);
         let arena = arenas.lend();
-        for (job, root) in jobs.into_iter().zip(cohort.graph.roots.ids()) {
-            let outputs = cohort.outputs(&arena, root).1.into_iter();
+        for (job, root) in jobs.into_iter().zip(cohort.results.graph.roots.ids()) {
+            let outputs = Gatherer::new(&cohort, root).outputs().1.into_iter();
             job.state.outputs =
                 arena.collect(outputs.map(|(name, value, sensitive)| StoredOutput { name, value, sensitive }));
         }
     }
 
-    fn cohort<'a>(&self, arenas: &'a Arenas, graph: Graph<'a>, options: &Options<'a>, pass: Pass) -> Cohort<'a> {
-        let is_outermost = |site| graph.sites[site].caller.is_none();
-        Cohort {
-            arenas,
-            options: *options,
-            validating: pass == Pass::Validation,
-            is_lenient: pass == Pass::BeforeDestroy || matches!(options.goal, Goal::RefreshOnly | Goal::Destroy),
-            saves: self.saves,
-            moment: None,
-            results: graph.nodes.ids().map(|_| NodeResult::UNVISITED).collect(),
-            instances: graph
-                .sites
-                .ids()
-                .map(|site| if is_outermost(site) { ModuleInstance::ROOT } else { &[] })
-                .collect(),
-            imports: HashMap::new(),
-            paused: HashMap::new(),
-            ledger: Ledger::new(graph.roots.len()),
-            findings: graph.roots.ids().map(|_| Vec::new()).collect(),
-            graph,
-            batching: self.batching,
-            spare_scratch: Mutex::default(),
-        }
+    fn cohort<'a>(&self, arenas: &'a Arenas, graph: Graph<'a>, options: &Options<'a>, mode: RunMode) -> Cohort<'a> {
+        Cohort::new(arenas, graph, Settings { options: *options, mode, moment: None, batching: self.batching })
     }
 }
 

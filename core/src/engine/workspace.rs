@@ -40,7 +40,7 @@ impl Engine {
         if outcome.verdict != Verdict::Failed || job.workspace != Workspace::Implied || !reads_workspace() {
             return outcome;
         }
-        let is_expand = options.goal == Goal::Expand;
+        let is_expand = !options.mode().makes_plan();
         let expand = |workspace| {
             let plugins = if is_expand { job.plugins } else { &NoPlugins };
             let job = Job { workspace, plugins, state: State::default(), ..*job };

@@ -60,6 +60,15 @@ impl<'s, 'a> Lanes<'s, 'a> {
         }
     }
 
+    /// `out` has one place for each lane.
+    pub fn copy_to(self, out: &mut [Value<'a>]) {
+        match self {
+            Lanes::Same(value) => out.fill(value),
+            Lanes::Values(values) => out.copy_from_slice(values),
+            _ => out.iter_mut().enumerate().for_each(|(lane, value)| *value = self.get(lane)),
+        }
+    }
+
     /// `values`, as a constant if they are all one handle.
     pub fn compact(values: &'s [Value<'a>]) -> Self {
         match values {

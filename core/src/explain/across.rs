@@ -3,24 +3,25 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Explainer;
 use super::ORIGINS_SHOWN;
 use super::search::{Demand, Search};
+use crate::arena::Arena;
 use crate::cascade::Exports;
-use crate::engine::{Cohort, Status};
 use crate::functions::clean_path;
 use crate::graph::{NodeId, RootId};
 use crate::ir::{Node, Repeat};
-use crate::job::Goal;
 use crate::outcome::{Explanation, Hop};
+use crate::results::Status;
 use crate::value::{Outside, Trace, Value};
 
 /// How many of a root's unknown outputs get a search of their own. The rest share one.
 const SEARCHES: usize = 500;
 
-impl<'a> Cohort<'a> {
+impl<'a> Explainer<'_, 'a> {
     /// The root's planned outputs, if another root reads them.
-    pub(crate) fn exports(&self, root: RootId) -> Option<Exports> {
-        let (arena, job) = (self.arenas.lend(), &self.graph.roots[root].job);
+    pub(crate) fn exports(&self, arena: &Arena<'a>, root: RootId) -> Option<Exports> {
+        let job = &self.graph.roots[root].job;
         let name = job.remote_states.cascade()?.exported_as()?;
         let site = &self.graph.sites[self.graph.roots[root].site()];
         let is_kept = |name| !self.options.targets.is_empty() || site.output(name).is_some();
@@ -33,7 +34,7 @@ impl<'a> Cohort<'a> {
                 continue;
             }
             let value = arena.unmark_deep(self.results[node].value(0));
-            if !(value.holds_unknown() && self.options.goal == Goal::RefreshOnly) {
+            if !(value.holds_unknown() && self.options.mode().only_updates_state()) {
                 outputs.insert(output.name, value);
                 nodes.extend(std::iter::repeat_n(node, count_unknowns(value)));
             }
@@ -43,7 +44,7 @@ impl<'a> Cohort<'a> {
 
         let explain = |node, value| Arc::new(self.explain_as(Some(name), node, value, Demand::Whole, Repeat::Once));
         let (mut nodes, mut shared) = (nodes.into_iter().enumerate(), None::<(NodeId, Arc<Explanation>)>);
-        Some(Exports::new(&arena, outputs, &mut |unknown| match nodes.next().expect("each unknown has its output") {
+        Some(Exports::new(arena, outputs, &mut |unknown| match nodes.next().expect("each unknown has its output") {
             (..SEARCHES, node) => explain(node, unknown),
             (_, node) => {
                 shared.take_if(|(other, _)| *other != node);

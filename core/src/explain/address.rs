@@ -1,20 +1,21 @@
 //! `tfwave explain`: finds the values at an address.
 
+use super::Explainer;
 use super::search::Demand;
 use crate::address::{Address, Key, Mode, ResourceName, parse_parts};
 use crate::arena::Arena;
 use crate::diagnostic::Code;
-use crate::engine::{Cohort, Repetition, Status};
 use crate::graph::{NodeId, RootId, Site};
 use crate::ir::{Node, Repeat};
 use crate::ops;
 use crate::outcome::{Explained, ExplainedValue};
 use crate::raw_diagnostic::{At, RawDiagnostic};
+use crate::results::{Repetition, Status};
 use crate::value::Value;
 
 type Parts<'p, 'a> = &'p [(&'a str, Key<'a>)];
 
-impl<'a> Cohort<'a> {
+impl<'a> Explainer<'_, 'a> {
     /// A repeated module that is named without a key stands for all its instances.
     pub(crate) fn explain_address(
         &self,
@@ -36,7 +37,7 @@ impl<'a> Cohort<'a> {
                 .find(*name, |call| call.name)
                 .ok_or_else(|| refuse(&format!("There is no module.{name}.")))?;
             let node = site.node(Node::Expansion(call));
-            let expanded = self.call_result(node);
+            let expanded = self.results.call(node);
             for &instance in &instances {
                 let stand_in = match (expanded.repetitions.get(instance), site.children[call]) {
                     (Some(&Repetition::Undecided(unknown)), _) => unknown,

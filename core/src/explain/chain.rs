@@ -1,7 +1,7 @@
 //! The hops from an unknown's origin to where it is needed.
 
+use super::Explainer;
 use super::search::Link;
-use crate::engine::Cohort;
 use crate::functions;
 use crate::graph::NodeId;
 use crate::ir::{BinaryOp, Node, Op, OpId, Repeat, Span};
@@ -38,7 +38,7 @@ fn holds(value: Value<'_>, trace: &Trace<'_>, only_in_set: bool) -> bool {
     }
 }
 
-impl<'a> Cohort<'a> {
+impl<'a> Explainer<'_, 'a> {
     /// `way` runs from the origin to the value that `end` has computed.
     pub(super) fn chain(&self, way: &[Link<'a>], end: NodeId, repeat: Repeat, origin: Option<&String>) -> Vec<Hop> {
         let mut lost = match repeat {

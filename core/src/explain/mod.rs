@@ -10,17 +10,29 @@ mod unblock;
 use hashbrown::HashMap;
 
 use crate::address::{Address, InstanceAddress};
-use crate::engine::{Cohort, Finding, Note};
-use crate::graph::NodeId;
+use crate::graph::{Graph, NodeId};
 use crate::ir::{Node, Op, Repeat};
+use crate::job::Options;
 use crate::outcome::{Deferred, Explanation};
+use crate::results::{Finding, Note, Results};
 use crate::value::{Birth, Cause, Trace, Value};
 use search::{Demand, Search};
 
 /// Enough origins to act on, even when a count rests on every instance of a large resource.
 const ORIGINS_SHOWN: usize = 100;
 
-impl<'a> Cohort<'a> {
+/// Explains the values of a cohort whose waves have run.
+pub(crate) struct Explainer<'r, 'a> {
+    graph: &'r Graph<'a>,
+    results: &'r Results<'a>,
+    options: &'r Options<'a>,
+}
+
+impl<'r, 'a> Explainer<'r, 'a> {
+    pub fn new(results: &'r Results<'a>, options: &'r Options<'a>) -> Self {
+        Self { graph: &results.graph, results, options }
+    }
+
     /// `notes` are in node order.
     pub(crate) fn deferred_blocks(&self, notes: &[&Note<'a>]) -> Vec<Deferred> {
         let deferrals = || {
@@ -112,7 +124,7 @@ impl<'a> Cohort<'a> {
         demand: Demand,
         repeat: Repeat,
     ) -> Explanation {
-        let search = Search::new(&self.graph, value, demand);
+        let search = Search::new(self.graph, value, demand);
         let cause = search.cause();
         let sources: Vec<usize> = search.sources().filter(|&source| search.cause_at(source) == cause).collect();
         let origins: Vec<_> =
@@ -123,7 +135,9 @@ impl<'a> Cohort<'a> {
         let unblock = if is_refused { self.unblock(&search) } else { Vec::new() };
         let rewrite = is_refused.then(|| self.rewrite(&way, node, repeat)).flatten();
         let mut explanation = Explanation { cause, origins, chain, unblock, rewrite };
-        root.into_iter().for_each(|root| explanation.qualify(root));
+        if let Some(root) = root {
+            explanation.qualify(root);
+        }
         explanation.reach_outside(&search, &sources);
         explanation
     }
@@ -158,16 +172,16 @@ impl<'a> Cohort<'a> {
 
     /// The address of one lane of a resource node.
     fn instance_at(&self, node: NodeId, ordinal: usize) -> Option<InstanceAddress<'a>> {
-        let (Node::Resource(id), instances) = (self.graph.nodes[node].node, self.resource_result(node)) else {
+        let (Node::Resource(id), instances) = (self.graph.nodes[node].node, self.results.resource(node)) else {
             return None;
         };
         let key = instances.all.get(ordinal)?.key;
-        let module = self.instances[self.graph.nodes[node].site][instances.owner(ordinal)].path;
+        let module = self.results.instances[self.graph.nodes[node].site][instances.owner(ordinal)].path;
         Some(InstanceAddress { module, resource: &self.graph.site_of(node).declared().resources.at(id).name, key })
     }
 
     fn name_at(&self, node: NodeId, module_instance: usize) -> String {
-        let instance = self.instances[self.graph.nodes[node].site].get(module_instance);
+        let instance = self.results.instances[self.graph.nodes[node].site].get(module_instance);
         self.graph.name_in(node, instance.map_or(self.graph.site_of(node).path, |instance| instance.path))
     }
 }

@@ -1,16 +1,16 @@
 //! Picks the change to the configuration that fits a deferred block.
 
+use super::Explainer;
 use super::chain::losing_link;
 use super::search::Link;
 use crate::address::Mode;
-use crate::engine::Cohort;
 use crate::functions;
 use crate::graph::NodeId;
 use crate::ir::{BinaryOp, Op, Repeat};
 use crate::outcome::Rewrite;
 use crate::value::{Trace, Value};
 
-impl<'a> Cohort<'a> {
+impl<'a> Explainer<'_, 'a> {
     pub(super) fn rewrite(&self, way: &[Link<'a>], block: NodeId, repeat: Repeat) -> Option<Rewrite> {
         let origin = way.first()?.trace.node();
         let (kind, advice) = match repeat {

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::HashSet;
 
+use super::Explainer;
 use super::search::Search;
 use crate::address::Mode;
-use crate::engine::Cohort;
 use crate::graph::NodeId;
 use crate::value::{Cause, Trace};
 
-impl<'a> Cohort<'a> {
+impl<'a> Explainer<'_, 'a> {
     pub(super) fn unblock(&self, search: &Search<'a>) -> Vec<String> {
         // For each resource, the lanes to apply; `None` is all of them.
         let mut needed: BTreeMap<NodeId, Option<BTreeSet<usize>>> = BTreeMap::new();
@@ -19,23 +19,25 @@ impl<'a> Cohort<'a> {
             let node = link.trace.node();
             match (self.mode_of(node), *link.trace) {
                 (Some(Mode::Managed), Trace::Born(birth)) if birth.cause == Cause::Apply => {
-                    needed
-                        .entry(node)
-                        .or_insert(Some(BTreeSet::new()))
-                        .iter_mut()
-                        .for_each(|lanes| _ = lanes.insert(birth.lane as usize));
+                    if let Some(lanes) = needed.entry(node).or_insert(Some(BTreeSet::new())) {
+                        lanes.insert(birth.lane as usize);
+                    }
                 }
                 (_, Trace::Born(birth)) if birth.cause == Cause::Dependency => awaited.push(node),
                 (Some(Mode::Data | Mode::Ephemeral), Trace::Born(birth)) => {
-                    awaited.extend(self.awaited_by(node, self.resource_result(node).owner(birth.lane as usize)));
+                    awaited.extend(self.results.awaited_by(
+                        node,
+                        self.results.resource(node).owner(birth.lane as usize),
+                        self.options.mode(),
+                    ));
                 }
                 (Some(Mode::Data | Mode::Ephemeral), Trace::Derived { op: None, .. }) => {
-                    awaited.extend(self.awaited_by(node, 0))
+                    awaited.extend(self.results.awaited_by(node, 0, self.options.mode()))
                 }
                 _ => {}
             }
         }
-        for node in self.graph.ancestors(awaited).into_iter().filter(|&node| self.has_changes(node)) {
+        for node in self.graph.ancestors(awaited).into_iter().filter(|&node| self.results.has_changes(node)) {
             needed.entry(node).or_insert(None);
         }
         // A target brings along everything that it depends on.
@@ -43,7 +45,7 @@ impl<'a> Cohort<'a> {
         let brought: HashSet<_> = self.graph.ancestors(brought).into_iter().collect();
         let mut targets = Vec::new();
         for (node, lanes) in needed.into_iter().filter(|(node, _)| !brought.contains(node)) {
-            let instances = self.resource_result(node);
+            let instances = self.results.resource(node);
             let lanes: Vec<_> = lanes.map_or_else(|| (0..instances.all.len()).collect(), Vec::from_iter);
             for same_module in lanes.chunk_by(|a, b| instances.owner(*a) == instances.owner(*b)) {
                 let owner = instances.owner(same_module[0]);

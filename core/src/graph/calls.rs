@@ -3,7 +3,7 @@
 use super::{Graph, RootId, SiteId};
 use crate::diagnostic::{Code, Severity};
 use crate::ir::{Call, Declarations, Dialect, ModuleTree, PassedProvider, ProviderName, Span};
-use crate::job::{Goal, Options};
+use crate::job::Options;
 use crate::raw_diagnostic::{At, RawDiagnostic};
 
 impl<'a> Graph<'a> {
@@ -24,7 +24,7 @@ impl<'a> Graph<'a> {
                 let diagnostic = RawDiagnostic::error(At::Span(id, import.span), Code::ImportHasNoEffect, detail);
                 if tree.dialect() == Dialect::Tofu { diagnostic } else { diagnostic.with_severity(Severity::Warning) }
             }));
-            if options.goal != Goal::Expand {
+            if !options.mode().tolerates_missing_inputs() {
                 diagnostics.extend(tree.module.declared.unsupported.iter().map(|&(construct, span)| {
                     let detail =
                         format!("tfwave cannot plan {construct} yet. Plan this root with {}.", tree.dialect().name());

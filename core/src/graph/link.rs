@@ -59,7 +59,8 @@ impl<'a> Graph<'a> {
             schedule: Vec::new(),
             stored: &[],
             moves: Moves::default(),
-            doomed: Default::default(),
+            targets: &[],
+            destroy_targets: Default::default(),
             diagnostics: Vec::new(),
         })
     }
@@ -144,14 +145,14 @@ impl<'a> Graph<'a> {
 
     /// What waits for a whole module also waits for the resources that it loses, and a target takes its checks.
     fn complete_joins(&self, root: RootId, options: &Options<'a>, edges: &mut HashMap<NodeId, Vec<NodeId>>) {
-        if self.leftovers.is_empty() && options.targets.is_empty() {
+        if self.orphans.is_empty() && options.targets.is_empty() {
             return;
         }
         for node in (self.roots[root].nodes.start..self.nodes.len()).map(NodeId::new) {
             let site = match self.nodes[node].node {
                 Node::Check(_) if !options.targets.is_empty() => Some(self.nodes[node].site),
-                Node::Leftover if self.leftovers[&node].declaration.is_none() => {
-                    let names = self.leftovers[&node].resource.module.iter().map(|step| step.name);
+                Node::Orphans if self.orphans[&node].declaration.is_none() => {
+                    let names = self.orphans[&node].resource.module.iter().map(|step| step.name);
                     self.descend(self.roots[root].site(), names)
                 }
                 _ => None,
@@ -182,7 +183,7 @@ impl<'a> Graph<'a> {
         let (node, site) = (self.nodes[id].node, self.site_of(id));
         match node {
             Node::DefaultProvider => return,
-            Node::Leftover => return edges.extend(self.leftovers[&id].binding.configuration),
+            Node::Orphans => return edges.extend(self.orphans[&id].binding.configuration),
             Node::Variable(variable) => edges.extend(self.argument_for(site, site.declared().variables[variable].name)),
             Node::Resource(resource) => edges.extend(site.bindings[resource].configuration),
             Node::Join(call) if self.is_joined(site, call) => {

@@ -16,14 +16,15 @@ use hashbrown::{HashMap, HashSet};
 
 pub(crate) use providers::Binding;
 use providers::Origin;
-pub(crate) use stored::Leftover;
+pub(crate) use stored::Orphans;
 
-use crate::address::{InstanceAddress, ModulePath};
+use crate::address::{Address, InstanceAddress, Key, ModulePath};
 use crate::id::{Id, IdVec, Table, define_id};
-use crate::ir::{CallId, Declarations, ModuleTree, Node, OutputId, ResourceId};
+use crate::ir::{CallId, Declarations, ModuleTree, Node, Op, OutputId, ResourceId};
 use crate::job::Job;
 use crate::plan::{Moves, Stored};
 use crate::raw_diagnostic::RawDiagnostic;
+use crate::value::PathStep;
 
 define_id!(pub(crate) RootId, "r");
 define_id!(
@@ -38,8 +39,8 @@ pub(crate) struct Graph<'a> {
     pub sites: IdVec<SiteId, Site<'a>>,
     pub nodes: IdVec<NodeId, Vertex>,
     edges: Vec<NodeId>,
-    pub leftovers: HashMap<NodeId, Leftover<'a>>,
-    /// The stored objects of resource and leftover nodes, in address order.
+    pub orphans: HashMap<NodeId, Orphans<'a>>,
+    /// The stored objects of resource and orphan nodes, in address order.
     holdings: HashMap<NodeId, &'a [Stored<'a>]>,
     /// For each provider configuration, the scheduled nodes whose stored objects it reads.
     readers: HashMap<NodeId, Vec<NodeId>>,
@@ -61,8 +62,10 @@ pub(crate) struct Root<'a> {
     /// Every stored object, at its address after moves.
     pub stored: &'a [Stored<'a>],
     pub moves: Moves<'a>,
+    /// What `--target` names.
+    targets: &'a [Address<'a>],
     /// The instances that a targeted destroy takes.
-    pub doomed: HashSet<InstanceAddress<'a>>,
+    destroy_targets: HashSet<InstanceAddress<'a>>,
     /// What was found before the waves.
     pub diagnostics: Vec<RawDiagnostic<'a>>,
 }
@@ -164,11 +167,11 @@ impl<'a> Graph<'a> {
         stored.binary_search_by(|stored| stored.rank().cmp(&(address, None))).ok().map(|found| &stored[found])
     }
 
-    /// The provider of a resource or leftover node.
+    /// The provider of a resource or orphan node.
     pub fn binding(&self, node: NodeId) -> Option<&Binding<'a>> {
         match self.nodes[node].node {
             Node::Resource(id) => Some(self.site_of(node).bindings.at(id)),
-            Node::Leftover => Some(&self.leftovers[&node].binding),
+            Node::Orphans => Some(&self.orphans[&node].binding),
             _ => None,
         }
     }
@@ -205,5 +208,31 @@ impl<'a> Graph<'a> {
             next += 1;
         }
         found
+    }
+
+    /// The resources that `node` depends on, at any distance.
+    pub fn resources_behind(&self, node: NodeId) -> Vec<Address<'a>> {
+        self.ancestors([node]).into_iter().skip(1).filter_map(|ancestor| self.resource_address(ancestor)).collect()
+    }
+
+    /// The instances of the resource at `node` that its provisioners and connections name. `None` stands for all.
+    pub fn named_siblings(&self, node: NodeId) -> Vec<Option<Key<'a>>> {
+        let mut keys = Vec::new();
+        let Node::Resource(id) = self.nodes[node].node else { return keys };
+        let module = self.site_of(node).tree.module;
+        let resource = &module.declared.resources[id];
+        for provisioner in resource.provisioners {
+            for body in provisioner.connection.iter().chain(&resource.connection).chain([&provisioner.body]) {
+                body.for_each_expr(&mut |expr| {
+                    let own = module.references(expr).into_iter().filter(|it| it.op == Op::Resource(id));
+                    keys.extend(own.map(|reference| match reference.path.first() {
+                        Some(&PathStep::Index(index)) => Some(Key::Index(index)),
+                        Some(&PathStep::Key(name)) => Some(Key::Name(name)),
+                        _ => None,
+                    }));
+                });
+            }
+        }
+        keys
     }
 }

@@ -36,19 +36,19 @@ impl<'a> Graph<'a> {
                 format!("{}.action_trigger", declared.resources[declared.action_triggers[id].resource].name)
             }
             Node::DefaultProvider => format!("provider[{:?}]", self.provider_source(id)),
-            Node::Leftover => return self.leftovers[&id].resource.to_string(),
+            Node::Orphans => return self.orphans[&id].resource.to_string(),
         };
         if module.is_empty() { own } else { format!("{}.{own}", Address { module, resource: None }) }
     }
 
-    /// The address, without instance keys, of a resource or leftover node.
+    /// The address, without instance keys, of a resource or orphan node.
     pub fn resource_address(&self, id: NodeId) -> Option<Address<'a>> {
         let site = self.site_of(id);
         match self.nodes[id].node {
             Node::Resource(id) => {
                 Some(Address { module: site.path, resource: Some((site.declared().resources[id].name, Key::None)) })
             }
-            Node::Leftover => Some(self.leftovers[&id].resource),
+            Node::Orphans => Some(self.orphans[&id].resource),
             _ => None,
         }
     }
@@ -75,7 +75,7 @@ impl<'a> Graph<'a> {
             Node::Check(id) => declared.checks[id].span,
             Node::Import(id) => declared.imports[id].span,
             Node::ActionTrigger(id) => declared.action_triggers[id].span,
-            Node::DefaultProvider | Node::Leftover => return None,
+            Node::DefaultProvider | Node::Orphans => return None,
         })
     }
 

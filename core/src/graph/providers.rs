@@ -157,11 +157,11 @@ impl<'a> Graph<'a> {
                 resources.map(|(resource, binding)| loader.load(*binding, resource.name, At::Span(id, resource.span)));
             self.sites[id].bindings = Table::new(arena.collect(typed));
         }
-        for node in self.leftover_nodes(root).collect::<Vec<_>>() {
-            if let Some(leftover) = self.leftovers.get_mut(&node)
-                && let Some((name, _)) = leftover.resource.resource
+        for node in self.orphan_nodes(root).collect::<Vec<_>>() {
+            if let Some(orphans) = self.orphans.get_mut(&node)
+                && let Some((name, _)) = orphans.resource.resource
             {
-                leftover.binding = loader.load(leftover.binding, name, At::Nowhere);
+                orphans.binding = loader.load(orphans.binding, name, At::Nowhere);
             }
         }
         if !loader.pending {

@@ -8,14 +8,14 @@ use crate::address::{Address, Key, Mode, ModuleStep};
 use crate::arena::Arena;
 use crate::diagnostic::Code;
 use crate::ir::{Node, ResourceId};
-use crate::job::{Goal, Options};
+use crate::job::Options;
 use crate::plan::{Moves, Stored};
 use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::state::StoredProvider;
 
 /// Stored objects of a resource that is no longer declared, or of any resource in a destroy. They share a provider.
 #[derive(Clone, Copy)]
-pub(crate) struct Leftover<'a> {
+pub(crate) struct Orphans<'a> {
     /// Without instance keys.
     pub resource: Address<'a>,
     pub binding: Binding<'a>,
@@ -49,7 +49,8 @@ impl<'a> Graph<'a> {
             if let Some((site, id)) = declaration {
                 self.holdings.insert(self.sites[site].node(Node::Resource(id)), objects);
             }
-            if address.resource.mode == Mode::Managed && (declaration.is_none() || options.goal == Goal::Destroy) {
+            if address.resource.mode == Mode::Managed && (declaration.is_none() || options.mode().destroys_everything())
+            {
                 let callers = (1..=module.len()).map(|depth| Address { module: &module[..depth], resource: None });
                 let forget = callers.chain([resource]).any(|address| forgotten.contains(&address));
                 let groups = if declaration.is_some() { vec![objects] } else { by_provider(arena, objects) };
@@ -58,9 +59,9 @@ impl<'a> Graph<'a> {
                         Some((site, id)) => self.sites[site].bindings[id],
                         None => self.stored_binding(arena, root, &objects[0]),
                     };
-                    let node = self.add_extra(root, Node::Leftover);
+                    let node = self.add_extra(root, Node::Orphans);
                     self.holdings.insert(node, objects);
-                    self.leftovers.insert(node, Leftover { resource, binding, declaration, forget });
+                    self.orphans.insert(node, Orphans { resource, binding, declaration, forget });
                 }
             }
         }
@@ -71,7 +72,7 @@ impl<'a> Graph<'a> {
             return;
         }
         for &node in self.roots[root].schedule.iter().filter(|&node| self.holdings.contains_key(node)) {
-            let is_forgotten = self.leftovers.get(&node).is_some_and(|leftover| leftover.forget);
+            let is_forgotten = self.orphans.get(&node).is_some_and(|orphans| orphans.forget);
             if let Some(configuration) = self.binding(node).filter(|_| !is_forgotten).and_then(|it| it.configuration) {
                 self.readers.entry(configuration).or_default().push(node);
             }
@@ -89,11 +90,11 @@ impl<'a> Graph<'a> {
         Some((site, self.sites[site].declared().resources.find(address.resource?.0, |resource| resource.name)?))
     }
 
-    pub fn leftover_nodes(&self, root: RootId) -> impl Iterator<Item = NodeId> {
+    pub fn orphan_nodes(&self, root: RootId) -> impl Iterator<Item = NodeId> {
         let nodes = self.roots[root].node_ids().rev();
         nodes
             .take_while(|&node| self.nodes[node].node.is_extra())
-            .filter(|&node| self.nodes[node].node == Node::Leftover)
+            .filter(|&node| self.nodes[node].node == Node::Orphans)
     }
 
     /// The very configuration that the object is stored with. One that its module merely inherits may well be for

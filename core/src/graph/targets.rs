@@ -7,7 +7,7 @@ use crate::address::{Address, InstanceAddress, Key, ModuleStep};
 use crate::diagnostic::Code;
 use crate::id::Id;
 use crate::ir::Node;
-use crate::job::{Goal, Options};
+use crate::job::Options;
 use crate::plan::Stored;
 use crate::raw_diagnostic::{At, RawDiagnostic};
 
@@ -53,6 +53,7 @@ fn covers_declaration(target: Address<'_>, resource: Address<'_>) -> bool {
 impl<'a> Graph<'a> {
     /// For each of the root's nodes, whether to evaluate it. `order` has dependencies first.
     pub(super) fn wanted(&mut self, root: RootId, order: &[NodeId], options: &Options<'a>) -> Vec<bool> {
+        self.roots[root].targets = options.targets;
         let first = self.roots[root].nodes.start;
         let mut wanted = vec![false; order.len()];
         for &id in order {
@@ -62,18 +63,18 @@ impl<'a> Graph<'a> {
                 // These run only for a node that needs them, so an unused provider is never started.
                 Node::Join(_) | Node::Provider(_) | Node::DefaultProvider => false,
                 _ if self.nodes[id].keeps_default => false,
-                Node::Leftover => is_targeted || options.targets.is_empty(),
-                Node::Variable(_) if site.caller.is_none() && options.goal == Goal::Destroy => {
+                Node::Orphans => is_targeted || options.targets.is_empty(),
+                Node::Variable(_) if site.caller.is_none() && options.mode().destroys_everything() => {
                     options.targets.is_empty()
                 }
-                _ if options.goal == Goal::Destroy => false,
+                _ if options.mode().destroys_everything() => false,
                 _ => is_targeted || options.targets.is_empty(),
             };
             self.nodes[id].is_targeted = is_targeted;
         }
         if !options.targets.is_empty() {
             self.check_moves_are_targeted(root, options);
-            if options.goal == Goal::Destroy {
+            if options.mode().destroys_everything() {
                 self.want_dependents(root, options, &mut wanted);
             } else {
                 self.want_dependencies(order, first, &mut wanted);
@@ -87,9 +88,20 @@ impl<'a> Graph<'a> {
         wanted
     }
 
+    /// False for an instance that `--target` leaves out by naming others of its resource.
+    pub fn is_selected(&self, node: NodeId, address: InstanceAddress<'a>) -> bool {
+        !self.nodes[node].is_targeted || self.is_asked_for(node, address)
+    }
+
+    /// Whether `--target` asks for the instance itself, and not merely as a dependency.
+    pub fn is_asked_for(&self, node: NodeId, address: InstanceAddress<'a>) -> bool {
+        let root = &self.roots[self.site_of(node).root];
+        root.targets.iter().any(|&target| covers(target, address.into())) || root.destroy_targets.contains(&address)
+    }
+
     fn is_targeted(&self, id: NodeId, options: &Options<'a>) -> bool {
         match (self.nodes[id].node, self.resource_address(id)) {
-            (Node::Leftover, _) => self.stored(id).iter().any(|stored| options.targets_cover(stored.object.address)),
+            (Node::Orphans, _) => self.stored(id).iter().any(|stored| options.targets_cover(stored.object.address)),
             (_, Some(resource)) => options.targets.iter().any(|&target| covers_declaration(target, resource)),
             _ => false,
         }
@@ -137,12 +149,12 @@ impl<'a> Graph<'a> {
     /// A targeted destroy also takes each object that the state says depends on one that it takes.
     fn want_dependents(&mut self, root: RootId, options: &Options<'a>, wanted: &mut [bool]) {
         let (mut dependents, mut pending) = (HashMap::<_, Vec<_>>::new(), Vec::new());
-        for node in self.leftover_nodes(root) {
+        for node in self.orphan_nodes(root) {
             for &Stored { object, .. } in self.stored(node) {
                 pending.extend(options.targets_cover(object.address).then_some((node, object.address)));
                 for &dependency in object.dependencies {
                     // The instances of one module have nothing to do with each other.
-                    let is_beside = dependency.module == self.leftovers[&node].resource.module;
+                    let is_beside = dependency.module == self.orphans[&node].resource.module;
                     let key = (dependency, is_beside.then_some(object.address.module));
                     dependents.entry(key).or_default().push((node, object.address));
                 }
@@ -151,8 +163,8 @@ impl<'a> Graph<'a> {
         while let Some((node, address)) = pending.pop() {
             wanted[node.index() - self.roots[root].nodes.start] = true;
             self.nodes[node].is_targeted = true;
-            self.roots[root].doomed.insert(address);
-            let keys = [None, Some(address.module)].map(|module| (self.leftovers[&node].resource, module));
+            self.roots[root].destroy_targets.insert(address);
+            let keys = [None, Some(address.module)].map(|module| (self.orphans[&node].resource, module));
             pending.extend(keys.iter().filter_map(|key| dependents.remove(key)).flatten());
         }
     }

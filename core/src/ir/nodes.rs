@@ -26,14 +26,15 @@ pub(crate) enum Node {
     Argument(CallId, u32),
     /// Added to a root by linking: a provider with no `provider` block, or with an empty one in a called module.
     DefaultProvider,
-    /// Added to a root by linking: stored objects of one resource that are planned without its configuration.
-    Leftover,
+    /// Added to a root by linking: stored objects of one resource that are planned without its configuration,
+    /// because it is gone or everything is being destroyed.
+    Orphans,
 }
 
 impl Node {
     /// Whether linking added the node. Such nodes come last in their root.
     pub fn is_extra(self) -> bool {
-        matches!(self, Node::DefaultProvider | Node::Leftover)
+        matches!(self, Node::DefaultProvider | Node::Orphans)
     }
 }
 
@@ -183,7 +184,7 @@ impl<'a> Nodes<'a> {
             Node::Import(id) => (8, id.index()),
             Node::ActionTrigger(id) => (9, id.index()),
             Node::Argument(call, index) => return self.argument_starts[call.index()] + index,
-            Node::DefaultProvider | Node::Leftover => return self.all.len() as u32,
+            Node::DefaultProvider | Node::Orphans => return self.all.len() as u32,
         };
         self.starts[kind] + index as u32
     }
@@ -241,7 +242,7 @@ impl Declarations<'_> {
                 let trigger = &self.action_triggers[id];
                 trigger.actions.iter().filter_map(|triggered| triggered.key).chain(trigger.condition).for_each(plain);
             }
-            Node::Join(_) | Node::DefaultProvider | Node::Leftover => {}
+            Node::Join(_) | Node::DefaultProvider | Node::Orphans => {}
         }
     }
 }

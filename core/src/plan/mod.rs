@@ -17,6 +17,6 @@ pub(crate) use body::{Decoder, span_of};
 pub(crate) use function::call_function;
 pub(crate) use import::Imported;
 pub(crate) use moves::Moves;
-pub(crate) use remote::{Proposal, Recalled, Remote};
+pub(crate) use remote::{Proposal, Refreshed, Remote};
 pub(crate) use stored::Stored;
 pub(crate) use traversal::check_traversal;

@@ -14,10 +14,10 @@ pub(crate) struct Remote<'r, 'a> {
     pub request: Request<'r, 'a>,
 }
 
-/// An object as the state has it, and as it is now.
+/// An object as the state has it, in today's schema, and as it is now.
 #[derive(Clone, Copy)]
-pub(crate) struct Recalled<'a> {
-    pub stored: Object<'a>,
+pub(crate) struct Refreshed<'a> {
+    pub upgraded: Object<'a>,
     pub current: Object<'a>,
 }
 
@@ -45,17 +45,17 @@ impl<'a> Remote<'_, 'a> {
         self.provider.validate(&mut self.request, config)
     }
 
-    pub fn recall(&mut self, stored: &Stored<'a>, refresh: bool) -> Reply<'a, Recalled<'a>> {
+    pub fn upgrade_and_refresh(&mut self, stored: &Stored<'a>, refresh: bool) -> Reply<'a, Refreshed<'a>> {
         let upgraded = self.upgrade(stored)?;
         let current = if refresh { self.refresh(upgraded)? } else { upgraded };
         let marked = |object: Object<'a>| Object {
             value: stored.with_marks(self.request.arena, self.request.schema, object.value),
             ..object
         };
-        Ok(Recalled { stored: marked(upgraded), current: marked(current) })
+        Ok(Refreshed { upgraded: marked(upgraded), current: marked(current) })
     }
 
-    /// Starts the refresh that [`Self::recall`] will claim. Only the upgrade before it is waited for.
+    /// Starts the refresh that [`Self::upgrade_and_refresh`] will claim. Only the upgrade before it is waited for.
     pub fn prefetch(&mut self, stored: &Stored<'a>) -> Reply<'a, ()> {
         let upgraded = self.upgrade(stored)?;
         self.request.prefetch = true;

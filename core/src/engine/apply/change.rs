@@ -2,19 +2,21 @@
 
 use super::provision::Provisioning;
 use super::record::sensitive_paths;
-use super::{Applier, Pause, Progress, Task};
+use super::{Applier, Task, TaskResult, Unfinished};
 use crate::address::Address;
 use crate::apply::{Deed, Edit, PlannedChange, SensitivePaths, Verb};
 use crate::diagnostic::Code;
-use crate::engine::Instance;
-use crate::engine::chunk::{Chunk, Lane};
-use crate::engine::steps::{Rule, Topic};
+use crate::engine::lane::Lane;
+use crate::engine::steps::remote::{self, Topic, Whose};
+use crate::engine::steps::{ResourceInstance, conditions, data, resource};
+use crate::eval::Lanes;
 use crate::graph::NodeId;
 use crate::ir::{Resource, ResourceId};
 use crate::outcome::Action;
 use crate::plan::{Aftermath, Remote, Stored};
 use crate::provider::{Object, ProviderError, Reply, ResourceSchema};
 use crate::raw_diagnostic::RawDiagnostic;
+use crate::results::Instance;
 use crate::state::StoredObject;
 use crate::value::Value;
 
@@ -38,7 +40,7 @@ pub(super) enum Phase<'a> {
 }
 
 impl<'a> Applier<'_, 'a> {
-    pub(super) fn carry_out(&mut self, mut work: Work<'a>, task: &mut Task<'a>) -> Progress {
+    pub(super) fn carry_out(&mut self, mut work: Work<'a>, task: &mut Task<'a>) -> TaskResult {
         let address = work.deed.address;
         match work.deed.verb {
             Verb::Forget => {
@@ -54,7 +56,7 @@ impl<'a> Applier<'_, 'a> {
                 let found = self.opened.get(&work.node).and_then(|it| Some((it.lane(address)?, it.id, it.resource)));
                 let Some((lane, id, resource)) = found else {
                     let detail = format!("The plan changes {address}, which the configuration does not have.");
-                    return self.report_provider(RawDiagnostic::error(
+                    return self.report_diagnostic(RawDiagnostic::error(
                         self.place_of(work.node),
                         Code::InstancesContradictPlan,
                         detail,
@@ -64,7 +66,9 @@ impl<'a> Applier<'_, 'a> {
                     Verb::Read => self.read(work, task, lane, (id, resource))?,
                     _ => Instance { key: address.key, value: self.write(work, task, lane, resource)?, change: None },
                 };
-                self.opened.get_mut(&work.node).into_iter().for_each(|opened| opened.settle(lane, instance));
+                if let Some(opened) = self.opened.get_mut(&work.node) {
+                    opened.settle(lane, instance);
+                }
                 Ok(())
             }
         }
@@ -77,7 +81,7 @@ impl<'a> Applier<'_, 'a> {
         task: &mut Task<'a>,
         lane: Lane<'a>,
         resource: &'a Resource<'a>,
-    ) -> Progress<Value<'a>> {
+    ) -> TaskResult<Value<'a>> {
         let is_new = work.deed.verb == Verb::Create;
         loop {
             self.assignment.dice.rewind(task.vertex, task.phase.number());
@@ -102,7 +106,7 @@ impl<'a> Applier<'_, 'a> {
                     let object = aftermath.object;
                     let provisioners = Provisioning::new(lane, if is_new { resource.provisioners } else { &[] }, false);
                     if !object.value.is_null() {
-                        self.make_way(work);
+                        self.depose(work);
                         // Until its provisioners have run, the object is not yet whole.
                         self.put(
                             work,
@@ -123,8 +127,8 @@ impl<'a> Applier<'_, 'a> {
                     Phase::Checking(object.value)
                 }
                 Phase::Checking(value) => {
-                    return self.attempt(lane, |chunk| {
-                        chunk.check_after(resource, value);
+                    return self.attempt(lane, |lane| {
+                        conditions::check_postconditions(lane.chunk, resource, Lanes::Same(value));
                         Some(value)
                     });
                 }
@@ -132,11 +136,16 @@ impl<'a> Applier<'_, 'a> {
         }
     }
 
-    fn delete(&mut self, work: Work<'a>, task: &mut Task<'a>) -> Progress {
+    fn delete(&mut self, work: Work<'a>, task: &mut Task<'a>) -> TaskResult {
         let Deed { address, deposed, .. } = work.deed;
         let each = [address.key.value(&self.arena).unwrap_or(Value::NULL), Value::NULL];
-        let lane =
-            Lane { node: work.node, site: self.cohort.graph.nodes[work.node].site, instance: 0, ordinal: 0, each };
+        let lane = Lane {
+            node: work.node,
+            site: self.cohort.results.graph.nodes[work.node].site,
+            instance: 0,
+            ordinal: 0,
+            each,
+        };
         let topic = |prior: Option<Object<'a>>| Topic {
             body: None,
             address: Some(address),
@@ -159,7 +168,7 @@ impl<'a> Applier<'_, 'a> {
                     Phase::Planning { prior: Some(prior), config }
                 }
                 Phase::Planning { prior, config } => {
-                    let object = prior.ok_or(Pause::Failed)?;
+                    let object = prior.ok_or(Unfinished::Failed)?;
                     let private = self.ask(lane, topic(prior), |remote| remote.plan_deletion(object))?;
                     Phase::Applying { prior, config, planned: Object { value: config, private, ..object } }
                 }
@@ -182,16 +191,16 @@ impl<'a> Applier<'_, 'a> {
         task: &mut Task<'a>,
         lane: Lane<'a>,
         (id, resource): (ResourceId, &'a Resource<'a>),
-    ) -> Progress<Instance<'a>> {
+    ) -> TaskResult<Instance<'a>> {
         if let Phase::Fresh = task.phase {
             task.phase = Phase::Planning { prior: None, config: self.final_config(work, lane, resource)? };
             self.stage.begin(work.deed);
         }
-        let Phase::Planning { config, .. } = task.phase else { return Err(Pause::Failed) };
-        let instance = self.attempt(lane, |chunk| {
-            let mut instance = Instance { key: lane.key(), value: Value::DYNAMIC, change: None };
-            chunk.read_data(0, id, config, &mut instance);
-            chunk.check_after(resource, instance.value);
+        let Phase::Planning { config, .. } = task.phase else { return Err(Unfinished::Failed) };
+        let instance = self.attempt(lane, |lane| {
+            let mut instance = Instance { key: lane.own().key(), value: Value::DYNAMIC, change: None };
+            data::read(&ResourceInstance::new(lane, id), config, &mut instance);
+            conditions::check_postconditions(lane.chunk, resource, Lanes::Same(instance.value));
             Some(instance)
         })?;
         // A read that fails inside a `check` block leaves an unknown, and only a warning.
@@ -200,7 +209,7 @@ impl<'a> Applier<'_, 'a> {
                 work.change.after.check(&self.arena, instance.value, Some(&work.schema.block)).is_err();
             let object = Object { value: instance.value, identity: None, private: &[] };
             let record =
-                self.cohort.graph.record(&self.arena, (work.node, work.schema), work.deed.address, object, &[]);
+                self.cohort.results.graph.record(&self.arena, (work.node, work.schema), work.deed.address, object, &[]);
             let record = self.assignment.blueprint.keyed(&self.arena, record);
             self.stage.edit(Edit::Put(StoredObject { create_before_destroy: false, ..record }));
             self.stage.finish(work.deed);
@@ -208,25 +217,25 @@ impl<'a> Applier<'_, 'a> {
         Ok(instance)
     }
 
-    fn final_config(&mut self, work: Work<'a>, lane: Lane<'a>, resource: &'a Resource<'a>) -> Progress<Value<'a>> {
-        let config = self.attempt(lane, |chunk| {
-            chunk.check(resource.lifecycle.preconditions, Rule::Precondition);
-            Some(chunk.configs(resource, chunk.cohort.graph.binding(work.node)?).get(0))
+    fn final_config(&mut self, work: Work<'a>, lane: Lane<'a>, resource: &'a Resource<'a>) -> TaskResult<Value<'a>> {
+        let config = self.attempt(lane, |lane| {
+            conditions::check_preconditions(lane.chunk, resource);
+            Some(resource::configs(lane.chunk, resource, lane.graph().binding(work.node)?).get(0))
         })?;
         if config.holds_unknown() {
             let detail = format!("{} rests on something that this plan does not apply.", work.deed.address);
-            self.report_provider(RawDiagnostic::error(self.place_of(work.node), Code::ValueIsStillUnknown, detail))?;
+            self.report_diagnostic(RawDiagnostic::error(self.place_of(work.node), Code::ValueIsStillUnknown, detail))?;
         }
         Ok(config)
     }
 
-    fn prior_object(&mut self, work: Work<'a>) -> Progress<Object<'a>> {
+    fn prior_object(&mut self, work: Work<'a>) -> TaskResult<Object<'a>> {
         let decode = |object| Stored { object, previous: None }.decode_whole(&self.arena, work.schema);
         let Some(object) = work.prior.and_then(decode) else {
             let detail = format!("Its record of {} does not fit the provider's schema.", work.deed.address);
             return self
-                .report_provider(RawDiagnostic::error(self.place_of(work.node), Code::DamagedPlan, detail))
-                .and(Err(Pause::Failed));
+                .report_diagnostic(RawDiagnostic::error(self.place_of(work.node), Code::DamagedPlan, detail))
+                .and(Err(Unfinished::Failed));
         };
         Ok(object)
     }
@@ -236,22 +245,21 @@ impl<'a> Applier<'_, 'a> {
         lane: Lane<'a>,
         topic: Topic<'_, 'a>,
         calls: impl FnOnce(&mut Remote<'_, 'a>) -> Reply<'a, T>,
-    ) -> Progress<T> {
-        let ask = |chunk: &Chunk<'_, 'a>| chunk.ask_about(0, chunk.cohort.graph.binding(lane.node)?, topic, calls);
-        self.attempt(lane, ask)
+    ) -> TaskResult<T> {
+        self.attempt(lane, |lane| remote::ask(lane, Whose::Stored, lane.graph().binding(lane.node())?, topic, calls))
     }
 
     /// Reports the errors that came with a result.
-    fn heed(&mut self, lane: Lane<'a>, topic: Topic<'_, 'a>, aftermath: Aftermath<'a>) -> Progress {
+    fn heed(&mut self, lane: Lane<'a>, topic: Topic<'_, 'a>, aftermath: Aftermath<'a>) -> TaskResult {
         self.has_tolerated |= aftermath.is_tolerated;
         if aftermath.errors.is_empty() {
             return Ok(());
         }
-        self.attempt(lane, |chunk| chunk.hear(0, topic, Vec::new(), Err(ProviderError::Refused(aftermath.errors))))
+        self.attempt(lane, |lane| remote::hear(lane, topic, Err(ProviderError::Refused(aftermath.errors))))
     }
 
     /// Deposes the object that a new one replaces. Only now, so that a creation that fails leaves it in place.
-    fn make_way(&mut self, work: Work<'a>) {
+    fn depose(&mut self, work: Work<'a>) {
         if work.change.action == Action::CreateThenDelete {
             let [a, b, c, d, ..] = self.assignment.dice.roll();
             let key = self.arena.str(&format!("{:08x}", u32::from_le_bytes([a, b, c, d])));
@@ -261,10 +269,10 @@ impl<'a> Applier<'_, 'a> {
     }
 
     fn put(&mut self, work: Work<'a>, object: Object<'a>, config: Value<'a>, tainted: bool) {
-        let behind = || Address::in_written_order(&self.arena, self.cohort.resources_behind(work.node));
+        let behind = || Address::in_written_order(&self.arena, self.cohort.results.graph.resources_behind(work.node));
         let dependencies =
             self.opened.get_mut(&work.node).map(|opened| *opened.dependencies.get_or_insert_with(behind));
-        let (graph, dependencies) = (&self.cohort.graph, dependencies.unwrap_or_default());
+        let (graph, dependencies) = (&self.cohort.results.graph, dependencies.unwrap_or_default());
         let record = graph.record(&self.arena, (work.node, work.schema), work.deed.address, object, dependencies);
         let record = self.assignment.blueprint.keyed(&self.arena, record);
         let sensitive = match self.assignment.sensitive_paths {

@@ -7,7 +7,6 @@ mod change;
 mod nodes;
 mod provision;
 mod record;
-mod saving;
 mod setup;
 mod siblings;
 
@@ -18,9 +17,11 @@ use hashbrown::{HashMap, HashSet};
 
 use self::change::{Phase, Work};
 use self::nodes::Opened;
-use super::chunk::{Chunk, Lane, Output, Worker};
-use super::gather::change_order::{Order, Vertex};
-use super::{Cohort, Engine, Finding, Note, Pass};
+use super::change_order::{Order, OrderVertex};
+use super::gather::Gatherer;
+use super::lane::{Lane, LaneContext};
+use super::worker::{WaveOutput, Worker};
+use super::{Cohort, Engine};
 use crate::address::InstanceAddress;
 use crate::apply::{Assignment, Edit, Moment, Report, Stage};
 use crate::arena::{Arena, Arenas};
@@ -28,6 +29,7 @@ use crate::graph::{NodeId, RootId};
 use crate::id::Id;
 use crate::job::Options;
 use crate::raw_diagnostic::RawDiagnostic;
+use crate::results::{Finding, Note};
 use crate::state::StoredObject;
 
 impl Engine {
@@ -42,7 +44,7 @@ impl Engine {
         // Unlike the order of a replacement, the stored setting also comes from dependents that are not targeted.
         graph.spread_create_before_destroy(graph.roots[root].node_ids());
         let mut applier = Applier {
-            cohort: self.cohort(arenas, graph, options, Pass::Main),
+            cohort: self.cohort(arenas, graph, options, options.mode()),
             arena: arenas.lend(),
             root,
             assignment,
@@ -57,7 +59,7 @@ impl Engine {
         let is_complete = match applier.set_up() {
             Ok(order) => applier.run(&order),
             Err(diagnostics) => {
-                applier.cohort.graph.roots[root].diagnostics.extend(diagnostics);
+                applier.cohort.results.graph.roots[root].diagnostics.extend(diagnostics);
                 false
             }
         };
@@ -93,12 +95,12 @@ struct Task<'a> {
 }
 
 /// Why a task has not ended well.
-enum Pause {
+enum Unfinished {
     Pending,
     Failed,
 }
 
-type Progress<T = ()> = Result<T, Pause>;
+type TaskResult<T = ()> = Result<T, Unfinished>;
 
 /// Hands out each vertex once all that it waits for are done. One that fails is never done, which stops its dependents.
 struct Frontier {
@@ -153,8 +155,8 @@ impl<'a> Applier<'_, 'a> {
             match resumed.pop().or_else(fresh) {
                 Some(mut task) => match self.advance(order, &mut task) {
                     Ok(()) => frontier.complete(task.vertex),
-                    Err(Pause::Pending) => waiting.push(task),
-                    Err(Pause::Failed) => {}
+                    Err(Unfinished::Pending) => waiting.push(task),
+                    Err(Unfinished::Failed) => {}
                 },
                 None if waiting.is_empty() => return frontier.left == 0,
                 None => {
@@ -176,49 +178,43 @@ impl<'a> Applier<'_, 'a> {
         Task { vertex, moment: self.arena.alloc(moment), phase: Phase::Fresh }
     }
 
-    fn advance(&mut self, order: &Order, task: &mut Task<'a>) -> Progress {
-        self.cohort.moment = Some(task.moment);
+    fn advance(&mut self, order: &Order, task: &mut Task<'a>) -> TaskResult {
+        self.cohort.settings.moment = Some(task.moment);
         self.assignment.dice.rewind(task.vertex, 0);
         match order.vertex(task.vertex) {
-            Vertex::Step(index) => self.carry_out(self.works[index], task),
-            Vertex::Start(node) if self.wanted.contains(&node) => self.start(node),
-            Vertex::End(node) if self.opened.contains_key(&node) => self.end(node),
+            OrderVertex::Step(index) => self.carry_out(self.works[index], task),
+            OrderVertex::Start(node) if self.wanted.contains(&node) => self.start(node),
+            OrderVertex::End(node) if self.opened.contains_key(&node) => self.end(node),
             _ => Ok(()),
         }
     }
 
     /// Runs `work` in one lane. What it notes is kept, unless it has to be run again.
-    fn attempt<T>(&mut self, lane: Lane<'a>, work: impl FnOnce(&Chunk<'_, 'a>) -> Option<T>) -> Progress<T> {
-        let mut worker = Worker::new(&self.cohort, Output::default());
-        let result = worker.with_chunk(&[lane], work);
+    fn attempt<T>(&mut self, lane: Lane<'a>, work: impl FnOnce(LaneContext<'_, 'a>) -> Option<T>) -> TaskResult<T> {
+        let mut worker = Worker::new(&self.cohort, WaveOutput::default());
+        let result = worker.with_chunk(&[lane], |chunk| work(chunk.lane(0)));
         let notes = worker.finish().notes;
         if notes.iter().any(|note| matches!(note.finding, Finding::Pending)) {
-            return Err(Pause::Pending);
+            return Err(Unfinished::Pending);
         }
-        let has_failed = notes
-            .iter()
-            .any(|note| matches!(&note.finding, Finding::RawDiagnostic(diagnostic) if diagnostic.is_error()));
-        self.cohort.findings[self.root].extend(notes);
-        result.filter(|_| !has_failed).ok_or(Pause::Failed)
+        let has_failed = notes.iter().filter_map(Note::diagnostic).any(RawDiagnostic::is_error);
+        self.cohort.notes[self.root].extend(notes);
+        result.filter(|_| !has_failed).ok_or(Unfinished::Failed)
     }
 
-    fn report_provider(&mut self, diagnostic: RawDiagnostic<'a>) -> Progress {
+    fn report_diagnostic(&mut self, diagnostic: RawDiagnostic<'a>) -> TaskResult {
         let is_error = diagnostic.is_error();
-        self.cohort.graph.roots[self.root].diagnostics.push(diagnostic);
-        if is_error { Err(Pause::Failed) } else { Ok(()) }
+        self.cohort.results.graph.roots[self.root].diagnostics.push(diagnostic);
+        if is_error { Err(Unfinished::Failed) } else { Ok(()) }
     }
 
     fn report(self, is_complete: bool) -> Report {
-        let Self { cohort, arena, root, stage, .. } = self;
-        let mut notes: Vec<&Note<'a>> = cohort.findings[root].iter().collect();
-        notes.sort_by_key(|note| (note.node, note.instance, note.ordinal));
-        stage.edit(Edit::Checks(cohort.checks(&arena, root, &notes)));
-        let noted = notes.iter().filter_map(|note| match &note.finding {
-            Finding::RawDiagnostic(diagnostic) => Some(&**diagnostic),
-            _ => None,
-        });
-        let diagnostics = cohort.graph.roots[root].diagnostics.iter().chain(noted);
-        let mut diagnostics: Vec<_> = diagnostics.map(|diagnostic| diagnostic.clone().resolve(&cohort.graph)).collect();
+        let Self { cohort, root, stage, .. } = self;
+        stage.edit(Edit::Checks(Gatherer::new(&cohort, root).checks()));
+        let noted = cohort.notes[root].iter().filter_map(Note::diagnostic);
+        let diagnostics = cohort.results.graph.roots[root].diagnostics.iter().chain(noted);
+        let mut diagnostics: Vec<_> =
+            diagnostics.map(|diagnostic| diagnostic.clone().resolve(&cohort.results.graph)).collect();
         diagnostics.sort();
         diagnostics.dedup_by(|a, b| {
             a == b || !a.is_error() && (&a.place, &a.summary, &a.detail) == (&b.place, &b.summary, &b.detail)

@@ -2,19 +2,23 @@
 
 use hashbrown::HashMap;
 
-use super::{Applier, Pause, Progress};
+use super::{Applier, TaskResult, Unfinished};
 use crate::address::{Address, InstanceAddress, Key, Mode};
-use crate::apply::{Edit, Shape};
+use crate::apply::{Edit, InstanceKeys};
 use crate::arena::Arena;
 use crate::diagnostic::{Code, Severity};
-use crate::engine::chunk::{Chunk, Lane, Output, Worker};
-use crate::engine::steps::{Expansion, Rule};
-use crate::engine::{Detail, Instance, Repetition, Status};
+use crate::engine::gather::saving::instance_keys;
+use crate::engine::lane::Lane;
+use crate::engine::steps::repeat::{self, Expansion};
+use crate::engine::steps::resource::{self, ResourceNode};
+use crate::engine::steps::{self, conditions};
+use crate::engine::worker::{WaveOutput, Worker};
 use crate::eval::Lanes;
 use crate::graph::NodeId;
 use crate::ir::{Node, OutputId, Resource, ResourceId};
 use crate::plan::Stored;
 use crate::raw_diagnostic::{At, RawDiagnostic};
+use crate::results::{Detail, Instance, Repetition, Status};
 use crate::state::StoredOutput;
 use crate::value::{Cause, Value};
 
@@ -54,57 +58,41 @@ impl<'a> Opened<'a> {
     }
 }
 
-impl<'a> Chunk<'_, 'a> {
-    /// A `count` or `for_each` that the plan deferred stays unknown, though its value may be known by now.
-    #[inline]
-    pub(in crate::engine) fn as_planned(&self, lane: usize, value: Value<'a>) -> Value<'a> {
-        let Some(moment) = self.cohort.moment else { return value };
-        match moment.expansions.get(&self.cohort.graph.name_in(self.lanes[lane].node, self.module_path(lane))) {
-            Some(Shape::Deferred) => self.born(lane, Cause::Apply, "", Value::DYNAMIC),
-            _ => value,
-        }
-    }
-
-    pub(super) fn check_after(&self, resource: &Resource<'a>, value: Value<'a>) {
-        Chunk { own: Some(Lanes::Same(value)), ..*self }.check(resource.lifecycle.postconditions, Rule::Postcondition);
-    }
-}
-
 impl<'a> Applier<'_, 'a> {
-    pub(super) fn start(&mut self, node: NodeId) -> Progress {
+    pub(super) fn start(&mut self, node: NodeId) -> TaskResult {
         self.cohort.inherit(node);
-        let site = *self.cohort.graph.site_of(node);
-        match self.cohort.graph.nodes[node].node {
+        let site = *self.cohort.results.graph.site_of(node);
+        match self.cohort.results.graph.nodes[node].node {
             Node::Resource(id) => return self.open(node, id),
-            _ => self.evaluate(node, |worker| worker.run_batch(&[node]))?,
+            _ => self.evaluate(node, |worker| steps::run_batch(worker, &[node]))?,
         }
-        match self.cohort.graph.nodes[node].node {
-            Node::Expansion(_) => self.check_shapes(node, self.cohort.call_result(node).repetitions),
+        match self.cohort.results.graph.nodes[node].node {
+            Node::Expansion(_) => self.check_instance_keys(node, self.cohort.results.call(node).repetitions),
             Node::Output(id) if site.caller.is_none() => self.store_output(node, id),
             _ => Ok(()),
         }
     }
 
     /// Runs `work` as a wave of its own.
-    fn evaluate<T>(&mut self, node: NodeId, work: impl FnOnce(&mut Worker<'_, 'a>) -> T) -> Progress<T> {
-        let mut worker = Worker::new(&self.cohort, Output::default());
+    fn evaluate<T>(&mut self, node: NodeId, work: impl FnOnce(&mut Worker<'_, 'a>) -> T) -> TaskResult<T> {
+        let mut worker = Worker::new(&self.cohort, WaveOutput::default());
         let result = work(&mut worker);
         let mut output = worker.finish();
         match self.cohort.commit(&mut output).is_empty() {
-            false => Err(Pause::Pending),
-            true if self.cohort.results[node].status == Status::Failed => Err(Pause::Failed),
+            false => Err(Unfinished::Pending),
+            true if self.cohort.results[node].status == Status::Failed => Err(Unfinished::Failed),
             true => Ok(result),
         }
     }
 
-    fn open(&mut self, node: NodeId, id: ResourceId) -> Progress {
-        let resource = self.cohort.graph.site_of(node).declared().resources.at(id);
+    fn open(&mut self, node: NodeId, id: ResourceId) -> TaskResult {
+        let resource = self.cohort.results.graph.site_of(node).declared().resources.at(id);
         if resource.name.mode == Mode::Ephemeral {
-            return self.evaluate(node, |worker| worker.run_batch(&[node]));
+            return self.evaluate(node, |worker| steps::run_batch(worker, &[node]));
         }
-        let expansion = self.evaluate(node, |worker| worker.expand(&[node], resource.repeat, true))?;
-        self.check_shapes(node, expansion.repetitions)?;
-        let modules = self.cohort.instances[self.cohort.graph.nodes[node].site];
+        let expansion = self.evaluate(node, |worker| repeat::expand(worker, &[node], resource.repeat, true))?;
+        self.check_instance_keys(node, expansion.repetitions)?;
+        let modules = self.cohort.results.instances[self.cohort.results.graph.nodes[node].site];
         let address = |lane: &Lane<'a>| InstanceAddress {
             module: modules[lane.instance as usize].path,
             resource: &resource.name,
@@ -117,7 +105,7 @@ impl<'a> Applier<'_, 'a> {
     }
 
     /// Gives the resource its value. Its changes are made by now, and its other instances are as the plan found them.
-    pub(super) fn end(&mut self, node: NodeId) -> Progress {
+    pub(super) fn end(&mut self, node: NodeId) -> TaskResult {
         let Some(mut opened) = self.opened.remove(&node) else { return Ok(()) };
         let mut progress = Ok(());
         for index in (0..opened.instances.len()).filter(|&index| opened.instances[index].is_none()).collect::<Vec<_>>()
@@ -125,57 +113,59 @@ impl<'a> Applier<'_, 'a> {
             let lane = opened.expansion.lanes[index];
             match self.unchanged(lane, opened.resource) {
                 Ok(value) => opened.settle(lane, Instance { key: lane.key(), value, change: None }),
-                Err(Pause::Failed) => progress = Err(Pause::Failed),
-                Err(Pause::Pending) if progress.is_ok() => {
+                Err(Unfinished::Failed) => progress = Err(Unfinished::Failed),
+                Err(Unfinished::Pending) if progress.is_ok() => {
                     self.opened.insert(node, opened);
-                    return Err(Pause::Pending);
+                    return Err(Unfinished::Pending);
                 }
-                Err(Pause::Pending) => {}
+                Err(Unfinished::Pending) => {}
             }
         }
         progress?;
-        let Opened { id, resource, expansion, .. } = &opened;
+        let Opened { id, expansion, .. } = &opened;
         let all = self.arena.slice(&opened.instances.iter().flatten().copied().collect::<Vec<_>>());
         let ended = self.evaluate(node, |worker| {
             for (node, module_lanes, instances) in expansion.by_node(&[node], all) {
-                let values =
-                    worker.resource_values(node, (*id, resource), &expansion.module_lanes[module_lanes], instances);
+                let module_lanes = &expansion.module_lanes[module_lanes];
+                let values = resource::whole_values(worker, *id, ResourceNode { node, module_lanes, instances });
                 worker.set_result(node, values, worker.arena.alloc(Detail::Resource { instances, has_changes: false }));
             }
         });
-        if let Err(Pause::Pending) = ended {
+        if let Err(Unfinished::Pending) = ended {
             self.opened.insert(node, opened);
         }
         ended
     }
 
-    fn unchanged(&mut self, lane: Lane<'a>, resource: &'a Resource<'a>) -> Progress<Value<'a>> {
-        let module = self.cohort.instances[lane.site][lane.instance as usize].path;
+    fn unchanged(&mut self, lane: Lane<'a>, resource: &'a Resource<'a>) -> TaskResult<Value<'a>> {
+        let module = self.cohort.results.instances[lane.site][lane.instance as usize].path;
         let address = InstanceAddress { module, resource: &resource.name, key: lane.key() };
         let stored = self.prior.get(&(address, None)).map(|&object| Stored { object, previous: None });
-        self.attempt(lane, |chunk| {
-            let schema = chunk.cohort.graph.binding(lane.node)?.typed?.1;
-            let value = stored.and_then(|stored| stored.decode(chunk.arena, schema));
-            let value = value.unwrap_or_else(|| chunk.born(0, Cause::Apply, "", Value::DYNAMIC));
-            if chunk.cohort.is_selected(lane.node, address) && !chunk.cohort.is_lenient {
-                chunk.check(resource.lifecycle.preconditions, Rule::Precondition);
-                chunk.check_after(resource, value);
+        self.attempt(lane, |lane| {
+            let schema = lane.graph().binding(lane.node())?.typed?.1;
+            let value = stored.and_then(|stored| stored.decode(lane.arena(), schema));
+            let value = value.unwrap_or_else(|| lane.born(Cause::Apply, "", Value::DYNAMIC));
+            if lane.graph().is_selected(lane.node(), address) && lane.mode().enforces_lifecycle() {
+                conditions::check_preconditions(lane.chunk, resource);
+                conditions::check_postconditions(lane.chunk, resource, Lanes::Same(value));
             }
             Some(value)
         })
     }
 
-    fn check_shapes(&mut self, node: NodeId, repetitions: &[Repetition<'a>]) -> Progress {
+    fn check_instance_keys(&mut self, node: NodeId, repetitions: &[Repetition<'a>]) -> TaskResult {
         let planned = &self.assignment.blueprint.expansions;
-        let differs = |(name, shape): &(String, Shape)| planned.get(name) != Some(shape);
-        let Some((name, _)) = self.cohort.shapes(node, repetitions).find(differs) else { return Ok(()) };
+        let differs = |(name, keys): &(String, InstanceKeys)| planned.get(name) != Some(keys);
+        let Some((name, _)) = instance_keys(&self.cohort.results, node, repetitions).find(differs) else {
+            return Ok(());
+        };
         let detail =
             format!("{name} no longer has the instances that the plan showed, so it was left alone. Plan again.");
-        self.report_provider(RawDiagnostic::error(self.place_of(node), Code::InstancesContradictPlan, detail))
+        self.report_diagnostic(RawDiagnostic::error(self.place_of(node), Code::InstancesContradictPlan, detail))
     }
 
-    fn store_output(&mut self, node: NodeId, id: OutputId) -> Progress {
-        let output = self.cohort.graph.site_of(node).declared().outputs.at(id);
+    fn store_output(&mut self, node: NodeId, id: OutputId) -> TaskResult {
+        let output = self.cohort.results.graph.site_of(node).declared().outputs.at(id);
         let value = self.cohort.results[node].value(0);
         // It rests on a block that is deferred, or outside the targets.
         let Some(planned) = self.assignment.blueprint.outputs.get(output.name).filter(|_| !value.holds_unknown())
@@ -185,7 +175,7 @@ impl<'a> Applier<'_, 'a> {
         if let Err(place) = planned.check(&self.arena, value, None) {
             let detail = format!("output.{}{place} has another value than the plan showed.", output.name);
             let severity = if self.has_tolerated { Severity::Warning } else { Severity::Error };
-            self.report_provider(
+            self.report_diagnostic(
                 RawDiagnostic::error(self.place_of(node), Code::ValueContradictsPlan, detail).with_severity(severity),
             )?;
         }
@@ -195,7 +185,7 @@ impl<'a> Applier<'_, 'a> {
     }
 
     pub(super) fn place_of(&self, node: NodeId) -> At<'a> {
-        let graph = &self.cohort.graph;
+        let graph = &self.cohort.results.graph;
         graph.span(node).map_or(At::Nowhere, |span| At::Span(graph.nodes[node].site, span))
     }
 }

@@ -10,7 +10,7 @@ use crate::value::{Path, PathStep, Type, Value, json};
 
 impl<'a> Graph<'a> {
     /// A healthy current object of the resource at `node`, which has a schema.
-    pub(super) fn record(
+    pub(in crate::engine) fn record(
         &self,
         arena: &Arena<'a>,
         (node, schema): (NodeId, &ResourceSchema<'a>),
@@ -49,7 +49,7 @@ impl<'a> Graph<'a> {
 
 impl Blueprint {
     /// `object` with the instance of its provider, if that has any.
-    pub(super) fn keyed<'a>(&self, arena: &Arena<'a>, mut object: StoredObject<'a>) -> StoredObject<'a> {
+    pub(in crate::engine) fn keyed<'a>(&self, arena: &Arena<'a>, mut object: StoredObject<'a>) -> StoredObject<'a> {
         if !self.provider_keys.is_empty() {
             object.provider.key = self.provider_keys.get(&object.address.to_string()).map(|key| arena.str(key));
         }

@@ -8,7 +8,7 @@ use crate::address::{Address, InstanceAddress, Mode};
 use crate::apply::{Deed, ObjectId, PlannedChange, Verb};
 use crate::arena::Arena;
 use crate::diagnostic::Code;
-use crate::engine::gather::change_order::{Kind, Order, Step};
+use crate::engine::change_order::{ChangeGraph, Kind, Order, Step};
 use crate::graph::NodeId;
 use crate::ir::Node;
 use crate::outcome::Action;
@@ -22,7 +22,7 @@ fn rank_of<'a>(arena: &Arena<'a>, (address, deposed): &'a ObjectId) -> Option<Ra
 
 impl<'a> Applier<'_, 'a> {
     pub(super) fn set_up(&mut self) -> Result<Order, Vec<RawDiagnostic<'a>>> {
-        let (graph, blueprint) = (&self.cohort.graph, self.assignment.blueprint);
+        let (graph, blueprint) = (&self.cohort.results.graph, self.assignment.blueprint);
         let root = &graph.roots[self.root];
         if root.has_failed() {
             return Err(Vec::new());
@@ -52,7 +52,9 @@ impl<'a> Applier<'_, 'a> {
             self.add_change(change, &holders, &mut steps).ok_or_else(misfit)?;
         }
         self.choose_nodes();
-        self.cohort.change_order(self.root, &steps, true).map_err(|cycle| vec![*cycle])
+        ChangeGraph { graph: &self.cohort.results.graph, root: self.root }
+            .order(&steps, true)
+            .map_err(|cycle| vec![*cycle])
     }
 
     fn add_change(
@@ -61,7 +63,7 @@ impl<'a> Applier<'_, 'a> {
         holders: &HashMap<Rank<'a>, NodeId>,
         steps: &mut Vec<Step<'a>>,
     ) -> Option<()> {
-        let (graph, action) = (&self.cohort.graph, change.action);
+        let (graph, action) = (&self.cohort.results.graph, change.action);
         let rank @ (address, deposed) = rank_of(&self.arena, &change.object)?;
         let node = match action {
             Action::Delete | Action::Forget => *holders.get(&rank)?,
@@ -75,7 +77,8 @@ impl<'a> Applier<'_, 'a> {
             return None;
         }
         let dependencies = self.prior.get(&(address, None)).map_or(&[][..], |current| current.dependencies);
-        for &kind in self.cohort.kinds(node, rank, action) {
+        let order = ChangeGraph { graph, root: self.root };
+        for &kind in order.kinds(node, rank, action) {
             let verb = match (kind, action) {
                 (_, Action::Read) => Verb::Read,
                 (_, Action::Update) => Verb::Update,
@@ -91,7 +94,7 @@ impl<'a> Applier<'_, 'a> {
 
     /// All that the plan evaluated, but for imports, which are over, actions, and the providers that nothing will call.
     fn choose_nodes(&mut self) {
-        let graph = &self.cohort.graph;
+        let graph = &self.cohort.results.graph;
         let is_ephemeral = |&node: &NodeId| {
             graph.resource_address(node).and_then(|it| it.resource).is_some_and(|it| it.0.mode == Mode::Ephemeral)
         };
@@ -102,7 +105,7 @@ impl<'a> Applier<'_, 'a> {
         self.wanted.extend(schedule.filter(|&node| {
             !matches!(
                 graph.nodes[node].node,
-                Node::Import(_) | Node::Leftover | Node::Provider(_) | Node::DefaultProvider
+                Node::Import(_) | Node::Orphans | Node::Provider(_) | Node::DefaultProvider
             )
         }));
     }

@@ -2,23 +2,23 @@
 
 use hashbrown::HashMap;
 
+use super::Gatherer;
 use crate::diagnostic::Code;
-use crate::engine::Cohort;
-use crate::graph::{NodeId, RootId};
+use crate::graph::NodeId;
 use crate::ir::Node;
 use crate::raw_diagnostic::{At, RawDiagnostic};
 
-impl<'a> Cohort<'a> {
-    pub(super) fn check_reads_come_last(&self, root: RootId) -> Option<RawDiagnostic<'a>> {
+impl<'a> Gatherer<'_, 'a> {
+    pub(super) fn check_reads_come_last(&self) -> Option<RawDiagnostic<'a>> {
         let graph = &self.graph;
         let is_in_check = |node: NodeId| match graph.nodes[node].node {
             Node::Resource(id) => graph.site_of(node).declared().resources[id].check.is_some(),
             _ => false,
         };
-        let is_changing = |node: NodeId| self.resource_result(node).all.iter().any(|it| self.is_changing(it));
+        let is_changing = |node: NodeId| self.results.resource(node).all.iter().any(|it| it.is_changing(self.mode));
         // For each node that waits for such a data source: that data source.
         let mut waiting = HashMap::new();
-        for site in graph.roots[root].site_ids().map(|id| &graph.sites[id]) {
+        for site in graph.roots[self.root].site_ids().map(|id| &graph.sites[id]) {
             if let Some((caller, call)) = site.caller.filter(|_| !site.declared().checks.is_empty()) {
                 let read = site.nodes().map(|(node, _)| node).find(|&node| is_in_check(node) && is_changing(node));
                 waiting.extend(read.map(|read| (graph.sites[caller].node(Node::Join(call)), read)));
@@ -27,7 +27,7 @@ impl<'a> Cohort<'a> {
         if waiting.is_empty() {
             return None;
         }
-        graph.roots[root].schedule.iter().find_map(|&node| {
+        graph.roots[self.root].schedule.iter().find_map(|&node| {
             let read = *graph.dependencies(node).iter().find_map(|dependency| waiting.get(dependency))?;
             waiting.insert(node, read);
             (is_changing(node) && !is_in_check(node)).then(|| {

@@ -1,29 +1,22 @@
 //! The status of every declaration that has conditions.
 
+use super::Gatherer;
 use crate::address::Key;
-use crate::arena::Arena;
-use crate::engine::{Cohort, Finding, Note, Repetition, Status};
-use crate::graph::{NodeId, RootId, SiteId};
+use crate::graph::{NodeId, SiteId};
 use crate::ir::Node;
-use crate::job::Goal;
 use crate::outcome::{CheckResult, CheckStatus, Checked, CheckedInstance};
+use crate::results::{Finding, Note, Repetition, Status};
 
-impl<'a> Cohort<'a> {
-    /// `notes` are in node order.
-    pub(in crate::engine) fn checks(
-        &self,
-        arena: &Arena<'a>,
-        root: RootId,
-        notes: &[&Note<'a>],
-    ) -> Vec<CheckResult<'a>> {
+impl<'a> Gatherer<'_, 'a> {
+    pub(in crate::engine) fn checks(&self) -> Vec<CheckResult<'a>> {
         let mut results = Vec::new();
-        for id in self.graph.roots[root].site_ids() {
+        for id in self.graph.roots[self.root].site_ids() {
             let site = &self.graph.sites[id];
             for (node, subject) in site.nodes().filter_map(|(node, _)| Some((node, self.checked(node)?))) {
-                let own = &notes
-                    [notes.partition_point(|note| note.node < node)..notes.partition_point(|note| note.node <= node)];
-                let is_reported = self.options.goal != Goal::Destroy;
-                let instances = if is_reported { self.checked_instances(arena, node, own) } else { Vec::new() };
+                let own = &self.notes[self.notes.partition_point(|note| note.node < node)
+                    ..self.notes.partition_point(|note| note.node <= node)];
+                let is_reported = !self.mode.destroys_everything();
+                let instances = if is_reported { self.checked_instances(node, own) } else { Vec::new() };
                 let least = if is_reported && self.is_fully_expanded(id, node) {
                     CheckStatus::Pass
                 } else {
@@ -56,8 +49,8 @@ impl<'a> Cohort<'a> {
         (conditions > 0).then_some(subject)
     }
 
-    fn checked_instances(&self, arena: &Arena<'a>, node: NodeId, notes: &[&Note<'a>]) -> Vec<CheckedInstance<'a>> {
-        let modules = self.instances[self.graph.nodes[node].site];
+    fn checked_instances(&self, node: NodeId, notes: &[&Note<'a>]) -> Vec<CheckedInstance<'a>> {
+        let modules = self.results.instances[self.graph.nodes[node].site];
         let checked: Vec<_> = notes.iter().filter(|note| matches!(note.finding, Finding::Checked { .. })).collect();
         let merge = |same_lane: &[&&Note<'a>]| {
             let module = modules[same_lane[0].instance as usize].path;
@@ -67,7 +60,7 @@ impl<'a> Cohort<'a> {
                     module,
                     key,
                     status: all.status.max(status),
-                    problems: arena.slice(&[all.problems, problems].concat()),
+                    problems: self.arena.slice(&[all.problems, problems].concat()),
                 },
                 _ => all,
             })
@@ -82,7 +75,7 @@ impl<'a> Cohort<'a> {
         let mut calls = std::iter::successors(Some(site), |&site| Some(self.graph.sites[site].caller?.0))
             .filter_map(|site| self.graph.expansion_of(&self.graph.sites[site]));
         self.results[node].status == Status::Done
-            && is_decided(self.resource_result(node).repetitions)
-            && calls.all(|call| is_decided(self.call_result(call).repetitions))
+            && is_decided(self.results.resource(node).repetitions)
+            && calls.all(|call| is_decided(self.results.call(call).repetitions))
     }
 }

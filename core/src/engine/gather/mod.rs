@@ -1,106 +1,138 @@
 //! Turns a root's results and notes into its [`Outcome`].
 
-pub(super) mod change_order;
 mod changes;
 mod check_reads;
 mod checks;
 mod outputs;
 mod refactoring;
+pub(super) mod saving;
 
-use super::{Cohort, Finding, Note};
-use crate::diagnostic::Code;
-use crate::diagnostic::{Diagnostic, EvalError};
-use crate::graph::RootId;
-use crate::job::Goal;
+use super::Cohort;
+use super::chunk::overrun_of;
+use crate::arena::Arena;
+use crate::diagnostic::{Code, Diagnostic, EvalError};
+use crate::eval::Ledger;
+use crate::explain::Explainer;
+use crate::graph::{Graph, RootId};
+use crate::job::Options;
+use crate::mode::RunMode;
 use crate::outcome::{Deferred, Invocation, Outcome, Plan, Verdict};
 use crate::raw_diagnostic::{At, RawDiagnostic};
+use crate::results::{Finding, Note, Results};
 use crate::value::Cause;
 
 /// A block that fails in a thousand instances is reported for this many.
-const PROBLEMS_SHOWN_FOR_A_NODE: usize = 10;
+const DIAGNOSTICS_SHOWN_FOR_A_NODE: usize = 10;
 
-impl<'a> Cohort<'a> {
-    pub(super) fn gather(&self, root: RootId) -> Outcome<'a> {
-        let arena = self.arenas.lend();
-        let mut notes: Vec<&Note<'a>> = self.findings[root].iter().collect();
+/// All that is left of one root once its waves have run.
+pub(super) struct Gatherer<'r, 'a> {
+    root: RootId,
+    graph: &'r Graph<'a>,
+    results: &'r Results<'a>,
+    /// In the order of their nodes and lanes.
+    notes: Vec<&'r Note<'a>>,
+    ledger: &'r Ledger,
+    options: &'r Options<'a>,
+    mode: RunMode,
+    arena: Arena<'a>,
+}
+
+impl<'r, 'a> Gatherer<'r, 'a> {
+    pub fn new(cohort: &'r Cohort<'a>, root: RootId) -> Self {
+        let mut notes: Vec<_> = cohort.notes[root].iter().collect();
         notes.sort_by_key(|note| (note.node, note.instance, note.ordinal));
-        let mut diagnostics = self.graph.roots[root].diagnostics.clone();
-        for same_node in notes.chunk_by(|a, b| a.node == b.node) {
-            let found = same_node.iter().filter_map(|note| {
-                if let Finding::RawDiagnostic(diagnostic) = &note.finding { Some(&**diagnostic) } else { None }
-            });
-            let (errors, warnings): (Vec<_>, Vec<_>) = found.partition(|diagnostic| diagnostic.is_error());
-            diagnostics.extend(errors.into_iter().chain(warnings).take(PROBLEMS_SHOWN_FOR_A_NODE).cloned());
+        Self {
+            root,
+            graph: &cohort.results.graph,
+            results: &cohort.results,
+            notes,
+            ledger: &cohort.ledger,
+            options: &cohort.settings.options,
+            mode: cohort.settings.mode,
+            arena: cohort.arenas.lend(),
         }
-        diagnostics.extend(self.overrun(root));
-        let has_run = !self.graph.roots[root].has_failed();
+    }
+
+    /// With `saves`, the plan holds what applying it needs.
+    pub fn outcome(&self, saves: bool) -> Outcome<'a> {
+        let has_errors = |diagnostics: &[RawDiagnostic<'a>]| diagnostics.iter().any(RawDiagnostic::is_error);
+        let explainer = Explainer::new(self.results, self.options);
+        let mut diagnostics = self.first_diagnostics();
+        let has_run = !self.graph.roots[self.root].has_failed();
         if has_run {
-            self.check_refactoring(&arena, root, &mut diagnostics);
+            self.check_refactoring(&mut diagnostics);
         }
         // The address to explain is meant for one root of a cascade, so the others need not have it.
-        let exports =
-            (!diagnostics.iter().any(RawDiagnostic::is_error)).then(|| self.exports(root)).flatten().map(Into::into);
+        let exports = if has_errors(&diagnostics) { None } else { explainer.exports(&self.arena, self.root) };
         let explained = self.options.explain.filter(|_| has_run).and_then(|address| {
-            self.explain_address(&arena, root, address).map_err(|diagnostic| diagnostics.push(*diagnostic)).ok()
+            explainer.explain_address(&self.arena, self.root, address).map_err(|error| diagnostics.push(*error)).ok()
         });
         // A destroy needs no count but those that a provider's configuration rests on.
-        let deferred = if self.options.goal == Goal::Destroy && !self.holds_back_leftovers(root) {
+        let mut deferred = if self.mode.destroys_everything() && !self.holds_back_orphans() {
             Vec::new()
         } else {
-            self.deferred_blocks(&notes)
+            explainer.deferred_blocks(&self.notes)
         };
-        let is_planned = self.options.goal != Goal::Expand && !diagnostics.iter().any(RawDiagnostic::is_error);
-        let plan = if is_planned { self.plan(&arena, root, &notes) } else { Ok(Plan::default()) };
-        let plan =
-            plan.map_err(|error| diagnostics.push(RawDiagnostic::of_error(At::Nowhere, &error))).unwrap_or_default();
-        if is_planned && deferred.is_empty() {
-            diagnostics.extend(self.check_change_order(root, &notes, &plan.prior_objects));
-            diagnostics.extend(self.check_reads_come_last(root));
+        let mut plan = Plan::default();
+        if self.mode.makes_plan() && !has_errors(&diagnostics) {
+            match self.plan() {
+                Ok(made) => plan = Plan { saved: saves.then(|| self.blueprint(&made)), ..made },
+                Err(error) => diagnostics.push(RawDiagnostic::of_error(At::Nowhere, &error)),
+            }
+            if deferred.is_empty() {
+                diagnostics.extend(self.check_change_order(&plan.prior_objects));
+                diagnostics.extend(self.check_reads_come_last());
+            }
         }
         let verdict = match deferred.iter().map(|block| block.why.cause).max() {
-            _ if diagnostics.iter().any(RawDiagnostic::is_error) => Verdict::Failed,
+            _ if has_errors(&diagnostics) => Verdict::Failed,
             Some(Cause::Apply | Cause::Dependency) => Verdict::Deferred,
             Some(_) => Verdict::Partial,
             None => Verdict::Complete,
         };
-        let mut diagnostics: Vec<_> =
-            diagnostics.into_iter().map(|diagnostic| diagnostic.resolve(&self.graph)).collect();
+        let mut diagnostics: Vec<_> = diagnostics.into_iter().map(|raw| raw.resolve(self.graph)).collect();
         diagnostics
             .extend(deferred.chunk_by(|a, b| a.place == b.place).filter_map(|same_block| refusal(&same_block[0])));
         diagnostics.sort();
         diagnostics.dedup_by(|a, b| (&a.place, &a.summary, &a.detail) == (&b.place, &b.summary, &b.detail));
-
-        let mut outcome = Outcome {
+        deferred.sort_by(|a, b| a.address.cmp(&b.address));
+        let has_failed = verdict == Verdict::Failed;
+        Outcome {
             verdict,
             diagnostics,
             needs_workspace: false,
             deferred,
-            instances: Vec::new(),
-            plan: Plan::default(),
+            instances: if has_failed || self.mode.makes_plan() { Vec::new() } else { self.instance_addresses() },
+            plan: if has_failed { Plan::default() } else { plan },
             explained,
-            exports,
-        };
-        outcome.deferred.sort_by(|a, b| a.address.cmp(&b.address));
-        match self.options.goal {
-            _ if verdict == Verdict::Failed => {}
-            Goal::Expand => outcome.instances = self.instance_addresses(root),
-            _ => outcome.plan = plan,
+            exports: exports.map(Into::into),
         }
-        outcome
     }
 
-    fn holds_back_leftovers(&self, root: RootId) -> bool {
-        self.graph.leftover_nodes(root).any(|node| self.results[node].waits_for.is_some())
+    /// What linking and the waves found, with only the first few of each node.
+    fn first_diagnostics(&self) -> Vec<RawDiagnostic<'a>> {
+        let mut diagnostics = self.graph.roots[self.root].diagnostics.clone();
+        for same_node in self.notes.chunk_by(|a, b| a.node == b.node) {
+            let found = same_node.iter().filter_map(|note| note.diagnostic());
+            let (errors, warnings): (Vec<_>, Vec<_>) = found.partition(|diagnostic| diagnostic.is_error());
+            diagnostics.extend(errors.into_iter().chain(warnings).take(DIAGNOSTICS_SHOWN_FOR_A_NODE).cloned());
+        }
+        diagnostics.extend(overrun_of(self.graph, self.ledger, self.root));
+        diagnostics
     }
 
-    fn plan(&self, arena: &crate::arena::Arena<'a>, root: RootId, notes: &[&Note<'a>]) -> Result<Plan<'a>, EvalError> {
-        let (job, site) = (&self.graph.roots[root].job, &self.graph.sites[self.graph.roots[root].site()]);
+    fn holds_back_orphans(&self) -> bool {
+        self.graph.orphan_nodes(self.root).any(|node| self.results[node].waits_for.is_some())
+    }
+
+    fn plan(&self) -> Result<Plan<'a>, EvalError> {
+        let (job, site) = (&self.graph.roots[self.root].job, &self.graph.sites[self.graph.roots[self.root].site()]);
         let variables = site.declared().variables.iter().filter_map(|(id, variable)| {
             let given = job.variables[id].filter(|_| !variable.ephemeral);
             Some((variable.name, given.map(|given| given.value).or(variable.default)?))
         });
         let mut schemas = Vec::new();
-        for site in self.graph.roots[root].site_ids().map(|site| &self.graph.sites[site]) {
+        for site in self.graph.roots[self.root].site_ids().map(|site| &self.graph.sites[site]) {
             let resources = site.declared().resources.rows.iter().zip(site.bindings.rows);
             schemas.extend(resources.filter_map(|(resource, bound)| {
                 Some((bound.source, resource.name.mode, resource.name.type_name, bound.typed?.1))
@@ -108,26 +140,26 @@ impl<'a> Cohort<'a> {
         }
         schemas.sort_unstable_by_key(|&(provider, mode, type_name, _)| (provider, mode, type_name));
         schemas.dedup_by_key(|&mut (provider, mode, type_name, _)| (provider, mode, type_name));
-        let mut drift: Vec<_> = notes
+        let mut drift: Vec<_> = self
+            .notes
             .iter()
             .filter_map(|note| if let Finding::Drift(change) = note.finding { Some(*change) } else { None })
             .collect();
         drift.sort_by_key(|change| change.address);
-        let (outputs, prior_outputs) = self.outputs(arena, root);
-        let plan = Plan {
+        let (outputs, prior_outputs) = self.outputs();
+        Ok(Plan {
             variables: variables.collect(),
-            changes: self.changes(root, notes),
-            invocations: invocations(notes),
+            changes: self.changes(),
+            invocations: invocations(&self.notes),
             drift,
             outputs,
-            prior_objects: self.prior_objects(arena, root, notes)?,
+            prior_objects: self.prior_objects()?,
             prior_outputs,
-            checks: self.checks(arena, root, notes),
-            module_outputs: self.module_outputs(root),
+            checks: self.checks(),
+            module_outputs: self.module_outputs(),
             schemas,
             saved: None,
-        };
-        Ok(Plan { saved: self.saves.then(|| self.blueprint(arena, root, notes, &plan)), ..plan })
+        })
     }
 }
 

@@ -2,36 +2,30 @@
 
 use std::collections::BTreeMap;
 
+use super::Gatherer;
 use crate::address::ModulePath;
-use crate::arena::Arena;
-use crate::engine::{Cohort, Status};
-use crate::graph::RootId;
 use crate::ir::{Node, OutputId};
-use crate::job::Goal;
 use crate::outcome::{Action, OutputChange};
+use crate::results::Status;
 use crate::value::Value;
 
 type StateOutput<'a> = (&'a str, Value<'a>, bool);
 
-impl<'a> Cohort<'a> {
+impl<'a> Gatherer<'_, 'a> {
     /// The changes, and the outputs of the refreshed state, which takes each new value that is wholly known.
-    pub(in crate::engine) fn outputs(
-        &self,
-        arena: &Arena<'a>,
-        root: RootId,
-    ) -> (Vec<OutputChange<'a>>, Vec<StateOutput<'a>>) {
+    pub(in crate::engine) fn outputs(&self) -> (Vec<OutputChange<'a>>, Vec<StateOutput<'a>>) {
         let (stored, site) =
-            (self.graph.roots[root].job.state.outputs, &self.graph.sites[self.graph.roots[root].site()]);
+            (self.graph.roots[self.root].job.state.outputs, &self.graph.sites[self.graph.roots[self.root].site()]);
         let mut state: BTreeMap<_, _> =
             stored.iter().map(|output| (output.name, (output.value, output.sensitive))).collect();
-        let is_destroy = self.options.goal == Goal::Destroy;
+        let is_destroy = self.mode.destroys_everything();
         let mut changes = Vec::new();
         for (id, output) in site.declared().outputs.iter() {
             let result = &self.results[site.node(Node::Output(id))];
             if result.status != Status::Done || is_destroy {
                 continue;
             }
-            let after = arena.unmark_deep(result.value(0));
+            let after = self.arena.unmark_deep(result.value(0));
             let (before, was_sensitive) = state.get(output.name).copied().unzip();
             let action = match before {
                 _ if after.is_null() && before.is_none_or(Value::is_null) => Action::NoOp,
@@ -71,11 +65,11 @@ impl<'a> Cohort<'a> {
     }
 
     /// The outputs of called modules that have a value, which Terraform counts among a plan's changes.
-    pub(super) fn module_outputs(&self, root: RootId) -> Vec<(ModulePath<'a>, OutputId)> {
+    pub(super) fn module_outputs(&self) -> Vec<(ModulePath<'a>, OutputId)> {
         let mut outputs = Vec::new();
-        for id in self.graph.roots[root].site_ids().skip(1).filter(|_| self.options.goal != Goal::Destroy) {
+        for id in self.graph.roots[self.root].site_ids().skip(1).filter(|_| !self.mode.destroys_everything()) {
             let site = &self.graph.sites[id];
-            for (index, instance) in self.instances[id].iter().enumerate() {
+            for (index, instance) in self.results.instances[id].iter().enumerate() {
                 let has_value = |output: &OutputId| {
                     let result = &self.results[site.node(Node::Output(*output))];
                     result.status == Status::Done && !result.value(index).is_null()

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::resource::Planned;
-use crate::engine::chunk::{Lane, Worker};
-use crate::engine::{Expanded, Finding, Instance, Note};
+use super::resource::{self, ResourceNode};
+use crate::engine::lane::Lane;
+use crate::engine::worker::Worker;
 use crate::eval::Lanes;
 use crate::graph::NodeId;
 use crate::ir::ResourceId;
+use crate::results::{Expanded, Finding, Instance, Note};
 use crate::value::Value;
 
 /// A lane that stopped after its body was evaluated.
@@ -36,77 +37,73 @@ pub(super) struct Stages {
     pub lanes: Range<usize>,
 }
 
-impl<'a> Worker<'_, 'a> {
-    pub(super) fn resume(&mut self, node: NodeId, id: ResourceId, paused: &Paused<'a>) {
-        let start = self.notes_made();
-        let lanes: Vec<_> = paused.waiting.iter().map(|waiting| waiting.lane).collect();
-        let resumed = self.map_lanes(&lanes, Instance::UNPLANNED, |chunk, out| {
-            let first = lanes.partition_point(|lane| lane.ordinal < chunk.lanes[0].ordinal);
-            let configs = paused.waiting[first..][..chunk.len()].iter().map(|waiting| waiting.config);
-            chunk.stop_overrun();
-            chunk.resource(id, Some(Lanes::Values(chunk.scratch.alloc_slice_fill_iter(configs))), out);
-        });
-        let all = self.arena.slice(paused.instances.all);
-        for (lane, &instance) in lanes.iter().zip(resumed) {
-            all[lane.ordinal as usize] = instance;
+pub(super) fn resume<'a>(worker: &mut Worker<'_, 'a>, node: NodeId, id: ResourceId, paused: &Paused<'a>) {
+    let start = worker.notes_made();
+    let lanes: Vec<_> = paused.waiting.iter().map(|waiting| waiting.lane).collect();
+    let resumed = worker.map_lanes(&lanes, Instance::UNPLANNED, |chunk, out| {
+        let first = lanes.partition_point(|lane| lane.ordinal < chunk.lanes[0].ordinal);
+        let configs = paused.waiting[first..][..chunk.len()].iter().map(|waiting| waiting.config);
+        chunk.stop_overrun();
+        resource::plan_instances(chunk, id, Some(Lanes::Values(chunk.scratch.alloc_slice_fill_iter(configs))), out);
+    });
+    let all = worker.arena.slice(paused.instances.all);
+    for (lane, &instance) in lanes.iter().zip(resumed) {
+        all[lane.ordinal as usize] = instance;
+    }
+    let stages = Stages { expansion: start..start, lanes: start..worker.notes_made() };
+    let planned =
+        ResourceNode { node, module_lanes: &paused.module_lanes, instances: Expanded { all, ..paused.instances } };
+    resource::finish(worker, id, planned);
+    pause(worker, &stages, [planned].into_iter());
+}
+
+/// Sets aside the work of each of `nodes` that waits for a call about one of its instances.
+///
+/// A provider's function may be called once for many lanes, and leaves no sign in the others. So a node that
+/// waits for one keeps nothing of this wave.
+pub(super) fn pause<'l, 'a: 'l>(
+    worker: &mut Worker<'_, 'a>,
+    stages: &Stages,
+    nodes: impl Iterator<Item = ResourceNode<'l, 'a>>,
+) {
+    let is_applying = worker.settings().moment.is_some();
+    let output = worker.output.get_mut();
+    let mut stopped = std::mem::take(&mut output.stopped);
+    let start = stages.expansion.start;
+    // An apply draws its random values in the order of the lanes, and so must run them all.
+    if is_applying || pending(&output.notes[start..]).next().is_none() {
+        return;
+    }
+    let mut waiting: HashMap<_, _> = pending(&output.notes[start..]).map(|note| (note.node, Vec::new())).collect();
+    stopped.sort_unstable_by_key(|stopped| (stopped.lane.node, stopped.lane.ordinal));
+    let mut suspended: Vec<_> =
+        pending(&output.notes[stages.lanes.clone()]).map(|note| (note.node, note.ordinal)).collect();
+    suspended.sort_unstable();
+    for calls in suspended.chunk_by(|a, b| a == b) {
+        let found = stopped.binary_search_by_key(&calls[0], |stopped| (stopped.lane.node, stopped.lane.ordinal));
+        match (found, waiting.get_mut(&calls[0].0)) {
+            (Ok(at), Some(lanes)) if calls.len() == 1 => lanes.push(stopped[at]),
+            _ => _ = waiting.remove(&calls[0].0),
         }
-        let stages = Stages { expansion: start..start, lanes: start..self.notes_made() };
-        let planned =
-            Planned { node, module_lanes: &paused.module_lanes, instances: Expanded { all, ..paused.instances } };
-        self.finish_resource(id, planned);
-        self.pause(&stages, [planned].into_iter());
+    }
+    for note in pending(&output.notes[stages.expansion.clone()]) {
+        waiting.remove(&note.node);
     }
 
-    pub(super) fn notes_made(&mut self) -> usize {
-        self.output.get_mut().notes.len()
+    let pause = |ResourceNode { node, module_lanes, instances }| {
+        let waiting = waiting.remove(&node)?;
+        Some((node, Paused { module_lanes: Vec::from(module_lanes), instances, waiting, notes: Vec::new() }))
+    };
+    let mut paused: HashMap<_, _> = nodes.filter_map(pause).collect();
+    for (at, note) in (start..).zip(output.notes.split_off(start)) {
+        let is_final = stages.expansion.contains(&at)
+            || stages.lanes.contains(&at) && suspended.binary_search(&(note.node, note.ordinal)).is_err();
+        match paused.get_mut(&note.node) {
+            Some(paused) if is_final => paused.notes.push(note),
+            _ => output.notes.push(note),
+        }
     }
-
-    /// Sets aside the work of each of `nodes` that waits for a call about one of its instances.
-    ///
-    /// A provider's function may be called once for many lanes, and leaves no sign in the others. So a node that
-    /// waits for one keeps nothing of this wave.
-    pub(super) fn pause<'l>(&mut self, stages: &Stages, nodes: impl Iterator<Item = Planned<'l, 'a>>)
-    where
-        'a: 'l,
-    {
-        let output = self.output.get_mut();
-        let mut stopped = std::mem::take(&mut output.stopped);
-        let start = stages.expansion.start;
-        // An apply draws its random values in the order of the lanes, and so must run them all.
-        if self.cohort.moment.is_some() || pending(&output.notes[start..]).next().is_none() {
-            return;
-        }
-        let mut waiting: HashMap<_, _> = pending(&output.notes[start..]).map(|note| (note.node, Vec::new())).collect();
-        stopped.sort_unstable_by_key(|stopped| (stopped.lane.node, stopped.lane.ordinal));
-        let mut suspended: Vec<_> =
-            pending(&output.notes[stages.lanes.clone()]).map(|note| (note.node, note.ordinal)).collect();
-        suspended.sort_unstable();
-        for calls in suspended.chunk_by(|a, b| a == b) {
-            let found = stopped.binary_search_by_key(&calls[0], |stopped| (stopped.lane.node, stopped.lane.ordinal));
-            match (found, waiting.get_mut(&calls[0].0)) {
-                (Ok(at), Some(lanes)) if calls.len() == 1 => lanes.push(stopped[at]),
-                _ => _ = waiting.remove(&calls[0].0),
-            }
-        }
-        for note in pending(&output.notes[stages.expansion.clone()]) {
-            waiting.remove(&note.node);
-        }
-
-        let pause = |Planned { node, module_lanes, instances }| {
-            let waiting = waiting.remove(&node)?;
-            Some((node, Paused { module_lanes: Vec::from(module_lanes), instances, waiting, notes: Vec::new() }))
-        };
-        let mut paused: HashMap<_, _> = nodes.filter_map(pause).collect();
-        for (at, note) in (start..).zip(output.notes.split_off(start)) {
-            let is_final = stages.expansion.contains(&at)
-                || stages.lanes.contains(&at) && suspended.binary_search(&(note.node, note.ordinal)).is_err();
-            match paused.get_mut(&note.node) {
-                Some(paused) if is_final => paused.notes.push(note),
-                _ => output.notes.push(note),
-            }
-        }
-        output.paused.extend(paused);
-    }
+    output.paused.extend(paused);
 }
 
 fn pending<'n, 'a>(notes: &'n [Note<'a>]) -> impl Iterator<Item = &'n Note<'a>> {

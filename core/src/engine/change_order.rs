@@ -9,15 +9,14 @@ use hashbrown::HashMap;
 
 use crate::address::{Address, InstanceAddress, ModulePath};
 use crate::diagnostic::Code;
-use crate::engine::{Cohort, Finding, Note};
-use crate::graph::{NodeId, RootId};
+use crate::graph::{Graph, NodeId, RootId};
 use crate::id::Id;
 use crate::order::dependencies_first;
-use crate::outcome::{Action, Change, PriorObject};
+use crate::outcome::Action;
 use crate::raw_diagnostic::{At, RawDiagnostic};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(in crate::engine) enum Kind {
+pub(super) enum Kind {
     /// Also an update or a read.
     Create,
     DestroyFirst,
@@ -26,7 +25,7 @@ pub(in crate::engine) enum Kind {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::engine) struct Step<'a> {
+pub(super) struct Step<'a> {
     pub node: NodeId,
     pub address: InstanceAddress<'a>,
     pub kind: Kind,
@@ -38,13 +37,13 @@ pub(in crate::engine) struct Step<'a> {
 type Group<'a> = (Address<'a>, Option<ModulePath<'a>>, Kind);
 
 /// Its vertices are the steps, then the start and end of each node, then hubs.
-pub(in crate::engine) struct Order {
+pub(super) struct Order {
     pub waits_for: Vec<Vec<usize>>,
     steps: usize,
     nodes: Range<usize>,
 }
 
-pub(in crate::engine) enum Vertex {
+pub(super) enum OrderVertex {
     Step(usize),
     Start(NodeId),
     End(NodeId),
@@ -52,12 +51,12 @@ pub(in crate::engine) enum Vertex {
 }
 
 impl Order {
-    pub fn vertex(&self, index: usize) -> Vertex {
+    pub fn vertex(&self, index: usize) -> OrderVertex {
         match index.checked_sub(self.steps).map(|offset| (self.nodes.start + offset / 2, offset % 2)) {
-            None => Vertex::Step(index),
-            Some((node, _)) if !self.nodes.contains(&node) => Vertex::Hub,
-            Some((node, 0)) => Vertex::Start(NodeId::new(node)),
-            Some((node, _)) => Vertex::End(NodeId::new(node)),
+            None => OrderVertex::Step(index),
+            Some((node, _)) if !self.nodes.contains(&node) => OrderVertex::Hub,
+            Some((node, 0)) => OrderVertex::Start(NodeId::new(node)),
+            Some((node, _)) => OrderVertex::End(NodeId::new(node)),
         }
     }
 
@@ -84,46 +83,23 @@ fn comes_after(own: Kind, theirs: Kind) -> Option<bool> {
     }
 }
 
-impl<'a> Cohort<'a> {
-    pub(super) fn check_change_order(
-        &self,
-        root: RootId,
-        notes: &[&Note<'a>],
-        prior: &[PriorObject<'a>],
-    ) -> Option<RawDiagnostic<'a>> {
-        let is_destructive = |change: &Change<'_>| change.action.is_replace() || change.action == Action::Delete;
-        prior.first()?;
-        let planned = self.graph.roots[root].node_ids().flat_map(|node| {
-            self.resource_result(node).all.iter().filter_map(move |instance| Some((node, instance.change?)))
-        });
-        let departing = notes.iter().filter_map(|note| match note.finding {
-            Finding::Departure(change) => Some((note.node, change)),
-            _ => None,
-        });
-        let mut changes: Vec<_> = planned.chain(departing).collect();
-        changes.iter().find(|(_, change)| is_destructive(change))?;
-        changes.sort_by_key(|(_, change)| change.address);
-        let steps = changes.into_iter().flat_map(|(node, &Change { address, action, details, .. })| {
-            let current = prior.binary_search_by_key(&(address, None), |object| (object.address, object.deposed));
-            let dependencies = current.map_or(&[][..], |found| prior[found].dependencies);
-            let kinds = self.kinds(node, (address, details.deposed), action);
-            kinds.iter().map(move |&kind| Step { node, address, kind, dependencies })
-        });
-        self.change_order(root, &steps.collect::<Vec<_>>(), false).err().map(|cycle| *cycle)
-    }
+/// Orders the changes of one root.
+#[derive(Clone, Copy)]
+pub(super) struct ChangeGraph<'g, 'a> {
+    pub graph: &'g Graph<'a>,
+    pub root: RootId,
+}
 
+impl<'a> ChangeGraph<'_, 'a> {
     /// `steps` are in address order. `is_applied` has each deletion wait for its provider to be configured too.
-    pub(in crate::engine) fn change_order(
-        &self,
-        root: RootId,
-        steps: &[Step<'a>],
-        is_applied: bool,
-    ) -> Result<Order, Box<RawDiagnostic<'a>>> {
+    pub(super) fn order(&self, steps: &[Step<'a>], is_applied: bool) -> Result<Order, Box<RawDiagnostic<'a>>> {
         let attempt = |steps: &[Step<'a>], across_providers: bool, is_applied: bool| {
-            let mut order = self.order(root, steps, across_providers);
+            let mut order = self.build(steps, across_providers);
             for (vertex, step) in steps.iter().enumerate().filter(|_| is_applied) {
                 let provider = self.graph.binding(step.node).and_then(|binding| binding.configuration);
-                provider.into_iter().for_each(|provider| order.add_edge(vertex, order.end_of(provider)));
+                if let Some(provider) = provider {
+                    order.add_edge(vertex, order.end_of(provider));
+                }
             }
             dependencies_first(order.waits_for.len(), |vertex| order.waits_for[vertex].iter().copied())?;
             Ok(order)
@@ -156,7 +132,7 @@ impl<'a> Cohort<'a> {
     }
 
     /// The steps of a change to the current object of an instance, or to a deposed one.
-    pub(in crate::engine) fn kinds(
+    pub(super) fn kinds(
         &self,
         node: NodeId,
         (address, deposed): (InstanceAddress<'a>, Option<&str>),
@@ -176,10 +152,10 @@ impl<'a> Cohort<'a> {
         }
     }
 
-    fn order(&self, root: RootId, steps: &[Step<'a>], across_providers: bool) -> Order {
-        let nodes = self.graph.roots[root].nodes.clone();
+    fn build(&self, steps: &[Step<'a>], across_providers: bool) -> Order {
+        let nodes = self.graph.roots[self.root].nodes.clone();
         let mut order = Order { waits_for: vec![Vec::new(); steps.len()], steps: steps.len(), nodes };
-        self.follow_references(root, steps, &mut order);
+        self.follow_references(steps, &mut order);
         // An instance's creation comes first among its steps.
         let mut first = 0;
         for (vertex, step) in steps.iter().enumerate() {
@@ -200,7 +176,7 @@ impl<'a> Cohort<'a> {
         let creations: Vec<_> = steps.iter().enumerate().filter(|(_, step)| step.kind == Kind::Create).collect();
         let are_siblings = |a: &Step<'a>, b: &Step<'a>| a.node == b.node && a.address.module == b.address.module;
         for siblings in creations.chunk_by(|a, b| are_siblings(a.1, b.1)) {
-            for key in self.named_siblings(siblings[0].1.node) {
+            for key in self.graph.named_siblings(siblings[0].1.node) {
                 let named = key.map(|key| siblings.iter().position(|(_, step)| step.address.key == key));
                 for (at, &(vertex, _)) in siblings.iter().enumerate() {
                     // Instances that each name all the others are a cycle, which a ring shows as well.
@@ -215,8 +191,8 @@ impl<'a> Cohort<'a> {
     }
 
     /// Each node starts once those that it refers to have ended, and its creations lie between its start and end.
-    fn follow_references(&self, root: RootId, steps: &[Step<'a>], order: &mut Order) {
-        let (root, first_vertex) = (&self.graph.roots[root], order.waits_for.len());
+    fn follow_references(&self, steps: &[Step<'a>], order: &mut Order) {
+        let (root, first_vertex) = (&self.graph.roots[self.root], order.waits_for.len());
         let start = |node: NodeId| first_vertex + 2 * (node.index() - root.nodes.start);
         let end = |node| start(node) + 1;
         for node in root.node_ids() {
@@ -246,7 +222,9 @@ impl<'a> Cohort<'a> {
         for (vertex, step) in steps.iter().enumerate() {
             let Some(own) = self.graph.resource_address(step.node) else { continue };
             let configured = match step.kind {
-                Kind::Create => &configured.entry(step.node).or_insert_with(|| self.resources_behind(step.node))[..],
+                Kind::Create => {
+                    &configured.entry(step.node).or_insert_with(|| self.graph.resources_behind(step.node))[..]
+                }
                 _ => &[],
             };
             for &dependency in step.dependencies.iter().chain(configured).filter(|&&dependency| dependency != own) {

@@ -1,10 +1,15 @@
 //! What evaluating a node leaves behind: values for its dependents, and notes for the report.
 
-use super::Cohort;
+mod lookup;
+
+pub(crate) use lookup::{Presence, Results};
+
 use crate::address::{InstanceAddress, Key, ModulePath};
-use crate::graph::{NodeId, RootId, SiteId};
-use crate::ir::{Node, Span};
-use crate::outcome::{Change, CheckStatus, Invocation, PriorObject};
+use crate::arena::Arena;
+use crate::graph::NodeId;
+use crate::ir::Span;
+use crate::mode::RunMode;
+use crate::outcome::{Action, Change, CheckStatus, Invocation, PriorObject, Reason};
 use crate::provider::{Connection, ImportKey};
 use crate::raw_diagnostic::RawDiagnostic;
 use crate::value::{Cause, Value};
@@ -77,6 +82,48 @@ pub(crate) enum Repetition<'a> {
     Undecided(Value<'a>),
 }
 
+impl<'a> Repetition<'a> {
+    pub fn len(self) -> u32 {
+        match self {
+            Repetition::Once => 1,
+            Repetition::Count(count) => count,
+            Repetition::ForEach(collection) => collection.children().len() as u32,
+            Repetition::Disabled | Repetition::Undecided(_) => 0,
+        }
+    }
+
+    /// `count.index` or `each.key`, and `each.value`.
+    #[inline]
+    pub fn each(self, index: usize) -> [Value<'a>; 2] {
+        match self {
+            Repetition::Count(_) => [Value::Int(index as i64), Value::NULL],
+            Repetition::ForEach(Value::Map(record) | Value::Object(record)) => {
+                [Value::Str(&record.keys[index]), record.values[index]]
+            }
+            Repetition::ForEach(set) => [set.children()[index]; 2],
+            _ => [Value::NULL; 2],
+        }
+    }
+
+    /// The value of the whole block, from those of its instances.
+    pub fn collect(self, arena: &Arena<'a>, mut values: impl ExactSizeIterator<Item = Value<'a>>) -> Value<'a> {
+        match self {
+            Repetition::Once => values.next().unwrap_or(Value::DYNAMIC),
+            Repetition::Disabled => Value::NULL,
+            Repetition::Count(0) => Value::EMPTY_TUPLE,
+            Repetition::Count(_) => arena.tuple(arena.collect(values)),
+            Repetition::ForEach(Value::Map(record) | Value::Object(record)) => {
+                arena.object(record.keys, arena.collect(values))
+            }
+            Repetition::ForEach(set) => {
+                let keys = set.children().iter().map(|member| member.as_str().unwrap_or_default());
+                arena.object(arena.collect(keys), arena.collect(values))
+            }
+            Repetition::Undecided(unknown) => unknown,
+        }
+    }
+}
+
 /// The instances of a block, in all the instances of its module.
 #[derive(Clone, Copy)]
 pub(crate) struct Expanded<'a, T> {
@@ -140,6 +187,17 @@ pub(crate) struct Instance<'a> {
 
 impl Instance<'_> {
     pub const UNPLANNED: Self = Self { key: Key::None, value: Value::DYNAMIC, change: None };
+
+    /// Whether a managed instance has a change. With no plan to tell, every one is new.
+    pub fn is_changing(&self, mode: RunMode) -> bool {
+        !mode.makes_plan() || self.change.is_some_and(|change| change.action != Action::NoOp)
+    }
+
+    /// Whether this is a data source in a `check` block whose read failed.
+    pub fn failed_to_read(&self) -> bool {
+        self.change.is_some_and(|change| change.reason == Some(Reason::ReadBecauseCheckNested))
+            && self.value.holds_unknown()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -160,8 +218,14 @@ pub(crate) struct Note<'a> {
     pub finding: Finding<'a>,
 }
 
+impl<'a> Note<'a> {
+    pub fn diagnostic(&self) -> Option<&RawDiagnostic<'a>> {
+        if let Finding::Diagnostic(diagnostic) = &self.finding { Some(diagnostic) } else { None }
+    }
+}
+
 pub(crate) enum Finding<'a> {
-    RawDiagnostic(Box<RawDiagnostic<'a>>),
+    Diagnostic(Box<RawDiagnostic<'a>>),
     /// A provider has yet to answer, so the node runs again. What it found counts only if it was paused with that.
     Pending,
     Checked {
@@ -180,69 +244,6 @@ pub(crate) enum Finding<'a> {
     Prior(&'a PriorObject<'a>),
     Drift(&'a Change<'a>),
     /// The change of a stored object that is not among the configuration's instances.
-    Departure(&'a Change<'a>),
+    Orphan(&'a Change<'a>),
     Invocation(&'a Invocation<'a>),
-}
-
-/// Whether the configuration has a given module instance.
-pub(crate) enum Presence {
-    Present(SiteId, usize),
-    Absent,
-    /// A call on the way is deferred, failed or outside the targets.
-    Undecided,
-}
-
-impl<'a> Cohort<'a> {
-    #[inline]
-    pub fn call_result(&self, expansion: NodeId) -> Expanded<'a, ModuleInstance<'a>> {
-        if let Detail::Call(expanded) = self.results[expansion].detail { *expanded } else { Expanded::EMPTY }
-    }
-
-    #[inline]
-    pub fn resource_result(&self, resource: NodeId) -> Expanded<'a, Instance<'a>> {
-        if let Detail::Resource { instances, .. } = self.results[resource].detail {
-            *instances
-        } else {
-            Expanded::EMPTY
-        }
-    }
-
-    #[inline]
-    pub fn has_changes(&self, node: NodeId) -> bool {
-        matches!(self.results[node].detail, Detail::Resource { has_changes: true, .. })
-    }
-
-    pub fn find_module(&self, root: RootId, path: ModulePath<'_>) -> Presence {
-        let (mut id, mut instance) = (self.graph.roots[root].site(), 0);
-        for step in path {
-            let site = &self.graph.sites[id];
-            let Some(call) = site.declared().calls.find(step.name, |call| call.name) else { return Presence::Absent };
-            let expanded = self.call_result(site.node(Node::Expansion(call)));
-            match (expanded.repetitions.get(instance), site.children[call]) {
-                (None | Some(Repetition::Undecided(_)), _) | (_, None) => return Presence::Undecided,
-                (_, Some(child)) => match expanded.find(instance, step.key, ModuleInstance::key) {
-                    Some(found) => (id, instance) = (child, found),
-                    None => return Presence::Absent,
-                },
-            }
-        }
-        Presence::Present(id, instance)
-    }
-
-    /// Whether the configuration has the resource instance at `address`; `None` if that is undecided.
-    pub fn has_instance(&self, root: RootId, address: InstanceAddress<'_>) -> Option<bool> {
-        let (site, instance) = match self.find_module(root, address.module) {
-            Presence::Present(site, instance) => (&self.graph.sites[site], instance),
-            Presence::Absent => return Some(false),
-            Presence::Undecided => return None,
-        };
-        let Some(resource) = site.declared().resources.find(*address.resource, |found| found.name) else {
-            return Some(false);
-        };
-        let expanded = self.resource_result(site.node(Node::Resource(resource)));
-        match expanded.repetitions.get(instance)? {
-            Repetition::Undecided(_) => None,
-            _ => Some(expanded.find(instance, address.key, |found| found.key).is_some()),
-        }
-    }
 }
