@@ -28,7 +28,8 @@ impl Arenas {
 
     /// An allocator for the calling thread. What it allocates outlives it.
     pub fn lend(&self) -> Arena<'_> {
-        let (last_shape, last_unknown) = (Cell::default(), Cell::new(Value::DYNAMIC));
+        let last_shape = Cell::default();
+        let last_unknown = Cell::new(Value::DYNAMIC);
         Arena { member: self.herd.get(), limits: &self.limits, used: Cell::new(0), last_shape, last_unknown }
     }
 

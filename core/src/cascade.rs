@@ -88,7 +88,8 @@ impl Detached {
             Self::Partly { ty, keys, children } => {
                 let children: Vec<_> =
                     children.iter().map(|child| child.attach(arena, folder)).collect::<Result<_, _>>()?;
-                let (keys, children) = (arena.collect(keys.iter().map(String::as_str)), arena.slice(&children));
+                let keys = arena.collect(keys.iter().map(String::as_str));
+                let children = arena.slice(&children);
                 Ok(match json::decode_type(arena, ty)? {
                     Type::List(element) => arena.list(element, children),
                     Type::Set(element) => arena.set(element, children),

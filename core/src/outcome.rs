@@ -61,7 +61,7 @@ pub struct Plan<'a> {
     /// For each resource type in the configuration: its provider's source address, mode, name and schema. Sorted.
     pub schemas: Vec<(&'a str, Mode, &'a str, &'a ResourceSchema<'a>)>,
     /// From an engine that saves: what applying needs, and the objects and outputs that planning brought up to date.
-    pub saved: Option<(crate::apply::Blueprint, crate::state::State<'a>)>,
+    pub saved: Option<(crate::apply::SavedChanges, crate::state::State<'a>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

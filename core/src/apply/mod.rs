@@ -2,19 +2,19 @@
 //!
 //! [`Engine::apply`]: crate::engine::Engine::apply
 
-mod blueprint;
 mod dice;
 mod output_uses;
 mod pattern;
 mod remote_states;
+mod saved_changes;
 
 use std::task::Poll;
 
-pub use blueprint::{Blueprint, InstanceKeys, ObjectId, PlannedChange};
 pub(crate) use dice::Moment;
 pub use dice::{Dice, format_uuid};
 pub use pattern::Pattern;
 pub use remote_states::changed_outputs;
+pub use saved_changes::{InstanceKeys, ObjectId, PlannedChange, SavedChanges};
 
 use crate::address::InstanceAddress;
 use crate::diagnostic::Diagnostic;
@@ -27,7 +27,7 @@ use crate::state::{State, StoredObject, StoredOutput};
 pub struct Assignment<'a> {
     pub job: Job<'a>,
     pub options: Options<'a>,
-    pub blueprint: &'a Blueprint,
+    pub saved: &'a SavedChanges,
     /// The objects that planning refreshed, read or imported, at their addresses after moves.
     pub refreshed: State<'a>,
     pub dice: &'a Dice,

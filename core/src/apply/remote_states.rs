@@ -47,7 +47,8 @@ fn differing_names<'a>(then: Value<'a>, now: Value<'a>) -> BTreeSet<&'a str> {
 }
 
 fn keep_used<'a>(names: &mut BTreeSet<&'a str>, root: &ModuleTree<'a>, address: InstanceAddress<'a>) -> Option<()> {
-    let (mut tree, mut calls) = (*root, Vec::new());
+    let mut tree = *root;
+    let mut calls = Vec::new();
     for step in address.module {
         let call = tree.module.declared.calls.find(step.name, |call| call.name)?;
         tree = tree.children[call].ok()?;

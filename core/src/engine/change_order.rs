@@ -192,7 +192,8 @@ impl<'a> ChangeGraph<'_, 'a> {
 
     /// Each node starts once those that it refers to have ended, and its creations lie between its start and end.
     fn follow_references(&self, steps: &[Step<'a>], order: &mut Order) {
-        let (root, first_vertex) = (&self.graph.roots[self.root], order.waits_for.len());
+        let root = &self.graph.roots[self.root];
+        let first_vertex = order.waits_for.len();
         let start = |node: NodeId| first_vertex + 2 * (node.index() - root.nodes.start);
         let end = |node| start(node) + 1;
         for node in root.node_ids() {

@@ -34,7 +34,8 @@ pub(super) struct Validated {
 
 impl Validated {
     fn subject(&self, graph: &Graph<'_>, site: &Site<'_>, mode: RunMode) -> Subject {
-        let (job, module) = (&graph.roots[site.root].job, site.tree.module);
+        let job = &graph.roots[site.root].job;
+        let module = site.tree.module;
         let mut hasher = self.hasher.build_hasher();
         (site.caller.is_none(), job.workspace.name(), mode).hash(&mut hasher);
         site.bindings.rows.iter().for_each(|binding| binding.schema_address().hash(&mut hasher));
@@ -64,9 +65,11 @@ impl Engine {
         let sites = graph.roots.iter().filter(|root| !root.has_failed()).flat_map(|root| root.site_ids());
         let subjects: Vec<(SiteId, Subject)> =
             sites.map(|id| (id, self.validated.subject(graph, &graph.sites[id], mode))).collect();
-        let (mut modules, mut fresh) = (Graph::default(), HashMap::new());
+        let mut modules = Graph::default();
+        let mut fresh = HashMap::new();
         {
-            let (arena, known) = (arenas.lend(), self.validated.known.read().unwrap_or_else(PoisonError::into_inner));
+            let arena = arenas.lend();
+            let known = self.validated.known.read().unwrap_or_else(PoisonError::into_inner);
             for (site, subject) in subjects.iter().filter(|(_, subject)| !known.contains_key(subject)) {
                 let site = &graph.sites[*site];
                 fresh
@@ -111,7 +114,8 @@ fn check_traversals<'a>(graph: &Graph<'a>, id: SiteId) -> Vec<RawDiagnostic<'a>>
     let mut diagnostics = Vec::new();
     for (first, &op) in module.code.ops.iter() {
         let Op::Resource(resource) = op else { continue };
-        let (declared, schema) = (&module.declared.resources[resource], site.bindings[resource].typed);
+        let declared = &module.declared.resources[resource];
+        let schema = site.bindings[resource].typed;
         if schema.is_none() && matches!(declared.repeat, Repeat::Once) {
             continue;
         }

@@ -61,7 +61,8 @@ impl<'a> Cohort<'a> {
             self.results.graph.roots.ids().map(|root| Position { root, next: 0, retry: Vec::new() }).collect();
         let failed = roots.extract_if(.., |at| self.results.graph.roots[at.root].has_failed());
         let mut finished: Vec<RootId> = failed.map(|at| at.root).collect();
-        let (mut wave, mut keyed) = (Vec::new(), Vec::new());
+        let mut wave = Vec::new();
+        let mut keyed = Vec::new();
         let mut output = WaveOutput::default();
         loop {
             let is_done =

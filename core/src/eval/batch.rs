@@ -14,10 +14,10 @@ pub(crate) struct Batch<'s, 'a> {
     len: usize,
     /// How many loops enclose the batch.
     levels: u16,
-    nesting: Option<&'s Nesting<'s, 'a>>,
+    parentage: Option<&'s Parentage<'s, 'a>>,
 }
 
-struct Nesting<'s, 'a> {
+struct Parentage<'s, 'a> {
     parent: Batch<'s, 'a>,
     /// For each lane, its lane in `parent`, and in the outermost batch.
     parent_lanes: &'s [u32],
@@ -28,7 +28,7 @@ struct Nesting<'s, 'a> {
 
 impl<'s, 'a> Batch<'s, 'a> {
     pub fn new(len: usize) -> Self {
-        Self { len, levels: 0, nesting: None }
+        Self { len, levels: 0, parentage: None }
     }
 
     #[inline]
@@ -46,7 +46,7 @@ impl<'s, 'a> Batch<'s, 'a> {
 
     #[inline]
     pub fn outermost(&self, lane: usize) -> usize {
-        self.nesting.map_or(lane, |nesting| nesting.outermost_lanes[lane] as usize)
+        self.parentage.map_or(lane, |parentage| parentage.outermost_lanes[lane] as usize)
     }
 
     /// The batch of `lanes` alone, which are in order.
@@ -55,24 +55,24 @@ impl<'s, 'a> Batch<'s, 'a> {
     }
 
     fn nest(&self, parent_lanes: &'s [u32], item: Option<[Lanes<'s, 'a>; 2]>, scratch: &'s Bump) -> Self {
-        let outermost_lanes = match self.nesting {
+        let outermost_lanes = match self.parentage {
             None => parent_lanes,
             Some(_) => scratch.alloc_slice_fill_iter(parent_lanes.iter().map(|&at| self.outermost(at as usize) as u32)),
         };
-        let nesting = scratch.alloc(Nesting { parent: *self, parent_lanes, outermost_lanes, item });
-        Self { len: parent_lanes.len(), levels: self.levels + u16::from(item.is_some()), nesting: Some(nesting) }
+        let parentage = scratch.alloc(Parentage { parent: *self, parent_lanes, outermost_lanes, item });
+        Self { len: parent_lanes.len(), levels: self.levels + u16::from(item.is_some()), parentage: Some(parentage) }
     }
 
     /// Spreads `lanes` of the outermost batch over this one.
     #[inline]
     pub(super) fn inherit(&self, lanes: Lanes<'s, 'a>, scratch: &'s Bump) -> Lanes<'s, 'a> {
-        self.nesting.map_or(lanes, |nesting| lanes.gather(nesting.outermost_lanes, scratch))
+        self.parentage.map_or(lanes, |parentage| lanes.gather(parentage.outermost_lanes, scratch))
     }
 
     pub(super) fn item(&self, level: u16, part: Part, scratch: &'s Bump) -> Lanes<'s, 'a> {
-        match self.nesting {
-            Some(Nesting { item: Some(item), .. }) if self.levels == level + 1 => item[part as usize],
-            Some(nesting) => nesting.parent.item(level, part, scratch).gather(nesting.parent_lanes, scratch),
+        match self.parentage {
+            Some(Parentage { item: Some(item), .. }) if self.levels == level + 1 => item[part as usize],
+            Some(parentage) => parentage.parent.item(level, part, scratch).gather(parentage.parent_lanes, scratch),
             None => Lanes::Same(Value::DYNAMIC),
         }
     }

@@ -185,7 +185,8 @@ impl<'s, 'a> ColumnWriter<'s, 'a> {
     pub fn set(&mut self, lane: usize, slot: Slot<'a>) {
         self.values[lane] = slot.value;
         if slot.error_id.is_some() {
-            let (scratch, len) = (self.scratch, self.values.len());
+            let scratch = self.scratch;
+            let len = self.values.len();
             self.error_ids.get_or_insert_with(|| scratch.alloc_slice_fill_copy(len, None))[lane] = slot.error_id;
         }
     }

@@ -159,7 +159,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
 
     /// Evaluates a clause as a `ty`, and narrows `batch` to the lanes where it is known and not false.
     fn run_clause(&self, expr: Expr, ty: &'a Type<'a>, batch: &mut Batch<'s, 'a>) -> Clause<'s, 'a> {
-        let (raw, len) = (self.evaluate(expr, batch), batch.len());
+        let raw = self.evaluate(expr, batch);
+        let len = batch.len();
         let mut passed = BumpVec::with_capacity_in(len, self.scratch);
         let column = match (raw.lanes, ty) {
             (Lanes::Bools(bits), Type::Bool) => {

@@ -91,7 +91,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             _ => sources.value(lane).bare().children().len(),
         };
         let total: usize = (0..batch.len()).map(turns).sum();
-        let (span, turn_bytes) = (|| self.code.spans[id], size_of::<Value<'_>>() * (id.index() - source.index() + 2));
+        let span = || self.code.spans[id];
+        let turn_bytes = size_of::<Value<'_>>() * (id.index() - source.index() + 2);
         if total >= COUNTED_TURNS {
             self.count(batch, turns, Limit::Iterations, 1, span());
         }
@@ -129,7 +130,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let mut scratch = Bump::new();
         while left.peek().is_some() {
             scratch.reset();
-            let (mut lanes, mut total) = (BumpVec::new_in(&scratch), 0);
+            let mut lanes = BumpVec::new_in(&scratch);
+            let mut total = 0;
             while let Some(lane) = left.next_if(|&lane| total == 0 || total + turns(lane) <= width.max(total)) {
                 total += turns(lane);
                 lanes.push(lane as u32);

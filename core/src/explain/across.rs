@@ -43,7 +43,8 @@ impl<'a> Explainer<'_, 'a> {
         let outputs = arena.object_from(&mut outputs.into_iter().collect::<Vec<_>>());
 
         let explain = |node, value| Arc::new(self.explain_as(Some(name), node, value, Demand::Whole, Repeat::Once));
-        let (mut nodes, mut shared) = (nodes.into_iter().enumerate(), None::<(NodeId, Arc<Explanation>)>);
+        let mut nodes = nodes.into_iter().enumerate();
+        let mut shared = None::<(NodeId, Arc<Explanation>)>;
         Some(Exports::new(arena, outputs, &mut |unknown| match nodes.next().expect("each unknown has its output") {
             (..SEARCHES, node) => explain(node, unknown),
             (_, node) => {

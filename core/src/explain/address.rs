@@ -27,7 +27,9 @@ impl<'a> Explainer<'_, 'a> {
             |why: &str| Box::new(RawDiagnostic::error(At::Nowhere, Code::NothingToExplain, format!("{text}: {why}")));
         let parts = parse_parts(arena, text)
             .ok_or_else(|| refuse("This is not an address, such as module.net.local.zones."))?;
-        let (mut id, mut instances, mut parts) = (self.graph.roots[root].site(), vec![0], &parts[..]);
+        let mut id = self.graph.roots[root].site();
+        let mut instances = vec![0];
+        let mut parts = &parts[..];
         let mut values = Vec::new();
         while let [("module", Key::None), (name, key), rest @ ..] = parts {
             let site = &self.graph.sites[id];
@@ -67,7 +69,8 @@ impl<'a> Explainer<'_, 'a> {
                     "It was not evaluated, since something that it needs has failed or is outside the targets.",
                 ));
             }
-            let (mut value, mut address) = (self.results[node].value(instance), self.name_at(node, instance));
+            let mut value = self.results[node].value(instance);
+            let mut address = self.name_at(node, instance);
             for (index, (name, key)) in rest.iter().enumerate() {
                 // The first part is the node's own name, and only its key is left.
                 let name = Some(arena.string(name)).filter(|_| index > 0);

@@ -53,7 +53,8 @@ impl<'a> Explainer<'_, 'a> {
         let mut hops: Vec<Hop> = Vec::new();
         let mut last_node = None;
         for (at, link) in way.iter().enumerate() {
-            let (node, op) = (link.trace.node(), if let Trace::Derived { op, .. } = *link.trace { op } else { None });
+            let node = link.trace.node();
+            let op = if let Trace::Derived { op, .. } = *link.trace { op } else { None };
             let through = op.and_then(|op| self.describe_op(node, op));
             let loses = lost.take_if(|_| losing == Some(at)).map(Into::into);
             if last_node != Some(node) || through.is_some() || loses.is_some() {

@@ -130,7 +130,8 @@ impl Function {
 
     #[cold]
     fn wrong_count(&self, given: usize) -> EvalError {
-        let (name, wanted) = (self.name, self.params.len());
+        let name = self.name;
+        let wanted = self.params.len();
         let at_least = if self.rest.is_some() { "at least " } else { "" };
         let plural = if wanted == 1 { "" } else { "s" };
         let takes = format!("{name} takes {at_least}{wanted} argument{plural}, and this call has {given}");

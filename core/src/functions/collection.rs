@@ -67,7 +67,8 @@ fn coalescelist<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn contains<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (list, wanted) = (call.arguments[0], call.arguments[1]);
+    let list = call.arguments[0];
+    let wanted = call.arguments[1];
     let items = list.as_items().ok_or_else(|| call.wrong_kind(0, "a list, a set or a tuple"))?;
     if let (Value::Set(set), Value::Str(text)) = (list, wanted)
         && matches!(set.element, Type::String)

@@ -76,7 +76,8 @@ fn chunklist_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
 }
 
 fn chunklist<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, list) = (call.arena, call.arguments[0].bare());
+    let arena = call.arena;
+    let list = call.arguments[0].bare();
     let size = match call.arguments[1].bare().as_i64() {
         Some(0) => usize::MAX,
         Some(size @ 1..) => size as usize,
@@ -122,7 +123,8 @@ fn concat<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     if call.arguments.is_empty() {
         return Err(failure("It needs at least one argument."));
     }
-    let (arena, list_type) = (call.arena, common_list_type(call));
+    let arena = call.arena;
+    let list_type = common_list_type(call);
     let total = call.arguments.iter().map(|argument| argument.bare().children().len()).sum();
     call.limits().check_items(total)?;
     let mut items = Items::with_capacity(total);
@@ -197,8 +199,11 @@ fn matchkeys_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
 }
 
 fn matchkeys<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, values, key_list) = (call.arena, call.arguments[0], key_list_type(call)?);
-    let (keys, wanted) = (arena.convert(call.arguments[1], key_list)?, arena.convert(call.arguments[2], key_list)?);
+    let arena = call.arena;
+    let values = call.arguments[0];
+    let key_list = key_list_type(call)?;
+    let keys = arena.convert(call.arguments[1], key_list)?;
+    let wanted = arena.convert(call.arguments[2], key_list)?;
     if keys.children().len() != values.children().len() {
         return Err(failure("There must be as many keys as values."));
     }
@@ -228,7 +233,8 @@ fn range<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     if is_before(end, start) {
         return Err(bad_argument(1, "The step leads away from it."));
     }
-    let (mut items, mut next) = (Items::new(), start);
+    let mut items = Items::new();
+    let mut next = start;
     while is_before(next, end) && !next.equals(end) {
         if items.len() == MAX_RANGE {
             return Err(failure("A range may have at most 1024 numbers."));

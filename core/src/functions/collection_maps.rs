@@ -149,7 +149,8 @@ fn merge<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn transpose<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, map) = (call.arena, call.arguments[0]);
+    let arena = call.arena;
+    let map = call.arguments[0];
     let Some(record) = map.as_record().filter(|_| !map.holds_unknown()) else { return Ok(arena.unknown(LISTS_BY_KEY)) };
     let holds_null = || bad_argument(0, "It must not hold a null.");
     let mut pairs = Entries::new();
@@ -206,7 +207,9 @@ fn zipmap_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
 }
 
 fn zipmap<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, keys, list) = (call.arena, call.arguments[0], call.arguments[1].bare());
+    let arena = call.arena;
+    let keys = call.arguments[0];
+    let list = call.arguments[1].bare();
     if keys.holds_unknown() {
         return Ok(arena.mark(arena.unknown(zipmap_type(call)?), call.outer_marks()));
     }

@@ -38,7 +38,8 @@ fn convert_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
 
 /// Unlike a variable, this converts before it fills in the defaults.
 fn convert<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, ty) = (call.arena, call.type_of(1));
+    let arena = call.arena;
+    let ty = call.type_of(1);
     arena
         .convert(call.arguments[0], ty)
         .and_then(|value| arena.constrain(value, ty))

@@ -42,7 +42,8 @@ fn bcrypt<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
     if call.str(0).len() > LONGEST {
         return Err(bad_argument(0, "It must be at most 72 bytes long."));
     }
-    let (salt, password) = (moment.dice.roll(), call.str(0).bytes().chain([0]).take(LONGEST).collect::<Vec<_>>());
+    let salt = moment.dice.roll();
+    let password = call.str(0).bytes().chain([0]).take(LONGEST).collect::<Vec<_>>();
     let encode = |bytes: &[u8]| GeneralPurpose::new(&base64::alphabet::BCRYPT, NO_PAD).encode(bytes);
     // The format leaves out the hash's last byte.
     let hash = encode(&bcrypt::bcrypt(cost, salt, &password)[..23]);

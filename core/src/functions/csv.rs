@@ -11,7 +11,8 @@ pub(super) const FUNCTIONS: &[Function] =
     &[Function::new("csvdecode", &[string("str")], &Type::Any, csvdecode).not_null()];
 
 fn csvdecode<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, source) = (call.arena, call.str(0));
+    let arena = call.arena;
+    let source = call.str(0);
     let text = source.strip_suffix('\r').unwrap_or(source).replace("\r\n", "\n");
     let mut reader = Reader { text: &text, rest: &text };
 

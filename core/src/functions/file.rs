@@ -39,7 +39,8 @@ impl<'a> Call<'_, 'a> {
 
     pub fn text_file(&self) -> Result<String, EvalError> {
         String::from_utf8(self.embedded_file()?).map_err(|error| {
-            let (path, bytes) = (self.str(0), error.as_bytes());
+            let path = self.str(0);
+            let bytes = error.as_bytes();
             let line = memchr::memchr_iter(b'\n', &bytes[..error.utf8_error().valid_up_to()]).count() + 1;
             let cause = match bytes {
                 [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => "is saved as UTF-16".to_owned(),

@@ -17,7 +17,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 fn format<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (template, values) = (call.str(0), &call.arguments[1..]);
+    let template = call.str(0);
+    let values = &call.arguments[1..];
     if values.iter().any(|value| value.holds_unknown()) {
         return Ok(call.arena.unknown_starting_with(template.split_once('%').map_or("", |(start, _)| start)));
     }
@@ -25,9 +26,12 @@ fn format<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn formatlist<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, template, values) = (call.arena, call.str(0), &call.arguments[1..]);
+    let arena = call.arena;
+    let template = call.str(0);
+    let values = &call.arguments[1..];
     let Some(length) = common_length(values)? else { return Ok(arena.unknown(STRINGS)) };
-    let (row, results) = (arena.slice(values), arena.collect(std::iter::repeat_n(UNKNOWN_STRING, length)));
+    let row = arena.slice(values);
+    let results = arena.collect(std::iter::repeat_n(UNKNOWN_STRING, length));
     let mut total = 0;
     for (index, result) in results.iter_mut().enumerate() {
         for (cell, &value) in row.iter_mut().zip(values) {
@@ -44,7 +48,8 @@ fn formatlist<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 
 /// The length that the sequences among `values` share, or 1 if there are none. `None` if it cannot be known.
 fn common_length(values: &[Value<'_>]) -> Result<Option<usize>, EvalError> {
-    let (mut common, mut known) = (None, true);
+    let mut common = None;
+    let mut known = true;
     for (index, &value) in values.iter().enumerate() {
         let length = match (value, value.outer_type()) {
             (Value::Unknown(_), Type::Tuple(types)) => {
@@ -71,7 +76,8 @@ fn common_length(values: &[Value<'_>]) -> Result<Option<usize>, EvalError> {
 
 fn write_all<'a>(out: &mut Text, arena: &Arena<'a>, mut template: &str, values: &[Value<'a>]) -> Result<(), EvalError> {
     // Positions count from 1, as they do in `%[1]s` and among the call's arguments.
-    let (mut position, mut highest) = (0, 0);
+    let mut position = 0;
+    let mut highest = 0;
     while let Some(percent) = template.bytes().position(|byte| byte == b'%') {
         out.push(&template[..percent]);
         template = &template[percent + 1..];
@@ -116,7 +122,8 @@ impl Verb {
             let add = |sum: usize, digit: &u8| sum.saturating_mul(10).saturating_add(usize::from(digit - b'0'));
             (digits.iter().fold(0, add), rest)
         }
-        let (mut verb, mut rest) = (Self::default(), template.as_bytes());
+        let mut verb = Self::default();
+        let mut rest = template.as_bytes();
         while let [flag, after @ ..] = rest {
             match flag {
                 b'0' => verb.zero = true,

@@ -37,7 +37,9 @@ fn literal(c: char) -> String {
 }
 
 fn name_regex(pattern: &str) -> Result<String, PatternError> {
-    let (mut regex, mut rest, mut in_braces) = (String::new(), pattern.chars(), false);
+    let mut regex = String::new();
+    let mut rest = pattern.chars();
+    let mut in_braces = false;
     while let Some(c) = rest.next() {
         regex += &match c {
             '*' => "[^/]*".into(),

@@ -27,7 +27,8 @@ impl<'a> Call<'_, 'a> {
     }
 
     fn float(&self, index: usize) -> Result<f64, EvalError> {
-        let (number, float) = (self.number(index), self.number(index).to_f64());
+        let number = self.number(index);
+        let float = self.number(index).to_f64();
         if float.is_finite() || number.is_infinite() { Ok(float) } else { Err(bad_argument(index, "It is too large.")) }
     }
 
@@ -84,7 +85,8 @@ fn power_by_squaring(base: f64, power: f64) -> f64 {
         _ if size == whole => 1.0,
         _ => libm::exp((size - whole) * libm::log(base)),
     };
-    let (mut square, mut rest) = (base, whole as u64);
+    let mut square = base;
+    let mut rest = whole as u64;
     while rest > 0 {
         result *= if rest % 2 == 1 { square } else { 1.0 };
         (square, rest) = (square * square, rest / 2);

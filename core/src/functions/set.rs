@@ -38,7 +38,8 @@ fn converted_items<'a>(call: &Call<'_, 'a>, index: usize, ty: &'a Type<'a>) -> R
 }
 
 fn setunion<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (ty, mut items) = (common_type(call)?, Items::new());
+    let ty = common_type(call)?;
+    let mut items = Items::new();
     for index in 0..call.arguments.len() {
         items.extend_from_slice(converted_items(call, index, ty)?);
         call.limits().check_items(items.len())?;
@@ -56,7 +57,8 @@ fn setsubtract<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 
 /// The items of the first set that each of the others holds, or that none does.
 fn narrowed<'a>(call: &Call<'_, 'a>, keep_shared: bool) -> Answer<'a> {
-    let (arena, ty) = (call.arena, common_type(call)?);
+    let arena = call.arena;
+    let ty = common_type(call)?;
     if call.arguments.iter().any(|set| set.holds_unknown()) {
         return Ok(arena.unknown(ty));
     }
@@ -81,7 +83,8 @@ fn factor_type<'a>(call: &Call<'_, 'a>, index: usize) -> Result<&'a Type<'a>, Ev
 }
 
 fn setproduct<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, factors) = (call.arena, call.arguments);
+    let arena = call.arena;
+    let factors = call.arguments;
     if factors.len() < 2 {
         return Err(failure("It needs at least two arguments."));
     }

@@ -106,7 +106,9 @@ fn strrev<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn substr<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (text, offset, length) = (call.str(0), call.int(1)?, call.int(2)?);
+    let text = call.str(0);
+    let offset = call.int(1)?;
+    let length = call.int(2)?;
     let distance = offset.unsigned_abs() as usize;
     let skipped = if offset < 0 { grapheme::count(text).saturating_sub(distance) } else { distance };
     let rest = grapheme::split_at(text, skipped).1;
@@ -158,7 +160,8 @@ pub(super) fn known_prefix<'a>(value: Value<'a>) -> &'a str {
 }
 
 fn startswith<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (text, prefix) = (call.arguments[0], call.str(1));
+    let text = call.arguments[0];
+    let prefix = call.str(1);
     let known = text.as_str().unwrap_or_else(|| known_prefix(text));
     let decided = text.is_known() || known.len() >= prefix.len();
     Ok(if decided { Value::Bool(known.starts_with(prefix)) } else { call.arena.unknown(&Type::Bool) })
@@ -173,7 +176,8 @@ fn strcontains<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn join<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (separator, lists) = (call.str(0), &call.arguments[1..]);
+    let separator = call.str(0);
+    let lists = &call.arguments[1..];
     if lists.is_empty() {
         return Err(failure("It needs at least one list after the separator."));
     }
@@ -194,7 +198,9 @@ fn join<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn split<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, separator, text) = (call.arena, call.str(0), call.str(1));
+    let arena = call.arena;
+    let separator = call.str(0);
+    let text = call.str(1);
     // An empty separator parts the characters, with no empty piece at either end.
     let pieces = text.split(separator).filter(|piece| !(separator.is_empty() && piece.is_empty()));
     let mut items = smallvec::SmallVec::<[_; 8]>::new();
@@ -206,7 +212,9 @@ fn split<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn replace<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (text, wanted, replacement) = (call.str(0), call.str(1), call.str(2));
+    let text = call.str(0);
+    let wanted = call.str(1);
+    let replacement = call.str(2);
     if let Some(pattern) = wanted.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
         return regex::replace(call, pattern);
     }

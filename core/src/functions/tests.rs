@@ -119,10 +119,12 @@ fn the_functions_are_those_that_terraform_lists() {
 
 #[test]
 fn decoding_undoes_encoding() {
-    let (arenas, mut rng) = (Arenas::default(), Rng::with_seed(1));
+    let arenas = Arenas::default();
+    let mut rng = Rng::with_seed(1);
     let arena = &arenas.lend();
     for _ in 0..800 {
-        let (value, text) = (random_value(arena, &mut rng, 3), arena.string(&random_text(&mut rng, AWKWARD, 20)));
+        let value = random_value(arena, &mut rng, 3);
+        let text = arena.string(&random_text(&mut rng, AWKWARD, 20));
         let charset = arena.string(rng.choice(["UTF-8", "UTF-16", "UTF-16LE", "GB18030"]).unwrap());
         for (encode, decode, arguments) in [
             ("jsonencode", "jsondecode", &[value][..]),
@@ -140,7 +142,8 @@ fn decoding_undoes_encoding() {
 
 #[test]
 fn joining_undoes_splitting() {
-    let (arenas, mut rng) = (Arenas::default(), Rng::with_seed(2));
+    let arenas = Arenas::default();
+    let mut rng = Rng::with_seed(2);
     let arena = &arenas.lend();
     for _ in 0..500 {
         let [separator, text] = [2, 20].map(|length| arena.string(&random_text(&mut rng, AWKWARD, length)));
@@ -166,7 +169,8 @@ fn no_text_makes_a_parser_panic() {
     let syntax =
         "- ? : , [ ] { } & * ! !! | > + 2 # ' \" \\ % --- ... << a é \u{2028} ( ) (? ^ $ . / :: 0 x p Q h 99999999999";
     let pieces: Vec<_> = syntax.split(' ').chain([" ", " ", ": ", "- ", "\n", "\n ", "\r", "\t"]).collect();
-    let (arenas, mut rng) = (Arenas::default(), Rng::with_seed(4));
+    let arenas = Arenas::default();
+    let mut rng = Rng::with_seed(4);
     let arena = &arenas.lend();
     let time = arena.string("2024-01-31T08:30:00Z");
     for _ in 0..2000 {
@@ -189,7 +193,8 @@ fn no_text_makes_a_parser_panic() {
 
 #[test]
 fn every_function_answers_any_arguments_and_keeps_secrets() {
-    let (arenas, mut rng) = (Arenas::default(), Rng::with_seed(5));
+    let arenas = Arenas::default();
+    let mut rng = Rng::with_seed(5);
     let arena = &arenas.lend();
     let plain = r#"["s3cret", "10.0.0.0/8", "", 0, -1, 1.5, 1e40, -9223372036854775808, true, null, [], ["s3cret", null],
                     [[1], [2]], {"s3cret!": 1}]"#;

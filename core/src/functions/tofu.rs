@@ -31,7 +31,8 @@ fn templatestring<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn urldecode<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (mut rest, mut bytes) = (call.str(0).bytes(), Vec::new());
+    let mut rest = call.str(0).bytes();
+    let mut bytes = Vec::new();
     while let Some(byte) = rest.next() {
         let mut digit = || {
             let digit = rest.next().and_then(|digit| char::from(digit).to_digit(16));

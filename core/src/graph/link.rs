@@ -180,7 +180,8 @@ impl<'a> Graph<'a> {
     }
 
     fn push_edges(&self, id: NodeId, edges: &mut Vec<NodeId>) {
-        let (node, site) = (self.nodes[id].node, self.site_of(id));
+        let node = self.nodes[id].node;
+        let site = self.site_of(id);
         match node {
             Node::DefaultProvider => return,
             Node::Orphans => return edges.extend(self.orphans[&id].binding.configuration),

@@ -148,7 +148,8 @@ impl<'a> Graph<'a> {
 
     /// A targeted destroy also takes each object that the state says depends on one that it takes.
     fn want_dependents(&mut self, root: RootId, options: &Options<'a>, wanted: &mut [bool]) {
-        let (mut dependents, mut pending) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        let mut dependents = HashMap::<_, Vec<_>>::new();
+        let mut pending = Vec::new();
         for node in self.orphan_nodes(root) {
             for &Stored { object, .. } in self.stored(node) {
                 pending.extend(options.targets_cover(object.address).then_some((node, object.address)));

@@ -214,7 +214,8 @@ impl<'a, 'b> Builder<'a, 'b> {
         if entries.array_windows().any(|[first, second]| first.0 == second.0) {
             return self.object_with_repeats(entries, span);
         }
-        let (shape, values) = (self.shape(entries), entries.iter().map(|entry| entry.1));
+        let shape = self.shape(entries);
+        let values = entries.iter().map(|entry| entry.1);
         if let Some(values) = self.values_of(values.clone()) {
             self.pop_constants(entries.len());
             return self.constant(self.arena.object(shape, values), span);

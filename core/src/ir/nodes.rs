@@ -95,7 +95,8 @@ impl<'a> Nodes<'a> {
         );
         let joined = arena.collect(declared.calls.iter().map(|_| false));
         let read = arena.collect(declared.resources.iter().map(|_| false));
-        let (mut reads_surroundings, mut reads_self) = (false, false);
+        let mut reads_surroundings = false;
+        let mut reads_self = false;
         for op in code.ops.rows {
             match *op {
                 Op::Module(call) => joined[call.index()] = true,
@@ -123,7 +124,8 @@ impl<'a> Nodes<'a> {
     }
 
     fn with_needs(self, arena: &Arena<'a>, code: &Bytecode<'a>, declared: &Declarations<'a>) -> Self {
-        let (mut needs, mut own) = (Vec::new(), Vec::new());
+        let mut needs = Vec::new();
+        let mut own = Vec::new();
         let mut offsets = vec![0];
         for (position, &node) in self.all.iter().enumerate() {
             declared.for_each_expr(node, &mut |expr, may_refer_to_itself| {
@@ -229,7 +231,9 @@ impl Declarations<'_> {
             Node::Argument(call, index) => plain(self.calls[call].arguments[index as usize].value),
             Node::Provider(id) => {
                 self.providers[id].body.for_each_expr(&mut plain);
-                self.providers[id].for_each.into_iter().for_each(plain);
+                if let Some(for_each) = self.providers[id].for_each {
+                    plain(for_each);
+                }
             }
             Node::Check(id) => both(self.checks[id].assertions).into_iter().for_each(plain),
             Node::Import(id) => {

@@ -24,7 +24,8 @@ impl<'a> Module<'a> {
 
     /// The reference that starts with the op `read`.
     pub(crate) fn reference_at(&self, read: OpId) -> Reference<'a> {
-        let (mut end, mut path) = (read, Vec::new());
+        let mut end = read;
+        let mut path = Vec::new();
         loop {
             let (step, width) = match self.code.ops.rows[end.index() + 1..] {
                 [Op::Attribute { of, name }, ..] if of == end => (PathStep::Attribute(self.code.name(name)), 1),

@@ -46,7 +46,9 @@ impl Text {
 
 /// `"a${b}c"`
 pub fn template<'a>(arena: &Arena<'a>, parts: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
-    let (mut text, mut marks, mut first_unknown) = (Text::default(), Marks::NONE, None);
+    let mut text = Text::default();
+    let mut marks = Marks::NONE;
+    let mut first_unknown = None;
     for (position, &part) in parts.iter().enumerate() {
         marks |= part.marks();
         if part.is_known() {
@@ -66,7 +68,8 @@ pub fn template<'a>(arena: &Arena<'a>, parts: &[Value<'a>]) -> Result<Value<'a>,
 /// Joins what a `%{ for }` directive yields.
 pub(crate) fn join_template<'a>(arena: &Arena<'a>, tuple: Value<'a>) -> Result<Value<'a>, EvalError> {
     let Some(parts) = tuple.bare().as_items() else { return Ok(arena.unknown(&Type::String)) };
-    let (mut text, mut marks) = (Text::default(), tuple.marks());
+    let mut text = Text::default();
+    let mut marks = tuple.marks();
     for &part in parts {
         if !part.is_known() {
             operand(arena, part, &Type::String, Code::InvalidTemplateInterpolationValue, 0)?;

@@ -48,7 +48,8 @@ impl<'a> Remote<'_, 'a> {
         config: Value<'a>,
         chance: [u8; 16],
     ) -> Reply<'a, Aftermath<'a>> {
-        let (arena, schema) = (self.request.arena, &self.request.schema.block);
+        let arena = self.request.arena;
+        let schema = &self.request.schema.block;
         let before = self.unmarked(prior.unwrap_or(self.absent())).value;
         let commit =
             Commit { prior: before, planned: self.unmarked(planned), config: arena.unmark_deep(config), chance };
@@ -58,7 +59,8 @@ impl<'a> Remote<'_, 'a> {
             return Ok(Aftermath { object, errors: Vec::new(), is_tolerated: false });
         }
         let applied = self.provider.apply(&mut self.request, commit)?;
-        let (mut errors, value) = (applied.errors, applied.object.value);
+        let mut errors = applied.errors;
+        let value = applied.object.value;
         let breach = match Pattern::of(planned.value).check(arena, arena.copy_marks(planned.value, value), Some(schema))
         {
             _ if value.holds_unknown() => Some((" still holds unknown values".to_owned(), false)),

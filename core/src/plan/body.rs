@@ -46,7 +46,9 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         let row = |lane| {
             let values = self.arena.slice(blank.children());
             for (position, column) in &columns {
-                values.get_mut(*position).into_iter().for_each(|value| *value = column.value(lane));
+                if let Some(value) = values.get_mut(*position) {
+                    *value = column.value(lane);
+                }
             }
             let error_id = columns.iter().find_map(|(_, column)| column.error_id(lane));
             Slot { value: self.arena.with_children(blank, values), error_id }
@@ -94,7 +96,8 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         }
         blocks.sort_by_key(|block| block.name);
         for same_type in blocks.chunk_by(|a, b| a.name == b.name) {
-            let (name, span) = (same_type[0].name, same_type[0].body.span);
+            let name = same_type[0].name;
+            let span = same_type[0].body.span;
             let Some(position) = schema.position(name) else {
                 return misfit(
                     Code::BlockNotInSchema,
@@ -153,7 +156,8 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
     }
 
     fn argument(&self, attribute: &Attribute<'a>, field: &Field<'a>, batch: &Batch<'s, 'a>) -> Column<'s, 'a> {
-        let (given, ty) = (self.evaluator.evaluate(attribute.value, batch), self.constraint(field));
+        let given = self.evaluator.evaluate(attribute.value, batch);
+        let ty = self.constraint(field);
         if ty.is_any() {
             return given;
         }
@@ -227,7 +231,8 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         let mut found = BumpVec::new_in(self.scratch);
         Column::from_fn(self.scratch, batch.len(), |lane| {
             found.clear();
-            let (mut undecided, mut stand_ins) = (None, None);
+            let mut undecided = None;
+            let mut stand_ins = None;
             for (block, written) in generated.iter().zip(blocks) {
                 match self.gather(block, lane, &mut |label, object, marks| {
                     found.push((label, self.mark_arguments(object, nested.block, marks), block.span))
@@ -350,7 +355,8 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         lane: usize,
         found: &mut dyn FnMut(&'a str, Value<'a>, Marks),
     ) -> Result<Option<(crate::ir::Expr, Value<'a>)>, ErrorId> {
-        let (mut lanes, mut marks) = (lane..lane + 1, Marks::NONE);
+        let mut lanes = lane..lane + 1;
+        let mut marks = Marks::NONE;
         if let Some((collections, offsets, for_each)) = block.dynamic {
             collections.error_id(lane).map_or(Ok(()), Err)?;
             let collection = collections.value(lane);

@@ -19,11 +19,14 @@ pub(crate) fn call_function<'a>(
     let found =
         provider.map(|provider| Ok(provider.function_schema(name)?.map(|schema| (provider, schema)))).transpose()?;
     let (provider, schema) = found.flatten().ok_or_else(|| refuse("The provider has no such function.".to_owned()))?;
-    let (given, wanted) = (arguments.len(), schema.parameters.len());
+    let given = arguments.len();
+    let wanted = schema.parameters.len();
     if given < wanted || given > wanted && schema.variadic.is_none() {
         return Err(refuse(format!("It takes {wanted} arguments, but is given {given}.")));
     }
-    let (mut plain, mut marks, mut is_known) = (Vec::new(), Marks::NONE, true);
+    let mut plain = Vec::new();
+    let mut marks = Marks::NONE;
+    let mut is_known = true;
     for (&argument, parameter) in arguments.iter().zip(schema.parameters.iter().chain(schema.variadic.iter().cycle())) {
         marks |= argument.deep_marks();
         let value = arena.convert(arena.unmark_deep(argument), parameter.ty);

@@ -48,7 +48,8 @@ impl<'a> Remote<'_, 'a> {
 
     /// `identity` in the type of its schema, with a null for each optional attribute that it leaves out.
     fn whole_identity(&self, identity: Value<'a>) -> Reply<'a, Value<'a>> {
-        let (arena, type_name) = (self.request.arena, self.request.address.resource.type_name);
+        let arena = self.request.arena;
+        let type_name = self.request.address.resource.type_name;
         let refuse = |detail: String| ProviderError::new(Code::InvalidImportIdentity, detail);
         let Some(schema) = self.request.schema.identity else {
             return Err(refuse(format!("{type_name} cannot be imported by identity. Set `id`.")));

@@ -13,7 +13,7 @@ use crate::order::dependencies_first;
 use crate::raw_diagnostic::{At, RawDiagnostic};
 
 /// One name of an address, with its key.
-type Step<'a> = (Name<'a>, Key<'a>);
+type Segment<'a> = (Name<'a>, Key<'a>);
 
 struct Statement<'a> {
     site: SiteId,
@@ -34,7 +34,7 @@ pub(crate) struct Moves<'a> {
     pub cycle: Option<RawDiagnostic<'a>>,
 }
 
-fn steps(address: Address<'_>) -> Vec<Step<'_>> {
+fn steps(address: Address<'_>) -> Vec<Segment<'_>> {
     let modules = address.module.iter().map(|step| (Name::Module(step.name), step.key));
     modules.chain(address.resource.map(|(name, key)| (Name::Resource(name), key))).collect()
 }
@@ -65,7 +65,7 @@ impl<'a> Statement<'a> {
     }
 
     /// Where the statement takes an `address` that `from` matches, and how many steps of that must be free for it to.
-    fn destination(&self, address: &[Step<'a>]) -> Option<(Vec<Step<'a>>, usize)> {
+    fn destination(&self, address: &[Segment<'a>]) -> Option<(Vec<Segment<'a>>, usize)> {
         let own_key = address.get(..self.from.len())?.last()?.1;
         let moved = self.to[self.depth..].iter().map(|&(name, key)| (name, key.unwrap_or(own_key)));
         Some((
@@ -85,16 +85,18 @@ impl<'a> Statement<'a> {
 }
 
 /// The objects of each instance, by its address.
-type Objects<'a> = BTreeMap<Vec<Step<'a>>, Vec<Stored<'a>>>;
+type Objects<'a> = BTreeMap<Vec<Segment<'a>>, Vec<Stored<'a>>>;
 
 /// The instances whose address starts with `prefix`. Without `last_key`, the key of its last step may be any.
 fn under<'o, 'a>(
     objects: &'o Objects<'a>,
-    prefix: &[Step<'a>],
+    prefix: &[Segment<'a>],
     last_key: bool,
-) -> impl Iterator<Item = &'o Vec<Step<'a>>> + use<'o, 'a> {
+) -> impl Iterator<Item = &'o Vec<Segment<'a>>> + use<'o, 'a> {
     let mut start = prefix.to_vec();
-    start.last_mut().filter(|_| !last_key).into_iter().for_each(|last| last.1 = Key::None);
+    if let Some(last) = start.last_mut().filter(|_| !last_key) {
+        last.1 = Key::None;
+    }
     let exact = prefix.len() - usize::from(!last_key && !prefix.is_empty());
     objects.range(start.clone()..).map(|entry| entry.0).take_while(move |address| {
         address.starts_with(&start[..exact])
@@ -103,10 +105,10 @@ fn under<'o, 'a>(
 }
 
 /// The instances that hold objects, of the module that `calls` lead to.
-fn module_instances<'a>(objects: &Objects<'a>, calls: impl Iterator<Item = Name<'a>>) -> Vec<Vec<Step<'a>>> {
+fn module_instances<'a>(objects: &Objects<'a>, calls: impl Iterator<Item = Name<'a>>) -> Vec<Vec<Segment<'a>>> {
     calls.fold(vec![Vec::new()], |callers, call| {
         let instances = callers.iter().flat_map(|caller| {
-            let first_from = move |start: &[Step<'a>], name| {
+            let first_from = move |start: &[Segment<'a>], name| {
                 let found = objects.range([start, &[(name, Key::None)]].concat()..).next()?.0.get(..=caller.len())?;
                 (found.starts_with(caller) && found[caller.len()].0 == call).then(|| found.to_vec())
             };
@@ -127,7 +129,8 @@ impl<'a> Moves<'a> {
         let ends = PatternIndex::new(ends.collect());
         // Only statements whose ends overlap can bear on each other.
         let earlier = |index: usize| {
-            let (all, own) = (&statements, &statements[index]);
+            let all = &statements;
+            let own = &statements[index];
             let related = ends.overlapping(&own.from).chain(ends.overlapping(&own.to)).map(|end| end.1);
             related.filter(move |&other| other != index && own.follows(&all[other]))
         };
@@ -239,9 +242,9 @@ impl<'a> Moves<'a> {
         &self,
         graph: &Graph<'a>,
         root: RootId,
-        from: &[Step<'a>],
+        from: &[Segment<'a>],
         depth: usize,
-    ) -> Option<Vec<Step<'a>>> {
+    ) -> Option<Vec<Segment<'a>>> {
         let calls = from.get(..=depth).filter(|_| depth + 1 < from.len())?;
         let names = calls.iter().filter_map(|step| if let Name::Module(name) = step.0 { Some(name) } else { None });
         let (caller, call) = graph.sites[graph.descend(graph.roots[root].site(), names)?].caller?;
@@ -252,9 +255,11 @@ impl<'a> Moves<'a> {
     }
 
     /// Whether a `moved` block names the resource or call at `address`, with any key.
-    fn names(&self, address: &[Step<'a>]) -> bool {
+    fn names(&self, address: &[Segment<'a>]) -> bool {
         let mut whole: Pattern<'a> = address.iter().map(|&(name, key)| (name, Some(key))).collect();
-        whole.last_mut().into_iter().for_each(|last| last.1 = None);
+        if let Some(last) = whole.last_mut() {
+            last.1 = None;
+        }
         self.ends.overlapping(&whole).any(|(end, _)| end.len() == whole.len())
     }
 }
@@ -267,7 +272,7 @@ fn renumbered<'a>(repeat: Repeat, key: Key<'a>) -> Option<Key<'a>> {
     }
 }
 
-fn relocate<'a>(arena: &Arena<'a>, objects: &mut Objects<'a>, moving: Vec<(Vec<Step<'a>>, Vec<Step<'a>>)>) {
+fn relocate<'a>(arena: &Arena<'a>, objects: &mut Objects<'a>, moving: Vec<(Vec<Segment<'a>>, Vec<Segment<'a>>)>) {
     let taken: Vec<_> = moving.into_iter().filter_map(|(from, to)| Some((objects.remove(&from)?, to))).collect();
     for (mut same, to) in taken {
         let Some((&(Name::Resource(resource), key), modules)) = to.split_last() else { continue };

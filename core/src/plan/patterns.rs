@@ -51,7 +51,8 @@ impl<'a> PatternIndex<'a> {
 
     /// The entries that overlap `pattern`, shorter and longer ones too.
     pub fn overlapping(&self, pattern: &Pattern<'a>) -> impl Iterator<Item = &Entry<'a>> + use<'_, 'a> {
-        let (mut shorter, mut branches) = (Vec::new(), vec![&self.0[..]]);
+        let mut shorter = Vec::new();
+        let mut branches = vec![&self.0[..]];
         for (depth, &(name, key)) in pattern.iter().enumerate() {
             for branch in std::mem::take(&mut branches) {
                 let (ended, longer) = branch.split_at(branch.partition_point(|entry| entry.0.len() == depth));

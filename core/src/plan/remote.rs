@@ -106,7 +106,8 @@ impl<'a> Remote<'_, 'a> {
 
     /// Returns the private bytes to delete with.
     pub fn plan_deletion(&mut self, prior: Object<'a>) -> Reply<'a, &'a [u8]> {
-        let (prior, null) = (self.unmarked(prior), self.absent().value);
+        let prior = self.unmarked(prior);
+        let null = self.absent().value;
         self.provider.plan(&mut self.request, prior, null, null).map(|planned| planned.object.private)
     }
 
@@ -166,7 +167,8 @@ impl<'a> Remote<'_, 'a> {
 
     /// `prior` and the result are unmarked.
     fn plan(&mut self, prior: Object<'a>, config: Value<'a>) -> Reply<'a, Planned<'a>> {
-        let (arena, schema) = (self.request.arena, &self.request.schema.block);
+        let arena = self.request.arena;
+        let schema = &self.request.schema.block;
         let config = arena.unmark_deep(config);
         let planned =
             self.provider.plan(&mut self.request, prior, config, schema.propose(arena, prior.value, config))?;
@@ -198,7 +200,8 @@ impl<'a> Remote<'_, 'a> {
 
     /// `value` with the marks of `config`, and those that the schema asks for.
     pub(super) fn marked(&self, config: Value<'a>, value: Value<'a>) -> Value<'a> {
-        let (arena, schema) = (self.request.arena, &self.request.schema.block);
+        let arena = self.request.arena;
+        let schema = &self.request.schema.block;
         schema.mark_sensitive(arena, arena.copy_marks(config, schema.without_write_only(arena, value)))
     }
 

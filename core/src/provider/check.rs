@@ -12,9 +12,9 @@ struct Breach<'a> {
     path: Vec<PathStep<'a>>,
 }
 
-type Checked<'a> = Result<(), Breach<'a>>;
+type Compliance<'a> = Result<(), Breach<'a>>;
 
-fn require<'a>(holds: bool, rule: &'static str) -> Checked<'a> {
+fn require<'a>(holds: bool, rule: &'static str) -> Compliance<'a> {
     if holds { Ok(()) } else { Err(Breach { rule, path: Vec::new() }) }
 }
 
@@ -39,7 +39,7 @@ impl<'a> BlockSchema<'a> {
         })
     }
 
-    fn check_object(&self, prior: Value<'a>, config: Value<'a>, planned: Value<'a>) -> Checked<'a> {
+    fn check_object(&self, prior: Value<'a>, config: Value<'a>, planned: Value<'a>) -> Compliance<'a> {
         if planned.is_same_handle(config) {
             return Ok(());
         }
@@ -52,7 +52,7 @@ impl<'a> BlockSchema<'a> {
 }
 
 impl<'a> Field<'a> {
-    fn check(&self, prior: Value<'a>, config: Value<'a>, planned: Value<'a>) -> Checked<'a> {
+    fn check(&self, prior: Value<'a>, config: Value<'a>, planned: Value<'a>) -> Compliance<'a> {
         if self.flags.write_only {
             return require(planned.is_null(), "holds a value, though the attribute is write-only");
         }
@@ -75,7 +75,7 @@ impl<'a> Field<'a> {
 }
 
 impl<'a> Nested<'a> {
-    fn check(&self, prior: Value<'a>, config: Value<'a>, planned: Value<'a>) -> Checked<'a> {
+    fn check(&self, prior: Value<'a>, config: Value<'a>, planned: Value<'a>) -> Compliance<'a> {
         if self.is_one_object() {
             return self.block.check_object(prior, config, planned);
         }
@@ -96,7 +96,7 @@ impl<'a> Nested<'a> {
 
 const WRONG_ITEMS: &str = "does not have the items that are configured";
 
-fn check_presence<'a>(config: Value<'a>, planned: Value<'a>) -> Checked<'a> {
+fn check_presence<'a>(config: Value<'a>, planned: Value<'a>) -> Compliance<'a> {
     require(config.is_null() || !planned.is_null(), "is null, though it is configured")?;
     require(planned.is_null() || !config.is_null(), "is present, though it is not configured")?;
     require(planned.is_known() || !config.is_known(), "is unknown, though it is configured")?;

@@ -112,7 +112,8 @@ impl<'a> Arena<'a> {
             return value;
         }
         let (value, own) = value.unmark();
-        let (inner, marks) = (value.contents(), own | marks);
+        let inner = value.contents();
+        let marks = own | marks;
         Value::Marked(self.alloc(Marked { value, marks, contents: Contents { marks: inner.marks | marks, ..inner } }))
     }
 

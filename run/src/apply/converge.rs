@@ -51,7 +51,7 @@ impl History {
             let is_repeat = summary.status == Status::Deferred
                 && self.0.get(&key).is_some_and(|seen| seen.contains(&blocks(summary)));
             let is_new = |address: &String| results[&key].done.iter().all(|done| done.address != *address);
-            let mut changes = plan.iter().flat_map(|plan| &plan.blueprint.changes);
+            let mut changes = plan.iter().flat_map(|plan| &plan.saved.changes);
             let may_yet_move = has_waited(&key) || changes.any(|change| is_new(&change.object.0));
             if is_repeat && !may_yet_move {
                 summary.diagnostics.insert(0, stuck(summary));

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use hashbrown::HashMap;
 use tfwave_backends::{Draft, Locked};
 use tfwave_core::address::Address;
-use tfwave_core::apply::{Blueprint, Deed, Edit, LocalExec, SensitivePaths, Stage, Verb};
+use tfwave_core::apply::{Deed, Edit, LocalExec, SavedChanges, SensitivePaths, Stage, Verb};
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::ir::Dialect;
@@ -91,10 +91,10 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
     }
 
     /// Records what the plan has already found out: moves, imports, and objects that changed or are gone.
-    pub fn catch_up(&mut self, blueprint: &'a Blueprint, mut refreshed: State<'a>, sensitive_paths: SensitivePaths) {
+    pub fn catch_up(&mut self, saved: &'a SavedChanges, mut refreshed: State<'a>, sensitive_paths: SensitivePaths) {
         let arena = &self.arena;
         let parse = |text: &str| Address::parse(arena, text)?.instance(arena);
-        let moves: Vec<_> = blueprint.moved.iter().filter_map(|(from, to)| parse(from).zip(parse(to))).collect();
+        let moves: Vec<_> = saved.moved.iter().filter_map(|(from, to)| parse(from).zip(parse(to))).collect();
         self.draft.relocate(&moves);
         if sensitive_paths == SensitivePaths::Configured {
             // A refresh leaves an object's configuration as it was, and so these paths too.
@@ -108,15 +108,15 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
             }));
         }
         self.draft.absorb(arena, refreshed);
-        for (address, deposed) in &blueprint.gone {
+        for (address, deposed) in &saved.gone {
             parse(address).into_iter().for_each(|address| self.draft.remove(address, deposed.as_deref()));
         }
-        for name in &blueprint.gone_outputs {
+        for name in &saved.gone_outputs {
             self.edit(Edit::Output(StoredOutput { name, value: Value::NULL, sensitive: false }));
         }
         refreshed.outputs.iter().for_each(|&output| self.note_output(output));
-        let moved = blueprint.moved.iter().map(|(_, to)| (Verb::Move, to));
-        let deeds = moved.chain(blueprint.imported.iter().map(|address| (Verb::Import, address)));
+        let moved = saved.moved.iter().map(|(_, to)| (Verb::Move, to));
+        let deeds = moved.chain(saved.imported.iter().map(|address| (Verb::Import, address)));
         self.done.extend(deeds.map(|(verb, address)| Done { verb, address: address.clone(), deposed: None }));
     }
 

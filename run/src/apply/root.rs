@@ -139,7 +139,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         if status == Status::Clean && check_writable(backend).is_err() {
             return Ok(Applied::untouched(ApplyStatus::Clean, []));
         }
-        let needs_engine = !plan.blueprint.is_only_bookkeeping;
+        let needs_engine = !plan.saved.is_only_bookkeeping;
         if needs_engine {
             refuse_other_provisioners(loaded.tree)?;
         }
@@ -167,7 +167,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         };
         let mut journal = Journal::new(setting, arenas.lend(), draft, state, locked);
         let sensitive_paths = sensitive_paths(&arena, &loaded);
-        journal.catch_up(&plan.blueprint, refreshed, sensitive_paths);
+        journal.catch_up(&plan.saved, refreshed, sensitive_paths);
         let job = Job {
             tree: loaded.tree,
             workspace: Workspace::Chosen(&root.workspace),
@@ -178,10 +178,10 @@ impl<'s, 'run> Applying<'s, 'run> {
             remote_states: states,
             plugins,
         };
-        let blueprint = &plan.blueprint;
+        let saved = &plan.saved;
         let parallelism = unit.and_then(|unit| unit.parallelism).map_or(self.parallelism, NonZero::get);
         let options = Options { timestamp: &plan.planned_at, ..*options };
-        let assignment = Assignment { job, options, blueprint, refreshed, dice, parallelism, sensitive_paths };
+        let assignment = Assignment { job, options, saved, refreshed, dice, parallelism, sensitive_paths };
         // Whatever happens in the engine, what it has done so far is saved.
         let work =
             std::panic::AssertUnwindSafe(|| needs_engine.then(|| engine.apply(arenas, assignment, &mut journal)));

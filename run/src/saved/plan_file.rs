@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 
 use serde::{Deserialize, Serialize};
 use tfwave_backends::Draft;
-use tfwave_core::apply::Blueprint;
+use tfwave_core::apply::SavedChanges;
 use tfwave_core::arena::Arena;
 use tfwave_core::state::State;
 
@@ -26,7 +26,8 @@ pub struct SavedPlan {
     /// `plantimestamp()`.
     pub planned_at: String,
     pub basis: Basis,
-    pub blueprint: Blueprint,
+    #[serde(rename = "blueprint")]
+    pub saved: SavedChanges,
     /// A state of the objects and outputs that planning brought up to date.
     pub refreshed: String,
 }
@@ -34,7 +35,7 @@ pub struct SavedPlan {
 impl SavedPlan {
     /// `None` for a root that failed.
     pub fn of(result: &FinishedRoot<'_, '_>, flags: &Flags) -> Option<Self> {
-        let (blueprint, refreshed) = result.outcome.plan.saved.as_ref().filter(|_| result.status != Status::Error)?;
+        let (saved, refreshed) = result.outcome.plan.saved.as_ref().filter(|_| result.status != Status::Error)?;
         let mut draft = Draft::default();
         draft.absorb(&result.arenas.lend(), *refreshed);
         Some(Self {
@@ -43,7 +44,7 @@ impl SavedPlan {
             flags: flags.clone(),
             planned_at: result.options.timestamp.to_owned(),
             basis: result.basis?.clone(),
-            blueprint: blueprint.clone(),
+            saved: saved.clone(),
             refreshed: String::from_utf8_lossy(&draft.compact()).into_owned(),
         })
     }

@@ -210,7 +210,7 @@ impl<'a> Applier<'_, 'a> {
             let object = Object { value: instance.value, identity: None, private: &[] };
             let record =
                 self.cohort.results.graph.record(&self.arena, (work.node, work.schema), work.deed.address, object, &[]);
-            let record = self.assignment.blueprint.keyed(&self.arena, record);
+            let record = self.assignment.saved.keyed(&self.arena, record);
             self.stage.edit(Edit::Put(StoredObject { create_before_destroy: false, ..record }));
             self.stage.finish(work.deed);
         }
@@ -272,9 +272,10 @@ impl<'a> Applier<'_, 'a> {
         let behind = || Address::in_written_order(&self.arena, self.cohort.results.graph.resources_behind(work.node));
         let dependencies =
             self.opened.get_mut(&work.node).map(|opened| *opened.dependencies.get_or_insert_with(behind));
-        let (graph, dependencies) = (&self.cohort.results.graph, dependencies.unwrap_or_default());
+        let graph = &self.cohort.results.graph;
+        let dependencies = dependencies.unwrap_or_default();
         let record = graph.record(&self.arena, (work.node, work.schema), work.deed.address, object, dependencies);
-        let record = self.assignment.blueprint.keyed(&self.arena, record);
+        let record = self.assignment.saved.keyed(&self.arena, record);
         let sensitive = match self.assignment.sensitive_paths {
             SensitivePaths::All => record.sensitive,
             SensitivePaths::Configured => sensitive_paths(&self.arena, config),

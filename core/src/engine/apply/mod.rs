@@ -147,7 +147,8 @@ impl<'a> Applier<'_, 'a> {
     /// Returns whether everything was done.
     fn run(&mut self, order: &Order) -> bool {
         let mut frontier = Frontier::new(order, self.works.len());
-        let (mut waiting, mut resumed) = (Vec::<Task<'a>>::new(), Vec::new());
+        let mut waiting = Vec::<Task<'a>>::new();
+        let mut resumed = Vec::new();
         loop {
             let steps_in_hand = waiting.iter().filter(|task| task.vertex < frontier.steps).count();
             let has_room = steps_in_hand < self.assignment.parallelism;
@@ -168,12 +169,12 @@ impl<'a> Applier<'_, 'a> {
     }
 
     fn task(&self, vertex: usize) -> Task<'a> {
-        let Assignment { dice, blueprint, .. } = self.assignment;
+        let Assignment { dice, saved, .. } = self.assignment;
         let moment = Moment {
             time: self.arena.str(&self.stage.now()),
             dice,
-            expansions: &blueprint.expansions,
-            provider_keys: &blueprint.provider_keys,
+            expansions: &saved.expansions,
+            provider_keys: &saved.provider_keys,
         };
         Task { vertex, moment: self.arena.alloc(moment), phase: Phase::Fresh }
     }

@@ -154,7 +154,7 @@ impl<'a> Applier<'_, 'a> {
     }
 
     fn check_instance_keys(&mut self, node: NodeId, repetitions: &[Repetition<'a>]) -> TaskResult {
-        let planned = &self.assignment.blueprint.expansions;
+        let planned = &self.assignment.saved.expansions;
         let differs = |(name, keys): &(String, InstanceKeys)| planned.get(name) != Some(keys);
         let Some((name, _)) = instance_keys(&self.cohort.results, node, repetitions).find(differs) else {
             return Ok(());
@@ -168,8 +168,7 @@ impl<'a> Applier<'_, 'a> {
         let output = self.cohort.results.graph.site_of(node).declared().outputs.at(id);
         let value = self.cohort.results[node].value(0);
         // It rests on a block that is deferred, or outside the targets.
-        let Some(planned) = self.assignment.blueprint.outputs.get(output.name).filter(|_| !value.holds_unknown())
-        else {
+        let Some(planned) = self.assignment.saved.outputs.get(output.name).filter(|_| !value.holds_unknown()) else {
             return Ok(());
         };
         if let Err(place) = planned.check(&self.arena, value, None) {

@@ -84,7 +84,8 @@ impl<'a> Applier<'_, 'a> {
         }
         let resource = graph.resource_address(node)?;
         graph.roots[self.root].site_ids().find_map(|id| {
-            let (site, within) = (&graph.sites[id], resource.module.strip_prefix(graph.sites[id].path)?);
+            let site = &graph.sites[id];
+            let within = resource.module.strip_prefix(graph.sites[id].path)?;
             let mut removals = site.declared().removals.iter();
             let removal = removals.find(|it| it.from.module == within && it.from.resource == resource.resource)?;
             Some((id, removal.provisioners))

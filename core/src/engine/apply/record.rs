@@ -1,7 +1,7 @@
 //! Objects as the state keeps them.
 
 use crate::address::{Address, InstanceAddress};
-use crate::apply::Blueprint;
+use crate::apply::SavedChanges;
 use crate::arena::Arena;
 use crate::graph::{Binding, Graph, NodeId};
 use crate::provider::{Object, ResourceSchema};
@@ -47,7 +47,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-impl Blueprint {
+impl SavedChanges {
     /// `object` with the instance of its provider, if that has any.
     pub(in crate::engine) fn keyed<'a>(&self, arena: &Arena<'a>, mut object: StoredObject<'a>) -> StoredObject<'a> {
         if !self.provider_keys.is_empty() {

@@ -1,4 +1,4 @@
-//! Turns a blueprint into work, in order. Whatever is wrong here is found before anything changes.
+//! Turns a saved plan into work, in order. Whatever is wrong here is found before anything changes.
 
 use hashbrown::HashMap;
 
@@ -22,18 +22,19 @@ fn rank_of<'a>(arena: &Arena<'a>, (address, deposed): &'a ObjectId) -> Option<Ra
 
 impl<'a> Applier<'_, 'a> {
     pub(super) fn set_up(&mut self) -> Result<Order, Vec<RawDiagnostic<'a>>> {
-        let (graph, blueprint) = (&self.cohort.results.graph, self.assignment.blueprint);
+        let graph = &self.cohort.results.graph;
+        let saved = self.assignment.saved;
         let root = &graph.roots[self.root];
         if root.has_failed() {
             return Err(Vec::new());
         }
-        if !blueprint.actions.is_empty() {
-            let actions = blueprint.actions.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+        if !saved.actions.is_empty() {
+            let actions = saved.actions.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
             let detail = format!("The plan invokes {actions}, which tfwave cannot do. Apply this root with Terraform.");
             return Err(vec![RawDiagnostic::error(At::Nowhere, Code::ActionsAreNotSupported, detail)]);
         }
         self.prior.extend(root.stored.iter().map(|stored| (stored.rank(), stored.object)));
-        for rank in blueprint.gone.iter().filter_map(|object| rank_of(&self.arena, object)) {
+        for rank in saved.gone.iter().filter_map(|object| rank_of(&self.arena, object)) {
             self.prior.remove(&rank);
         }
         let refreshed = self.assignment.refreshed.objects.iter();
@@ -44,7 +45,7 @@ impl<'a> Applier<'_, 'a> {
             root.node_ids().flat_map(|node| graph.stored(node).iter().map(move |stored| (stored.rank(), node)));
         let holders: HashMap<_, _> = holders.collect();
         let mut steps = Vec::new();
-        for change in &blueprint.changes {
+        for change in &saved.changes {
             let misfit = || {
                 let detail = format!("Its change to {} fits neither the configuration nor the state.", change.object.0);
                 vec![RawDiagnostic::error(At::Nowhere, Code::DamagedPlan, detail)]
@@ -63,7 +64,8 @@ impl<'a> Applier<'_, 'a> {
         holders: &HashMap<Rank<'a>, NodeId>,
         steps: &mut Vec<Step<'a>>,
     ) -> Option<()> {
-        let (graph, action) = (&self.cohort.results.graph, change.action);
+        let graph = &self.cohort.results.graph;
+        let action = change.action;
         let rank @ (address, deposed) = rank_of(&self.arena, &change.object)?;
         let node = match action {
             Action::Delete | Action::Forget => *holders.get(&rank)?,
@@ -71,7 +73,8 @@ impl<'a> Applier<'_, 'a> {
                 .declaration(self.root, address.into())
                 .map(|(site, id)| graph.sites[site].node(Node::Resource(id)))?,
         };
-        let (schema, prior) = (graph.binding(node)?.typed?.1, self.prior.get(&rank).copied());
+        let schema = graph.binding(node)?.typed?.1;
+        let prior = self.prior.get(&rank).copied();
         let is_new = matches!(action, Action::Create | Action::Read);
         if !is_new && prior.is_none() || (action == Action::Read) != (address.resource.mode == Mode::Data) {
             return None;

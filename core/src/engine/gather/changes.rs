@@ -69,7 +69,8 @@ impl<'a> Gatherer<'_, 'a> {
     }
 
     pub(super) fn prior_objects(&self) -> Result<Vec<PriorObject<'a>>, EvalError> {
-        let (mut configured, mut configured_bytes) = (HashMap::new(), 0);
+        let mut configured = HashMap::new();
+        let mut configured_bytes = 0;
         let mut objects = Vec::new();
         for note in &self.notes {
             let Finding::Prior(&object) = note.finding else { continue };
@@ -143,7 +144,8 @@ impl<'a> Gatherer<'_, 'a> {
                     && !self.mode.destroys_everything()
                     && self.results.has_instance(self.root, address) == Some(false);
                 if let Some(value) = stored.decode(&self.arena, resource_type.schema).filter(|_| !is_dropped) {
-                    let (tainted, dependencies) = (stored.object.tainted, stored.object.dependencies);
+                    let tainted = stored.object.tainted;
+                    let dependencies = stored.object.dependencies;
                     objects.push(PriorObject {
                         address,
                         deposed,

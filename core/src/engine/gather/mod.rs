@@ -76,7 +76,7 @@ impl<'r, 'a> Gatherer<'r, 'a> {
         let mut plan = Plan::default();
         if self.mode.makes_plan() && !has_errors(&diagnostics) {
             match self.plan() {
-                Ok(made) => plan = Plan { saved: saves.then(|| self.blueprint(&made)), ..made },
+                Ok(made) => plan = Plan { saved: saves.then(|| self.save(&made)), ..made },
                 Err(error) => diagnostics.push(RawDiagnostic::of_error(At::Nowhere, &error)),
             }
             if deferred.is_empty() {
@@ -126,7 +126,8 @@ impl<'r, 'a> Gatherer<'r, 'a> {
     }
 
     fn plan(&self) -> Result<Plan<'a>, EvalError> {
-        let (job, site) = (&self.graph.roots[self.root].job, &self.graph.sites[self.graph.roots[self.root].site()]);
+        let job = &self.graph.roots[self.root].job;
+        let site = &self.graph.sites[self.graph.roots[self.root].site()];
         let variables = site.declared().variables.iter().filter_map(|(id, variable)| {
             let given = job.variables[id].filter(|_| !variable.ephemeral);
             Some((variable.name, given.map(|given| given.value).or(variable.default)?))

@@ -14,8 +14,8 @@ type StateOutput<'a> = (&'a str, Value<'a>, bool);
 impl<'a> Gatherer<'_, 'a> {
     /// The changes, and the outputs of the refreshed state, which takes each new value that is wholly known.
     pub(in crate::engine) fn outputs(&self) -> (Vec<OutputChange<'a>>, Vec<StateOutput<'a>>) {
-        let (stored, site) =
-            (self.graph.roots[self.root].job.state.outputs, &self.graph.sites[self.graph.roots[self.root].site()]);
+        let stored = self.graph.roots[self.root].job.state.outputs;
+        let site = &self.graph.sites[self.graph.roots[self.root].site()];
         let mut state: BTreeMap<_, _> =
             stored.iter().map(|output| (output.name, (output.value, output.sensitive))).collect();
         let is_destroy = self.mode.destroys_everything();
@@ -57,7 +57,9 @@ impl<'a> Gatherer<'_, 'a> {
             .iter()
             .filter(|output| self.options.targets.is_empty() && (is_destroy || site.output(output.name).is_none()))
         {
-            let (name, before, sensitive) = (output.name, output.value, output.sensitive);
+            let name = output.name;
+            let before = output.value;
+            let sensitive = output.sensitive;
             changes.push(OutputChange { name, action: Action::Delete, before, after: Value::NULL, sensitive });
         }
         changes.sort_by_key(|change| change.name);

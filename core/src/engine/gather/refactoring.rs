@@ -25,7 +25,8 @@ impl<'a> Gatherer<'_, 'a> {
     }
 
     fn check_moves(&self, diagnostics: &mut Vec<RawDiagnostic<'a>>) {
-        let (mut destinations, mut sources) = (HashMap::new(), HashMap::new());
+        let mut destinations = HashMap::new();
+        let mut sources = HashMap::new();
         let mut moves: Vec<_> = self.graph.roots[self.root].moves.declared().collect();
         moves.sort_by_key(|(site, moved)| (*site, moved.span));
         for (site, &Move { span, from, to }) in moves {

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use super::Gatherer;
 use crate::address::{InstanceAddress, Mode};
-use crate::apply::{Blueprint, InstanceKeys, ObjectId, Pattern, PlannedChange};
+use crate::apply::{InstanceKeys, ObjectId, Pattern, PlannedChange, SavedChanges};
 use crate::graph::NodeId;
 use crate::outcome::{Action, Plan, PriorObject};
 use crate::provider::Object;
@@ -43,37 +43,37 @@ fn object_id(address: InstanceAddress<'_>, deposed: Option<&str>) -> ObjectId {
 }
 
 impl<'a> Gatherer<'_, 'a> {
-    /// The blueprint, and the part of the state that planning brought up to date.
-    pub(super) fn blueprint(&self, plan: &Plan<'a>) -> (Blueprint, State<'a>) {
-        let mut blueprint = Blueprint::default();
+    /// What applying needs, and the part of the state that planning brought up to date.
+    pub(super) fn save(&self, plan: &Plan<'a>) -> (SavedChanges, State<'a>) {
+        let mut saved = SavedChanges::default();
         for node in self.graph.roots[self.root].node_ids() {
             let repetitions = [self.results.resource(node).repetitions, self.results.call(node).repetitions];
-            blueprint
-                .expansions
-                .extend(repetitions.into_iter().flat_map(|each| instance_keys(self.results, node, each)));
+            saved.expansions.extend(repetitions.into_iter().flat_map(|each| instance_keys(self.results, node, each)));
         }
         for note in &self.notes {
             if let Finding::ProviderKey(&(address, key)) = note.finding {
-                blueprint.provider_keys.insert(address.to_string(), key.to_owned());
+                saved.provider_keys.insert(address.to_string(), key.to_owned());
             }
         }
         for change in &plan.changes {
-            blueprint.imported.extend(change.details.importing.map(|_| change.address.to_string()));
+            saved.imported.extend(change.details.importing.map(|_| change.address.to_string()));
             if change.action != Action::NoOp {
-                let (object, after) = (object_id(change.address, change.details.deposed), Pattern::of(change.after));
-                blueprint.changes.push(PlannedChange { object, action: change.action, after });
+                let object = object_id(change.address, change.details.deposed);
+                let after = Pattern::of(change.after);
+                saved.changes.push(PlannedChange { object, action: change.action, after });
             }
         }
-        blueprint.actions.extend(plan.invocations.iter().map(|invocation| invocation.action.to_string()));
-        let objects = self.save_objects(plan, &mut blueprint);
-        blueprint.is_only_bookkeeping = blueprint.changes.is_empty()
+        saved.actions.extend(plan.invocations.iter().map(|invocation| invocation.action.to_string()));
+        let objects = self.save_objects(plan, &mut saved);
+        saved.is_only_bookkeeping = saved.changes.is_empty()
             && (!self.mode.plans_configuration() || plan.outputs.iter().all(|output| !output.after.holds_unknown()));
-        let outputs = self.save_outputs(plan, &mut blueprint);
-        (blueprint, State { objects, outputs, ..State::default() })
+        let outputs = self.save_outputs(plan, &mut saved);
+        (saved, State { objects, outputs, ..State::default() })
     }
 
-    fn save_objects(&self, plan: &Plan<'a>, blueprint: &mut Blueprint) -> &'a [StoredObject<'a>] {
-        let (mut objects, mut is_seen) = (Vec::new(), HashSet::new());
+    fn save_objects(&self, plan: &Plan<'a>, saved: &mut SavedChanges) -> &'a [StoredObject<'a>] {
+        let mut objects = Vec::new();
+        let mut is_seen = HashSet::new();
         for note in &self.notes {
             let Finding::Prior(object) = note.finding else { continue };
             let rank = (object.address, object.deposed);
@@ -82,30 +82,31 @@ impl<'a> Gatherer<'_, 'a> {
                 _ if !is_seen.insert(rank) => {}
                 // The outputs of another root's plan, which are read for real once that is applied.
                 _ if object.value.holds_unknown() => {
-                    let (object, after) = (object_id(rank.0, None), Pattern::of(object.value));
-                    blueprint.changes.push(PlannedChange { object, action: Action::Read, after });
+                    let after = Pattern::of(object.value);
+                    let object = object_id(rank.0, None);
+                    saved.changes.push(PlannedChange { object, action: Action::Read, after });
                 }
-                Ok(object) => objects.push(blueprint.keyed(&self.arena, self.refreshed(note.node, object))),
-                Err(_) => blueprint.gone.push(object_id(rank.0, rank.1)),
+                Ok(object) => objects.push(saved.keyed(&self.arena, self.refreshed(note.node, object))),
+                Err(_) => saved.gone.push(object_id(rank.0, rank.1)),
             }
         }
         let empties_state = self.mode.destroys_everything() && self.options.targets.is_empty();
         let read = objects.iter().filter(|object| empties_state && object.address.resource.mode == Mode::Data);
-        blueprint.gone.extend(read.map(|object| object_id(object.address, None)));
+        saved.gone.extend(read.map(|object| object_id(object.address, None)));
         for stored in self.graph.roots[self.root].stored {
             let address = stored.object.address;
             let is_seen = is_seen.contains(&stored.rank());
             // An object that no provider has converted cannot go to another type.
             let previous =
                 stored.previous.filter(|from| is_seen || from.resource.type_name == address.resource.type_name);
-            blueprint.moved.extend(previous.map(|previous| (previous.to_string(), address.to_string())));
+            saved.moved.extend(previous.map(|previous| (previous.to_string(), address.to_string())));
             let is_dropped =
                 || self.options.targets.is_empty() && self.results.has_instance(self.root, address) == Some(false);
             if address.resource.mode == Mode::Data && !is_seen && (empties_state || is_dropped()) {
-                blueprint.gone.push(object_id(address, None));
+                saved.gone.push(object_id(address, None));
             }
         }
-        blueprint.moved.dedup();
+        saved.moved.dedup();
         self.arena.slice(&objects)
     }
 
@@ -129,25 +130,25 @@ impl<'a> Gatherer<'_, 'a> {
     }
 
     /// With any change, an output is stored only when applying reaches it.
-    fn save_outputs(&self, plan: &Plan<'a>, blueprint: &mut Blueprint) -> &'a [StoredOutput<'a>] {
+    fn save_outputs(&self, plan: &Plan<'a>, saved: &mut SavedChanges) -> &'a [StoredOutput<'a>] {
         if self.mode.destroys_everything() && self.options.targets.is_empty() {
             // The refresh before a destroy drops an output that has become null, so no change deletes it.
             let declared =
                 self.graph.roots[self.root].job.tree.module.declared.outputs.rows.iter().map(|output| output.name);
             let dropped = declared.filter(|name| plan.outputs.binary_search_by_key(name, |it| it.name).is_err());
-            blueprint.gone_outputs.extend(dropped.map(str::to_owned));
+            saved.gone_outputs.extend(dropped.map(str::to_owned));
         }
         for output in &plan.outputs {
-            if output.action == Action::Delete || output.after.is_null() && blueprint.is_only_bookkeeping {
-                blueprint.gone_outputs.push(output.name.to_owned());
+            if output.action == Action::Delete || output.after.is_null() && saved.is_only_bookkeeping {
+                saved.gone_outputs.push(output.name.to_owned());
             } else {
-                blueprint.outputs.insert(output.name.to_owned(), Pattern::of(output.after));
+                saved.outputs.insert(output.name.to_owned(), Pattern::of(output.after));
             }
         }
         let settled = plan
             .prior_outputs
             .iter()
-            .filter(|output| blueprint.is_only_bookkeeping && blueprint.outputs.contains_key(output.0));
+            .filter(|output| saved.is_only_bookkeeping && saved.outputs.contains_key(output.0));
         // As in Terraform, a refresh stores an output that it cannot know as null.
         let unknown = plan.outputs.iter().filter(|it| self.mode.only_updates_state() && it.after.holds_unknown());
         let outputs = settled.copied().chain(unknown.map(|output| (output.name, Value::NULL, output.sensitive)));

@@ -83,7 +83,9 @@ impl<'s, 'a> Kernel<'s, 'a> {
     fn lookup(&mut self, maps: Lanes<'s, 'a>, keys: Lanes<'s, 'a>, defaults: Lanes<'s, 'a>) -> Lanes<'s, 'a> {
         let mut cache = ShapeCache::default();
         self.each_value(|lane| {
-            let (record, key, default) = (maps.get(lane).as_record()?, keys.get(lane).as_str()?, defaults.get(lane));
+            let record = maps.get(lane).as_record()?;
+            let key = keys.get(lane).as_str()?;
+            let default = defaults.get(lane);
             let default = match (record.element, default) {
                 (Type::Any, _) | (Type::String, Value::Str(_)) | (Type::Number, Value::Int(_)) => default,
                 (element, Value::Null(Type::Any)) => Value::Null(element),

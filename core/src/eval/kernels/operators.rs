@@ -105,7 +105,9 @@ impl<'s, 'a> Kernel<'s, 'a> {
         quick: impl Fn(i64, i64) -> (i64, i64),
         exact: impl Fn(i64, i64) -> Option<i64>,
     ) -> Lanes<'s, 'a> {
-        let (a, b, out) = (self.ints(a), self.ints(b), self.scratch.alloc_slice_fill_copy(self.len, 0));
+        let a = self.ints(a);
+        let b = self.ints(b);
+        let out = self.scratch.alloc_slice_fill_copy(self.len, 0);
         if vector::combine(a, b, out, quick) {
             Lanes::of_ints(out)
         } else {

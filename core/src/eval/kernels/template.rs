@@ -23,7 +23,8 @@ impl<'s, 'a> Kernel<'s, 'a> {
             }
             previous
         });
-        let (arena, text) = (self.arena, self.arena.str(&text));
+        let arena = self.arena;
+        let text = self.arena.str(&text);
         let strings = arena.collect(ranges.iter().map(|&(start, end)| &text[start..end]));
         if !text.is_ascii() {
             strings

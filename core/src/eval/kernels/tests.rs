@@ -40,7 +40,8 @@ const SOME: &Type<'_> = &Type::Any;
 /// Each op that has a kernel, with the types that its operands usually have.
 fn cases() -> Vec<(Op, &'static [&'static Type<'static>])> {
     use BinaryOp::*;
-    let (id, operands) = (OpId::new(0), Operands { start: 0, len: 0 });
+    let id = OpId::new(0);
+    let operands = Operands { start: 0, len: 0 };
     let call = |name| Op::Call { function: functions::find(name).unwrap(), spread: false, arguments: operands };
     let binary = |operator| Op::Binary(operator, id, id);
     let conditional = Op::Conditional { condition: id, then: id, otherwise: id };
@@ -83,7 +84,8 @@ fn column<'s, 'a>(
     ty: &'a Type<'a>,
     len: usize,
 ) -> Column<'s, 'a> {
-    let (scratch, odd) = (evaluator.scratch, any.pick(&[0, 0, 40]));
+    let scratch = evaluator.scratch;
+    let odd = any.pick(&[0, 0, 40]);
     let ty = if any.rng.u8(..10) == 0 { any.ty(1) } else { ty };
     match (any.rng.u8(..12), ty) {
         (0, _) => Column::same(Value::NULL),
@@ -104,7 +106,8 @@ fn column<'s, 'a>(
 fn kernels_agree_with_the_definitions() {
     for (op, types) in cases() {
         let arenas = Arenas::default();
-        let (arena, scratch) = (arenas.lend(), Bump::new());
+        let arena = arenas.lend();
+        let scratch = Bump::new();
         let code = Bytecode {
             ops: Table::new(arena.slice(&[op])),
             spans: Table::new(arena.slice(&[nowhere()])),
@@ -116,7 +119,9 @@ fn kernels_agree_with_the_definitions() {
         let mut covered = 0;
         for seed in 0..100 {
             let any = &mut Arbitrary::new(&arena, seed);
-            let (len, some, id) = (any.pick(&[4, 5, 9, 17, 64, 67]), any.ty(1), OpId::new(0));
+            let len = any.pick(&[4, 5, 9, 17, 64, 67]);
+            let some = any.ty(1);
+            let id = OpId::new(0);
             let operands: Vec<_> =
                 types.iter().map(|&ty| column(any, &evaluator, if ty.is_any() { some } else { ty }, len)).collect();
             let (_, skipped) = Kernel::new(&arena, &scratch, len).run(&code, op, &operands).unwrap();

@@ -173,7 +173,9 @@ impl Bits {
         };
         for (literal, distance) in symbols {
             self.symbol(&literals, literal);
-            distance.into_iter().for_each(|distance| self.symbol(&distances, distance));
+            if let Some(distance) = distance {
+                self.symbol(&distances, distance);
+            }
         }
     }
 

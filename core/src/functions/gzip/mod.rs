@@ -35,7 +35,8 @@ pub(super) fn compress(input: &[u8]) -> Vec<u8> {
 
 fn deflate(bits: &mut Bits, input: &[u8]) {
     let mut history = History::new(input);
-    let (mut tokens, mut block_start) = (Vec::new(), 0);
+    let mut tokens = Vec::new();
+    let mut block_start = 0;
     // The match at the byte before `at`, if there is such a byte still to write. Its length is 0 if it has none.
     let mut pending: Option<(usize, usize)> = None;
     let mut at = 0;

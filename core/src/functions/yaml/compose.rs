@@ -58,7 +58,8 @@ impl<'c, 'a> Composer<'c, 'a> {
 
     /// The anchor and the tag before a node, in either order.
     fn properties(&mut self) -> (Option<&'c str>, Option<&'c str>) {
-        let (anchor, tag) = (self.eat(Kind::Anchor), self.eat(Kind::Tag));
+        let anchor = self.eat(Kind::Anchor);
+        let tag = self.eat(Kind::Tag);
         (anchor.or_else(|| self.eat(Kind::Anchor)), tag)
     }
 

@@ -61,7 +61,8 @@ impl<'t> Cursor<'t> {
 
     /// From the opening `quote` to the closing one.
     pub fn quoted(&mut self, quote: char) -> Result<Cow<'t, str>, EvalError> {
-        let (start, double) = (*self, quote == '"');
+        let start = *self;
+        let double = quote == '"';
         self.take(1);
         let mut text = Cow::from("");
         loop {
@@ -101,11 +102,14 @@ impl<'t> Cursor<'t> {
     pub fn block(&mut self, parent: Option<usize>) -> Result<String, EvalError> {
         let folds = self.take(1) == ">";
         let (chomping, step) = self.block_header()?;
-        let (mut indent, mut blank_lines) = (step.map(|step| parent.unwrap_or(0) + step), String::new());
+        let mut indent = step.map(|step| parent.unwrap_or(0) + step);
+        let mut blank_lines = String::new();
         let deepest = self.block_breaks(indent, &mut blank_lines)?;
         let indent = *indent.get_or_insert(deepest.max(parent.unwrap_or(0) + 1));
 
-        let (mut text, mut line_break, mut was_indented) = (String::new(), None, false);
+        let mut text = String::new();
+        let mut line_break = None;
+        let mut was_indented = false;
         while self.column == indent && !self.rest.is_empty() {
             let is_indented = self.rest.starts_with(is_blank);
             match folds && line_break == Some('\n') && !was_indented && !is_indented {
@@ -124,7 +128,8 @@ impl<'t> Cursor<'t> {
     /// The chomping indicator, if any, and the explicit indentation.
     fn block_header(&mut self) -> Result<(&'t str, Option<usize>), EvalError> {
         let header = self.take_while(|c| matches!(c, '+' | '-' | '1'..='9'));
-        let (chomping, step) = (header.trim_matches(char::is_numeric), header.trim_matches(['+', '-']));
+        let chomping = header.trim_matches(char::is_numeric);
+        let step = header.trim_matches(['+', '-']);
         self.take_while(is_blank);
         self.skip_comment();
         let well_formed = chomping.len() <= 1 && step.len() <= 1 && chomping.len() + step.len() == header.len();
@@ -136,7 +141,8 @@ impl<'t> Cursor<'t> {
 
     /// Adds empty lines to `breaks` and skips the indentation of the next. Returns the deepest column reached.
     fn block_breaks(&mut self, indent: Option<usize>, breaks: &mut String) -> Result<usize, EvalError> {
-        let (indent, mut deepest) = (indent.unwrap_or(usize::MAX), 0);
+        let indent = indent.unwrap_or(usize::MAX);
+        let mut deepest = 0;
         loop {
             while self.column < indent && self.eat(" ") {}
             deepest = deepest.max(self.column);

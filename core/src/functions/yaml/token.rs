@@ -120,7 +120,8 @@ impl<'t> Scanner<'t> {
 
     fn token(&mut self, first: char) -> Result<(), EvalError> {
         self.close_blocks(self.at.column + 1);
-        let (in_flow, alone) = (self.in_flow(), at_gap(&self.at.rest[first.len_utf8()..]));
+        let in_flow = self.in_flow();
+        let alone = at_gap(&self.at.rest[first.len_utf8()..]);
         match first {
             '%' if self.at.column == 0 => self.directive(),
             '-' | '.' if self.at.at_document_marker() => {
@@ -140,7 +141,8 @@ impl<'t> Scanner<'t> {
             '|' | '>' if !in_flow => {
                 self.drop_candidate()?;
                 self.key_allowed = true;
-                let (line, text) = (self.at.line, self.at.block(self.blocks.last().copied())?.into());
+                let line = self.at.line;
+                let text = self.at.block(self.blocks.last().copied())?.into();
                 self.tokens.push(Token { kind: Kind::Scalar(Style::Block), text, line });
                 Ok(())
             }
@@ -161,7 +163,8 @@ impl<'t> Scanner<'t> {
             '!' => (Kind::Tag, self.tag()),
             '"' | '\'' => (Kind::Scalar(Style::Quoted), self.at.quoted(first)?),
             _ => {
-                let (indent, in_flow) = (self.blocks.last().map_or(0, |column| column + 1), self.in_flow());
+                let indent = self.blocks.last().map_or(0, |column| column + 1);
+                let in_flow = self.in_flow();
                 let text;
                 (text, self.key_allowed) = self.at.plain(indent, in_flow)?;
                 (Kind::Scalar(Style::Plain), text)

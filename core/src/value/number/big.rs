@@ -130,7 +130,8 @@ impl Big {
         if !float.is_finite() {
             return float.is_infinite().then(|| Self::infinity(negative));
         }
-        let (biased, fraction) = ((float.to_bits() >> 52 & 0x7ff) as i64, float.to_bits() & ((1 << 52) - 1));
+        let biased = (float.to_bits() >> 52 & 0x7ff) as i64;
+        let fraction = float.to_bits() & ((1 << 52) - 1);
         let mantissa = UBig::from(fraction | u64::from(biased != 0) << 52);
         Exact { negative, mantissa, exponent: biased.max(1) - 1075 }.into_big(f64::MANTISSA_DIGITS as u16)
     }

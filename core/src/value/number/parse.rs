@@ -24,7 +24,8 @@ pub(super) fn decimal(text: &str) -> Option<Big> {
     if mantissa.is_zero() {
         return Exact { negative, mantissa, exponent: 0 }.into_big(PRECISION);
     }
-    let (written, places) = (i64::from(i32::try_from(written).ok()?), fraction.len() as i64);
+    let written = i64::from(i32::try_from(written).ok()?);
+    let places = fraction.len() as i64;
     let fives = if suffix.starts_with(['p', 'P']) { -places } else { written - places };
     let number = Exact { negative, mantissa, exponent: written - places };
     let scale = power_of_five(fives.unsigned_abs());
@@ -41,7 +42,10 @@ pub(super) fn whole(text: &str, base: u32) -> Option<Big> {
 /// Up to base 36 a letter's case does not matter. Above it, capitals follow the small letters.
 fn magnitude(digits: impl Iterator<Item = u8>, base: u32) -> Option<UBig> {
     let base = u64::from(base);
-    let (mut total, mut group, mut scale, mut count) = (UBig::ZERO, 0, 1u64, 0);
+    let mut total = UBig::ZERO;
+    let mut group = 0;
+    let mut scale = 1u64;
+    let mut count = 0;
     for byte in digits {
         let above_small_letters = if base > 36 && byte.is_ascii_uppercase() { 26 } else { 0 };
         let digit = u64::from(char::from(byte).to_digit(36)? + above_small_letters);

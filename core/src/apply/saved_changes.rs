@@ -11,7 +11,7 @@ use crate::outcome::Action;
 pub type ObjectId = (String, Option<String>);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Blueprint {
+pub struct SavedChanges {
     /// Each block that has a `count` or `for_each`, in each instance of its module.
     pub expansions: BTreeMap<String, InstanceKeys>,
     /// For each resource instance whose provider block has `for_each`, the key there.
