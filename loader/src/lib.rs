@@ -1,29 +1,33 @@
 //! Root discovery, HCL parsing and lowering for tfwave.
 //!
 //! A run opens a [`Repository`], discovers its [`Root`]s, and has one [`Loader`] load them a [`Cohort`] at a time.
+//! A tool that runs Terraform for its own folders joins in as a [`Wrapper`].
+//!
+//! The modules are listed from the top down: each imports only those after it.
+
+mod suggest;
+
+mod discover;
+
+mod load;
+
+mod root;
 
 mod config;
-mod discover;
-mod disk;
-mod engine;
-mod links;
-mod load;
-pub mod lower;
-mod repository;
-mod root;
-mod suggest;
-pub mod syntax;
 mod terraform_flags;
-mod terragrunt;
 
-pub use config::{Config, DriftIgnore};
+pub mod disk;
+pub mod lower;
+
+pub mod syntax;
+
+pub use config::{Config, DriftIgnore, Settings};
 pub use discover::Found;
-pub use links::{
-    Affected, Changes, Cycle, DeletedRoot, Extent, Graph, KeptBackend, Link, LinkKind, Route, SharedStates,
+pub use load::{
+    Cohort, Dependencies, Documents, Generator, Handover, Inputs, LoadOptions, LoadRequest, Loaded, Loader, Lowering,
+    ModuleFiles, Needed, OwnBackend, Repository, RootFiles, Templates, WrappedRoot, WrappedRoots, Wrapper,
 };
-pub use load::{Cohort, Dependencies, Inputs, Loaded, Loader, Needed, VariableFlag};
-pub use repository::Repository;
-pub use root::{Reason, Root, WorkspaceChoice};
-pub use terraform_flags::{PlanningFlags, TerraformCommand, TerraformFlags};
-pub use terragrunt::{Secrets, Stage, UnitRun};
+pub use root::engine::VERSION_FILES;
+pub use root::{Affected, Cycle, Hints, Reason, Root, Route, WorkspaceChoice, reach, some_of};
+pub use terraform_flags::{PlanningFlags, TerraformCommand, TerraformFlags, VariableFlag};
 pub use tfwave_fetch::Environment;

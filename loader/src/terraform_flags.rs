@@ -1,10 +1,15 @@
-//! Flags that are meant for Terraform itself: those in `TF_CLI_ARGS`, and in Terragrunt's `extra_arguments`.
+//! Flags that are meant for Terraform itself: those in `TF_CLI_ARGS`, and those that a wrapper adds.
 //!
 //! One that can change an answer is obeyed, one that cannot is passed over, and any other is refused by name.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
-use crate::VariableFlag;
+#[derive(Clone)]
+pub enum VariableFlag {
+    Value { name: String, text: String },
+    File(PathBuf),
+}
 
 const VARIABLE: &str = "TF_CLI_ARGS";
 
@@ -106,14 +111,14 @@ impl TerraformFlags {
         Ok(flags)
     }
 
-    pub(crate) fn is_variable(name: &str) -> bool {
+    pub fn is_variable(name: &str) -> bool {
         name.starts_with(VARIABLE)
     }
 
     /// Adds the flags among `words`, each of which must suit one of `commands`.
     ///
     /// The error completes a sentence about where the words come from, and quotes no value.
-    pub(crate) fn read<'w>(
+    pub fn read<'w>(
         &mut self,
         commands: &[TerraformCommand],
         words: impl IntoIterator<Item = &'w str>,

@@ -8,10 +8,11 @@ use tfwave_core::diagnostic::{Code, Diagnostic, Place, Position, Severity};
 use tfwave_core::job::Goal;
 use tfwave_core::outcome::{Action, Deferred, ExplainedValue, Explanation, Hop};
 use tfwave_core::value::Value;
-use tfwave_loader::{Affected, Link, LinkKind, Root};
+use tfwave_loader::{Affected, Root};
 use tfwave_run::apply::{Applied, Done, Words};
 use tfwave_run::summary::{Attribute, Finding, NextApply, Redacted, Report, StateNote, Summary};
 use tfwave_run::{Delivery, FinishedRoot, Listed, Merged, Part, Prepared, RootKey, Status};
+use tfwave_run::{Link, LinkKind};
 
 const FORMAT_VERSION: &str = "1.0";
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{self, BufWriter, Write};
 
-use tfwave_loader::LinkKind;
+use tfwave_run::LinkKind;
 use tfwave_run::Listed;
 
 /// Arrows run from a root to those that read it. One is dotted if it may not be real, or only sets an order.

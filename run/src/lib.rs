@@ -22,6 +22,7 @@ pub mod summary;
 mod sweep;
 
 mod basis;
+mod links;
 
 // The words that all of them share.
 mod clock;
@@ -38,6 +39,7 @@ pub mod wording;
 pub use error::Error;
 pub use init::Prepared;
 pub use key::RootKey;
+pub use links::{Link, LinkKind};
 pub use list::Listed;
 pub use observer::{Observer, Unobserved};
 pub use options::{ApplyOptions, DriftOptions, PlanOptions, SaveOptions, Selection, Settings};
@@ -47,4 +49,5 @@ pub use session::{Purpose, Session};
 pub use shard::Shard;
 pub use status::{Kind, Status, has_effect};
 pub use sweep::{FinishedRoot, PlanFormat, WritePlan, thread_pool};
+pub use tfwave_terragrunt::Secrets;
 pub use timings::Timings;

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use tfwave_core::diagnostic::{Diagnostic, Severity};
-use tfwave_loader::{Extent, Inputs, Link, Loader, Root, SharedStates};
+use tfwave_loader::{Inputs, Root};
 
 use crate::error::Error;
 use crate::key::RootKey;
+use crate::links::{Extent, Link};
 use crate::options::Selection;
 use crate::session::Session;
 
@@ -43,7 +44,7 @@ impl Session<'_> {
         if let Some(doubt) = graph.doubt() {
             self.observer.warn(&doubt);
         }
-        let shared = SharedStates::among(&Loader::new(&repository.arenas(), repository, inputs), chosen.found(), None);
+        let shared = graph.shared_states(inputs, chosen.found());
         let list = |(position, root): (usize, _)| {
             let links: &Vec<Link> = &graph.links[position];
             let links = links.iter().map(|link| (link, &graph.roots[link.upstream])).collect();

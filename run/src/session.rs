@@ -6,9 +6,11 @@ use std::time::Instant;
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Code;
 use tfwave_core::job::Options;
-use tfwave_loader::{Environment, Extent, Found, Graph, Inputs, Loader, Repository, Root, TerraformCommand};
+use tfwave_loader::{Environment, Found, Inputs, Loader, Repository, Root, TerraformCommand};
+use tfwave_terragrunt::{Permissions, Terragrunt};
 
 use crate::error::Error;
+use crate::links::{Extent, Graph};
 use crate::observer::Observer;
 use crate::options::Settings;
 use crate::sweep::{PlanFormat, Sweep, thread_pool};
@@ -62,15 +64,12 @@ impl<'s> Session<'s> {
         let pool =
             thread_pool(threads).map_err(|error| Error::refused(Code::CannotStartThreads, format!("{error}.")))?;
         let mut repository = Repository::open(environment, settings.config.as_deref())?;
-        if settings.allow_run_cmd && purpose != Purpose::Expand {
-            repository.allow_commands(threads);
-        }
-        if settings.offline {
-            repository.discover_offline();
-        }
-        if matches!(purpose, Purpose::Plan | Purpose::Apply) {
-            repository.allow_credentials();
-        }
+        let permissions = Permissions {
+            programs_at_once: (settings.allow_run_cmd && purpose != Purpose::Expand).then_some(threads),
+            uses_credentials: matches!(purpose, Purpose::Plan | Purpose::Apply),
+            is_offline: settings.offline,
+        };
+        repository.set_wrapper(Terragrunt::new(&repository, permissions));
         if let Some(commands) = purpose.stands_for() {
             repository.obey_cli_args(commands)?;
         }

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::outcome::{self, Action, Deferred};
 use tfwave_core::value::Value;
-use tfwave_loader::Secrets;
+use tfwave_run::Secrets;
 use tfwave_run::summary::{Finding, Redacted, Summary};
 use tfwave_run::{Delivery, RootKey, Status, Swept, apply, has_effect};
 

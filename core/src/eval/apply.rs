@@ -18,7 +18,7 @@ const UNKNOWN_STRING: Value<'static> = Value::Unknown(&Unknown::of(&Type::String
 pub(super) fn is_pure(op: Op) -> bool {
     match op {
         Op::Call { function, .. } => !functions::reads_surroundings(function),
-        Op::KeyedOutput { .. } | Op::ProviderCall { .. } => false,
+        Op::KeyedOutput { .. } | Op::ProviderCall { .. } | Op::HostCall { .. } => false,
         _ => true,
     }
 }
@@ -148,6 +148,9 @@ impl<'a> Evaluator<'_, 'a> {
             }),
             Op::ProviderCall { name, spread, .. } => {
                 self.call(spread, values, |arguments| self.scope.call_provider(lane, code.pair(name), arguments))
+            }
+            Op::HostCall { name, spread, .. } => {
+                self.call(spread, values, |arguments| self.scope.call_host(code.name(name), arguments))
             }
             Op::Try(_) | Op::Can(_) if self.scope.world(lane).is_none() => Err(no_functions()),
             // An unknown anywhere in the value might yet turn into a failure.

@@ -19,8 +19,15 @@ pub trait Host<'a> {
         Ok(Value::DYNAMIC)
     }
 
-    /// Answers an [`Op::ProviderCall`].
-    fn call(&self, function: &str, arguments: &[Value<'a>]) -> Result<Value<'a>, EvalError>;
+    /// Answers an [`Op::ProviderCall`]. No provider is at hand, so the result is unknown.
+    fn call_provider(&self) -> Result<Value<'a>, EvalError> {
+        Ok(Value::DYNAMIC)
+    }
+
+    /// Answers an [`Op::HostCall`].
+    fn call(&self, _function: &str, _arguments: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
+        Ok(Value::DYNAMIC)
+    }
 
     fn disk(&self) -> (&'a dyn Files, &'a dyn Syntax);
 }
@@ -46,6 +53,17 @@ pub fn evaluate_for<'a>(
         item.open(&outer, &scratch).0
     });
     Evaluator::new(arena, &scratch, code, &scope, &Ledger::new(1), 1).evaluate_alone(expr, &batch)
+}
+
+/// The result of an `op` of `code` that is computed from the values of its `operands` alone.
+pub fn apply<'a>(
+    host: &dyn Host<'a>,
+    arena: &Arena<'a>,
+    code: &Bytecode<'a>,
+    op: Op,
+    operands: &[Value<'a>],
+) -> Result<Value<'a>, EvalError> {
+    Evaluator::new(arena, &Bump::new(), code, &Hosted(host), &Ledger::new(1), 1).compute(op, 0, operands)
 }
 
 /// The key and value of each turn of a loop over the unmarked `collection`.
@@ -94,12 +112,11 @@ impl<'a> Scope<'a> for Hosted<'_, 'a> {
         self.0.keyed_output(call, key, name)
     }
 
-    fn call_provider(
-        &self,
-        _: usize,
-        [_, name]: [&'a str; 2],
-        arguments: &[Value<'a>],
-    ) -> Result<Value<'a>, EvalError> {
+    fn call_provider(&self, _: usize, _: [&'a str; 2], _: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
+        self.0.call_provider()
+    }
+
+    fn call_host(&self, name: &str, arguments: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
         self.0.call(name, arguments)
     }
 

@@ -62,6 +62,10 @@ pub(crate) trait Scope<'a> {
         Err(EvalError::new(Code::FunctionNotAllowed, "A provider's functions cannot be called here."))
     }
 
+    fn call_host(&self, name: &str, _arguments: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
+        Err(EvalError::new(Code::UnknownFunction, format!("No function is called `{name}`.")))
+    }
+
     /// The source address of the provider that the module requires under `local_name`, for a template's calls.
     fn provider_source(&self, _local_name: &'a str) -> Option<&'a str> {
         None

@@ -108,6 +108,12 @@ pub enum Op {
         spread: bool,
         arguments: Operands,
     },
+    /// A function of the tool whose file this is, such as Terragrunt. No module has one.
+    HostCall {
+        name: ConstId,
+        spread: bool,
+        arguments: Operands,
+    },
 
     /// The ops from here up to `owner` are its body, which it runs over a child batch.
     Body {
@@ -242,7 +248,8 @@ impl<'a> Bytecode<'a> {
             Op::Object { values: range, .. }
             | Op::Call { arguments: range, .. }
             | Op::SpreadAttempts { arguments: range, .. }
-            | Op::ProviderCall { arguments: range, .. } => return self.operands(range),
+            | Op::ProviderCall { arguments: range, .. }
+            | Op::HostCall { arguments: range, .. } => return self.operands(range),
             _ => 0,
         };
         &buffer[..len]

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use pattern::{Captures, NamePattern, Pattern, Progress};
 use serde::Deserialize;
-pub(crate) use settings::{Entry, Settings, UNKNOWN_WORKSPACE, fill, needs_workspace, to_value};
+pub use settings::Settings;
+pub(crate) use settings::{Entry, UNKNOWN_WORKSPACE, fill, needs_workspace, to_value};
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::ir::Dialect;
 use tfwave_core::limits::Limits;
@@ -18,7 +19,7 @@ use tfwave_core::mishap::Mishap;
 use tfwave_fetch::module::Mirrors;
 use toml::Spanned;
 
-use crate::disk::{place_after, read_text};
+use crate::disk::{Disk, place_after};
 
 const FILE_NAME: &str = "tfwave.toml";
 
@@ -34,7 +35,7 @@ pub struct Config {
     /// The folder of the file, if there is one.
     pub(crate) folder: Option<PathBuf>,
     /// The file, and each place where one would have been read instead.
-    pub(crate) paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
 }
 
 /// A `[[drift.ignore]]` entry.
@@ -69,19 +70,19 @@ type Mistake = (String, usize);
 
 impl Config {
     /// Reads `named`, or else the nearest file at or above `current_folder`.
-    pub(crate) fn find(current_folder: &Path, named: Option<&Path>) -> Result<Self, Box<Diagnostic>> {
+    pub(crate) fn find(disk: &Disk, current_folder: &Path, named: Option<&Path>) -> Result<Self, Box<Diagnostic>> {
         let mut paths = Vec::from_iter(named.map(|path| current_folder.join(path)));
         let nearest = || {
             let mut above =
                 current_folder.ancestors().map(|folder| folder.join(FILE_NAME)).inspect(|it| paths.push(it.clone()));
-            above.find(|path| path.symlink_metadata().is_ok())
+            above.find(|path| disk.has_entry(path))
         };
         let Some(path) = named.map(|path| current_folder.join(path)).or_else(nearest) else {
             return Ok(Self { paths, ..Self::default() });
         };
         let name = pathdiff::diff_paths(&path, current_folder).unwrap_or_default().to_string_lossy().into_owned();
-        let text = read_text(&path, &name)?;
-        let base = path.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let text = disk.read_text(&path, &name)?;
+        let base = path.parent().and_then(|folder| disk.canonical(folder).ok()).unwrap_or_default();
         Self::parse(&text, &base).map(|config| Self { folder: Some(base), paths, ..config }).map_err(|(message, at)| {
             let place = place_after(&name, &text[..text.floor_char_boundary(at)]);
             let detail = format!("In {name}: {}.", message.trim_end().trim_end_matches('.'));
@@ -96,7 +97,7 @@ impl Config {
     }
 
     /// The file that was read, if there is one.
-    pub(crate) fn file(&self) -> Option<&Path> {
+    pub fn file(&self) -> Option<&Path> {
         self.folder.as_ref().and(self.paths.last()).map(PathBuf::as_path)
     }
 

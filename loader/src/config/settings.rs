@@ -39,7 +39,7 @@ pub(crate) struct Entry {
 
 /// The entries that match one root, with placeholders filled in. Later items win.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
+pub struct Settings {
     pub engine: Option<Dialect>,
     pub vars: Vec<(String, toml::Value)>,
     pub var_files: Vec<String>,
@@ -52,7 +52,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn add(&mut self, entry: &Entry, fill: &dyn Fn(&str) -> String) {
+    pub(crate) fn add(&mut self, entry: &Entry, fill: &dyn Fn(&str) -> String) {
         self.engine = entry.engine.or(self.engine);
         self.vars.extend(fill_table(&entry.vars, fill));
         self.var_files.extend(entry.var_files.iter().map(|path| fill(path)));

@@ -10,10 +10,10 @@ use tfwave_fetch::module::Source;
 use tfwave_core::limits::Limits;
 
 use super::walk::Candidate;
-use crate::disk::{Folder, Kind};
-use crate::load::LOCK_FILE;
+use crate::disk::{Folder, Kind, LOCK_FILE};
+use crate::load::Repository;
 use crate::lower::{self, Outline};
-use crate::{Reason, Repository};
+use crate::root::Reason;
 
 pub(super) fn outline(folder: &Folder, limits: &Limits) -> Outline {
     let mut all = Outline::default();

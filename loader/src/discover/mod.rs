@@ -1,8 +1,8 @@
 //! Finding roots.
 
 mod evidence;
+mod generated;
 mod ignored;
-mod stacks;
 mod unmatched;
 mod walk;
 mod workspace_patterns;
@@ -16,14 +16,12 @@ use path_clean::PathClean;
 use rayon::prelude::*;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use unmatched::Search;
-pub(crate) use unmatched::some_of;
 use walk::Candidate;
 use workspaces::{Entries, List, Workspace};
 
 use crate::disk::Folder;
-use crate::engine::Hints;
-use crate::terragrunt::{self, Outline, Outlines};
-use crate::{Inputs, Loader, Reason, Repository, Root, WorkspaceChoice};
+use crate::load::{Inputs, Loader, Repository, WrappedRoot, WrappedRoots};
+use crate::root::{Hints, Reason, Root, WorkspaceChoice};
 
 pub struct Found {
     /// In root order.
@@ -66,9 +64,12 @@ impl Repository {
         let starts = if are_named { paths } else { &here }.iter().map(|path| self.start(path));
         let starts: Vec<_> = starts.collect::<Result<_, _>>()?;
         let mut candidates = walk::candidates(self, starts.clone());
-        stacks::generate(self, &starts, &mut candidates);
-        let outlines = Outlines::of(self, &starts, candidates.iter().map(|candidate| &*candidate.folder));
-        let reasons = self.reasons(&candidates, &outlines, are_named);
+        let mut wrapped = WrappedRoots::default();
+        if let Some(wrapper) = self.wrapper() {
+            generated::add(self, wrapper, &starts, &mut candidates);
+            wrapped = wrapper.outline(self, &starts, &candidates.iter().map(|it| &*it.folder).collect::<Vec<_>>());
+        }
+        let reasons = self.reasons(&candidates, &wrapped, are_named);
         let mut warnings = Vec::new();
         if inputs.is_some() && self.config.folder.is_some() {
             let is_taken = |(it, reason): &(&Candidate, &Option<_>)| reason.is_some() || !it.entries.is_empty();
@@ -83,7 +84,7 @@ impl Repository {
         let judged: Vec<_> = candidates.into_iter().zip(reasons).collect();
         let roots_in = |(candidate, reason): &(Candidate, Option<Reason>)| match *reason {
             Some(reason) => {
-                self.roots_of(candidate, reason, workspace, outlines.unit(&candidate.folder.path), lister.as_ref())
+                self.roots_of(candidate, reason, workspace, wrapped.roots.get(&candidate.folder.path), lister.as_ref())
             }
             None => {
                 self.keep_module(Arc::clone(&candidate.folder));
@@ -113,7 +114,7 @@ impl Repository {
         }
     }
 
-    /// Whether `path` names a folder, or one that a Terragrunt stack would generate.
+    /// Whether `path` names a folder, or one that the wrapper would generate.
     pub fn has_folder(&self, path: &Path) -> bool {
         self.start(path).is_ok()
     }
@@ -122,11 +123,9 @@ impl Repository {
         let current = &self.environment.current_folder;
         let resolve = || {
             let absolute = current.join(path).clean();
-            let is_generated = || {
-                self.terragrunt.stacks.read_above(self, &absolute);
-                self.terragrunt.stacks.would_generate(&absolute)
-            };
-            if (absolute.exists() || !is_generated()) && !fs::metadata(&absolute)?.is_dir() {
+            let is_generated = || self.wrapper().is_some_and(|wrapper| wrapper.generates(self, &absolute));
+            if (self.disk.exists(&absolute) || !is_generated()) && !fs::metadata(self.disk.locate(&absolute)?)?.is_dir()
+            {
                 return Err(io::Error::other("it is not a folder"));
             }
             // A path that comes in from outside may do so through a link, and must still match tfwave.toml.
@@ -139,20 +138,21 @@ impl Repository {
     }
 
     /// `are_named` says whether the user chose the paths that were searched.
-    fn reasons(&self, candidates: &[Candidate], outlines: &Outlines, are_named: bool) -> Vec<Option<Reason>> {
+    fn reasons(&self, candidates: &[Candidate], wrapped: &WrappedRoots, are_named: bool) -> Vec<Option<Reason>> {
         let is_configured = !self.config.roots.is_empty();
         let judged = if is_configured { vec![None; candidates.len()] } else { evidence::judge(self, candidates) };
         let reason = |(candidate, judged): (&Candidate, Option<Reason>)| {
-            let (folder, is_matched) = (&candidate.folder, !candidate.entries.is_empty());
+            let folder = &candidate.folder;
+            let is_matched = !candidate.entries.is_empty();
             if candidate.failure.is_some() {
                 Some(Reason::Unreadable)
-            } else if terragrunt::marks(folder) {
-                let unit = outlines.unit(&folder.path)?;
+            } else if let Some(wrapper) = self.wrapper().filter(|wrapper| wrapper.marks(folder)) {
+                let outline = wrapped.roots.get(&folder.path)?;
                 let is_wanted = match candidate.depth {
-                    0 => are_named || !unit.is_filtered,
-                    _ => (is_matched || !is_configured) && !unit.is_excluded && !unit.is_filtered,
+                    0 => are_named || !outline.is_filtered,
+                    _ => (is_matched || !is_configured) && !outline.is_excluded && !outline.is_filtered,
                 };
-                is_wanted.then_some(Reason::Terragrunt)
+                is_wanted.then(|| wrapper.reason())
             } else if !folder.has_terraform_files() {
                 None
             } else if is_matched {
@@ -160,27 +160,21 @@ impl Repository {
             } else if candidate.depth == 0 {
                 judged.filter(|reason| *reason != Reason::Uncalled).or(Some(Reason::Named))
             } else {
-                judged.filter(|&reason| !outlines.is_source(&folder.path, reason == Reason::Uncalled))
+                judged.filter(|&reason| !wrapped.is_source(&folder.path, reason == Reason::Uncalled))
             }
         };
         candidates.iter().zip(judged).map(reason).collect()
     }
 
-    /// The unit in `folder`, which another depends on.
-    pub(crate) fn unit_at(&self, folder: &Path, workspace: &str) -> Result<Root, Box<Diagnostic>> {
-        let candidate = walk::candidate_at(self, folder).map_err(|error| unreadable(&self.name_of(folder), &error))?;
-        let mut root = self.named_root(&candidate, Reason::Terragrunt, workspace);
-        root.error.take().map_or(Ok(root), |error| Err(error.into()))
+    /// The root that has the files of `listing`, found with no search.
+    pub fn root_in(&self, listing: Folder, reason: Reason, workspace: &str) -> Root {
+        let root = self.roots_of(&walk::unsearched(self, listing), reason, Some(workspace), None, None).pop();
+        root.expect("a folder that is named has the chosen workspace")
     }
 
     /// The root that would be in `folder`, if that had files.
-    pub(crate) fn absent_root(&self, folder: &Path, workspace: &str) -> Root {
-        self.named_root(&walk::unsearched(self, Folder::unlisted(folder.to_owned())), Reason::Named, workspace)
-    }
-
-    fn named_root(&self, candidate: &Candidate, reason: Reason, workspace: &str) -> Root {
-        let root = self.roots_of(candidate, reason, Some(workspace), None, None).pop();
-        root.expect("a folder that is named has the chosen workspace")
+    pub fn absent_root(&self, folder: &Path, workspace: &str) -> Root {
+        self.root_in(Folder::unlisted(folder.to_owned()), Reason::Named, workspace)
     }
 
     fn roots_of(
@@ -188,23 +182,24 @@ impl Repository {
         candidate: &Candidate,
         reason: Reason,
         chosen: Option<&str>,
-        unit: Option<&Outline>,
+        outline: Option<&WrappedRoot>,
         lister: Option<&Loader<'_>>,
     ) -> Vec<Root> {
-        let (folder, name) = (&candidate.folder, self.name_of(&candidate.folder.path));
+        let folder = &candidate.folder;
+        let name = self.name_of(&folder.path);
         let error = match &candidate.failure {
             Some(error) => Some(unreadable(&name, error)),
-            None => unit.and_then(|unit| unit.error.clone()),
+            None => outline.and_then(|outline| outline.error.clone()),
         };
         let root = |mut workspace: Workspace| {
             let mut env = workspace.settings.env.clone();
-            env.extend(unit.iter().flat_map(|unit| unit.env.iter().cloned()));
+            env.extend(outline.iter().flat_map(|outline| outline.env.iter().cloned()));
             workspace.settings.engine =
-                workspace.settings.engine.or(self.config.engine).or(unit.and_then(|it| it.dialect));
+                workspace.settings.engine.or(self.config.engine).or(outline.and_then(|it| it.dialect));
             Root {
                 name: name.clone(),
                 folder: folder.path.clone(),
-                has_own_workspace: unit.is_some_and(|unit| unit.has_workspace(&workspace.name)),
+                has_own_workspace: outline.is_some_and(|outline| outline.has_workspace(&workspace.name)),
                 workspace: workspace.name,
                 workspace_choice: workspace.choice,
                 after: workspace.settings.after.iter().map(|path| self.predecessor(&folder.path, path)).collect(),
@@ -214,14 +209,15 @@ impl Repository {
                 affected: Vec::new(),
                 listing: Arc::clone(folder),
                 settings: workspace.settings,
-                hints: Hints::new(&self.version_files, folder),
-                package: unit.and_then(|unit| unit.package.clone()).map(Arc::new),
-                predecessors: unit.map(|unit| unit.predecessors.clone()).unwrap_or_default(),
+                hints: Hints::new(&self.version_files, &self.disk, folder),
+                package: outline.and_then(|outline| outline.package.clone()).map(Arc::new),
+                predecessors: outline.map(|outline| outline.predecessors.clone()).unwrap_or_default(),
             }
         };
         let entries = Entries::of(self, candidate);
-        let selected = unit.and_then(|unit| unit.selected_workspace.as_deref()).filter(|_| !entries.list_workspaces());
-        let chosen = unit.and_then(|unit| unit.fixed_workspace.as_deref()).or(chosen).or(selected);
+        let selected =
+            outline.and_then(|outline| outline.selected_workspace.as_deref()).filter(|_| !entries.list_workspaces());
+        let chosen = outline.and_then(|outline| outline.fixed_workspace.as_deref()).or(chosen).or(selected);
         let list = lister.map(|loader| |unknown| loader.workspaces_of(&root(unknown)));
         entries.workspaces(chosen, list.as_ref().map(|list| list as List<'_>)).into_iter().map(root).collect()
     }

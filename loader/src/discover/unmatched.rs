@@ -9,10 +9,8 @@ use tfwave_core::diagnostic::{Code, Diagnostic};
 use super::evidence;
 use super::walk::{self, Candidate};
 use crate::config::{Entry, Pattern};
-use crate::{Repository, Root};
-
-/// A message names no more folders than this.
-const NAMES_SHOWN: usize = 12;
+use crate::load::Repository;
+use crate::root::{Root, some_of};
 
 /// One search, and the folders that it took for roots.
 pub(super) struct Search<'s> {
@@ -86,13 +84,4 @@ pub(super) fn missing_predecessors(repository: &Repository, roots: &[Root]) -> O
         Code::NoSuchRoot,
         format!("In tfwave.toml, `after` names folders that do not exist: {names}."),
     ))
-}
-
-/// `None` if there are no `names`.
-pub(crate) fn some_of(names: &[String]) -> Option<String> {
-    match names.split_at(names.len().min(NAMES_SHOWN)) {
-        ([], _) => None,
-        (shown, []) => Some(shown.join(", ")),
-        (shown, rest) => Some(format!("{}, and {} more", shown.join(", "), rest.len())),
-    }
 }

@@ -9,12 +9,11 @@ use hashbrown::HashSet;
 use rayon::Scope;
 
 use super::ignored::{Ancestors, Ignored};
-use crate::Repository;
 use crate::config::{self, Captures, Pattern, Progress};
-use crate::disk::{Entry, Folder, Kind, read_source};
-use crate::terragrunt;
+use crate::disk::{Folder, Kind};
+use crate::load::Repository;
 
-/// A folder that holds Terraform or Terragrunt files, or that cannot be listed.
+/// A folder that holds files for Terraform or its wrapper, or that cannot be listed.
 pub(super) struct Candidate {
     pub folder: Arc<Folder>,
     pub failure: Option<io::Error>,
@@ -82,26 +81,6 @@ fn search(
     found
 }
 
-/// The folder at `path` as a candidate, with no search.
-pub(super) fn candidate_at(repository: &Repository, path: &Path) -> io::Result<Candidate> {
-    match !path.is_dir() && repository.terragrunt.stacks.would_generate(path) {
-        true => Ok(generated_candidate(repository, path)),
-        false => Ok(unsearched(repository, Folder::list(path.to_owned(), &repository.config.limits)?)),
-    }
-}
-
-/// The unit that a stack would generate at `path`. If its template is not to be had, loading it will say why.
-pub(super) fn generated_candidate(repository: &Repository, path: &Path) -> Candidate {
-    let (template, limits) = (repository.terragrunt.stacks.real(path, None), &repository.config.limits);
-    let listed = Folder::list(template.clone(), limits).ok().filter(terragrunt::is_unit);
-    let entries =
-        listed.map_or_else(|| vec![Entry { name: terragrunt::FILE.into(), kind: Kind::File }], |it| it.entries);
-    unsearched(
-        repository,
-        Folder::assembled(path.to_owned(), entries, |name| read_source(&template.join(name), name, limits)),
-    )
-}
-
 pub(super) fn unsearched(repository: &Repository, folder: Folder) -> Candidate {
     let progress = Progress::at(repository.config.roots.iter().map(|(pattern, _)| pattern), &folder.path);
     let entries = progress.matches().map(|(entry, captures)| (entry, captures.clone())).collect();
@@ -122,7 +101,7 @@ impl<'w> Walk<'w> {
         if !may_be_root && !step.roots.has_wildcard() {
             return;
         }
-        let folder = match Folder::list(step.path.clone(), &self.repository.config.limits) {
+        let folder = match self.repository.list(&step.path) {
             Ok(folder) => folder,
             // A name that a pattern spells out, or a link, need not lead to a folder.
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return,
@@ -138,7 +117,7 @@ impl<'w> Walk<'w> {
             step.ignored = (step.depth == 0).then(around).flatten().unwrap_or(step.ignored).inside(&folder);
         }
         children.for_each(|entry| self.descend(scope, &step, &entry.name));
-        if may_be_root && (folder.has_terraform_files() || terragrunt::marks(&folder)) {
+        if may_be_root && self.repository.has_configuration(&folder) {
             self.record(&step, folder, None);
         }
     }
@@ -148,7 +127,8 @@ impl<'w> Walk<'w> {
         if self.is_configured() && roots.is_hopeless() {
             return;
         }
-        let (path, excludes) = (Path::join(&from.path, name), from.excludes.enter(name));
+        let path = from.path.join(name);
+        let excludes = from.excludes.enter(name);
         if excludes.matches().next().is_none() && !from.ignored.covers(&path) && !self.skipped.contains(&*path) {
             let step = Step { path, depth: from.depth + 1, roots, excludes, ignored: from.ignored.clone() };
             scope.spawn(move |scope| self.visit(scope, step));

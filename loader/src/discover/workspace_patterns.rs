@@ -3,7 +3,8 @@
 use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use crate::config::NamePattern;
-use crate::{Cohort, Loader, Repository, Root};
+use crate::load::{Cohort, Loader, Repository};
+use crate::root::Root;
 
 impl Repository {
     pub(super) fn has_workspace_patterns(&self) -> bool {

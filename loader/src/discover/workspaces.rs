@@ -4,8 +4,9 @@ use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::walk::Candidate;
 use crate::config::{Captures, Entry, NamePattern, Settings, UNKNOWN_WORKSPACE, fill};
-use crate::disk::{Folder, read_text};
-use crate::{Repository, WorkspaceChoice};
+use crate::disk::Folder;
+use crate::load::Repository;
+use crate::root::WorkspaceChoice;
 
 const DEFAULT: &str = "default";
 
@@ -131,7 +132,7 @@ impl<'e> Entries<'e> {
         let mut settings = Settings::default();
         for each in self.matches.iter().filter(|each| each.applies_in(name)) {
             let marker = each.entry.skip_if_exists.as_ref().map(|path| self.folder.path.join(each.fill(path, name)));
-            if !self.is_named && marker.as_ref().is_some_and(|marker| marker.exists()) {
+            if !self.is_named && marker.as_ref().is_some_and(|marker| self.repository.disk.exists(marker)) {
                 return None;
             }
             settings.markers.extend(marker);
@@ -145,8 +146,8 @@ impl<'e> Entries<'e> {
     /// The choice of the last `terraform workspace select`, or else `default`.
     fn selected(&self) -> Option<Workspace> {
         let file = self.repository.data_folder(self.folder).map(|data| data.join("environment"));
-        let file = file.filter(|file| self.folder.path.join(file).exists());
-        let text = file.map(|file| read_text(&self.folder.path.join(&file), &file.to_string_lossy())).transpose();
+        let file = file.filter(|file| self.repository.disk.exists(&self.folder.path.join(file)));
+        let text = file.map(|file| self.folder.read_text(&file.to_string_lossy())).transpose();
         let name = text.iter().flatten().next().map_or("", |text| text.trim_start_matches('\u{feff}').trim());
         let workspace = self.workspace(Some(if name.is_empty() { DEFAULT } else { name }))?;
         let choice = if name.is_empty() || name == DEFAULT { WorkspaceChoice::Implied } else { workspace.choice };

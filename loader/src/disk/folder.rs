@@ -1,9 +1,9 @@
 //! A folder's listing, and the Terraform files in it.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::{fs, io};
 
 use bumpalo::Bump;
 use hashbrown::HashSet;
@@ -13,11 +13,11 @@ use tfwave_core::ir::{Dialect, FileId, SourceFile};
 use tfwave_core::limits::{Limit, Limits};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::text::read_with;
+use super::Disk;
 use crate::syntax::{self, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     File,
     Folder,
     Link,
@@ -25,7 +25,7 @@ pub(crate) enum Kind {
 }
 
 #[derive(Debug)]
-pub(crate) struct Entry {
+pub struct Entry {
     pub name: OsString,
     pub kind: Kind,
 }
@@ -45,7 +45,7 @@ impl Entry {
 }
 
 /// Editors' backups (`a.tf~`, `#a.tf#`) fail on their ending.
-pub(crate) fn is_terraform_name(name: impl AsRef<[u8]>) -> bool {
+pub fn is_terraform_name(name: impl AsRef<[u8]>) -> bool {
     let name = name.as_ref();
     (without_json(name).ends_with(b".tf") || is_tofu_name(name)) && !name.starts_with(b".")
 }
@@ -59,18 +59,19 @@ fn without_json(name: &[u8]) -> &[u8] {
 }
 
 #[derive(Debug)]
-pub(crate) struct Folder {
+pub struct Folder {
     pub path: PathBuf,
     /// Sorted by name.
     pub entries: Vec<Entry>,
     /// Filled if discovery has to read the files, so that loading need not read them again.
     kept: OnceLock<Arc<Sources>>,
+    disk: Disk,
     largest_file: usize,
 }
 
 /// A folder's files, in either dialect.
 #[derive(Debug, Default)]
-pub(crate) struct Sources {
+pub struct Sources {
     names_and_texts: Vec<(String, String)>,
     fingerprint: u128,
     /// Each file that could not be read.
@@ -100,20 +101,9 @@ impl Sources {
 }
 
 impl Folder {
-    pub fn list(path: PathBuf, limits: &Limits) -> io::Result<Self> {
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(&path)? {
-            let entry = entry?;
-            let kind = match entry.file_type()? {
-                kind if kind.is_file() => Kind::File,
-                kind if kind.is_dir() => Kind::Folder,
-                kind if kind.is_symlink() => Kind::Link,
-                _ => Kind::Other,
-            };
-            entries.push(Entry { name: entry.file_name(), kind });
-        }
-        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        Ok(Self { entries, largest_file: limits[Limit::FileSize], ..Self::unlisted(path) })
+    pub fn list(disk: &Disk, path: PathBuf, limits: &Limits) -> io::Result<Self> {
+        let entries = disk.entries(&path)?;
+        Ok(Self { path, entries, kept: OnceLock::new(), disk: disk.clone(), largest_file: limits[Limit::FileSize] })
     }
 
     /// A folder that is not on disk as one. `entries` are sorted, and `read` gives the text of each.
@@ -128,7 +118,12 @@ impl Folder {
     }
 
     pub fn unlisted(path: PathBuf) -> Self {
-        Self { path, entries: Vec::new(), kept: OnceLock::new(), largest_file: 0 }
+        Self { path, entries: Vec::new(), kept: OnceLock::new(), disk: Disk::default(), largest_file: 0 }
+    }
+
+    /// The text of the file called `name` in it.
+    pub(crate) fn read_text(&self, name: &str) -> Result<String, Box<Diagnostic>> {
+        self.disk.read_text(&self.path.join(name), name)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -172,7 +167,8 @@ impl Folder {
     fn read(&self) -> Sources {
         let mut buffer = Vec::new();
         self.gather(|entry, name| {
-            read_with(&mut buffer, &self.path.join(&entry.name), name, entry.kind == Kind::File, self.largest_file)
+            let path = self.path.join(&entry.name);
+            self.disk.read_with(&mut buffer, &path, name, entry.kind == Kind::File, self.largest_file)
         })
     }
 

@@ -2,27 +2,48 @@
 
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
-use std::{fs, io};
+use std::sync::Arc;
+use std::{fmt, fs, io};
 
 use tfwave_fetch::Memo;
+
+use super::view::Places;
 
 /// Linux's own limit.
 const MAX_LINKS: u32 = 40;
 
 /// A folder under two names, neither of which passes through a link.
 #[derive(Clone, Default)]
-pub(crate) struct Location {
+pub struct Location {
     /// As Terraform would name it: from the root, unless an absolute link led here.
     pub shown: PathBuf,
     pub real: PathBuf,
 }
 
-#[derive(Default)]
-pub(crate) struct Links {
+pub struct Links {
     targets: Memo<OsString, Option<PathBuf>>,
+    /// For an earlier revision.
+    places: Option<Arc<Places>>,
+}
+
+impl fmt::Debug for Links {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Links").finish_non_exhaustive()
+    }
 }
 
 impl Links {
+    pub(super) fn in_places(places: Option<Arc<Places>>) -> Self {
+        Self { targets: Memo::default(), places }
+    }
+
+    fn target(&self, path: &Path) -> Option<PathBuf> {
+        self.targets.get(path.as_os_str(), || match &self.places {
+            Some(places) => fs::read_link(places.of(path)).ok(),
+            None => fs::read_link(path).ok(),
+        })
+    }
+
     /// The absolute `path` without links. What it names need not exist.
     pub fn real(&self, path: &Path) -> io::Result<PathBuf> {
         Ok(self.follow(Location::default(), path)?.real)
@@ -56,7 +77,7 @@ impl Links {
                 _ => {
                     at.real.push(component);
                     pass(&at.real);
-                    let Some(target) = self.targets.get(at.real.as_os_str(), || fs::read_link(&at.real).ok()) else {
+                    let Some(target) = self.target(&at.real) else {
                         at.shown.push(component);
                         continue;
                     };

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 /// Where Terraform would have put fetched modules, and so what their `path.module` starts with.
-pub(crate) const MODULES_FOLDER: &str = ".terraform/modules";
+pub const MODULES_FOLDER: &str = ".terraform/modules";
 
 /// What `terraform init` has installed.
 const MANIFEST: &str = "modules.json";

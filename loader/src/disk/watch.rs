@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[derive(Default)]
-pub(crate) struct Watch(Mutex<Watched>);
+pub struct Watch(Mutex<Watched>);
 
 /// Paths are absolute, and may pass through links.
 #[derive(Default)]
-pub(crate) struct Watched {
+pub struct Watched {
     pub files: BTreeSet<PathBuf>,
     /// Folders whose files are listed, each with how many levels down.
     pub trees: BTreeSet<(PathBuf, usize)>,
     /// Folders whose Terraform files are read.
     pub modules: BTreeSet<PathBuf>,
-    /// The Terragrunt units whose outputs are read, each with the block that does so.
-    pub units: BTreeMap<PathBuf, String>,
+    /// The wrapped roots whose outputs are read, each with the block that does so.
+    pub dependencies: BTreeMap<PathBuf, String>,
     /// Why the root may read any other file.
     pub doubt: Option<String>,
 }
@@ -38,8 +38,8 @@ impl Watch {
         self.watched().modules.insert(folder.to_owned());
     }
 
-    pub fn unit(&self, folder: &Path, block: String) {
-        self.watched().units.entry(folder.to_owned()).or_insert(block);
+    pub fn dependency(&self, folder: &Path, block: String) {
+        self.watched().dependencies.entry(folder.to_owned()).or_insert(block);
     }
 
     pub fn doubt(&self, why: String) {

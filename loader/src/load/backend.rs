@@ -15,11 +15,12 @@ use tfwave_core::value::Value;
 
 use super::constants::{Scope, Variables};
 use super::recorded_backend::RecordedBackend;
-use super::{Cohort, Dependencies, Loader, Loading, Setting, UnitLoading};
+use super::{Cohort, Dependencies, Handover, LoadOptions, LoadRequest, Loader, Loading, Repository};
 use crate::config::to_value;
 use crate::disk::private_place;
+use crate::lower;
+use crate::root::Root;
 use crate::syntax::{self, Source};
-use crate::{Reason, Repository, Root, lower};
 
 /// The settings of Terraform's backends that are not primitive, so that `--backend-config` gives them as HCL.
 const STRUCTURED: [&str; 11] = [
@@ -42,7 +43,7 @@ type Entries<'a> = Vec<(&'a str, Value<'a>)>;
 type Backend<'a> = Option<(&'a str, Value<'a>)>;
 
 /// A root's backend, found without loading the root.
-pub(crate) struct OwnBackend<'a> {
+pub struct OwnBackend<'a> {
     /// Where Terraform would run.
     pub folder: &'a Path,
     pub backend: (&'a str, Value<'a>),
@@ -57,30 +58,25 @@ impl OwnBackend<'_> {
 
 impl Loader<'_> {
     /// Reads as little of `root` as will tell, so it also works for most roots that cannot be loaded.
-    pub(crate) fn own_backend<'a>(
+    pub fn own_backend<'a>(
         &'a self,
         cohort: &Cohort<'a>,
         root: &'a Root,
         dependencies: Option<&'a dyn Dependencies>,
     ) -> Option<OwnBackend<'a>> {
-        if root.reason == Reason::Terragrunt {
-            let setting = Setting { dependencies, watch: None };
-            let (folder, kind, settings) = UnitLoading { loader: self, cohort, root, setting }.own_backend()?;
-            return Some(OwnBackend { folder, backend: (kind, settings) });
+        if let Some(wrapper) = self.repository.wrapper_of(root) {
+            let options = LoadOptions { dependencies, ..LoadOptions::default() };
+            return wrapper.own_backend(LoadRequest { loader: self, cohort, root, options });
         }
-        let (arena, dialect) = (&cohort.modules.arenas.lend(), root.dialect(&root.listing));
+        let arena = &cohort.arenas().lend();
+        let dialect = root.dialect(&root.listing);
         let mut files = root.listing.kept_sources().files_in(dialect).ok().filter(|_| root.error.is_none())?;
         // JSON can spell a word with escapes.
         files.retain(|file| {
             ["backend", "cloud", "\\u"].iter().any(|word| memmem::find(file.text.as_bytes(), word.as_bytes()).is_some())
         });
-        let evaluate = |module: &'a Module<'a>, with_variables: bool| {
-            let mut loading = Loading { loader: self, root, arena, unit: None, watch: None, diagnostics: Vec::new() };
-            let tree = ModuleTree { module, path: ".", source: "", version: "", children: Default::default() };
-            let variables = if with_variables { loading.variables(module) } else { Default::default() };
-            let backend = loading.backend(&tree, variables);
-            (!loading.diagnostics.iter().any(Diagnostic::is_error)).then_some(backend)
-        };
+        let evaluate =
+            |module, with_variables| Loading::new(self, arena, root, None).backend_alone(module, with_variables).ok();
         // Only OpenTofu lets a backend read variables and locals.
         let with_variables = || evaluate(cohort.lower(root, &root.listing).module?, true);
         let backend = match dialect {
@@ -92,19 +88,36 @@ impl Loader<'_> {
     }
 }
 
+impl<'a> LoadRequest<'_, '_, 'a> {
+    /// The backend that a `handover` gives `module`, or the first error in it. It reads variables only if told to.
+    pub fn backend(
+        &self,
+        handover: &dyn Handover<'a>,
+        module: &'a Module<'a>,
+        with_variables: bool,
+    ) -> Result<OwnBackend<'a>, Box<Diagnostic>> {
+        let arena = self.cohort.arenas().lend();
+        let backend =
+            Loading::new(self.loader, &arena, self.root, Some(handover)).backend_alone(module, with_variables)?;
+        Ok(OwnBackend { folder: handover.folder(), backend: backend.unwrap_or(("local", Value::EMPTY_OBJECT)) })
+    }
+}
+
 impl<'a> Loading<'_, '_, 'a> {
+    fn backend_alone(mut self, module: &'a Module<'a>, with_variables: bool) -> Result<Backend<'a>, Box<Diagnostic>> {
+        let tree = ModuleTree { module, path: ".", source: "", version: "", children: Default::default() };
+        let variables = if with_variables { self.variables(module) } else { Default::default() };
+        let backend = self.backend(&tree, variables);
+        self.diagnostics.into_iter().find(Diagnostic::is_error).map_or(Ok(backend), |error| Err(error.into()))
+    }
+
     pub(super) fn backend(&mut self, tree: &ModuleTree<'a>, given: Variables<'a>) -> Backend<'a> {
         let hops = Cell::new(0);
         let mut backend = self.backend_entries(tree, &self.scope(tree.module, given, &hops));
-        if let Some(unit) = self.unit {
-            if let Some(state) = &unit.remote_state
-                && backend.as_ref().is_none_or(|(kind, _)| *kind != state.backend)
-            {
-                let detail = format!("Without `generate`, remote_state needs a backend {:?} block.", state.backend);
-                self.diagnostics.push(Diagnostic::error(Code::MissingBackendBlock, detail).at(state.place.clone()));
-            }
+        if let Some(handover) = self.handover {
+            self.diagnostics.extend(handover.check_backend(backend.as_ref().map(|(kind, _)| *kind)));
             if let ("local", entries) = backend.get_or_insert(("local", Vec::new())) {
-                unit.anchor(self.arena, entries);
+                self.anchor(entries);
             }
         }
         backend.map(|(kind, mut entries)| (kind, self.arena.object_from(&mut entries)))
@@ -121,22 +134,23 @@ impl<'a> Loading<'_, '_, 'a> {
     }
 
     fn backend_entries(&mut self, tree: &ModuleTree<'a>, scope: &Scope<'_, 'a>) -> Option<(&'a str, Entries<'a>)> {
-        let (settings, flags) = (&self.root.settings, self.backend_flags());
+        let settings = &self.root.settings;
+        let flags = self.backend_flags();
         let is_completed = !(settings.backend.is_empty() && settings.backend_files.is_empty() && flags.is_empty());
         let Some((kind, body)) = &tree.module.declared.backend else {
             if is_completed {
                 let detail = "Backend settings are given, but this root has no backend block, so its state is local.";
                 self.diagnostics.push(Diagnostic::warning(Code::BackendSettingsAreNotUsed, detail));
             }
-            return if self.unit.is_some() { None } else { self.reconcile(tree, None) };
+            return if self.handover.is_some() { None } else { self.reconcile(tree, None) };
         };
         if *kind == "cloud" && !flags.is_empty() {
             let error = Diagnostic::error(Code::InvalidFlag, "--backend-config does not apply to a cloud block.");
             self.diagnostics.push(error.at(tree.place(body.span)));
         }
         let mut entries = self.block_entries(tree, scope, body);
-        entries.extend(self.unit.iter().flat_map(|unit| &unit.remote_state).flat_map(|state| &state.settings));
-        if !is_completed && self.unit.is_none() {
+        entries.extend(self.handover.iter().flat_map(|handover| handover.backend_settings()));
+        if !is_completed && self.handover.is_none() {
             return self.reconcile(tree, Some((kind, entries)));
         }
         entries.extend(self.given_entries(&flags));
@@ -144,7 +158,8 @@ impl<'a> Loading<'_, '_, 'a> {
     }
 
     fn block_entries(&mut self, tree: &ModuleTree<'a>, scope: &Scope<'_, 'a>, body: &Body<'a>) -> Entries<'a> {
-        let (code, arena) = (&tree.module.code, self.arena);
+        let code = &tree.module.code;
+        let arena = self.arena;
         let refuse = |_| Err(EvalError::new(Code::ReferenceInBackendBlock, "A backend's settings must be constants."));
         let evaluate = |expr| match tree.dialect() {
             Dialect::Terraform => eval::evaluate(arena, code, expr, false, &refuse),
@@ -173,13 +188,14 @@ impl<'a> Loading<'_, '_, 'a> {
 
     /// Each `-backend-config`, from the weakest source to the strongest.
     fn backend_flags(&mut self) -> Vec<String> {
-        let extra = self.unit.map_or(&[][..], |unit| &unit.arguments.backend_config);
+        let extra = self.handover.map_or(&[][..], |handover| &handover.flags().backend_config);
         [&self.cli_args().backend_config, extra, &self.loader.inputs.backend_config].concat()
     }
 
     /// From `tfwave.toml`, then from `flags`.
     fn given_entries(&mut self, flags: &[String]) -> Entries<'a> {
-        let (arena, settings) = (self.arena, &self.root.settings);
+        let arena = self.arena;
+        let settings = &self.root.settings;
         let mut entries: Entries<'a> = settings.backend_files.iter().flat_map(|path| self.file_entries(path)).collect();
         entries.extend(settings.backend.iter().map(|(name, value)| (arena.normalized(name), to_value(arena, value))));
         for flag in flags.iter().filter(|flag| !flag.is_empty()) {
@@ -202,7 +218,8 @@ impl<'a> Loading<'_, '_, 'a> {
             return self.assignments(Path::new(name)).into_iter().map(|(name, value, _)| (name, value)).collect();
         }
         let entries = self.read_text(Path::new(name), name).and_then(|text| {
-            let (file, bump) = (SourceFile { name, text: &text }, Bump::new());
+            let file = SourceFile { name, text: &text };
+            let bump = Bump::new();
             let body = syntax::parse_body(&bump, Source::file(FileId::new(0), &text, self.arena.limits()))
                 .map_err(|error| Diagnostic::error(error.code, error.detail).at(private_place(&file, error.span)))?;
             constant_entries(self.arena, &file, &body)
@@ -212,11 +229,27 @@ impl<'a> Loading<'_, '_, 'a> {
 
     /// What `terraform init` recorded, unless `-reconfigure` sets that aside.
     fn recorded_backend(&mut self) -> Option<RecordedBackend<'a>> {
-        let data_folder = match self.unit {
-            Some(unit) => unit.workdir.path.join(".terraform"),
-            None => self.root.folder.join(self.loader.repository.data_folder(&self.root.listing)?),
-        };
-        RecordedBackend::read(self.arena, &data_folder).filter(|_| !self.has_init_flag(|flags| flags.reconfigure))
+        let reconfigures = self.has_init_flag(|flags| flags.reconfigure);
+        *self.recorded_backend.get_or_init(|| {
+            let repository = self.loader.repository;
+            let data_folder = match self.handover {
+                Some(handover) => handover.folder().join(".terraform"),
+                None => self.root.folder.join(repository.data_folder(&self.root.listing)?),
+            };
+            RecordedBackend::read(self.arena, &repository.disk, &data_folder).filter(|_| !reconfigures)
+        })
+    }
+
+    /// Makes the paths of a wrapped root's local state absolute, since the folder that they start at need not exist.
+    fn anchor(&self, settings: &mut Entries<'a>) {
+        let Some(handover) = self.handover else { return };
+        for (name, default) in [("path", "terraform.tfstate"), ("workspace_dir", "terraform.tfstate.d")] {
+            let given =
+                settings.iter().rfind(|setting| setting.0 == name).map(|setting| setting.1).filter(|it| !it.is_null());
+            if let Some(path) = given.map_or(Some(default), Value::as_str) {
+                settings.push((name, self.arena.string(&handover.state_path(Path::new(path)).to_string_lossy())));
+            }
+        }
     }
 
     /// The settings of a root that has only its block. They must agree with what `terraform init` recorded.
@@ -254,13 +287,11 @@ impl<'a> Loading<'_, '_, 'a> {
     pub(super) fn former_backends(&mut self, tree: &ModuleTree<'a>, backend: Backend<'a>) -> Vec<(&'a str, Value<'a>)> {
         let Some((kind, settings)) = backend else { return Vec::new() };
         let local = |mut entries: Entries<'a>| {
-            if let Some(unit) = self.unit {
-                unit.anchor(self.arena, &mut entries);
-            }
+            self.anchor(&mut entries);
             ("local", self.arena.object_from(&mut entries))
         };
         let has_local_files = ["terraform.tfstate", "terraform.tfstate.d"].iter().any(|it| self.root.listing.has(it));
-        let implied = (tree.module.declared.backend.is_some() && (has_local_files || self.unit.is_some()))
+        let implied = (tree.module.declared.backend.is_some() && (has_local_files || self.handover.is_some()))
             .then(|| local(Vec::new()));
         match self.recorded_backend() {
             None => Vec::from_iter(implied),

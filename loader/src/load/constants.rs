@@ -56,7 +56,7 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
     {
         let arena = self.arena;
         let tofu = (module.declared.dialect == Dialect::Tofu).then(|| {
-            let folder = self.unit.map_or(&*self.root.folder, |unit| unit.workdir.path);
+            let folder = self.handover.map_or(&*self.root.folder, |handover| handover.folder());
             let files = self.files(Path::new(arena.str(&folder.to_string_lossy())), &[]);
             let syntax = self.loader.library.templates(Dialect::Tofu);
             Surroundings { workspace: arena.str(&self.root.workspace), files, syntax }
@@ -187,7 +187,7 @@ impl<'a> hosted::Host<'a> for Host<'_, 'a> {
         self.0.read(op)
     }
 
-    fn call(&self, _: &str, _: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
+    fn call_provider(&self) -> Result<Value<'a>, EvalError> {
         Err(self.0.not_constant())
     }
 

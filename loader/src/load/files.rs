@@ -8,14 +8,13 @@ use path_clean::PathClean;
 use tfwave_core::arena::Arena;
 use tfwave_core::host::Files;
 use tfwave_core::limits::Limit;
-use walkdir::WalkDir;
 
-use super::Loaded;
-pub(crate) use crate::disk::MODULES_FOLDER;
-use crate::disk::{Mount, Watch, check_regular};
+use super::{Loaded, Repository};
+use crate::disk::{Disk, Kind, MODULES_FOLDER, Mount, Watch, check_regular};
 
 #[derive(Clone, Copy)]
-pub(crate) struct RootFiles<'a> {
+pub struct RootFiles<'a> {
+    disk: &'a Disk,
     folder: &'a Path,
     folder_text: &'a str,
     home: Option<&'a str>,
@@ -25,12 +24,18 @@ pub(crate) struct RootFiles<'a> {
 }
 
 impl<'a> RootFiles<'a> {
-    pub fn new(arena: &Arena<'a>, folder: &'a Path, home: Option<&'a str>, mounts: &'a [(&'a str, &'a str)]) -> Self {
+    pub fn new(
+        arena: &Arena<'a>,
+        repository: &'a Repository,
+        folder: &'a Path,
+        mounts: &'a [(&'a str, &'a str)],
+    ) -> Self {
         let largest_file = arena.limits()[Limit::DataFileSize] as u64;
         Self {
             folder,
             folder_text: arena.normalized(&folder.to_string_lossy()),
-            home,
+            disk: &repository.disk,
+            home: repository.environment.home(),
             mounts,
             watch: None,
             largest_file,
@@ -93,6 +98,7 @@ impl Files for RootFiles<'_> {
 
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let path = self.resolve(path)?;
+        let path = self.disk.locate(&path)?;
         if check_regular(&path)? > self.largest_file {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
@@ -100,7 +106,7 @@ impl Files for RootFiles<'_> {
     }
 
     fn exists(&self, path: &str) -> io::Result<bool> {
-        match check_regular(&self.resolve(path)?) {
+        match check_regular(&self.disk.locate(&self.resolve(path)?)?) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
             checked => checked.map(|_| true),
         }
@@ -110,10 +116,7 @@ impl Files for RootFiles<'_> {
     fn list(&self, folder: &str, max_depth: usize) -> io::Result<Vec<String>> {
         let folder = self.resolve(folder)?;
         self.watch.into_iter().for_each(|watch| watch.tree(&folder, max_depth));
-        let entries = WalkDir::new(&folder).follow_links(true).min_depth(1).max_depth(max_depth).into_iter().flatten();
-        let files = entries.filter(|entry| entry.file_type().is_file());
-        Ok(files
-            .filter_map(|file| Some(file.path().strip_prefix(&folder).ok()?.to_string_lossy().into_owned()))
-            .collect())
+        let files = self.disk.walk(&folder, max_depth, |_| true).into_iter().filter(|(_, kind)| *kind == Kind::File);
+        Ok(files.map(|(name, _)| name.to_string_lossy().into_owned()).collect())
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tfwave_fetch::module::Source;
 use tfwave_fetch::version::Constraints;
 
-use crate::disk::read_text;
+use crate::disk::Disk;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -31,8 +31,8 @@ pub(super) struct Installed(HashMap<String, Record>);
 
 impl Installed {
     /// A manifest that is missing or damaged lists nothing, and the modules are fetched instead.
-    pub fn read(data_folder: &Path) -> Self {
-        let text = read_text(&data_folder.join("modules/modules.json"), "modules.json").unwrap_or_default();
+    pub fn read(disk: &Disk, data_folder: &Path) -> Self {
+        let text = disk.read_text(&data_folder.join("modules/modules.json"), "modules.json").unwrap_or_default();
         let records = serde_json::from_str(&text).map_or(Vec::new(), |manifest: Manifest| manifest.modules);
         Self(records.into_iter().map(|record| (record.key.clone(), record)).collect())
     }

@@ -11,19 +11,19 @@ use tfwave_fetch::module::{Fetched, Source};
 use tfwave_fetch::version::Constraints;
 use tfwave_fetch::{Fetcher, Memo};
 
-use super::Templates;
 use super::look_ahead::LookAhead;
 use super::versions::{PinnedRoots, Pins};
+use super::{Documents, Repository, Templates};
 use crate::disk::{Folder, Sources};
-use crate::terragrunt::Documents;
-use crate::{Repository, engine, lower};
+use crate::lower;
+use crate::root::engine;
 
 /// A module, unless its diagnostics hold an error. Their file names are bare.
 #[derive(Clone)]
-pub(super) struct Lowering<'a> {
+pub struct Lowering<'a> {
     pub module: Option<&'a Module<'a>>,
     pub diagnostics: Arc<[Diagnostic]>,
-    pub pins: Arc<Pins>,
+    pub(super) pins: Arc<Pins>,
 }
 
 /// The modules in one tier of arenas, by content.
@@ -64,7 +64,7 @@ pub(super) struct Library<'run> {
     pub fetcher: Arc<Fetcher>,
     pub look_ahead: LookAhead<'run>,
     pub pinned: PinnedRoots,
-    pub stack_files: Documents<'run>,
+    pub documents: Documents<'run>,
     lowerings: Lowerings<'run>,
     /// For each dialect, as are the next two.
     by_folder: [Memo<OsString, Result<Lowering<'run>, String>>; 2],
@@ -76,10 +76,10 @@ impl<'run> Library<'run> {
     pub fn new(arenas: &'run Arenas, repository: &'run Repository, fetcher: Arc<Fetcher>) -> Self {
         Self {
             repository,
-            look_ahead: LookAhead::new(Arc::clone(&fetcher), repository.config.limits),
+            look_ahead: LookAhead::new(Arc::clone(&fetcher), repository.disk.clone(), repository.config.limits),
             fetcher,
             pinned: PinnedRoots::default(),
-            stack_files: Documents::new(arenas),
+            documents: Documents::new(arenas),
             lowerings: Lowerings::new(arenas),
             by_folder: Default::default(),
             fetched: Default::default(),

@@ -18,9 +18,8 @@ use tfwave_fetch::Fetcher;
 use tfwave_fetch::module::Source;
 use tfwave_fetch::version::Constraints;
 
-use crate::Root;
-use crate::disk::Folder;
-use crate::engine;
+use crate::disk::{Disk, Folder};
+use crate::root::{Root, engine};
 use crate::syntax::{self, Kind};
 
 /// An OpenSSH server starts to drop connections when more than ten are logging in.
@@ -37,6 +36,7 @@ pub(super) struct LookAhead<'run> {
 
 struct Scout {
     fetcher: Arc<Fetcher>,
+    disk: Disk,
     limits: Limits,
     seen: Mutex<HashSet<Visit>>,
     is_over: AtomicBool,
@@ -49,8 +49,8 @@ enum Visit {
 }
 
 impl<'run> LookAhead<'run> {
-    pub fn new(fetcher: Arc<Fetcher>, limits: Limits) -> Self {
-        let scout = Scout { fetcher, limits, seen: Mutex::default(), is_over: AtomicBool::new(false) };
+    pub fn new(fetcher: Arc<Fetcher>, disk: Disk, limits: Limits) -> Self {
+        let scout = Scout { fetcher, disk, limits, seen: Mutex::default(), is_over: AtomicBool::new(false) };
         Self { roots: OnceLock::new(), threads: OnceLock::new(), scout: Arc::new(scout) }
     }
 
@@ -120,7 +120,7 @@ impl Scout {
     fn visit(self: &Arc<Self>, visit: Visit) -> Option<()> {
         match visit {
             _ if self.is_over.load(Relaxed) => {}
-            Visit::Folder(path, dialect) => self.read(&Folder::list(path, &self.limits).ok()?, dialect),
+            Visit::Folder(path, dialect) => self.read(&Folder::list(&self.disk, path, &self.limits).ok()?, dialect),
             Visit::Package(source, constraints, dialect) => {
                 let fetched = self.fetcher.of(engine::tool(dialect)).module(&source, &constraints).ok()?;
                 self.queue(Visit::Folder(fetched.package.join(fetched.subfolder), dialect));

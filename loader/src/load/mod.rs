@@ -2,31 +2,40 @@
 
 mod backend;
 mod constants;
+mod documents;
 mod files;
 mod installed;
 mod library;
 mod look_ahead;
 mod recorded_backend;
+mod repository;
 mod requirements;
 mod templates;
 mod tree;
-mod unit;
 mod variables;
 mod versions;
 mod workspace_environment;
 mod workspace_variables;
+mod wrapper;
 
+use std::any::Any;
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::cell::OnceCell;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use files::{MODULES_FOLDER, RootFiles};
-use library::{Library, Lowering, Lowerings};
+pub use backend::OwnBackend;
+pub use documents::Documents;
+pub use files::RootFiles;
+pub use library::Lowering;
+use library::{Library, Lowerings};
 use memchr::memmem;
-pub(crate) use requirements::LOCK_FILE;
+use recorded_backend::RecordedBackend;
+pub use repository::Repository;
+use requirements::LockFile;
 pub use requirements::Needed;
-pub(crate) use templates::Templates;
+pub use templates::Templates;
 use tfwave_backends::Store;
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::{Code, Diagnostic};
@@ -37,12 +46,13 @@ use tfwave_core::job::Given;
 use tfwave_core::outcome::Deferred;
 use tfwave_core::value::Value;
 use tfwave_fetch::Fetcher;
-pub use unit::Dependencies;
-use unit::{Unit, UnitLoading};
+use tfwave_fetch::module::{Fetched, Source};
+use tfwave_fetch::version::Constraints;
+pub use wrapper::{Dependencies, Generator, Handover, LoadRequest, ModuleFiles, WrappedRoot, WrappedRoots, Wrapper};
 
-use crate::disk::{Folder, Watch, read_source};
-use crate::terragrunt::{Documents, UnitFiles, UnitRun};
-use crate::{Reason, Repository, Root, TerraformFlags};
+use crate::disk::{Folder, LOCK_FILE, Watch};
+use crate::root::Root;
+use crate::terraform_flags::{TerraformFlags, VariableFlag};
 
 /// What the command line says about loading.
 #[derive(Clone, Default)]
@@ -54,12 +64,6 @@ pub struct Inputs {
     pub offline: bool,
     /// For `expand`: a module that cannot be fetched is no error, and the backend is left alone.
     pub expand: bool,
-}
-
-#[derive(Clone)]
-pub enum VariableFlag {
-    Value { name: String, text: String },
-    File(PathBuf),
 }
 
 /// Loads the roots of one run. What they share, it keeps in the run's arenas.
@@ -75,7 +79,7 @@ pub struct Loader<'run> {
 /// The root modules that are lowered into one cohort's arenas. It may be shared between threads.
 pub struct Cohort<'a> {
     modules: Lowerings<'a>,
-    documents: Documents<'a>,
+    pub documents: Documents<'a>,
 }
 
 impl<'a> Cohort<'a> {
@@ -83,7 +87,12 @@ impl<'a> Cohort<'a> {
         Self { modules: Lowerings::new(arenas), documents: Documents::new(arenas) }
     }
 
-    fn lower(&self, root: &Root, listing: &Folder) -> Lowering<'a> {
+    pub fn arenas(&self) -> &'a Arenas {
+        self.modules.arenas
+    }
+
+    /// The module of `root`, whose files are those of `listing`.
+    pub fn lower(&self, root: &Root, listing: &Folder) -> Lowering<'a> {
         self.modules.lower(root.dialect(listing), &listing.sources())
     }
 }
@@ -104,20 +113,22 @@ pub struct Loaded<'a> {
     pub provider_env: Vec<(String, String)>,
     /// Where Terraform would run, and so where the paths of other roots' states start.
     pub folder: &'a Path,
-    /// For `expand`: the parts of a Terragrunt unit that are unknown, and may declare more blocks.
+    /// For `expand`: the parts of a wrapped root that are unknown, and may declare more blocks.
     pub gaps: Vec<Deferred>,
-    /// For a Terragrunt unit, whose `folder` need not exist yet.
-    pub unit: Option<Arc<UnitRun>>,
-    lock_folder: Option<&'a Path>,
+    /// What the wrapper of a wrapped root needs while the root is run. Its `folder` need not exist yet.
+    pub wrapped: Option<Arc<dyn Any + Send + Sync>>,
+    lock_file: Option<LockFile<'a>>,
 }
 
 /// What surrounds one root's loading.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Setting<'a> {
-    /// Without them, a unit takes for unknown whatever it lacks.
+pub struct LoadOptions<'a> {
+    /// Without them, a wrapped root takes for unknown whatever it lacks.
     pub dependencies: Option<&'a dyn Dependencies>,
     /// With one, even `expand` reads the backend.
     pub watch: Option<&'a Watch>,
+    /// Takes the backend as it is written, whatever `terraform init` recorded.
+    pub ignores_init: bool,
 }
 
 /// One root being loaded.
@@ -125,18 +136,29 @@ struct Loading<'l, 'run: 'a, 'a> {
     loader: &'a Loader<'run>,
     root: &'l Root,
     arena: &'l Arena<'a>,
-    unit: Option<&'l Unit<'a>>,
+    handover: Option<&'l dyn Handover<'a>>,
     watch: Option<&'a Watch>,
+    recorded_backend: OnceCell<Option<RecordedBackend<'a>>>,
     diagnostics: Vec<Diagnostic>,
 }
 
-impl<'l, 'a> Loading<'l, '_, 'a> {
+impl<'l, 'run, 'a> Loading<'l, 'run, 'a> {
+    fn new(
+        loader: &'a Loader<'run>,
+        arena: &'l Arena<'a>,
+        root: &'l Root,
+        handover: Option<&'l dyn Handover<'a>>,
+    ) -> Self {
+        let root = handover.map_or(root, Handover::root);
+        Self { loader, root, arena, handover, watch: None, recorded_backend: OnceCell::new(), diagnostics: Vec::new() }
+    }
+
     /// The disk from `folder`, which is where Terraform would run.
     fn files(&self, folder: &'a Path, mounts: &'a [(&'a str, &'a str)]) -> &'a dyn Files {
-        let disk = RootFiles::new(self.arena, folder, self.loader.repository.environment.home(), mounts);
-        match self.unit {
-            Some(unit) => self.arena.alloc(UnitFiles { workdir: unit.workdir, disk: disk.watched(self.watch) }),
-            None => self.arena.alloc(disk.watched(self.watch)),
+        let disk = RootFiles::new(self.arena, self.loader.repository, folder, mounts).watched(self.watch);
+        match self.handover {
+            Some(handover) => handover.files(self.arena, disk),
+            None => self.arena.alloc(disk),
         }
     }
 
@@ -146,23 +168,23 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
         flags.map_err(|error| self.diagnostics.push(*error)).unwrap_or_default()
     }
 
-    /// Whether `TF_CLI_ARGS` or a unit's `extra_arguments` give `init` a flag.
+    /// Whether `TF_CLI_ARGS` or the root's wrapper gives `init` a flag.
     fn has_init_flag(&mut self, is_given: fn(&TerraformFlags) -> bool) -> bool {
-        is_given(&self.cli_args()) || self.unit.is_some_and(|unit| is_given(&unit.arguments))
+        is_given(&self.cli_args()) || self.handover.is_some_and(|handover| is_given(handover.flags()))
     }
 
     fn listing(&self) -> &'l Folder {
-        self.unit.map_or(&self.root.listing, |unit| &unit.listing)
+        self.handover.map_or(&self.root.listing, Handover::listing)
     }
 
     /// The text of the file at `path` from the root, which messages call `name`.
     fn read_text(&self, path: &Path, name: &str) -> Result<String, Box<Diagnostic>> {
-        if let Some(unit) = self.unit {
-            return unit.workdir.read_text(path, name);
+        if let Some(handover) = self.handover {
+            return handover.read_text(path, name);
         }
         let path = self.root.folder.join(path);
         self.watch.into_iter().for_each(|watch| watch.file(&path));
-        read_source(&path, name, self.arena.limits())
+        self.loader.repository.disk.read_source(&path, name, self.arena.limits())
     }
 }
 
@@ -191,6 +213,23 @@ impl<'run> Loader<'run> {
         &self.library.fetcher
     }
 
+    pub fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+
+    pub fn templates(&self, dialect: Dialect) -> &Templates<'run> {
+        self.library.templates(dialect)
+    }
+
+    /// For the documents that are better kept for a run than for a cohort.
+    pub fn documents(&self) -> &Documents<'run> {
+        &self.library.documents
+    }
+
+    pub fn fetch(&self, dialect: Dialect, wanted: &(Source, Constraints)) -> tfwave_fetch::Result<Arc<Fetched>> {
+        self.library.fetch(dialect, wanted)
+    }
+
     /// An error for each `--var` that none of `roots` declares. It looks no further than the first root that does.
     pub fn undeclared_flags(&self, roots: &[Root]) -> Vec<Diagnostic> {
         let arenas = self.repository.arenas();
@@ -198,12 +237,13 @@ impl<'run> Loader<'run> {
         let declares = |module: &Module<'_>, name: &str| module.declared.variables.find(name, |it| it.name).is_some();
         // A root that cannot be read might declare it, and has a better error of its own.
         let may_declare = |root: &Root, name: &str| {
-            if root.reason == Reason::Terragrunt {
+            if root.is_wrapped() {
                 let arenas = self.repository.arenas();
                 let loaded = self.load(&Cohort::new(&arenas), root, None);
                 return loaded.ok().is_none_or(|it| !it.gaps.is_empty() || declares(it.tree.module, name));
             }
-            let (sources, dialect) = (root.listing.kept_sources(), root.dialect(&root.listing));
+            let sources = root.listing.kept_sources();
+            let dialect = root.dialect(&root.listing);
             let mentions = |file: &SourceFile<'_>| memmem::find(file.text.as_bytes(), name.as_bytes()).is_some();
             sources.files_in(dialect).ok().is_none_or(|files| files.iter().any(mentions))
                 && cohort.modules.lower(dialect, sources).module.is_none_or(|module| declares(module, name))
@@ -220,53 +260,65 @@ impl<'run> Loader<'run> {
 
     /// Makes no rayon calls, so call it for many roots in parallel. A failure holds the warnings too.
     ///
-    /// A Terragrunt unit that is loaded without `dependencies` is not fit to plan.
+    /// A wrapped root that is loaded without `dependencies` is not fit to plan.
     pub fn load<'a>(
         &'a self,
         cohort: &Cohort<'a>,
         root: &'a Root,
         dependencies: Option<&'a dyn Dependencies>,
     ) -> Result<Loaded<'a>, Vec<Diagnostic>> {
-        self.load_in(cohort, root, Setting { dependencies, watch: None })
+        self.load_with(cohort, root, LoadOptions { dependencies, ..LoadOptions::default() })
     }
 
-    pub(crate) fn load_in<'a>(
+    pub fn load_with<'a>(
         &'a self,
         cohort: &Cohort<'a>,
         root: &'a Root,
-        setting: Setting<'a>,
+        options: LoadOptions<'a>,
     ) -> Result<Loaded<'a>, Vec<Diagnostic>> {
-        match (&root.error, root.reason) {
+        let request = LoadRequest { loader: self, cohort, root, options };
+        match (&root.error, self.repository.wrapper_of(root)) {
             (Some(error), _) => Err(vec![error.clone()]),
-            (None, Reason::Terragrunt) => UnitLoading { loader: self, cohort, root, setting }.load(),
-            (None, _) => self.load_module(cohort, root, None, setting),
+            (None, Some(wrapper)) => wrapper.load(request),
+            (None, None) => request.load_module(None),
         }
     }
+}
 
-    fn load_module<'a>(
-        &'a self,
-        cohort: &Cohort<'a>,
-        root: &'a Root,
-        unit: Option<&Unit<'a>>,
-        Setting { watch, dependencies }: Setting<'a>,
-    ) -> Result<Loaded<'a>, Vec<Diagnostic>> {
-        let lowering = cohort.lower(root, unit.map_or(&*root.listing, |unit| &unit.listing));
+impl<'a> LoadRequest<'_, '_, 'a> {
+    /// The values that a `handover` gives the variables of `module`, or the first error among them.
+    pub fn variables(
+        &self,
+        handover: &dyn Handover<'a>,
+        module: &'a Module<'a>,
+    ) -> Result<Table<'a, VariableId, Option<Given<'a>>>, Box<Diagnostic>> {
+        let arena = self.cohort.arenas().lend();
+        let mut loading = Loading::new(self.loader, &arena, self.root, Some(handover));
+        let variables = loading.variables(module);
+        loading.diagnostics.into_iter().find(Diagnostic::is_error).map_or(Ok(variables), |error| Err(error.into()))
+    }
+
+    /// Loads the root's module: the one in its folder, or the one that a wrapper hands over.
+    pub fn load_module(&self, handover: Option<&dyn Handover<'a>>) -> Result<Loaded<'a>, Vec<Diagnostic>> {
+        let Self { loader, cohort, root, options: LoadOptions { watch, dependencies, ignores_init } } = *self;
+        let lowering = cohort.lower(root, handover.map_or(&root.listing, Handover::listing));
         let diagnostics = lowering.diagnostics.to_vec();
         let Some(module) = lowering.module else { return Err(diagnostics) };
-        let arena = cohort.modules.arenas.lend();
-        let with_env = unit.map_or(root, |unit| &unit.root);
-        let mut loading = Loading { loader: self, root: with_env, arena: &arena, unit, watch, diagnostics };
-        let is_planned = dependencies.is_some() && !self.inputs.expand;
+        let arena = cohort.arenas().lend();
+        let mut loading = Loading { watch, diagnostics, ..Loading::new(loader, &arena, root, handover) };
+        if ignores_init {
+            loading.recorded_backend = OnceCell::from(None);
+        }
+        let is_planned = dependencies.is_some() && !loader.inputs.expand;
         let on_server = if is_planned { loading.workspace_variables(module) } else { None };
         let variables = loading.variables_with(module, on_server.as_ref());
         let (tree, mounts) = loading.tree(module, lowering.pins, variables);
-        let backend = if self.inputs.expand && watch.is_none() { None } else { loading.backend(tree, variables) };
+        let backend = if loader.inputs.expand && watch.is_none() { None } else { loading.backend(tree, variables) };
         let provider_env = on_server.map(|it| loading.provider_environment(tree, &it.environment)).unwrap_or_default();
         let former_backends = loading.former_backends(tree, backend);
-        let workdir = unit.map(|unit| unit.workdir);
-        let folder = workdir.map_or(&*root.folder, |workdir| workdir.path);
+        let folder = handover.map_or(&*root.folder, Handover::folder);
         let files = loading.files(folder, mounts);
-        if tree.dialect() == Dialect::Tofu && !self.inputs.expand {
+        if tree.dialect() == Dialect::Tofu && !loader.inputs.expand {
             loading.refuse_encryption();
         }
 
@@ -277,23 +329,23 @@ impl<'run> Loader<'run> {
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Err(diagnostics);
         }
-        let lock_folder = workdir.map_or(root.listing.has(LOCK_FILE).then_some(folder), |it| it.lock_folder(&arena));
-        let lock_folder = lock_folder.filter(|_| !upgrades);
-        let (syntax, warnings, gaps) = (self.library.templates(tree.dialect()), diagnostics, Vec::new());
+        let lock_folder = handover.map_or(root.listing.has(LOCK_FILE).then_some(folder), |it| it.lock_folder(&arena));
+        let lock_file =
+            lock_folder.filter(|_| !upgrades).map(|folder| LockFile { disk: &loader.repository.disk, folder });
         Ok(Loaded {
             tree,
             variables,
             backend,
             former_backends,
             files,
-            syntax,
+            syntax: loader.library.templates(tree.dialect()),
             mounts,
-            warnings,
+            warnings: diagnostics,
             provider_env,
             folder,
-            gaps,
-            lock_folder,
-            unit: None,
+            gaps: Vec::new(),
+            lock_file,
+            wrapped: None,
         })
     }
 }

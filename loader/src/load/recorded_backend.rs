@@ -5,11 +5,12 @@ use std::path::Path;
 use tfwave_core::arena::Arena;
 use tfwave_core::value::{Type, Value, json};
 
-use crate::disk::read_text;
+use crate::disk::Disk;
 
 /// The settings of Terraform's and OpenTofu's backends that are maps, which JSON does not tell from objects.
 const MAPS: [&str; 5] = ["assume_role_tags", "headers", "lock_tags", "state_tags", "tags"];
 
+#[derive(Clone, Copy)]
 pub(super) struct RecordedBackend<'a> {
     pub kind: &'a str,
     /// Every setting that the backend has, whether it came from the block or from `-backend-config`, or is null.
@@ -19,8 +20,8 @@ pub(super) struct RecordedBackend<'a> {
 }
 
 impl<'a> RecordedBackend<'a> {
-    pub fn read(arena: &Arena<'a>, data_folder: &Path) -> Option<Self> {
-        let text = read_text(&data_folder.join("terraform.tfstate"), "terraform.tfstate").ok()?;
+    pub fn read(arena: &Arena<'a>, disk: &Disk, data_folder: &Path) -> Option<Self> {
+        let text = disk.read_text(&data_folder.join("terraform.tfstate"), "terraform.tfstate").ok()?;
         let backend = json::decode_implied(arena, &text).ok()?.as_record()?.get("backend")?.as_record()?;
         Some(Self {
             kind: backend.get("type")?.as_str().filter(|kind| !kind.is_empty())?,

@@ -13,11 +13,9 @@ use tfwave_fetch::version::Constraints;
 use tfwave_fetch::{Locked, ProviderRequest, Tool};
 
 use super::Loaded;
-use crate::disk::read_text;
-use crate::engine;
+use crate::disk::{Disk, LOCK_FILE};
+use crate::root::engine;
 use crate::syntax::{self, Block, Expr, Kind, Parsed, Source, SourceError};
-
-pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 const BUILT_IN_NAMESPACE: &str = "terraform.io/builtin/";
 
@@ -43,7 +41,18 @@ impl Needed {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct LockFile<'a> {
+    pub disk: &'a Disk,
+    pub folder: &'a Path,
+}
+
 impl Loaded<'_> {
+    /// The entries of the lock file, by each provider's address.
+    pub fn locks(&self) -> Result<BTreeMap<String, Locked>, Box<Diagnostic>> {
+        Ok(self.lock_file.map(read_locks).transpose()?.unwrap_or_default())
+    }
+
     /// Sorted by source, without the built-in provider.
     ///
     /// `in_state` adds the providers of stored objects, whose blocks may be gone.
@@ -57,7 +66,7 @@ impl Loaded<'_> {
             add_requirements(tree, &mut constraints)?;
         }
         constraints.retain(|source, _| !source.starts_with(BUILT_IN_NAMESPACE));
-        let locks = self.lock_folder.map(read_locks).transpose()?.unwrap_or_default();
+        let locks = self.locks()?;
         // OpenTofu keeps to the version that Terraform chose, but builds its own packages, which have other hashes.
         let inherited = |source: &str| {
             let locked =
@@ -120,8 +129,8 @@ fn add_requirements<'a>(
     Ok(())
 }
 
-fn read_locks(root: &Path) -> Result<BTreeMap<String, Locked>, Box<Diagnostic>> {
-    let text = read_text(&root.join(LOCK_FILE), LOCK_FILE)?;
+fn read_locks(LockFile { disk, folder }: LockFile<'_>) -> Result<BTreeMap<String, Locked>, Box<Diagnostic>> {
+    let text = disk.read_text(&folder.join(LOCK_FILE), LOCK_FILE)?;
     let bump = Bump::new();
     let locks = syntax::parse_body(&bump, Source::file(FileId::new(0), &text, &Limits::default())).and_then(|body| {
         let mut locks = BTreeMap::new();

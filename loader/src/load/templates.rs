@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::lower;
 
 /// Each template, lowered once.
-pub(crate) struct Templates<'run> {
+pub struct Templates<'run> {
     arenas: &'run Arenas,
     dialect: Dialect,
     by_text: Memo<u128, Result<&'run Snippet<'run>, EvalError>>,

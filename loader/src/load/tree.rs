@@ -14,18 +14,17 @@ use tfwave_core::value::Value;
 use tfwave_fetch::module::Source;
 use tfwave_fetch::version::Constraints;
 
-use super::Loading;
 use super::constants::{Scope, Variables};
-use super::files::MODULES_FOLDER;
 use super::installed::Installed;
 use super::library::Lowering;
 use super::versions::Pins;
-use crate::disk::{Location, show};
-use crate::engine::VERSION_FILES;
+use super::{Loading, ModuleFiles};
+use crate::disk::{Location, MODULES_FOLDER, show};
+use crate::root::engine::VERSION_FILES;
 
 /// Where a module stands in the tree and on disk.
 #[derive(Default)]
-struct Site {
+struct Placement {
     /// The names of the calls that lead to it, joined with dots.
     key: String,
     depth: usize,
@@ -78,13 +77,15 @@ impl<'a> Loading<'_, '_, 'a> {
         pins: Arc<Pins>,
         given: Variables<'a>,
     ) -> (&'a ModuleTree<'a>, &'a [(&'a str, &'a str)]) {
-        let (arena, root) = (self.arena, self.root);
+        let Self { arena, root, .. } = *self;
         if let Some(watch) = self.watch {
             let files = root.folder.ancestors().flat_map(|folder| VERSION_FILES.map(|(name, _)| folder.join(name)));
             files.for_each(|file| watch.file(&file));
         }
-        let data_folder = self.loader.repository.data_folder(self.listing()).filter(|_| self.unit.is_none());
-        let installed = data_folder.map(|data| Installed::read(&root.folder.join(data))).unwrap_or_default();
+        let data_folder = self.loader.repository.data_folder(self.listing()).filter(|_| self.handover.is_none());
+        let installed = data_folder
+            .map(|data| Installed::read(&self.loader.repository.disk, &root.folder.join(data)))
+            .unwrap_or_default();
         let hops = Cell::new(0);
         let scope = self.scope(module, given, &hops);
         let mut builder = Builder {
@@ -97,7 +98,7 @@ impl<'a> Loading<'_, '_, 'a> {
             calls: 0,
             is_past_limit: false,
         };
-        let tree = builder.subtree(&scope, &Site::default(), ".");
+        let tree = builder.subtree(&scope, &Placement::default(), ".");
         builder.loading.check_pins(tree.dialect(), &builder.pins, &builder.unexplained);
         builder.mounts.sort_unstable();
         (arena.alloc(tree), arena.slice(&builder.mounts))
@@ -105,8 +106,9 @@ impl<'a> Loading<'_, '_, 'a> {
 }
 
 impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
-    fn subtree(&mut self, scope: &Scope<'_, 'a>, site: &Site, path: &'a str) -> ModuleTree<'a> {
-        let (arena, module) = (self.loading.arena, scope.module);
+    fn subtree(&mut self, scope: &Scope<'_, 'a>, placement: &Placement, path: &'a str) -> ModuleTree<'a> {
+        let arena = self.loading.arena;
+        let module = scope.module;
         let tree = ModuleTree { module, path, source: "", version: "", children: Table::default() };
         for for_each in module.declared.providers.rows.iter().filter_map(|provider| provider.for_each) {
             check_instances(scope, for_each).unwrap_or_else(|refusal| self.report(&tree, &refusal));
@@ -116,7 +118,7 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
             if self.is_past_limit {
                 break;
             }
-            children.push(self.child(scope, site, call).unwrap_or_else(|refusal| {
+            children.push(self.child(scope, placement, call).unwrap_or_else(|refusal| {
                 self.report(&tree, &refusal);
                 Err(arena.str(refusal.error.detail()))
             }));
@@ -135,17 +137,17 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
     fn child(
         &mut self,
         scope: &Scope<'_, 'a>,
-        caller: &Site,
+        caller: &Placement,
         call: &'a Call<'a>,
     ) -> Result<Result<ModuleTree<'a>, &'a str>, ModuleCallError> {
         self.count_call(caller, call)?;
-        let site = self.locate(scope, caller, call)?;
-        let path = self.loading.arena.str(&show(&site.location.shown));
+        let placement = self.locate(scope, caller, call)?;
+        let path = self.loading.arena.str(&show(&placement.location.shown));
         let unreadable = |error| {
             let detail = format!("The folder {path} of module {} cannot be read: {error}.", call.name);
             ModuleCallError::new(Code::UnreadableModuleFolder, detail, call.source)
         };
-        let lowering = self.lower(scope.module.declared.dialect, &site).map_err(unreadable)?;
+        let lowering = self.lower(scope.module.declared.dialect, &placement).map_err(unreadable)?;
         if !lowering.diagnostics.is_empty() && self.reported.insert(path) {
             let first = self.loading.diagnostics.len();
             self.loading.diagnostics.extend(lowering.diagnostics.iter().map(|diagnostic| in_folder(diagnostic, path)));
@@ -160,31 +162,25 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         let scope = scope.child(call, module, path);
         match scope.inconstant_argument() {
             Some((error, argument)) => Err(ModuleCallError::of(argument)(error)),
-            None => Ok(Ok(ModuleTree { source, version, ..self.subtree(&scope, &site, path) })),
+            None => Ok(Ok(ModuleTree { source, version, ..self.subtree(&scope, &placement, path) })),
         }
     }
 
-    /// A module in a unit's working folder may be put together from several folders and generated files.
-    fn lower(&self, dialect: Dialect, site: &Site) -> Result<Lowering<'run>, String> {
+    fn lower(&self, dialect: Dialect, placement: &Placement) -> Result<Lowering<'run>, String> {
         let library = &self.loading.loader.library;
-        let folder =
-            match self.loading.unit.map(|unit| unit.workdir).filter(|it| site.location.real.starts_with(it.top)) {
-                None => site.location.real.clone(),
-                Some(workdir) => match workdir.plain_module(&site.location.shown) {
-                    Some(folder) => folder,
-                    None => {
-                        let listing = workdir.listing(&site.location.shown).map_err(|error| error.to_string())?;
-                        return Ok(library.assembled(dialect, &listing));
-                    }
-                },
-            };
+        let files = self.loading.handover.map(|handover| handover.module_files(&placement.location));
+        let folder = match files.transpose().map_err(|error| error.to_string())? {
+            None => placement.location.real.clone(),
+            Some(ModuleFiles::Folder(folder)) => folder,
+            Some(ModuleFiles::Assembled(listing)) => return Ok(library.assembled(dialect, &listing)),
+        };
         if let Some(watch) = self.loading.watch {
             watch.module(&folder);
         }
         library.module(dialect, &folder)
     }
 
-    fn count_call(&mut self, caller: &Site, call: &Call<'_>) -> Result<(), ModuleCallError> {
+    fn count_call(&mut self, caller: &Placement, call: &Call<'_>) -> Result<(), ModuleCallError> {
         self.calls += 1;
         let limits = self.loading.arena.limits();
         let checked = limits
@@ -194,7 +190,12 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         checked.map_err(ModuleCallError::of(call.source))
     }
 
-    fn locate(&mut self, scope: &Scope<'_, 'a>, caller: &Site, call: &Call<'a>) -> Result<Site, ModuleCallError> {
+    fn locate(
+        &mut self,
+        scope: &Scope<'_, 'a>,
+        caller: &Placement,
+        call: &Call<'a>,
+    ) -> Result<Placement, ModuleCallError> {
         let invalid =
             |detail: &dyn ToString| ModuleCallError::new(Code::InvalidModuleSource, detail.to_string(), call.source);
         let text = scope.text(call.source).map_err(ModuleCallError::of(call.source))?;
@@ -210,19 +211,16 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
             None => (self.local(caller, text).map_err(|error| invalid(&error))?, caller.package.clone()),
             Some(source) => self.remote(scope.module.declared.dialect, &key, (source, constraints), call)?,
         };
-        Ok(Site { key, depth: caller.depth + 1, location, package })
+        Ok(Placement { key, depth: caller.depth + 1, location, package })
     }
 
-    fn local(&self, caller: &Site, text: &str) -> Result<Location, String> {
+    fn local(&self, caller: &Placement, text: &str) -> Result<Location, String> {
         let relative = PathBuf::from(text.replace('\\', "/")).clean();
         if caller.package.as_ref().is_some_and(|top| !caller.location.shown.join(&relative).clean().starts_with(top)) {
             return Err(format!("The path {text} leads out of the package that the calling module was fetched in."));
         }
-        if let Some(unit) = self.loading.unit.filter(|_| caller.package.is_none()) {
-            let shown = unit.workdir.relative(&caller.location.shown.join(&relative)).ok_or_else(|| {
-                format!("The path {text} leads out of what Terragrunt copies, which is the unit's source up to its //.")
-            })?;
-            return Ok(Location { real: unit.workdir.path.join(&shown).clean(), shown });
+        if let Some(handover) = self.loading.handover.filter(|_| caller.package.is_none()) {
+            return handover.locate_module(&caller.location.shown.join(&relative), text);
         }
         let found = if caller.depth == 0 {
             self.follow_from_root(&relative)
@@ -252,7 +250,9 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         let installed = (self.installed.folder(key, &wanted.0, &wanted.1))
             .filter(|_| library.fetcher.accepts_earlier_copy(&wanted.0))
             .and_then(|path| self.follow_from_root(path).ok());
-        if let Some(location) = installed.filter(|location| location.real.is_dir()) {
+        if let Some(location) =
+            installed.filter(|location| self.loading.loader.repository.disk.is_folder(&location.real))
+        {
             return Ok((location, None));
         }
         let fetched = library

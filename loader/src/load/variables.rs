@@ -10,10 +10,11 @@ use tfwave_core::job::{Given, Locate};
 use tfwave_core::value::{Cause, Outside, Type, Value};
 
 use super::workspace_variables::{WorkspaceVariables, withheld};
-use super::{Loading, VariableFlag};
+use super::{Handover, Loading};
 use crate::config::{UNKNOWN_WORKSPACE, needs_workspace, to_value};
 use crate::disk::{Kind, place_after, private_place};
-use crate::{lower, terragrunt};
+use crate::lower;
+use crate::terraform_flags::VariableFlag;
 
 /// More would bury the plan when many roots share one file.
 const MAX_UNDECLARED_NAMES: usize = 5;
@@ -25,7 +26,7 @@ enum Offer<'o, 'a> {
     Toml(&'o toml::Value),
     /// It depends on the workspace, which is not known.
     Unknown,
-    /// One of Terragrunt's `inputs`.
+    /// From the root's wrapper.
     Input(Value<'a>),
     Assigned(Value<'a>, Assignment<'a>),
     Workspace(&'o WorkspaceVariable),
@@ -69,7 +70,8 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
         module: &'a Module<'a>,
         server: Option<&WorkspaceVariables>,
     ) -> Table<'a, VariableId, Option<Given<'a>>> {
-        let (root, declared) = (self.root, module.declared.variables);
+        let root = self.root;
+        let declared = module.declared.variables;
         let cli_args = self.cli_args();
         let mut offers = Offers { declared, latest: vec![None; declared.len()] };
         let (priority, ordinary): (Vec<_>, Vec<_>) =
@@ -100,7 +102,7 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
         for (name, value) in &root.settings.vars {
             offers.add(name, if needs_workspace(value) { Offer::Unknown } else { Offer::Toml(value) });
         }
-        let extra = self.unit.map_or(&[][..], |unit| &unit.arguments.variables);
+        let extra = self.handover.map_or(&[][..], |handover| &handover.flags().variables);
         for flags in [&cli_args.variables, extra, &self.loader.inputs.variables] {
             self.offer_flags(&mut offers, flags);
         }
@@ -112,7 +114,7 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
         Table::new(arena.collect(given))
     }
 
-    /// Terragrunt passes its inputs in the environment too.
+    /// A wrapper passes its inputs in the environment too.
     fn offer_environment<'o>(&self, offers: &mut Offers<'o, 'a>)
     where
         'l: 'o,
@@ -128,8 +130,10 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
     }
 
     fn inputs(&self, declared: Table<'a, VariableId, Variable<'a>>) -> impl Iterator<Item = (&'a str, Value<'a>)> {
-        let units = self.unit.into_iter();
-        units.flat_map(move |unit| declared.rows.iter().filter_map(|it| Some((it.name, unit.inputs.get(it.name)?))))
+        let given = move |handover: &'l dyn Handover<'a>| {
+            declared.rows.iter().filter_map(|it| Some((it.name, handover.input(it.name)?)))
+        };
+        self.handover.into_iter().flat_map(given)
     }
 
     fn offer_automatic_files(&mut self, offers: &mut Offers<'_, 'a>) {
@@ -137,7 +141,7 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
         for name in ["terraform.tfvars", "terraform.tfvars.json"].into_iter().filter(|name| listing.has(name)) {
             self.offer_file(offers, Path::new(name));
         }
-        // Terragrunt puts the null inputs in a file, whose name comes before those of other automatic files.
+        // A wrapper puts the null inputs in a file, whose name comes before those of other automatic files.
         for (name, null) in self.inputs(offers.declared).filter(|(_, input)| input.is_null()) {
             offers.add(name, Offer::Input(null));
         }
@@ -212,7 +216,7 @@ impl<'l, 'a> Loading<'l, '_, 'a> {
                 self.arena.from_outside(self.arena.unknown(&Type::Any), lacking)
             }
             Offer::Toml(value) => to_value(self.arena, value),
-            Offer::Input(value) => terragrunt::as_variable(self.arena, value, is_primitive),
+            Offer::Input(value) => self.handover?.received(self.arena, value, is_primitive),
         };
         Some(Given { value, place: None })
     }

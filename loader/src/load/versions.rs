@@ -9,7 +9,8 @@ use tfwave_core::ir::{Dialect, ModuleTree, Op, SourceFile};
 use tfwave_fetch::version::{Constraints, Version};
 
 use super::{Loaded, Loader, Loading};
-use crate::{Root, lower};
+use crate::lower;
+use crate::root::Root;
 
 /// What one module requires.
 #[derive(Default)]

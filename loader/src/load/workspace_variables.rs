@@ -6,7 +6,7 @@ use tfwave_core::ir::{Module, ModuleTree};
 use tfwave_core::value::Value;
 
 use super::Loading;
-use crate::{PlanningFlags, TerraformCommand, TerraformFlags, VariableFlag};
+use crate::terraform_flags::{PlanningFlags, TerraformCommand, TerraformFlags, VariableFlag};
 
 /// What the server would give a run.
 pub(super) struct WorkspaceVariables {

@@ -6,7 +6,6 @@ use tfwave_core::ir::{Op, OpId, Span};
 use tfwave_core::value::Value;
 
 use super::lowerer::{Lowerer, Names};
-use super::terragrunt::REDEFINED;
 use crate::syntax::{Call, Expr, Kind, SourceError};
 
 impl<'s> Lowerer<'_, 's> {
@@ -52,8 +51,10 @@ impl<'s> Lowerer<'_, 's> {
             _ => {}
         }
         let arguments = self.code.operands(operands.iter().copied());
-        if self.scope.names == Names::Terragrunt && (REDEFINED.contains(&name) || functions::find(name).is_none()) {
-            return Ok(Op::ProviderCall { name: self.code.pair(["", name]), spread, arguments });
+        if let Names::Hosted { redefined } = self.scope.names
+            && (redefined.contains(&name) || functions::find(name).is_none())
+        {
+            return Ok(Op::HostCall { name: self.code.name(name), spread, arguments });
         }
         if let Some((provider, function)) = name.strip_prefix("provider::").and_then(|rest| rest.split_once("::")) {
             if self.scope.names == Names::Inputs {

@@ -20,8 +20,10 @@ pub enum Names {
     Module,
     /// The variables given to a template.
     Inputs,
-    /// Whatever Terragrunt has, which also adds functions of its own.
-    Terragrunt,
+    /// Whatever the host of a document has. It also answers its own functions, and those that it has `redefined`.
+    Hosted {
+        redefined: &'static [&'static str],
+    },
     /// Nothing. No function can be called either, and JSON strings are plain text.
     Forbidden,
 }
@@ -51,8 +53,11 @@ impl Scope<'_> {
         check: None,
     };
     pub const TEMPLATE: Self = Self { names: Names::Inputs, ..Self::MODULE };
-    pub const TERRAGRUNT: Self = Self { names: Names::Terragrunt, ..Self::MODULE };
     pub const CONSTANT: Self = Self { names: Names::Forbidden, ..Self::MODULE };
+
+    pub fn hosted(redefined: &'static [&'static str]) -> Self {
+        Self { names: Names::Hosted { redefined }, ..Self::MODULE }
+    }
 
     pub fn repeated(self, repeat: Repeat) -> Self {
         Self { has_count: matches!(repeat, Repeat::Count(_)), has_each: matches!(repeat, Repeat::ForEach(_)), ..self }

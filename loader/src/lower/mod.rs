@@ -5,6 +5,7 @@ mod action;
 mod body;
 mod call;
 mod constant;
+mod document;
 mod expression;
 mod function;
 mod gather;
@@ -19,7 +20,6 @@ mod reference;
 mod report;
 mod resource;
 mod settings;
-mod terragrunt;
 #[cfg(test)]
 mod tests;
 mod tofu;
@@ -37,11 +37,12 @@ use tfwave_core::limits::Limits;
 use tfwave_core::value::Value;
 
 use crate::syntax::{self, Body, Kind, Parsed, Source, SourceError, json};
+pub(crate) use document::document;
+pub use document::{Document, Grammar, Section};
 use gather::Gathered;
 use lowerer::{Lowerer, Scope};
 use report::{Report, diagnose};
 pub(crate) use settings::required_versions;
-pub(crate) use terragrunt::{Document, Section, document};
 
 /// A thread keeps its syntax arena between files, unless a huge one made it grow past this.
 const LARGEST_KEPT_ARENA: usize = 8 << 20;

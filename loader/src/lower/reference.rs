@@ -83,7 +83,7 @@ impl<'s> Lowerer<'_, 's> {
         let resolved = match self.scope.names {
             Names::Module => self.resolve(&mut cursor),
             Names::Inputs => Ok(Op::Variable(self.inputs.id(self.code.text(root.text)))),
-            Names::Terragrunt => {
+            Names::Hosted { .. } => {
                 let path: Vec<_> = [root.text].into_iter().chain(steps.iter().map_while(Step::attribute)).collect();
                 cursor.taken = path.len() - 1;
                 Ok(Op::Variable(self.inputs.id(self.code.text(&path.join(".")))))

@@ -84,9 +84,9 @@ impl Repository {
     }
 }
 
-/// A Terragrunt unit says for itself what it needs.
+/// A wrapped root says for itself what it needs.
 fn is_plain(root: &Root) -> bool {
-    !matches!(root.reason, Reason::Terragrunt | Reason::Unreadable)
+    !matches!(root.reason, Reason::Wrapped { .. } | Reason::Unreadable)
 }
 
 /// Says what the root still lacks, and adds what its own files call for.

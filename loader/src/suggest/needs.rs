@@ -8,7 +8,7 @@ use tfwave_core::id::Id;
 use tfwave_core::ir::{Body, Dialect, FileId};
 use tfwave_core::limits::Limits;
 
-use crate::disk::read_text;
+use crate::disk::Disk;
 use crate::syntax::{self, Source};
 use crate::{Repository, Root, lower};
 
@@ -120,7 +120,7 @@ pub(super) fn is_automatic(name: &str) -> bool {
 
 /// What a file of variables or of backend settings sets. Nothing if it cannot be read.
 pub(super) fn names_in(path: &Path) -> BTreeSet<String> {
-    let text = read_text(path, "").unwrap_or_default();
+    let text = Disk::default().read_text(path, "").unwrap_or_default();
     if let Ok(serde_json::Value::Object(members)) = serde_json::from_str(text.trim_start_matches('\u{feff}')) {
         return members.into_iter().map(|(name, _)| name).collect();
     }

@@ -16,7 +16,6 @@ use super::workflow::Workflow;
 use super::{Doubts, Subject};
 use crate::Repository;
 use crate::config::{Pattern, Progress};
-use crate::disk::read_text;
 
 const FILES: [(&str, Basis); 4] = [
     ("atlantis.yaml", Basis::Atlantis),
@@ -36,7 +35,9 @@ pub(super) struct Project<'d> {
 
 pub(super) fn add(repository: &Repository, top: &Path, subjects: &mut [Subject<'_>], doubts: &mut Doubts) {
     for (file, basis) in FILES.into_iter().filter(|(file, _)| top.join(file).exists()) {
-        let Some(document) = read_text(&top.join(file), file).ok().and_then(|text| decode(repository, &text)) else {
+        let Some(document) =
+            repository.disk.read_text(&top.join(file), file).ok().and_then(|text| decode(repository, &text))
+        else {
             doubts.general(format!("{file} cannot be read as YAML."));
             continue;
         };

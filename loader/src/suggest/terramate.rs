@@ -10,7 +10,6 @@ use tfwave_core::limits::Limits;
 
 use super::setting::{self, Basis, Setting};
 use super::{Doubts, Subject};
-use crate::disk::read_text;
 use crate::syntax::{self, Kind, Source};
 
 /// The `stack` block of a root.
@@ -40,7 +39,7 @@ impl<'s> Stack<'s> {
     fn of(position: usize, subject: &'s Subject<'_>, doubts: &mut Doubts) -> Option<Self> {
         let mut files = subject.root.listing.entries.iter().filter(|it| it.ends_with(".tm.hcl") || it.ends_with(".tm"));
         files.find_map(|entry| {
-            let text = read_text(&subject.root.folder.join(&entry.name), "").unwrap_or_default();
+            let text = subject.root.listing.read_text(&entry.name.to_string_lossy()).unwrap_or_default();
             let bump = Bump::new();
             let body = syntax::parse_body(&bump, Source::file(FileId::new(0), &text, &Limits::default()));
             let body = body.inspect_err(|_| doubts.about(subject, "A file of Terramate's cannot be read.")).ok()?;

@@ -44,8 +44,6 @@ terraform {
 #- leftovers/main.tf~
 #- leftovers/.#main.tf
 #- .hidden/main.tf
-#- live/terragrunt.hcl
-#- live/unit/terragrunt.hcl
 #- loop -> .
 "#,
     );
@@ -53,7 +51,6 @@ terraform {
         app default backend
         app-2 default backend
         app/nested default uncalled guessed
-        live/unit default terragrunt
         stateful default state_file guessed
         x/_modules/locked default lock_file guessed
     "#]]

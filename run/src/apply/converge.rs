@@ -5,13 +5,14 @@ use std::io;
 
 use tfwave_core::address::Address;
 use tfwave_core::diagnostic::{Code, Diagnostic};
-use tfwave_loader::{Extent, Root};
+use tfwave_loader::Root;
 
 use super::applied::{Applied, ApplyStatus};
 use super::round::Round;
 use crate::clock;
 use crate::error::Error;
 use crate::key::RootKey;
+use crate::links::Extent;
 use crate::saved::SavedPlan;
 use crate::session::Session;
 use crate::status::Status;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use tfwave_loader::Secrets;
+use tfwave_terragrunt::Secrets;
 
 use super::applied::Applied;
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tfwave_core::ir::Dialect;
-use tfwave_loader::{Reason, Root};
+use tfwave_loader::Root;
 
 /// Linux keeps it in memory, so it has room when the only disk is full.
 const MEMORY_FOLDER: &str = "/dev/shm";
@@ -84,7 +84,7 @@ impl<'r> Rescue<'r> {
 
     fn commands(&self, path: &Path) -> Vec<String> {
         let tool = match self.dialect {
-            _ if self.root.reason == Reason::Terragrunt => "terragrunt run --",
+            _ if self.root.is_wrapped() => "terragrunt run --",
             Dialect::Terraform => "terraform",
             Dialect::Tofu => "tofu",
         };

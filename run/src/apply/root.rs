@@ -13,8 +13,9 @@ use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::ir::{Dialect, ModuleTree};
 use tfwave_core::job::{Goal, Job, Options, Workspace};
-use tfwave_loader::{Cohort, Loaded, Reason, Root, UnitRun};
+use tfwave_loader::{Cohort, Loaded, Root};
 use tfwave_providers::Pool;
+use tfwave_terragrunt::UnitRun;
 
 use super::applied::{Applied, ApplyStatus};
 use super::interrupt::Interrupt;
@@ -109,7 +110,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         if root.learn_engine(loaded.tree, basis.providers.keys().map(String::as_str)) {
             return self.attempt(root, plan, status, teller, unit);
         }
-        let unit = loaded.unit.clone().map(|run| unit.get_or_init(|| run));
+        let unit = UnitRun::of(&loaded).map(|run| unit.get_or_init(|| run));
         let teller =
             &Teller { secrets: unit.map(|unit| Arc::clone(&unit.secrets)).unwrap_or_default(), ..teller.clone() };
         let with_env = unit.map_or(root, |unit| &unit.root);
@@ -119,7 +120,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         // In a destroy, what a root reads outlives it.
         let may_be_outdated = options.goal != Goal::Destroy && !self.former_outputs.is_empty();
         let checked = self.check(&arena, basis, &loaded);
-        if may_be_outdated && root.reason == Reason::Terragrunt && !plan.flags.cascade {
+        if may_be_outdated && root.is_wrapped() && !plan.flags.cascade {
             let stored = UnitOutputs { command: "plan", running: None, ..*dependencies };
             if let Some(outdated) = self.outdated_unit(root, basis, &loaded, checked.is_ok(), stored)? {
                 return Ok(outdated);

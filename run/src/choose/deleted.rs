@@ -1,12 +1,11 @@
 //! Deleted roots whose objects are left with nothing to manage them.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 use tfwave_backends::{StateAddress, Store};
 use tfwave_core::diagnostic::{Code, Diagnostic};
-use tfwave_loader::{DeletedRoot, Inputs, Loader, Repository, Root};
+use tfwave_loader::{Inputs, Repository, Root};
 
+use crate::links::{DeletedRoot, are_owned};
 use crate::sweep::managed_objects;
 use crate::wording::Count;
 
@@ -20,10 +19,10 @@ pub fn abandoned(
     found: &[Root],
     deleted: &[DeletedRoot],
 ) -> Vec<Root> {
-    let store = Arc::clone(Loader::new(&repository.arenas(), repository, inputs.clone()).store());
+    let store = Store::new(repository.fetcher(inputs.offline));
     let findings = deleted.par_iter().filter_map(|it| Some((&it.root, examine(repository, &store, it)?)));
     let (roots, (states, details)): (Vec<&Root>, (Vec<StateAddress>, Vec<String>)) = findings.unzip();
-    let are_owned = repository.are_owned(inputs, workspace, found, &states);
+    let are_owned = are_owned(repository, inputs, workspace, found, &states);
     let abandoned = roots.into_iter().zip(details).zip(are_owned).filter(|(_, is_owned)| !is_owned);
     abandoned.map(|((root, detail), _)| root.clone().failing(Diagnostic::error(Code::RootWasDeleted, detail))).collect()
 }

@@ -8,10 +8,11 @@ use std::time::Instant;
 
 use hashbrown::HashSet;
 use tfwave_core::diagnostic::{Code, Diagnostic};
-use tfwave_loader::{Changes, DeletedRoot, Extent, Inputs, Root};
+use tfwave_loader::{Inputs, Root};
 
 use crate::error::Error;
 use crate::key::RootKey;
+use crate::links::{Changes, DeletedRoot, Extent};
 use crate::options::Selection;
 use crate::session::Session;
 use crate::shard::Shard;
@@ -81,7 +82,7 @@ impl<'s> Session<'s> {
         let vanished = baseline.iter().flat_map(|it| it.states()).filter(|(key, ..)| !found.contains(&*key.0));
         let of_baseline = vanished.filter_map(|(RootKey(name, workspace), state, shard)| {
             let deleted =
-                self.repository.deleted_root(&chosen.searched, name, workspace, Some(state.backend.clone()))?;
+                DeletedRoot::named(self.repository, &chosen.searched, name, workspace, Some(state.backend.clone()))?;
             Some((RootKey::of(&deleted.root), (deleted, shard % chosen.shard.count)))
         });
         let mut deleted: BTreeMap<_, _> = of_baseline.collect();

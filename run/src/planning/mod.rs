@@ -9,10 +9,11 @@ use std::path::Path;
 
 use tfwave_core::diagnostic::Code;
 use tfwave_core::job::Goal;
-use tfwave_loader::{Extent, PlanningFlags, Root};
+use tfwave_loader::{PlanningFlags, Root};
 
 use crate::choose::Chosen;
 use crate::error::Error;
+use crate::links::Extent;
 use crate::options::{DriftOptions, PlanOptions, Selection};
 use crate::saved::open_baseline;
 use crate::session::{Purpose, Session};

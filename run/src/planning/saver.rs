@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use rayon::prelude::*;
-use tfwave_loader::{Extent, VariableFlag};
+use tfwave_loader::VariableFlag;
 
 use super::request::Request;
 use super::upstreams::upstreams;
@@ -12,6 +12,7 @@ use crate::choose::Chosen;
 use crate::digest::{Digesting, digest};
 use crate::error::Error;
 use crate::key::RootKey;
+use crate::links::Extent;
 use crate::options::SaveOptions;
 use crate::saved::{Flags, Manifest, Merged, Part, SavedPlan, Saving};
 use crate::session::Session;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use tfwave_loader::{Cycle, Graph, Link};
+use tfwave_loader::Cycle;
 
 use crate::key::RootKey;
+use crate::links::{Graph, Link};
 
 /// The roots that each root links to. Roots that link to one another in a cycle go in the order of their names.
 pub fn upstreams(graph: &Graph<'_>) -> BTreeMap<RootKey, Vec<RootKey>> {

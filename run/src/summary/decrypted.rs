@@ -1,6 +1,6 @@
 //! Takes what a Terragrunt unit has decrypted out of its summary, whether or not its module calls that sensitive.
 
-use tfwave_loader::Secrets;
+use tfwave_terragrunt::Secrets;
 
 use super::Summary;
 

@@ -1,8 +1,8 @@
 //! What a summary tells of its root's state.
 
 use serde::{Deserialize, Serialize};
-use tfwave_loader::KeptBackend;
 
+use crate::links::KeptBackend;
 use crate::sweep::{OwnState, managed_objects};
 
 /// Where tfwave looked for a root's state.

@@ -18,9 +18,10 @@ use tfwave_core::cascade::Exports;
 use tfwave_core::diagnostic::{Code, Diagnostic, EvalError};
 use tfwave_core::outcome::Action;
 use tfwave_core::value::Value;
-use tfwave_loader::{Cycle, Graph, LinkKind, Root};
+use tfwave_loader::{Cycle, Root};
 
 use super::{FinishedRoot, Reporter};
+use crate::links::{Graph, LinkKind};
 
 /// A root's lines wait for their turn in memory up to this size, and past it in a file.
 const HELD_BYTES: usize = 4 << 20;

@@ -9,7 +9,8 @@ use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::job::Job;
 use tfwave_core::outcome::{Outcome, Plan, Verdict};
 use tfwave_fetch::side_by_side;
-use tfwave_loader::{Cohort, Reason, Root, UnitRun};
+use tfwave_loader::{Cohort, Root};
+use tfwave_terragrunt::UnitRun;
 
 use super::footprint::Footprint;
 use super::plugins::RunPlugins;
@@ -79,7 +80,7 @@ impl Sweep<'_> {
             let secrets = unit.map(|unit| &*unit.secrets).filter(|secrets| !secrets.is_empty());
             let job = ready.job.as_ref();
             let basis = job.filter(|_| self.is_for_apply).map(|job| {
-                let is_input = |name: &str| root.reason == Reason::Terragrunt && !self.is_flagged(name);
+                let is_input = |name: &str| root.is_wrapped() && !self.is_flagged(name);
                 let Handle { files, providers, .. } = &handles[at];
                 Basis::new(&arenas.lend(), job, ready.backend, files, plugins.provided(providers), is_input)
             });

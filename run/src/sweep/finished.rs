@@ -6,7 +6,8 @@ use std::time::Duration;
 use tfwave_core::arena::Arenas;
 use tfwave_core::job::{Job, Options};
 use tfwave_core::outcome::Outcome;
-use tfwave_loader::{Root, Secrets};
+use tfwave_loader::Root;
+use tfwave_terragrunt::Secrets;
 
 use super::footprint::Footprint;
 use super::own_state::OwnState;

@@ -25,11 +25,12 @@ use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::engine::Engine;
 use tfwave_core::job::{Goal, Options};
 use tfwave_core::value::Value;
-use tfwave_loader::{Loader, Root, SharedStates, VariableFlag};
+use tfwave_loader::{Loader, Root, VariableFlag};
 use tfwave_providers::Limits;
 
 use crate::basis::Basis;
 use crate::key::RootKey;
+use crate::links::SharedStates;
 use crate::observer::{Observer, Progress};
 use crate::timings::Timings;
 pub use cascade::Cascade;

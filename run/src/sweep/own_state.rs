@@ -6,9 +6,10 @@ use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
-use tfwave_loader::{KeptBackend, Loaded, Repository};
+use tfwave_loader::{Loaded, Repository};
 
 use super::LOCAL_BACKEND;
+use crate::links::{KeptBackend, show_state};
 use crate::wording::Count;
 
 /// What was found where a root's backend keeps its state.
@@ -32,7 +33,7 @@ impl<'a> StateReader<'_, 'a> {
         let (kind, settings) = loaded.backend.unwrap_or(LOCAL_BACKEND);
         let stored = self.states.read(self.arena, kind, settings, self.workspace).map_err(Diagnostic::from)?;
         let address = self.states.address(kind, settings, self.workspace);
-        let location = self.repository.show_state(&address);
+        let location = show_state(self.repository, &address);
         if stored.is_none_or(|state| managed_objects(state) == 0) {
             loaded.former_backends.iter().try_for_each(|&former| self.check_moved(former, &location))?;
         }
@@ -49,7 +50,7 @@ impl<'a> StateReader<'_, 'a> {
             },
             Err(error) => format!("cannot be read. {}", Diagnostic::from(error).detail),
         };
-        let former = self.repository.show_state(&self.states.address(kind, settings, self.workspace));
+        let former = show_state(self.repository, &self.states.address(kind, settings, self.workspace));
         let detail = format!(
             "There are no objects at {location}, but the state that this root had before, at {former}, {finding} Move \
              it with `terraform init -migrate-state`. If it no longer belongs to this root, take the local state file \

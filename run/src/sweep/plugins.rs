@@ -12,6 +12,7 @@ use tfwave_loader::{Loaded, Needed, Root};
 use tfwave_providers::{
     CachedPlugins, Clock, Cohort, Counters, Limits, Locate, MadeFiles, Pool, RootSettings, SchemaCache,
 };
+use tfwave_terragrunt::UnitRun;
 
 use crate::basis::{Basis, Provided, Release};
 use crate::error::internal_error;
@@ -122,7 +123,7 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
             log.note(finder.find(source, Install::IfMissing).map_err(unavailable)?);
         }
         basis.check_providers(&self.provided(&log).releases)?;
-        if let Some(unit) = &loaded.unit {
+        if let Some(unit) = UnitRun::of(loaded) {
             unit.stage.fill().map_err(|detail| Diagnostic::error(Code::WorkingFolderCannotBePrepared, detail))?;
         }
         let locate = Arc::new(move |source: &str| Ok(finder.find(source, Install::IfMissing)?.executable));
@@ -189,8 +190,10 @@ fn needs(loaded: &Loaded<'_>, state: State<'_>) -> Result<Vec<Needed>, Box<Diagn
 }
 
 fn settings(root: &Root, loaded: &Loaded<'_>, locate: Locate) -> RootSettings {
-    let (folder, root) = (loaded.folder.to_owned(), loaded.unit.as_ref().map_or(root, |unit| &unit.root));
-    let stage = loaded.unit.as_ref().map(|unit| Arc::clone(&unit.stage));
+    let folder = loaded.folder.to_owned();
+    let unit = UnitRun::of(loaded);
+    let root = unit.as_ref().map_or(root, |unit| &unit.root);
+    let stage = unit.as_ref().map(|unit| Arc::clone(&unit.stage));
     let unwritten = stage.clone();
     let install = loaded.installer(folder.clone());
     let prepare = Box::new(move |bytes: &[u8]| {

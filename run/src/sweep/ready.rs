@@ -9,8 +9,9 @@ use tfwave_core::host::Cascade;
 use tfwave_core::job::{Goal, Job, Workspace};
 use tfwave_core::outcome::{Deferred, Outcome, Verdict};
 use tfwave_core::value::Value;
-use tfwave_loader::{Cohort, Root, UnitRun, WorkspaceChoice};
+use tfwave_loader::{Cohort, Root, WorkspaceChoice};
 use tfwave_providers::Clock;
+use tfwave_terragrunt::UnitRun;
 
 use super::footprint::digest_configuration;
 use super::own_state::{OwnState, StateReader, ask_for_workspace};
@@ -81,7 +82,7 @@ impl Sweep<'_> {
             Ok(loaded) => return refused(&loaded.warnings),
             Err(diagnostics) => return refused(&diagnostics),
         };
-        let env = loaded.unit.clone().map_or(&root.env, |unit| &handle.unit.get_or_init(|| unit).root.env);
+        let env = UnitRun::of(&loaded).map_or(&root.env, |unit| &handle.unit.get_or_init(|| unit).root.env);
         let started = Stopwatch::start();
         let states = self.store.root(loaded.folder, env).in_dialect(loaded.tree.dialect());
         let states = arena.alloc(states.within(self.root_time));

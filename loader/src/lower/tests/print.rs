@@ -61,6 +61,7 @@ fn op(code: &Bytecode<'_>, first: OpId, id: OpId) -> String {
         Op::ProviderCall { name, spread, arguments } => {
             format!("({} {}{})", code.pair(name).join("::"), all(arguments), dots(spread))
         }
+        Op::HostCall { name, spread, arguments } => format!("({} {}{})", code.name(name), all(arguments), dots(spread)),
         Op::Try(attempts) => format!("(try {})", all(attempts)),
         Op::SpreadAttempts { is_can, arguments } => {
             format!("({} {}...)", if is_can { "can" } else { "try" }, all(arguments))

@@ -1,0 +1,40 @@
+//! Why a change to the repository has a root chosen.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// One reason why a change reaches a root. It displays as a short phrase.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Affected {
+    pub route: Route,
+    /// The changed file from the current folder, the upstream root, or what is in doubt.
+    pub cause: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    Own,
+    Module,
+    File,
+    Config,
+    Beside,
+    Link,
+    Doubt,
+}
+
+impl fmt::Display for Affected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = match self.route {
+            Route::Own => "has",
+            Route::Module => "loads",
+            Route::File => "reads",
+            Route::Config => "is set up by",
+            Route::Beside => "has a provider that may open",
+            Route::Link => "depends on",
+            Route::Doubt => "is in doubt, since",
+        };
+        write!(f, "{verb} {}", self.cause)
+    }
+}
