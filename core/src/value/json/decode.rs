@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::reader::{Reader, Token};
+use super::reader::{Piece, Reader, Token};
 use crate::arena::Arena;
 use crate::diagnostic::EvalError;
 use crate::limits::Limit;
@@ -10,24 +10,22 @@ use crate::value::{ObjectType, Type, Value};
 
 type Few<T> = SmallVec<[T; 8]>;
 
+/// How many of the latest types a [`Decoder`] looks for before it reads one.
+const TYPES_REMEMBERED: usize = 16;
+
 /// Reads a value of type `ty`. Attributes that the text leaves out are null.
 pub fn decode<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
-    let mut reader = typed_reader(arena, text);
-    let value = typed(arena, &mut reader, ty)?;
-    reader.end().map(|()| value)
+    Decoder::new(arena).whole(text, ty)
 }
 
 /// As [`decode`], for a value stored under an older schema: attributes that its type has lost are skipped.
 pub fn decode_stored<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
-    let mut reader = typed_reader(arena, text);
-    reader.skips_extra_attributes = true;
-    let value = typed(arena, &mut reader, ty)?;
-    reader.end().map(|()| value)
+    Decoder { skips_extra_attributes: true, ..Decoder::new(arena) }.whole(text, ty)
 }
 
 /// Reads any JSON, with arrays as tuples and objects as objects.
 pub fn decode_implied<'a>(arena: &Arena<'a>, text: &str) -> Result<Value<'a>, EvalError> {
-    let mut reader = Reader::new(text, arena.limits());
+    let mut reader = Reader::new(text, arena.limits()[Limit::Nesting]);
     let value = implied(arena, &mut reader)?;
     // Terraform stops reading at a stray closing bracket.
     if matches!(reader.peek(), Some(b']' | b'}')) { Ok(value) } else { reader.end().map(|()| value) }
@@ -40,8 +38,8 @@ pub fn decode_type<'a>(arena: &Arena<'a>, text: &str) -> Result<&'a Type<'a>, Ev
 }
 
 /// A type takes two levels of JSON for each of its own, and lies inside the object that holds its value.
-fn typed_reader<'a: 't, 't>(arena: &Arena<'a>, text: &'t str) -> Reader<'t> {
-    let mut reader = Reader::new(text, arena.limits());
+fn typed_reader<'t>(arena: &Arena<'_>, text: &'t str) -> Reader<'t> {
+    let mut reader = Reader::new(text, arena.limits()[Limit::Nesting]);
     reader.levels_for_one = 3;
     reader
 }
@@ -62,7 +60,12 @@ fn entries<'a, 't, T>(
     mut read: impl FnMut(&mut Reader<'t>) -> Result<T, EvalError>,
 ) -> Result<Few<(&'a str, T)>, EvalError> {
     let mut entries = Few::new();
-    reader.entries(|reader, key| read(reader).map(|item| entries.push((arena.normalized(key), item))))?;
+    reader.entries(|reader, key| {
+        // A map mostly has the keys of the one before it, which then need no copy.
+        let known = arena.last_shape.get().get(entries.len()).copied().filter(|&known| known == key);
+        let key = known.unwrap_or_else(|| arena.normalized(key));
+        read(reader).map(|item| entries.push((key, item)))
+    })?;
     entries.sort_by_key(|entry| entry.0);
     Ok(entries)
 }
@@ -96,77 +99,131 @@ fn implied<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, 
     })
 }
 
-fn typed<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
-    match (reader.token()?, ty) {
-        (Token::Null, _) => Ok(Value::Null(ty)),
-        (Token::Bool(flag), Type::Bool | Type::String) => arena.convert(Value::Bool(flag), ty),
-        (Token::Number(text), Type::Number) => number(arena, reader, text),
-        (Token::Number(text), Type::String) => Ok(arena.string(text)),
-        (Token::String(text), Type::Bool | Type::Number | Type::String) => arena.convert(arena.string(&text), ty),
-        (Token::Array, Type::List(element) | Type::Set(element)) => {
-            let items = items(reader, |reader| typed(arena, reader, element))?;
-            match ty {
-                _ if element.holds_any() => arena.convert(arena.tuple(arena.slice(&items)), ty),
-                Type::Set(_) => Ok(arena.set(element, &items)),
-                _ => Ok(arena.list(element, arena.slice(&items))),
-            }
-        }
-        (Token::Array, Type::Tuple(types)) => {
-            let wrong_length = |reader: &Reader<'_>| reader.error("a tuple has the wrong length");
-            let mut rest = types.iter();
-            let items = items(reader, |reader| {
-                let ty = rest.next().ok_or_else(|| wrong_length(reader))?;
-                typed(arena, reader, ty)
-            })?;
-            if items.len() == types.len() { Ok(arena.tuple(arena.slice(&items))) } else { Err(wrong_length(reader)) }
-        }
-        (Token::Object, Type::Map(element)) => {
-            let (keys, values) =
-                arena.sorted_entries(&mut entries(arena, reader, |reader| typed(arena, reader, element))?);
-            if element.holds_any() {
-                arena.convert(arena.object(keys, values), ty)
-            } else {
-                Ok(arena.map(element, keys, values))
-            }
-        }
-        (Token::Object, Type::Object(object)) => attributes(arena, reader, object),
-        (Token::Object, Type::Any) => self_described(arena, reader),
-        _ => Err(reader
-            .error(&format!("{} is expected", if ty.is_any() { "a value with its type" } else { ty.kind_name() }))),
+/// Reads values by their types. The values of one text share the types, and the neighbours, that they repeat.
+pub struct Decoder<'d, 't, 'a> {
+    arena: &'d Arena<'a>,
+    skips_extra_attributes: bool,
+    /// Of the values that state their own types: the latest types, newest first, and the latest value.
+    types: Few<(Piece<'t>, &'a Type<'a>)>,
+    last_described: Option<(Piece<'t>, Value<'a>)>,
+}
+
+impl<'d, 't, 'a> Decoder<'d, 't, 'a> {
+    pub fn new(arena: &'d Arena<'a>) -> Self {
+        Self { arena, skips_extra_attributes: false, types: Few::new(), last_described: None }
     }
-}
 
-fn attributes<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>, ty: &ObjectType<'a>) -> Result<Value<'a>, EvalError> {
-    let values = arena.collect(ty.types.iter().map(|ty| Value::Null(ty)));
-    let mut next = 0;
-    reader.entries(|reader, key| {
-        // Terraform writes the attributes in order.
-        let found = if ty.keys.get(next) == Some(&key) { Ok(next) } else { ty.keys.binary_search(&key) };
-        let index = match found {
-            Ok(index) => index,
-            Err(_) if reader.skips_extra_attributes => return reader.skip_value(),
-            Err(_) => return Err(reader.error("an object has an attribute that its type lacks")),
-        };
-        values[index] = typed(arena, reader, ty.types[index])?;
-        next = index + 1;
-        Ok(())
-    })?;
-    Ok(arena.object(ty.keys, values))
-}
+    /// Reads the next value as [`decode`] would read its text. After an error, `reader` has not moved.
+    pub fn next(&mut self, reader: &mut Reader<'t>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
+        reader.apart(typed_reader(self.arena, ""), |reader| self.typed(reader, ty))
+    }
 
-fn self_described<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, EvalError> {
-    let (mut at_value, mut ty) = (None, None);
-    let wrong_keys = |reader: &Reader<'_>| reader.error(r#"exactly the keys "value" and "type" are expected"#);
-    reader.entries(|reader, key| match key {
-        "value" => {
-            at_value = Some(*reader);
-            reader.skip_value()
+    fn whole(mut self, text: &'t str, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
+        let mut reader = typed_reader(self.arena, text);
+        let value = self.typed(&mut reader, ty)?;
+        reader.end().map(|()| value)
+    }
+
+    fn typed(&mut self, reader: &mut Reader<'t>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
+        let arena = self.arena;
+        match (reader.token()?, ty) {
+            (Token::Null, _) => Ok(Value::Null(ty)),
+            (Token::Bool(flag), Type::Bool | Type::String) => arena.convert(Value::Bool(flag), ty),
+            (Token::Number(text), Type::Number) => number(arena, reader, text),
+            (Token::Number(text), Type::String) => Ok(arena.string(text)),
+            (Token::String(text), Type::String) => Ok(arena.string(&text)),
+            (Token::String(text), Type::Bool | Type::Number) => arena.convert(arena.string(&text), ty),
+            (Token::Array, Type::List(element) | Type::Set(element)) => {
+                let items = items(reader, |reader| self.typed(reader, element))?;
+                match ty {
+                    _ if element.holds_any() => arena.convert(arena.tuple(arena.slice(&items)), ty),
+                    Type::Set(_) => Ok(arena.set(element, &items)),
+                    _ => Ok(arena.list(element, arena.slice(&items))),
+                }
+            }
+            (Token::Array, Type::Tuple(types)) => {
+                let wrong_length = |reader: &Reader<'_>| reader.error("a tuple has the wrong length");
+                let mut rest = types.iter();
+                let items = items(reader, |reader| {
+                    let ty = rest.next().ok_or_else(|| wrong_length(reader))?;
+                    self.typed(reader, ty)
+                })?;
+                if items.len() == types.len() {
+                    Ok(arena.tuple(arena.slice(&items)))
+                } else {
+                    Err(wrong_length(reader))
+                }
+            }
+            (Token::Object, Type::Map(element)) => {
+                let (keys, values) =
+                    arena.sorted_entries(&mut entries(arena, reader, |reader| self.typed(reader, element))?);
+                if element.holds_any() {
+                    arena.convert(arena.object(keys, values), ty)
+                } else {
+                    Ok(arena.map(element, keys, values))
+                }
+            }
+            (Token::Object, Type::Object(object)) => self.attributes(reader, object),
+            (Token::Object, Type::Any) => self.self_described(reader),
+            _ => Err(reader
+                .error(&format!("{} is expected", if ty.is_any() { "a value with its type" } else { ty.kind_name() }))),
         }
-        "type" => read_type(arena, reader).map(|read| ty = Some(read)),
-        _ => Err(wrong_keys(reader)),
-    })?;
-    let (mut at_value, ty) = at_value.zip(ty).ok_or_else(|| wrong_keys(reader))?;
-    typed(arena, &mut at_value, arena.without_optional(ty))
+    }
+
+    fn attributes(&mut self, reader: &mut Reader<'t>, ty: &ObjectType<'a>) -> Result<Value<'a>, EvalError> {
+        let values = self.arena.collect(ty.types.iter().map(|ty| Value::Null(ty)));
+        let mut next = 0;
+        reader.entries(|reader, key| {
+            // Terraform writes the attributes in order.
+            let found = if ty.keys.get(next) == Some(&key) { Ok(next) } else { ty.keys.binary_search(&key) };
+            let index = match found {
+                Ok(index) => index,
+                Err(_) if self.skips_extra_attributes => return reader.skip_value().map(drop),
+                Err(_) => return Err(reader.error("an object has an attribute that its type lacks")),
+            };
+            values[index] = self.typed(reader, ty.types[index])?;
+            next = index + 1;
+            Ok(())
+        })?;
+        Ok(self.arena.object(ty.keys, values))
+    }
+
+    /// Reads the inside of `{"value": ..., "type": ...}`. A resource's `output` mostly repeats its `input`.
+    fn self_described(&mut self, reader: &mut Reader<'t>) -> Result<Value<'a>, EvalError> {
+        if let Some((_, value)) = self.last_described.filter(|&(piece, _)| reader.eat_repeat(piece)) {
+            return Ok(value);
+        }
+        let (value, piece) = reader.with_piece(|reader| self.value_and_type(reader))?;
+        self.last_described = Some((piece, value));
+        Ok(value)
+    }
+
+    fn value_and_type(&mut self, reader: &mut Reader<'t>) -> Result<Value<'a>, EvalError> {
+        let mut at_value = None;
+        let mut ty = None;
+        let wrong_keys = |reader: &Reader<'_>| reader.error(r#"exactly the keys "value" and "type" are expected"#);
+        reader.entries(|reader, key| match key {
+            "value" => {
+                at_value = Some(*reader);
+                reader.skip_value().map(drop)
+            }
+            "type" => self.stated_type(reader).map(|stated| ty = Some(stated)),
+            _ => Err(wrong_keys(reader)),
+        })?;
+        let (mut at_value, ty) = at_value.zip(ty).ok_or_else(|| wrong_keys(reader))?;
+        self.typed(&mut at_value, ty)
+    }
+
+    fn stated_type(&mut self, reader: &mut Reader<'t>) -> Result<&'a Type<'a>, EvalError> {
+        if let Some(&(_, ty)) = self.types.iter().find(|&&(piece, _)| reader.eat_repeat(piece)) {
+            return Ok(ty);
+        }
+        let (ty, piece) = reader.with_piece(|reader| read_type(self.arena, reader))?;
+        let ty = self.arena.without_optional(ty);
+        self.types.truncate(TYPES_REMEMBERED - 1);
+        self.types.insert(0, (piece, ty));
+        Ok(ty)
+    }
 }
 
 fn read_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<&'a Type<'a>, EvalError> {

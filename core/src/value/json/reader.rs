@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
+use super::repeated;
 use crate::diagnostic::{Code, EvalError};
-use crate::limits::{Limit, Limits};
+use crate::limits::Limit;
 use crate::mishap::Mishap;
 
 /// A scalar, or the opening of an array or object.
-pub(super) enum Token<'t> {
+pub enum Token<'t> {
     Null,
     Bool(bool),
     Number(&'t str),
@@ -16,46 +19,65 @@ pub(super) enum Token<'t> {
     Object,
 }
 
+/// The text of one whole value, and how deeply it lay.
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'t> {
+pub struct Piece<'t> {
+    pub text: &'t str,
+    depth: usize,
+}
+
+/// A place in a JSON text. After an error, it is where the error lies.
+#[derive(Clone, Copy)]
+pub struct Reader<'t> {
     text: &'t str,
     offset: usize,
     depth: usize,
+    nesting_limit: usize,
     /// How many levels of the text make one level of nesting.
-    pub levels_for_one: usize,
-    limits: &'t Limits,
-    pub skips_extra_attributes: bool,
+    pub(super) levels_for_one: usize,
 }
 
 impl<'t> Reader<'t> {
-    pub fn new(text: &'t str, limits: &'t Limits) -> Self {
-        Self { text, offset: 0, depth: 0, levels_for_one: 1, limits, skips_extra_attributes: false }
+    pub fn new(text: &'t str, nesting_limit: usize) -> Self {
+        Self { text, offset: 0, depth: 0, nesting_limit, levels_for_one: 1 }
+    }
+
+    pub fn offset(&self) -> usize {
+        self.offset
     }
 
     /// Never quotes the text, which may be secret.
     #[cold]
-    pub fn error(&self, diagnostic: &str) -> EvalError {
+    pub fn error(&self, reason: &str) -> EvalError {
         let line = memchr::memchr_iter(b'\n', &self.text.as_bytes()[..self.offset]).count() + 1;
-        let detail = format!("At byte {}, on line {line} of the JSON, {diagnostic}.", self.offset);
+        let detail = format!("At byte {}, on line {line} of the JSON, {reason}.", self.offset);
         EvalError::new(Code::InvalidJson, Mishap::explain(detail, self.text, self.offset))
     }
 
     /// The next byte that is not white space.
+    #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
-        self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
-        self.rest().first().copied()
+        loop {
+            match *self.text.as_bytes().get(self.offset)? {
+                byte @ b'!'.. => return Some(byte),
+                b'\n' => self.offset += 1 + indentation(&self.rest()[1..]),
+                b' ' | b'\t' | b'\r' => self.offset += 1,
+                control => return Some(control),
+            }
+        }
     }
 
     pub fn end(&mut self) -> Result<(), EvalError> {
         self.peek().map_or(Ok(()), |_| Err(self.error("there is more text after the value")))
     }
 
+    #[inline]
     pub fn token(&mut self) -> Result<Token<'t>, EvalError> {
         match self.peek() {
             Some(b'"') => self.string().map(Token::String),
             Some(b'-' | b'0'..=b'9') => self.number().map(Token::Number),
-            _ if self.eat("{") => Ok(Token::Object),
-            _ if self.eat("[") => Ok(Token::Array),
+            Some(b'{') if self.eat("{") => Ok(Token::Object),
+            Some(b'[') if self.eat("[") => Ok(Token::Array),
             _ if self.eat("null") => Ok(Token::Null),
             _ if self.eat("true") => Ok(Token::Bool(true)),
             _ if self.eat("false") => Ok(Token::Bool(false)),
@@ -63,43 +85,104 @@ impl<'t> Reader<'t> {
         }
     }
 
+    /// Passes over a `null`, if one is next.
+    #[inline]
+    pub fn eat_null(&mut self) -> bool {
+        self.peek() == Some(b'n') && self.eat("null")
+    }
+
     /// After [`Token::Array`], calls `item` to read each item.
+    #[inline]
     pub fn items(&mut self, item: impl FnMut(&mut Self) -> Result<(), EvalError>) -> Result<(), EvalError> {
-        self.separated("]", item)
+        self.separated(b']', item)
     }
 
     /// After [`Token::Object`], calls `entry` to read the value of each key.
+    #[inline]
     pub fn entries(
         &mut self,
         mut entry: impl FnMut(&mut Self, &str) -> Result<(), EvalError>,
     ) -> Result<(), EvalError> {
-        self.separated("}", |reader| match reader.token()? {
-            Token::String(key) if reader.punctuation(":") => entry(reader, &key),
-            _ => Err(reader.error("a quoted key and a colon are expected")),
+        self.separated(b'}', |reader| {
+            let key = reader.key()?;
+            entry(reader, &key)
         })
     }
 
-    pub fn skip_value(&mut self) -> Result<(), EvalError> {
-        match self.token()? {
-            Token::Array => self.items(Self::skip_value),
-            Token::Object => self.entries(|reader, _| reader.skip_value()),
-            _ => Ok(()),
+    /// What `read` makes of the next value, and that value's text.
+    #[inline]
+    pub fn with_piece<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, EvalError>,
+    ) -> Result<(T, Piece<'t>), EvalError> {
+        self.peek();
+        let start = self.offset;
+        read(self).map(|found| (found, Piece { text: &self.text[start..self.offset], depth: self.depth }))
+    }
+
+    /// Passes over the next value if it is `piece` once more. Comparing bytes is far quicker than reading them.
+    #[inline]
+    pub fn eat_repeat(&mut self, piece: Piece<'_>) -> bool {
+        // A number could go on past the end of the piece.
+        let is_closed = !piece.text.as_bytes().last().is_some_and(u8::is_ascii_digit);
+        self.peek().is_some() && self.depth == piece.depth && is_closed && self.eat(piece.text)
+    }
+
+    /// Checks the syntax of the next value, however deep it is, and passes over it.
+    pub fn skip_value(&mut self) -> Result<Piece<'t>, EvalError> {
+        self.with_piece(Self::skip).map(|((), piece)| piece)
+    }
+
+    /// Lets `read` take the next value as if it were a text of its own, with other limits on its depth.
+    pub(super) fn apart<T>(
+        &mut self,
+        like: Self,
+        read: impl FnOnce(&mut Self) -> Result<T, EvalError>,
+    ) -> Result<T, EvalError> {
+        let mut inner = Self { text: self.text, offset: self.offset, ..like };
+        read(&mut inner).inspect(|_| self.offset = inner.offset)
+    }
+
+    fn skip(&mut self) -> Result<(), EvalError> {
+        let mut unclosed = SmallVec::<[u8; 32]>::new();
+        loop {
+            let opened = match self.peek() {
+                Some(b'"') => self.skip_string().map(|()| None)?,
+                _ => match self.token()? {
+                    Token::Array if !self.punctuation(b']') => Some(b']'),
+                    Token::Object if !self.punctuation(b'}') => Some(b'}'),
+                    _ => None,
+                },
+            };
+            if let Some(close) = opened {
+                unclosed.push(close);
+            } else {
+                while unclosed.last().is_some_and(|&close| self.punctuation(close)) {
+                    unclosed.pop();
+                }
+                let Some(&close) = unclosed.last() else { return Ok(()) };
+                self.comma(close)?;
+            }
+            if unclosed.last() == Some(&b'}') {
+                self.key()?;
+            }
         }
     }
 
+    #[inline]
     fn separated(
         &mut self,
-        close: &str,
+        close: u8,
         mut read: impl FnMut(&mut Self) -> Result<(), EvalError>,
     ) -> Result<(), EvalError> {
         self.depth += 1;
-        if self.depth > self.limits[Limit::Nesting] * self.levels_for_one {
-            return Err(self.limits.passed(Limit::Nesting));
+        if self.depth > self.nesting_limit * self.levels_for_one {
+            return Err(Limit::Nesting.passed(self.nesting_limit));
         }
         let mut is_first = true;
         while !self.punctuation(close) {
-            if !std::mem::take(&mut is_first) && !self.punctuation(",") {
-                return Err(self.error(&format!("a comma or {close} is expected")));
+            if !std::mem::take(&mut is_first) {
+                self.comma(close)?;
             }
             read(self)?;
         }
@@ -107,31 +190,82 @@ impl<'t> Reader<'t> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn comma(&mut self, close: u8) -> Result<(), EvalError> {
+        if self.punctuation(b',') { Ok(()) } else { Err(self.no_comma(close)) }
+    }
+
+    #[cold]
+    fn no_comma(&self, close: u8) -> EvalError {
+        self.error(&format!("a comma or {} is expected", char::from(close)))
+    }
+
+    /// A key and its colon.
+    #[inline(always)]
+    fn key(&mut self) -> Result<Cow<'t, str>, EvalError> {
+        if self.peek() == Some(b'"') {
+            let key = self.string()?;
+            if self.punctuation(b':') {
+                return Ok(key);
+            }
+        } else {
+            self.token()?;
+        }
+        Err(self.error("a quoted key and a colon are expected"))
+    }
+
     fn number(&mut self) -> Result<&'t str, EvalError> {
-        let digits = |reader: &mut Self| !reader.take_while(|byte| byte.is_ascii_digit()).is_empty();
         let start = self.offset;
         self.eat("-");
-        let mut is_valid = self.eat("0") || digits(self);
+        let mut is_valid = self.eat("0") || self.digits();
         if self.eat(".") {
-            is_valid &= digits(self);
+            is_valid &= self.digits();
         }
         if self.eat("e") || self.eat("E") {
             let _signed = self.eat("+") || self.eat("-");
-            is_valid &= digits(self);
+            is_valid &= self.digits();
         }
         if is_valid { Ok(&self.text[start..self.offset]) } else { Err(self.error("a digit is expected")) }
     }
 
+    #[inline(always)]
     fn string(&mut self) -> Result<Cow<'t, str>, EvalError> {
-        let is_plain = |byte| byte >= b' ' && byte != b'"' && byte != b'\\';
         self.offset += 1;
-        let mut text = Cow::Borrowed(self.take_while(is_plain));
+        let start = self.plain_text();
+        if self.eat("\"") { Ok(Cow::Borrowed(start)) } else { self.rest_of_string(start).map(Cow::Owned) }
+    }
+
+    #[inline(never)]
+    fn rest_of_string(&mut self, start: &str) -> Result<String, EvalError> {
+        let mut text = start.to_owned();
         while !self.eat("\"") {
-            let escaped = self.escape().ok_or_else(|| self.error("a string is cut short or wrongly escaped"))?;
-            text.to_mut().push(escaped);
-            text.to_mut().push_str(self.take_while(is_plain));
+            text.push(self.escaped()?);
+            text.push_str(self.plain_text());
         }
         Ok(text)
+    }
+
+    #[inline]
+    fn skip_string(&mut self) -> Result<(), EvalError> {
+        self.offset += 1;
+        loop {
+            self.offset += plain_length(self.rest());
+            if self.eat("\"") {
+                return Ok(());
+            }
+            self.escaped()?;
+        }
+    }
+
+    #[inline(always)]
+    fn plain_text(&mut self) -> &'t str {
+        let start = self.offset;
+        self.offset += plain_length(self.rest());
+        &self.text[start..self.offset]
+    }
+
+    fn escaped(&mut self) -> Result<char, EvalError> {
+        self.escape().ok_or_else(|| self.error("a string is cut short or wrongly escaped"))
     }
 
     fn escape(&mut self) -> Option<char> {
@@ -162,24 +296,88 @@ impl<'t> Reader<'t> {
         &self.text.as_bytes()[self.offset..]
     }
 
-    /// `accept` must treat all the bytes outside ASCII alike.
+    /// Whether there were any.
     #[inline]
-    fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'t str {
-        let start = self.offset;
-        self.offset += self.rest().iter().take_while(|&&byte| accept(byte)).count();
-        &self.text[start..self.offset]
+    fn digits(&mut self) -> bool {
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.offset += count;
+        count > 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn eat(&mut self, expected: &str) -> bool {
         let is_next = self.rest().starts_with(expected.as_bytes());
         self.offset += if is_next { expected.len() } else { 0 };
         is_next
     }
 
-    #[inline]
-    fn punctuation(&mut self, expected: &str) -> bool {
-        self.peek();
-        self.eat(expected)
+    #[inline(always)]
+    fn punctuation(&mut self, expected: u8) -> bool {
+        let is_next = self.peek() == Some(expected);
+        self.offset += usize::from(is_next);
+        is_next
+    }
+}
+
+/// Counts the spaces that start `bytes`, a word at a time, as half of a state file is indentation.
+/// It may leave some uncounted at the end of the text.
+#[inline(always)]
+fn indentation(bytes: &[u8]) -> usize {
+    let mut count = 0;
+    for word in bytes.as_chunks::<8>().0 {
+        let others = u64::from_le_bytes(*word) ^ repeated(b' ');
+        if others != 0 {
+            return count + others.trailing_zeros() as usize / 8;
+        }
+        count += 8;
+    }
+    count
+}
+
+/// How many bytes come before the first quote, backslash or control character.
+#[inline(always)]
+fn plain_length(bytes: &[u8]) -> usize {
+    // Sets the top bit of the first byte that is below `bound`, and of none before it.
+    let below = |word: u64, bound| word.wrapping_sub(repeated(bound)) & !word & repeated(0x80);
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        // Flipping one bit takes the quote below `!`, and leaves the control characters there, but not the space.
+        let found = below(word ^ repeated(2), b'!') | below(word ^ repeated(b'\\'), 1);
+        if found != 0 {
+            return 8 * index + found.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * words.len() + tail.iter().take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_text_ends_at_a_quote_a_backslash_or_a_control_character_alone() {
+        for (byte, place) in (0..=u8::MAX).flat_map(|byte| (0..20).map(move |place| (byte, place))) {
+            let mut bytes = [b' '; 20];
+            bytes[place] = byte;
+            let stops = byte < b' ' || byte == b'"' || byte == b'\\';
+            assert_eq!(plain_length(&bytes), if stops { place } else { 20 }, "{byte} at {place}");
+        }
+    }
+
+    #[test]
+    fn skipping_accepts_what_reading_does() {
+        let arenas = crate::arena::Arenas::default();
+        let sample = "{\n          \"a\\n\": [1.5e3, {}, [], [[null]], {\"b\": \"\\u00e9\"}],\r\n \"c\": true}";
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let mut text = sample.to_owned();
+            let place = rng.usize(..text.len());
+            text.replace_range(place..=place, ["", ",", ":", "\"", "[", "]", "{", "}", " ", "\\"][rng.usize(..10)]);
+            let mut reader = Reader::new(&text, 256);
+            let skipped = reader.skip_value().map(|piece| piece.text);
+            let read = super::super::decode_implied(&arenas.lend(), skipped.as_ref().map_or(&text, |text| text));
+            assert_eq!(skipped.err(), read.err(), "{text}");
+        }
     }
 }

@@ -3,6 +3,8 @@
 //! A plan is mostly short strings that need no escapes. Those are checked and copied as two overlapping blocks of a
 //! fixed size, which takes neither a loop nor a call to `memcpy`.
 
+use super::repeated;
+
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
     let bytes = text.as_bytes();
     let is_written = match bytes.len() {
@@ -10,6 +12,7 @@ pub fn write_string(out: &mut Vec<u8>, text: &str) {
         4..8 => write_short::<4>(out, bytes),
         8..16 => write_short::<8>(out, bytes),
         16..=32 => write_short::<16>(out, bytes),
+        33..=64 => write_short::<32>(out, bytes),
         _ => false,
     };
     if !is_written {
@@ -17,36 +20,47 @@ pub fn write_string(out: &mut Vec<u8>, text: &str) {
     }
 }
 
-/// Whether [`write_string`] would only put quotes around `text`.
+/// A quick test that [`write_string`] would only put quotes around `text`. It is false of all text outside ASCII.
 #[inline]
 pub fn needs_no_escapes(text: &str) -> bool {
-    !has_suspect(text.as_bytes())
+    let bytes = text.as_bytes();
+    match bytes.last_chunk::<8>() {
+        Some(last) => !has_suspect(bytes.as_chunks::<8>().0.iter().chain([last])),
+        None => !bytes.iter().any(|&byte| is_suspect(byte)),
+    }
 }
 
-/// The two line separators start with 0xe2.
+/// Whether `byte` needs an escape, or is part of a character outside ASCII, which may.
 #[inline(always)]
 fn is_suspect(byte: u8) -> bool {
-    (byte < b' ') | (byte == b'"') | (byte == b'\\') | (byte | 2 == b'>') | (byte == b'&') | (byte == 0xe2)
+    matches!(byte, ..b' ' | b'"' | b'&' | b'<' | b'>' | b'\\' | 0x80..)
 }
 
-/// No early exit, so that the scan is vectorised.
+/// [`is_suspect`] for eight bytes at a time. Each test makes a byte borrow, which sets its top bit.
 #[inline(always)]
-fn has_suspect(bytes: &[u8]) -> bool {
-    bytes.iter().fold(false, |found, &byte| found | is_suspect(byte))
+fn has_suspect<'w>(words: impl IntoIterator<Item = &'w [u8; 8]>) -> bool {
+    let found = words.into_iter().fold(0, |found, word| {
+        let word = u64::from_le_bytes(*word);
+        let is = |word: u64, byte| (word ^ repeated(byte)).wrapping_sub(repeated(1));
+        // `"` and `&` differ in one bit, and so do `<` and `>`.
+        let signs = is(word | repeated(4), b'&') | is(word | repeated(2), b'>') | is(word, b'\\');
+        found | word | word.wrapping_sub(repeated(b' ')) | signs
+    });
+    found & repeated(0x80) != 0
 }
 
 /// `bytes` are from `N` to `2 * N` long. Returns false, having written nothing, if they may need an escape.
 #[inline(always)]
 fn write_short<const N: usize>(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
     let (Some(head), Some(tail)) = (bytes.first_chunk::<N>(), bytes.last_chunk::<N>()) else { return false };
-    let mut both = [b' '; 32];
+    let mut both = [b' '; 64];
     both[..N].copy_from_slice(head);
     both[N..2 * N].copy_from_slice(tail);
-    if has_suspect(&both[..16.max(2 * N)]) {
+    if has_suspect(both[..8.max(2 * N)].as_chunks().0) {
         return false;
     }
     let start = out.len();
-    out.extend_from_slice(&[b'"'; 34][..2 * N + 2]);
+    out.extend_from_slice(&[b'"'; 66][..2 * N + 2]);
     let inside = &mut out[start + 1..][..bytes.len()];
     inside[..N].copy_from_slice(head);
     inside[bytes.len() - N..].copy_from_slice(tail);
@@ -58,8 +72,8 @@ fn write_short<const N: usize>(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
 fn write_any(out: &mut Vec<u8>, mut text: &str) {
     out.push(b'"');
     loop {
-        let blocks = text.as_bytes().as_chunks::<16>().0.iter();
-        let clean = 16 * blocks.take_while(|block| !has_suspect(*block)).count();
+        let words = text.as_bytes().as_chunks::<8>().0.iter();
+        let clean = 8 * words.take_while(|&word| !has_suspect([word])).count();
         let clean = clean + text.as_bytes()[clean..].iter().take_while(|&&byte| !is_suspect(byte)).count();
         out.extend_from_slice(&text.as_bytes()[..clean]);
         let mut rest = text[clean..].chars();
@@ -91,13 +105,14 @@ mod tests {
 
     #[test]
     fn any_character_at_any_place_is_written_as_it_is_alone() {
-        for odd in ['x', '"', '\\', '\n', '\0', '<', '>', '&', '=', 'é', '€', '\u{2028}'] {
+        for odd in ('\0'..='\x7f').chain(['é', '€', '\u{2028}']) {
             let mut escaped = Vec::new();
             write_char(&mut escaped, odd);
-            for (before, after) in (0..40).flat_map(|before| (0..40).map(move |after| (before, after))) {
+            for (before, after) in (0..40).flat_map(|before| (0..40).step_by(3).map(move |after| (before, after))) {
                 let (before, after) = ("a".repeat(before), "b".repeat(after));
                 let mut written = b"[".to_vec();
                 write_string(&mut written, &format!("{before}{odd}{after}"));
+                assert_eq!(needs_no_escapes(&format!("{before}{odd}{after}")), escaped.len() == 1);
                 assert_eq!(written, [b"[\"", before.as_bytes(), &escaped, after.as_bytes(), b"\""].concat());
             }
         }
