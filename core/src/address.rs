@@ -1,6 +1,8 @@
 //! Addresses of modules, resources and their instances, as Terraform writes them.
 
+use std::cmp::Ordering::Equal;
 use std::fmt::{self, Write};
+use std::ptr;
 
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
@@ -85,8 +87,11 @@ pub struct InstanceAddress<'a> {
 /// Terraform's order for a plan's changes: shallow modules first.
 impl Ord for InstanceAddress<'_> {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        let rank = |address: &Self| (address.module.len(), address.module, address.resource, address.key);
-        rank(self).cmp(&rank(other))
+        // Neighbours mostly share their module and their resource, whose names then need no comparing.
+        let by_module = || if ptr::eq(self.module, other.module) { Equal } else { self.module.cmp(other.module) };
+        let by_name = || if ptr::eq(self.resource, other.resource) { Equal } else { self.resource.cmp(other.resource) };
+        let by_depth = self.module.len().cmp(&other.module.len());
+        by_depth.then_with(by_module).then_with(by_name).then_with(|| self.key.cmp(&other.key))
     }
 }
 
@@ -210,16 +215,18 @@ impl Quoted<'_> {
     pub fn is_verbatim(&self) -> bool {
         self.0.bytes().all(|byte| matches!(byte, b' '..=b'z') && byte != b'"' && byte != b'\\')
     }
-}
 
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// What `Display` writes. On a `String`, this and its like for addresses skip the formatting machinery.
+    #[inline]
+    pub fn write_to(&self, out: &mut impl Write) -> fmt::Result {
+        out.write_char('"')?;
+        if self.is_verbatim() { out.write_str(self.0) } else { self.write_escaped(out) }?;
+        out.write_char('"')
+    }
+
+    #[cold]
+    fn write_escaped(&self, f: &mut dyn Write) -> fmt::Result {
         use GeneralCategoryGroup::{Other, Separator};
-        f.write_char('"')?;
-        if self.is_verbatim() {
-            f.write_str(self.0)?;
-            return f.write_char('"');
-        }
         for (offset, c) in self.0.char_indices() {
             match c {
                 '\n' => f.write_str("\\n")?,
@@ -232,51 +239,85 @@ impl fmt::Display for Quoted<'_> {
                 _ => write!(f, "\\U{:08x}", u32::from(c))?,
             }
         }
-        f.write_char('"')
+        Ok(())
     }
 }
 
-impl fmt::Display for Key<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Key::None => Ok(()),
-            Key::Index(index) => write!(f, "[{index}]"),
-            Key::Name(name) => write!(f, "[{}]", Quoted(name)),
+impl Key<'_> {
+    #[inline]
+    pub fn write_to(&self, out: &mut impl Write) -> fmt::Result {
+        match *self {
+            Key::None => return Ok(()),
+            Key::Index(index) => out.write_char('[').and_then(|()| out.write_str(itoa::Buffer::new().format(index)))?,
+            Key::Name(name) => out.write_char('[').and_then(|()| Quoted(name).write_to(out))?,
         }
+        out.write_char(']')
     }
 }
 
-impl fmt::Display for ModuleStep<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "module.{}{}", self.name, self.key)
+impl ModuleStep<'_> {
+    #[inline]
+    pub fn write_to(&self, out: &mut impl Write) -> fmt::Result {
+        out.write_str("module.")?;
+        out.write_str(self.name)?;
+        self.key.write_to(out)
     }
 }
 
-impl fmt::Display for ResourceName<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl ResourceName<'_> {
+    #[inline]
+    pub fn write_to(&self, out: &mut impl Write) -> fmt::Result {
         if self.mode != Mode::Managed {
-            write!(f, "{}.", self.mode.name())?;
+            out.write_str(self.mode.name())?;
+            out.write_char('.')?;
         }
-        write!(f, "{}.{}", self.type_name, self.name)
+        out.write_str(self.type_name)?;
+        out.write_char('.')?;
+        out.write_str(self.name)
     }
 }
 
-impl fmt::Display for Address<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut separator = "";
-        for step in self.module {
-            write!(f, "{separator}{step}")?;
-            separator = ".";
+impl Address<'_> {
+    pub fn write_to(&self, out: &mut impl Write) -> fmt::Result {
+        for (depth, step) in self.module.iter().enumerate() {
+            if depth > 0 {
+                out.write_char('.')?;
+            }
+            step.write_to(out)?;
         }
-        self.resource.map_or(Ok(()), |(resource, key)| write!(f, "{separator}{resource}{key}"))
+        let Some((resource, key)) = self.resource else { return Ok(()) };
+        if !self.module.is_empty() {
+            out.write_char('.')?;
+        }
+        resource.write_to(out)?;
+        key.write_to(out)
     }
 }
 
-impl fmt::Display for InstanceAddress<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Address::from(*self).fmt(f)
+impl InstanceAddress<'_> {
+    pub fn write_to(&self, out: &mut impl Write) -> fmt::Result {
+        Address::from(*self).write_to(out)
+    }
+
+    /// The same as `to_string`, and several times as quick.
+    pub fn text(&self) -> String {
+        let mut text = String::with_capacity(64);
+        _ = self.write_to(&mut text);
+        text
     }
 }
+
+macro_rules! display_by_writing {
+    ($($name:ident),*) => {$(
+        impl fmt::Display for $name<'_> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.write_to(f)
+            }
+        }
+    )*};
+}
+
+display_by_writing!(Quoted, Key, ModuleStep, ResourceName, Address, InstanceAddress);
 
 #[cfg(test)]
 mod tests {

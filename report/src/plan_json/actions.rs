@@ -5,26 +5,26 @@ use std::io;
 use tfwave_core::ir::Event;
 use tfwave_core::outcome::Invocation;
 
-use super::address::Addresses;
 use super::json::Json;
-use super::sink::Sink;
+use super::sink::{Memo, Sink};
 
-pub(super) fn write(sink: &mut Sink<'_>, invocations: &[&Invocation<'_>]) -> io::Result<()> {
+pub(super) fn write<'a>(sink: &mut Sink<'_, 'a>, invocations: &[&Invocation<'a>]) -> io::Result<()> {
     let mut listed = invocations.to_vec();
     listed.sort_by_key(|it| (it.trigger_index, it.action_index));
-    sink.optional_array("action_invocations", &listed, |json, addresses, it| write_invocation(json, addresses, it))
+    sink.optional_array("action_invocations", &listed, |json, memo, it| write_invocation(json, memo, it))
 }
 
-fn write_invocation<'a>(json: &mut Json, addresses: &mut Addresses<'a>, invocation: &Invocation<'a>) {
+fn write_invocation<'a>(json: &mut Json, Memo { addresses, values }: &mut Memo<'a>, invocation: &Invocation<'a>) {
     let Invocation { action, config, .. } = *invocation;
     addresses.write_instance(json.raw(r#"{"address":"#), action);
     json.field("type").string(action.resource.type_name).field("name").string(action.resource.name);
+    let [encoded] = values.encode([config]);
     if config.is_known() {
-        json.field("config_values").value(config);
+        json.field("config_values").encoded(encoded.known);
     }
-    json.field("config_sensitive").sensitive_mask(config).field("config_unknown");
+    json.field("config_sensitive").encoded(encoded.sensitive).field("config_unknown");
     if config.holds_unknown() {
-        json.unknown_mask(config);
+        json.encoded(encoded.unknown);
     } else {
         json.raw("{}");
     }

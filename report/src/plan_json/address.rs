@@ -1,28 +1,49 @@
 //! Addresses, written without the formatting machinery.
 
-use std::fmt::Write;
 use std::ptr;
 
-use tfwave_core::address::{Address, InstanceAddress, Key, Mode, ModulePath, ModuleStep, Quoted, ResourceName};
+use hashbrown::HashMap;
+use tfwave_core::address::{Address, InstanceAddress, Key, ModulePath, Quoted, ResourceName};
 use tfwave_core::value::json::needs_no_escapes;
 
 use super::json::Json;
 
-/// Neighbouring entries mostly share a module and a resource, so the last of each is kept as JSON.
+/// How many resources' names, and how many lists of dependencies, are kept at a time.
+const MOST_KEPT: usize = 1024;
+
+/// Keeps as JSON the parts of addresses that entries share, by where those parts lie in memory.
 #[derive(Default)]
 pub(super) struct Addresses<'a> {
+    /// The last one, since the entries of a module instance lie together.
     module: ModulePath<'a>,
     /// A JSON string.
     module_address: Json,
-    resource: Option<&'a ResourceName<'a>>,
-    /// A JSON string.
-    resource_address: Json,
-    /// The properties `mode`, `type` and `name`, after a comma.
-    resource_fields: Json,
+    /// The instances of a module repeat its resources.
+    resources: HashMap<usize, Names>,
     provider: &'a str,
     /// The property `provider_name`, after a comma.
     provider_field: Json,
+    /// Each is the property `depends_on`, after a comma.
+    dependencies: HashMap<(usize, usize), Json>,
     text: String,
+}
+
+/// A resource's address as a JSON string, and then the properties `mode`, `type` and `name`.
+struct Names {
+    json: Json,
+    address_length: usize,
+}
+
+impl Names {
+    #[cold]
+    fn of(resource: &ResourceName<'_>, text: &mut String) -> Self {
+        text.clear();
+        push_resource(text, resource, Key::None);
+        let mut json = Json { bytes: Vec::with_capacity(2 * text.len() + 80) };
+        let address_length = json.string(text).bytes.len();
+        json.resource_name(resource);
+        Self { json, address_length }
+    }
 }
 
 impl<'a> Addresses<'a> {
@@ -37,12 +58,11 @@ impl<'a> Addresses<'a> {
     }
 
     pub fn write_instance(&mut self, json: &mut Json, address: InstanceAddress<'a>) {
-        self.turn_to(address.resource);
         if address.module.is_empty() {
-            json.bytes.extend_from_slice(&self.resource_address.bytes);
+            json.encoded(self.names(address.resource).0);
         } else {
             self.write_module(json, address.module);
-            json.reopen_string().raw(".").bytes.extend_from_slice(&self.resource_address.bytes[1..]);
+            json.reopen_string().raw(".").encoded(&self.names(address.resource).0[1..]);
         }
         match address.key {
             Key::None => {}
@@ -57,36 +77,46 @@ impl<'a> Addresses<'a> {
         }
     }
 
-    pub fn write(&mut self, json: &mut Json, address: Address<'a>) {
-        self.text.clear();
-        push_module(&mut self.text, address.module, '.');
-        if let Some((resource, key)) = address.resource {
-            self.text.extend((!address.module.is_empty()).then_some('.'));
-            push_resource(&mut self.text, &resource, key);
+    /// The property `depends_on`, unless there are no `dependencies`.
+    pub fn write_dependencies(&mut self, json: &mut Json, dependencies: &'a [Address<'a>]) {
+        let place = (dependencies.as_ptr().addr(), dependencies.len());
+        if let Some(known) = self.dependencies.get(&place) {
+            json.encoded(&known.bytes);
+            return;
         }
+        let start = json.bytes.len();
+        json.optional_array("depends_on", dependencies, |json, &dependency| self.write(json, dependency));
+        if self.dependencies.len() == MOST_KEPT {
+            self.dependencies.clear();
+        }
+        self.dependencies.insert(place, Json { bytes: json.bytes[start..].to_vec() });
+    }
+
+    fn write(&mut self, json: &mut Json, address: Address<'a>) {
+        self.text.clear();
+        _ = address.write_to(&mut self.text);
         json.string(&self.text);
     }
 
     /// The properties from `mode` to `provider_name`.
     pub fn write_parts(&mut self, json: &mut Json, address: InstanceAddress<'a>, provider: &'a str) {
-        self.turn_to(address.resource);
         if !ptr::eq(self.provider, provider) {
             self.provider = provider;
             self.provider_field.cleared().field("provider_name").string(provider);
         }
-        json.bytes.extend_from_slice(&self.resource_fields.bytes);
+        json.encoded(self.names(address.resource).1);
         json.instance_key("index", address.key).bytes.extend_from_slice(&self.provider_field.bytes);
     }
 
+    /// The two parts of [`Names`].
     #[inline]
-    fn turn_to(&mut self, resource: &'a ResourceName<'a>) {
-        if !self.resource.is_some_and(|last| ptr::eq(last, resource)) {
-            self.resource = Some(resource);
-            self.text.clear();
-            push_resource(&mut self.text, resource, Key::None);
-            self.resource_address.cleared().string(&self.text);
-            self.resource_fields.cleared().resource_name(resource);
+    fn names(&mut self, resource: &'a ResourceName<'a>) -> (&[u8], &[u8]) {
+        if self.resources.len() == MOST_KEPT {
+            self.resources.clear();
         }
+        let place = ptr::from_ref(resource).addr();
+        let names = self.resources.entry(place).or_insert_with(|| Names::of(resource, &mut self.text));
+        names.json.bytes.split_at(names.address_length)
     }
 }
 
@@ -120,41 +150,16 @@ impl Json {
 }
 
 pub(super) fn push_module(text: &mut String, module: ModulePath<'_>, separator: char) {
-    for (depth, &ModuleStep { name, key }) in module.iter().enumerate() {
+    for (depth, step) in module.iter().enumerate() {
         if depth > 0 {
             text.push(separator);
         }
-        text.push_str("module.");
-        text.push_str(name);
-        push_key(text, key);
+        _ = step.write_to(text);
     }
 }
 
 pub(super) fn push_resource(text: &mut String, resource: &ResourceName<'_>, key: Key<'_>) {
-    if resource.mode != Mode::Managed {
-        text.push_str(resource.mode.name());
-        text.push('.');
-    }
-    text.push_str(resource.type_name);
-    text.push('.');
-    text.push_str(resource.name);
-    push_key(text, key);
-}
-
-fn push_key(text: &mut String, key: Key<'_>) {
-    match key {
-        Key::None => {}
-        Key::Index(index) => push_between(text, "[", itoa::Buffer::new().format(index), "]"),
-        Key::Name(name) if Quoted(name).is_verbatim() => push_between(text, "[\"", name, "\"]"),
-        Key::Name(_) => _ = write!(text, "{key}"),
-    }
-}
-
-#[inline(always)]
-fn push_between(text: &mut String, open: &str, inside: &str, close: &str) {
-    text.push_str(open);
-    text.push_str(inside);
-    text.push_str(close);
+    _ = resource.write_to(text).and_then(|()| key.write_to(text));
 }
 
 #[cfg(test)]

@@ -6,20 +6,25 @@ use tfwave_core::outcome::{Action, Change, ChangeDetails, OutputChange, Reason};
 use tfwave_core::provider::ImportKey;
 use tfwave_core::value::Value;
 
-use super::address::Addresses;
+use super::encoder::Encoded;
 use super::json::Json;
-use super::sink::Sink;
+use super::sink::{Memo, Sink};
 
-pub(super) fn write_resources(
-    sink: &mut Sink<'_>,
+pub(super) fn write_resources<'a>(
+    sink: &mut Sink<'_, 'a>,
     name: &'static str,
-    changes: &[&Change<'_>],
+    changes: &[&Change<'a>],
     shows_moves: bool,
 ) -> io::Result<()> {
-    sink.optional_array(name, changes, |json, addresses, change| write_resource(json, addresses, change, shows_moves))
+    sink.optional_array(name, changes, |json, memo, change| write_resource(json, memo, change, shows_moves))
 }
 
-fn write_resource<'a>(json: &mut Json, addresses: &mut Addresses<'a>, change: &Change<'a>, shows_moves: bool) {
+fn write_resource<'a>(
+    json: &mut Json,
+    Memo { addresses, values }: &mut Memo<'a>,
+    change: &Change<'a>,
+    shows_moves: bool,
+) {
     let Change { address, details, .. } = *change;
     addresses.write_instance(json.raw(r#"{"address":"#), address);
     if let Some(previous) = details.previous_address.filter(|_| shows_moves) {
@@ -30,9 +35,10 @@ fn write_resource<'a>(json: &mut Json, addresses: &mut Addresses<'a>, change: &C
     }
     addresses.write_parts(json, address, change.resource_type.provider);
     json.optional_string("deposed", details.deposed).raw(r#","change":"#);
-    open_change(json, change.action, change.before, change.after, "{}");
-    json.raw(r#","before_sensitive":"#).sensitive_mask(change.before);
-    json.raw(r#","after_sensitive":"#).sensitive_mask(change.after);
+    let [before, after] = values.encode([change.before, change.after]);
+    open_change(json, change.action, [before, after], change.after, "{}");
+    json.raw(r#","before_sensitive":"#).encoded(before.sensitive);
+    json.raw(r#","after_sensitive":"#).encoded(after.sensitive);
     write_details(json, details);
     json.raw("}").optional_string("action_reason", change.reason.map(reason_name)).raw("}");
 }
@@ -54,23 +60,29 @@ fn write_details(json: &mut Json, details: &ChangeDetails<'_>) {
     }
 }
 
-pub(super) fn write_outputs(json: &mut Json, outputs: &[OutputChange<'_>]) {
+pub(super) fn write_outputs<'a>(Sink { json, memo, .. }: &mut Sink<'_, 'a>, outputs: &[OutputChange<'a>]) {
     json.optional_object("output_changes", outputs.iter().map(|output| (output.name, output)), |json, output| {
-        open_change(json, output.action, output.before, output.after, "false");
+        open_change(json, output.action, memo.values.encode([output.before, output.after]), output.after, "false");
         json.field("before_sensitive").bool(output.sensitive).field("after_sensitive").bool(output.sensitive).raw("}");
     });
 }
 
 /// Writes a change as far as `after_unknown`, which is `all_known` if nothing is unknown.
 #[inline]
-fn open_change(json: &mut Json, action: Action, before: Value<'_>, after: Value<'_>, all_known: &str) {
-    json.raw(r#"{"actions":"#).raw(actions(action)).raw(r#","before":"#).value(before);
-    if after.is_known() {
-        json.raw(r#","after":"#).value(after);
+fn open_change(
+    json: &mut Json,
+    action: Action,
+    [before, after]: [Encoded<'_>; 2],
+    planned: Value<'_>,
+    all_known: &str,
+) {
+    json.raw(r#"{"actions":"#).raw(actions(action)).raw(r#","before":"#).encoded(before.known);
+    if planned.is_known() {
+        json.raw(r#","after":"#).encoded(after.known);
     }
     json.raw(r#","after_unknown":"#);
-    if after.holds_unknown() {
-        json.unknown_mask(after);
+    if planned.holds_unknown() {
+        json.encoded(after.unknown);
     } else {
         json.raw(all_known);
     }

@@ -9,7 +9,7 @@ use super::address::{Addresses, push_module, push_resource};
 use super::json::Json;
 use super::sink::Sink;
 
-pub(super) fn write(sink: &mut Sink<'_>, checks: &[CheckResult<'_>]) -> io::Result<()> {
+pub(super) fn write<'a>(sink: &mut Sink<'_, 'a>, checks: &[CheckResult<'a>]) -> io::Result<()> {
     if checks.is_empty() {
         return Ok(());
     }
@@ -22,11 +22,11 @@ pub(super) fn write(sink: &mut Sink<'_>, checks: &[CheckResult<'_>]) -> io::Resu
             Checked::Check(name) => json.field("kind").string("check").field("name").string(name),
             Checked::Variable(name) => json.field("kind").string("var").field("name").string(name),
         };
-        write_status(json, &mut Addresses::default(), check.module, &address, check.status);
+        write_status(json, &mut sink.memo.addresses, check.module, &address, check.status);
         let instances =
             by_address(&check.instances, |instance| address_text(instance.module, check.subject, instance.key));
-        sink.optional_array("instances", &instances, |json, addresses, (address, instance)| {
-            write_instance(json, addresses, address, instance);
+        sink.optional_array("instances", &instances, |json, memo, (address, instance)| {
+            write_instance(json, &mut memo.addresses, address, instance);
         })?;
         sink.json.raw("}");
     }

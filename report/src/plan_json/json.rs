@@ -15,6 +15,13 @@ impl Json {
         self
     }
 
+    /// Appends text that is JSON already.
+    #[inline(always)]
+    pub fn encoded(&mut self, json: &[u8]) -> &mut Self {
+        self.bytes.extend_from_slice(json);
+        self
+    }
+
     #[inline]
     pub fn string(&mut self, text: &str) -> &mut Self {
         write_string(&mut self.bytes, text);

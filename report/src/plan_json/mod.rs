@@ -7,6 +7,7 @@ mod address;
 mod changes;
 mod checks;
 mod configuration;
+mod encoder;
 mod json;
 mod module_tree;
 mod modules;
@@ -42,7 +43,9 @@ impl<'a> WritePlan<'a> for PlanWriter<'a> {
     fn write(&self, out: &mut dyn io::Write, job: &Job<'a>, outcome: &Outcome<'a>) -> io::Result<()> {
         let plan = &outcome.plan;
         let scratch = Arenas::default();
-        let (mut sink, version) = (Sink::new(out), job.tree.dialect().version());
+        let modules = Modules::new(&self.cache, &scratch, job.tree, plan);
+        let version = job.tree.dialect().version();
+        let mut sink = Sink::new(out);
         sink.json.raw(r#"{"format_version":"1.2""#).field("terraform_version").string(version);
         sink.json.optional_object("variables", plan.variables.iter().copied(), |json, value| {
             json.raw(r#"{"value":"#).value(value).raw("}");
@@ -53,9 +56,8 @@ impl<'a> WritePlan<'a> for PlanWriter<'a> {
         let shows_moves = !(self.options.goal == Goal::Destroy && self.options.refresh);
         changes::write_resources(&mut sink, "resource_changes", &plan.changes, shows_moves)?;
         actions::write(&mut sink, &plan.invocations)?;
-        changes::write_outputs(&mut sink.json, &plan.outputs);
+        changes::write_outputs(&mut sink, &plan.outputs);
         state::write_prior(&mut sink, &scratch, plan, version)?;
-        let modules = Modules::new(&self.cache, &scratch, job.tree, plan);
         configuration::write(&mut sink, &scratch, &modules, job)?;
         relevant::write(&mut sink, &scratch, &modules, job.tree, plan)?;
         checks::write(&mut sink, &plan.checks)?;

@@ -8,7 +8,7 @@ use tfwave_core::address::{InstanceAddress, ModulePath};
 
 use super::address::{Addresses, push_module, push_resource};
 use super::json::Json;
-use super::sink::Sink;
+use super::sink::{Memo, Sink};
 
 /// How the resources of one module are ordered.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,24 +20,24 @@ pub(super) enum Order {
 
 /// Writes the property `root_module`. `entries` are in address order, and `write` makes an object of each.
 pub(super) fn write<'a, T: Copy + Sync>(
-    sink: &mut Sink<'_>,
+    sink: &mut Sink<'_, 'a>,
     entries: &mut [T],
     order: Order,
     address_of: impl Fn(T) -> InstanceAddress<'a> + Sync,
-    write: impl Fn(&mut Json, &mut Addresses<'a>, T) + Sync,
+    write: impl Fn(&mut Json, &mut Memo<'a>, T) + Sync,
 ) -> io::Result<()> {
     let entries = arrange(entries, order, &address_of);
     let module_before = |index: usize| index.checked_sub(1).map(|before| address_of(entries[before]).module);
     sink.json.field("root_module");
-    sink.entries(entries.len(), |json, addresses, index| {
-        step(json, addresses, module_before(index), address_of(entries[index]).module);
-        write(json, addresses, entries[index]);
+    sink.entries(entries.len(), |json, memo, index| {
+        step(json, &mut memo.addresses, module_before(index), address_of(entries[index]).module);
+        write(json, memo, entries[index]);
     })?;
     let Some(last) = module_before(entries.len()) else {
         sink.json.raw("{}");
         return Ok(());
     };
-    close_resources(&mut sink.json, &mut Addresses::default(), last);
+    close_resources(&mut sink.json, &mut sink.memo.addresses, last);
     sink.json.raw(&"}]".repeat(last.len())).raw("}");
     Ok(())
 }

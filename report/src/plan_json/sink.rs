@@ -6,6 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::address::Addresses;
+use super::encoder::Encoder;
 use super::json::Json;
 
 /// How much text gathers before it is passed on. It stays within the processor's second-level cache.
@@ -18,14 +19,22 @@ const TASKS_PER_THREAD: usize = 8;
 /// Shorter lists are left to one thread: the others have roots of their own to write.
 const PARALLEL_FROM: usize = 4 * TASK_ENTRIES;
 
-pub(super) struct Sink<'w> {
+/// What one thread has encoded for one document, and may write again.
+#[derive(Default)]
+pub(super) struct Memo<'a> {
+    pub addresses: Addresses<'a>,
+    pub values: Encoder<'a>,
+}
+
+pub(super) struct Sink<'w, 'a> {
     pub json: Json,
+    pub memo: Memo<'a>,
     out: &'w mut dyn io::Write,
 }
 
-impl<'w> Sink<'w> {
+impl<'w, 'a> Sink<'w, 'a> {
     pub fn new(out: &'w mut dyn io::Write) -> Self {
-        Self { json: Json { bytes: Vec::with_capacity(SPILL_BYTES * 3 / 2) }, out }
+        Self { json: Json { bytes: Vec::with_capacity(SPILL_BYTES * 3 / 2) }, memo: Memo::default(), out }
     }
 
     /// Passes the text on if enough has gathered. Its last byte stays, for [`Json::member`] to look at.
@@ -43,46 +52,41 @@ impl<'w> Sink<'w> {
     }
 
     /// A property that holds an array of any length, and is left out when there are no `items`.
-    pub fn optional_array<'a, T: Sync>(
+    pub fn optional_array<T: Sync>(
         &mut self,
         name: &'static str,
         items: &[T],
-        write: impl Fn(&mut Json, &mut Addresses<'a>, &T) + Sync,
+        write: impl Fn(&mut Json, &mut Memo<'a>, &T) + Sync,
     ) -> io::Result<()> {
         if items.is_empty() {
             return Ok(());
         }
         self.json.field(name).raw("[");
-        self.entries(items.len(), |json, addresses, index| {
+        self.entries(items.len(), |json, memo, index| {
             if index > 0 {
                 json.raw(",");
             }
-            write(json, addresses, &items[index]);
+            write(json, memo, &items[index]);
         })?;
         self.json.raw("]");
         Ok(())
     }
 
     /// Writes the entries `0..count` in order. An entry may be given an empty buffer, so it writes its own separator.
-    pub fn entries<'a>(
-        &mut self,
-        count: usize,
-        write: impl Fn(&mut Json, &mut Addresses<'a>, usize) + Sync,
-    ) -> io::Result<()> {
+    pub fn entries(&mut self, count: usize, write: impl Fn(&mut Json, &mut Memo<'a>, usize) + Sync) -> io::Result<()> {
         if count >= PARALLEL_FROM && rayon::current_num_threads() > 1 {
             return self.entries_in_parallel(count, &write);
         }
-        let mut addresses = Addresses::default();
         pieces(0..count, SERIAL_ENTRIES).try_for_each(|piece| {
-            piece.for_each(|index| write(&mut self.json, &mut addresses, index));
+            piece.for_each(|index| write(&mut self.json, &mut self.memo, index));
             self.spill()
         })
     }
 
-    fn entries_in_parallel<'a>(
+    fn entries_in_parallel(
         &mut self,
         count: usize,
-        write: &(dyn Fn(&mut Json, &mut Addresses<'a>, usize) + Sync),
+        write: &(dyn Fn(&mut Json, &mut Memo<'a>, usize) + Sync),
     ) -> io::Result<()> {
         self.out.write_all(&self.json.bytes)?;
         self.json.bytes.clear();
@@ -91,9 +95,9 @@ impl<'w> Sink<'w> {
             let tasks: Vec<_> = pieces(round, TASK_ENTRIES).collect();
             buffers.resize_with(tasks.len(), Json::default);
             buffers.par_iter_mut().zip(tasks).for_each(|(json, task)| {
-                let mut addresses = Addresses::default();
+                let mut memo = Memo::default();
                 json.bytes.clear();
-                task.for_each(|index| write(json, &mut addresses, index));
+                task.for_each(|index| write(json, &mut memo, index));
             });
             buffers.iter().try_for_each(|json| self.out.write_all(&json.bytes))?;
         }

@@ -8,12 +8,11 @@ use tfwave_core::outcome::{Action, Change, Plan, PriorObject, ResourceType};
 use tfwave_core::value::Value;
 use tfwave_core::value::json::write_type;
 
-use super::address::Addresses;
 use super::json::Json;
 use super::module_tree::{self, Order};
-use super::sink::Sink;
+use super::sink::{Memo, Sink};
 
-pub(super) fn write_planned(sink: &mut Sink<'_>, scratch: &Arenas, plan: &Plan<'_>) -> io::Result<()> {
+pub(super) fn write_planned<'a>(sink: &mut Sink<'_, 'a>, scratch: &Arenas, plan: &Plan<'a>) -> io::Result<()> {
     let outputs = plan.outputs.iter().filter(|output| output.action != Action::Delete);
     sink.json.field("planned_values").raw("{");
     write_outputs(&mut sink.json, scratch, outputs.map(|output| (output.name, output.after, output.sensitive)));
@@ -24,8 +23,8 @@ pub(super) fn write_planned(sink: &mut Sink<'_>, scratch: &Arenas, plan: &Plan<'
         &mut changes,
         Order::ByText,
         |change| change.address,
-        |json, addresses, change| {
-            open_resource(json, addresses, change.address, change.resource_type, change.after);
+        |json, memo, change| {
+            open_resource(json, memo, change.address, change.resource_type, change.after);
             write_identity(json, change.resource_type, change.details.after_identity);
             json.raw("}");
         },
@@ -34,7 +33,12 @@ pub(super) fn write_planned(sink: &mut Sink<'_>, scratch: &Arenas, plan: &Plan<'
     Ok(())
 }
 
-pub(super) fn write_prior(sink: &mut Sink<'_>, scratch: &Arenas, plan: &Plan<'_>, version: &str) -> io::Result<()> {
+pub(super) fn write_prior<'a>(
+    sink: &mut Sink<'_, 'a>,
+    scratch: &Arenas,
+    plan: &Plan<'a>,
+    version: &str,
+) -> io::Result<()> {
     if plan.prior_objects.is_empty() && plan.prior_outputs.is_empty() {
         return Ok(());
     }
@@ -47,11 +51,9 @@ pub(super) fn write_prior(sink: &mut Sink<'_>, scratch: &Arenas, plan: &Plan<'_>
     Ok(())
 }
 
-fn write_prior_object<'a>(json: &mut Json, addresses: &mut Addresses<'a>, object: &PriorObject<'a>) {
-    open_resource(json, addresses, object.address, object.resource_type, object.value);
-    json.optional_array("depends_on", object.dependencies, |json, &dependency| {
-        addresses.write(json, dependency);
-    });
+fn write_prior_object<'a>(json: &mut Json, memo: &mut Memo<'a>, object: &PriorObject<'a>) {
+    open_resource(json, memo, object.address, object.resource_type, object.value);
+    memo.addresses.write_dependencies(json, object.dependencies);
     json.flag("tainted", object.tainted).optional_string("deposed_key", object.deposed);
     write_identity(json, object.resource_type, object.identity);
     json.raw("}");
@@ -76,18 +78,19 @@ fn write_outputs<'a>(json: &mut Json, scratch: &Arenas, outputs: impl Iterator<I
 #[inline]
 fn open_resource<'a>(
     json: &mut Json,
-    addresses: &mut Addresses<'a>,
+    memo: &mut Memo<'a>,
     address: InstanceAddress<'a>,
     resource_type: ResourceType<'a>,
-    value: Value<'_>,
+    value: Value<'a>,
 ) {
-    addresses.write_instance(json.raw(r#"{"address":"#), address);
-    addresses.write_parts(json, address, resource_type.provider);
+    memo.addresses.write_instance(json.raw(r#"{"address":"#), address);
+    memo.addresses.write_parts(json, address, resource_type.provider);
     json.raw(r#","schema_version":"#).integer(resource_type.schema.version);
+    let [encoded] = memo.values.encode([value]);
     if value.bare().children().iter().any(|attribute| attribute.is_known()) {
-        json.raw(r#","values":"#).value(value);
+        json.raw(r#","values":"#).encoded(encoded.known);
     }
-    json.raw(r#","sensitive_values":"#).sensitive_mask(value);
+    json.raw(r#","sensitive_values":"#).encoded(encoded.sensitive);
 }
 
 #[inline]

@@ -16,7 +16,12 @@ pub(super) use self::template::Template;
 use super::modules::Modules;
 use super::sink::Sink;
 
-pub(super) fn write<'a>(sink: &mut Sink<'_>, scratch: &Arenas, modules: &Modules<'a>, job: &Job<'a>) -> io::Result<()> {
+pub(super) fn write<'a>(
+    sink: &mut Sink<'_, '_>,
+    scratch: &Arenas,
+    modules: &Modules<'a>,
+    job: &Job<'a>,
+) -> io::Result<()> {
     let providers = ProviderConfigs::of(job.tree);
     sink.json.field("configuration").raw("{");
     providers.write(&mut sink.json, scratch, job.plugins);
@@ -32,7 +37,7 @@ struct TreeWriter<'r, 'a> {
 }
 
 impl<'a> TreeWriter<'_, 'a> {
-    fn write_module(&self, sink: &mut Sink<'_>, tree: &ModuleTree<'a>, address: &str) -> io::Result<()> {
+    fn write_module(&self, sink: &mut Sink<'_, '_>, tree: &ModuleTree<'a>, address: &str) -> io::Result<()> {
         let declared = &tree.module.declared;
         let mut last_provider = None;
         for (text, gap) in self.modules.get(tree.module).template.pieces() {

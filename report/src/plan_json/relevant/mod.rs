@@ -19,20 +19,20 @@ use super::modules::Modules;
 use super::sink::Sink;
 
 pub(super) fn write<'a>(
-    sink: &mut Sink<'_>,
-    scratch: &Arenas,
-    modules: &Modules<'a>,
-    root: &ModuleTree<'a>,
+    sink: &mut Sink<'_, 'a>,
+    scratch: &'a Arenas,
+    modules: &'a Modules<'a>,
+    root: &'a ModuleTree<'a>,
     plan: &Plan<'a>,
 ) -> io::Result<()> {
     let mut search = Search::new(scratch.lend(), modules, root);
     search.start_from(plan);
     let (instances, reached) = search.finish();
     let found: Vec<_> = instances.iter().flat_map(|instance| instance.attributes(&reached)).collect();
-    sink.optional_array("relevant_attributes", &found, |json, addresses, &(instance, point)| {
+    sink.optional_array("relevant_attributes", &found, |json, memo, &(instance, point)| {
         if let Point::Attribute(resource, key, ref path) = *point {
             let resource = &instance.tree.module.declared.resources.at(resource).name;
-            addresses
+            memo.addresses
                 .write_instance(json.raw(r#"{"resource":"#), InstanceAddress { module: instance.path, resource, key });
             json.field("attribute").path(path).raw("}");
         }
