@@ -9,7 +9,7 @@ use tfwave_core::outcome::{
 use tfwave_core::provider::ImportKey;
 use tfwave_core::value::Value;
 
-use super::Diff;
+use super::diff::{AFTER_APPLY, Diff, Writer};
 use crate::status::has_effect;
 
 /// It says nothing of its root, so the same change in two roots is two equal entries.
@@ -51,47 +51,60 @@ impl Subject {
 
 /// `refreshed` and `changes` are those of the plan's that are to be told.
 pub fn of<'a>(arena: &Arena<'a>, plan: &Plan<'a>, refreshed: &[&Change<'a>], changes: &[&Change<'a>]) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = refreshed.iter().map(|change| drift(arena, change)).collect();
-    entries.extend(changes.iter().filter(|change| has_effect(change)).map(|change| resource(arena, change)));
-    entries.extend(plan.invocations.iter().map(|each| invocation(arena, each)));
+    let writer = &mut Writer::new(arena, AFTER_APPLY);
+    let mut entries: Vec<Entry> = refreshed.iter().map(|change| drift(writer, change)).collect();
+    entries.extend(changes.iter().filter(|change| has_effect(change)).map(|change| resource(writer, change)));
+    entries.extend(plan.invocations.iter().map(|each| invocation(writer, each)));
     entries.extend(plan.outputs.iter().filter(|change| change.action != Action::NoOp).map(|each| output(arena, each)));
     entries.extend(plan.checks.iter().flat_map(checks));
     entries
 }
 
-fn drift<'a>(arena: &Arena<'a>, change: &Change<'a>) -> Entry {
+fn drift<'a>(writer: &mut Writer<'_, 'a>, change: &Change<'a>) -> Entry {
     let (headline, diff) = match (change.action, change.details.previous_address) {
         (Action::Delete, _) => ("was deleted outside Terraform".to_owned(), Diff::default()),
         (Action::NoOp, Some(previous)) => (format!("has moved from {previous}"), Diff::default()),
-        _ => ("was changed outside Terraform".to_owned(), Diff::of_change(arena, change)),
+        _ => ("was changed outside Terraform".to_owned(), writer.change(change)),
     };
-    Entry { subject: Subject::Drift, address: change.address.to_string(), headline, diff }
+    Entry { subject: Subject::Drift, address: change.address.text(), headline, diff }
 }
 
-fn resource<'a>(arena: &Arena<'a>, change: &Change<'a>) -> Entry {
-    let details = change.details;
-    let mut clauses = Vec::new();
-    clauses.extend(details.previous_address.map(|previous| format!("moved from {previous}")));
-    clauses.extend(details.importing.map(|key| match key {
-        ImportKey::Id(_) if details.is_import_sensitive => "imported from a sensitive id".to_owned(),
-        ImportKey::Id(id) => format!("imported from {}", Quoted(id)),
-        ImportKey::Identity(_) => "imported by its identity".to_owned(),
-    }));
-    clauses.extend(verb(change.action).map(str::to_owned));
-    let deposed = details.deposed.map(|key| format!("(deposed object {key}) ")).unwrap_or_default();
-    let reason = change.reason.and_then(because).map(|reason| format!(", {reason}")).unwrap_or_default();
+fn resource<'a>(writer: &mut Writer<'_, 'a>, change: &Change<'a>) -> Entry {
     Entry {
         subject: Subject::Resource(change.action),
-        address: change.address.to_string(),
-        headline: format!("{deposed}will be {}{reason}", clauses.join(" and ")),
+        address: change.address.text(),
+        headline: headline(change),
         diff: match change.action {
             Action::NoOp | Action::Forget => Diff::default(),
-            _ => Diff::of_change(arena, change),
+            _ => writer.change(change),
         },
     }
 }
 
-fn invocation<'a>(arena: &Arena<'a>, invocation: &Invocation<'a>) -> Entry {
+fn headline(change: &Change<'_>) -> String {
+    let details = change.details;
+    let moved = details.previous_address.map(|previous| format!("moved from {previous}"));
+    let imported = details.importing.map(|key| match key {
+        ImportKey::Id(_) if details.is_import_sensitive => "imported from a sensitive id".to_owned(),
+        ImportKey::Id(id) => format!("imported from {}", Quoted(id)),
+        ImportKey::Identity(_) => "imported by its identity".to_owned(),
+    });
+    let mut headline = String::with_capacity(32);
+    if let Some(key) = details.deposed {
+        headline.extend(["(deposed object ", key, ") "]);
+    }
+    headline.push_str("will be ");
+    let clauses = [moved.as_deref(), imported.as_deref(), verb(change.action)];
+    for (index, clause) in clauses.into_iter().flatten().enumerate() {
+        headline.extend([if index > 0 { " and " } else { "" }, clause]);
+    }
+    if let Some(reason) = change.reason.and_then(because) {
+        headline.extend([", ", reason]);
+    }
+    headline
+}
+
+fn invocation<'a>(writer: &mut Writer<'_, 'a>, invocation: &Invocation<'a>) -> Entry {
     let when = if invocation.event.is_before() { "before" } else { "after" };
     let what = if invocation.event.is_creation() { "created" } else { "updated" };
     let arguments = Change {
@@ -107,7 +120,7 @@ fn invocation<'a>(arena: &Arena<'a>, invocation: &Invocation<'a>) -> Entry {
         subject: Subject::Invocation,
         address: invocation.action.to_string(),
         headline: format!("will be invoked {when} {} is {what}", invocation.resource),
-        diff: Diff::of_change(arena, &arguments),
+        diff: writer.change(&arguments),
     }
 }
 

@@ -124,7 +124,7 @@ impl Summary {
             totals,
             drift,
             entries: if options.explain.is_none() { entries::of(arena, plan, &refreshed, changes) } else { Vec::new() },
-            instances: outcome.instances.iter().map(ToString::to_string).collect(),
+            instances: outcome.instances.iter().map(|instance| instance.text()).collect(),
             instance_types: types.into_iter().map(|(name, count)| (name.to_owned(), count)).collect(),
             explained: explained.collect(),
         };

@@ -53,19 +53,20 @@ pub fn sets(old: &[u64], new: &[u64]) -> (Vec<Link>, usize) {
 }
 
 /// Links the equal keys of two sorted lists.
-pub fn keys(old: &[&str], new: &[&str]) -> Vec<Link> {
-    let (mut links, mut a, mut b) = (Vec::with_capacity(old.len().max(new.len())), 0, 0);
-    loop {
+pub fn keys<'k>(old: &'k [&'k str], new: &'k [&'k str]) -> impl Iterator<Item = Link> + Clone + 'k {
+    let (mut a, mut b) = (0, 0);
+    std::iter::from_fn(move || {
         let order = match (old.get(a), new.get(b)) {
-            (None, None) => return links,
+            (None, None) => return None,
             (Some(_), None) => Ordering::Less,
             (None, Some(_)) => Ordering::Greater,
             (Some(old), Some(new)) => old.cmp(new),
         };
-        links.push((order.is_le().then_some(a), order.is_ge().then_some(b)));
+        let link = (order.is_le().then_some(a), order.is_ge().then_some(b));
         a += usize::from(order.is_le());
         b += usize::from(order.is_ge());
-    }
+        Some(link)
+    })
 }
 
 /// A hash that values share if they would be shown alike, marks aside.

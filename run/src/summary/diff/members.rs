@@ -1,10 +1,12 @@
 //! The attributes, nested blocks and map entries of a value.
 
-use tfwave_core::address::Quoted;
+use std::ptr;
+
 use tfwave_core::provider::{BlockSchema, FieldKind, Nesting};
 use tfwave_core::value::{Marks, PathStep, Value};
 
-use super::{Pair, Secrets, Sign, Writer, align};
+use super::writer::Identity;
+use super::{Label, Pair, Secrets, Sign, Writer, align};
 
 /// Shown even when unchanged, since they say which object is meant.
 const IDENTIFYING: [&str; 2] = ["id", "name"];
@@ -12,46 +14,69 @@ const IDENTIFYING: [&str; 2] = ["id", "name"];
 /// An attribute or map entry that is shown.
 struct Member<'a> {
     key: &'a str,
+    label: Label<'a>,
+    width: usize,
     pair: Pair<'a>,
     kind: FieldKind<'a>,
 }
 
+type Members<'a> = Vec<Member<'a>>;
+
+impl Member<'_> {
+    fn is_block(&self) -> bool {
+        matches!(self.kind, FieldKind::Block(_))
+    }
+}
+
 impl<'a> Writer<'_, 'a> {
     /// The inside of a map or object.
-    pub fn members(&mut self, pair: Pair<'a>, shape: Option<Shape<'a>>) {
+    pub(super) fn members(&mut self, pair: Pair<'a>, shape: Option<Shape<'a>>) {
+        let address =
+            |side: Option<Value<'a>>| side.and_then(Value::as_record).map_or(0, |it| ptr::from_ref(it).addr());
+        let schema = shape.map(|shape| (ptr::from_ref(shape.block()).addr(), matches!(shape, Shape::Map(_))));
+        let identity = Identity { before: address(pair.before), after: address(pair.after), schema };
+        self.once(identity, |this| this.write_members(pair, shape));
+    }
+
+    fn write_members(&mut self, pair: Pair<'a>, shape: Option<Shape<'a>>) {
         let (schema, each) = match shape {
             Some(Shape::Map(block)) => (None, Some(Shape::Object(block))),
             _ => (shape.map(Shape::block), None),
         };
         let is_map = pair.sides().any(|value| matches!(value, Value::Map(_)));
-        let (shown, unchanged) = self.shown_members(pair, schema);
-        let name = |key: &str| if is_map || !is_identifier(key) { Quoted(key).to_string() } else { key.to_owned() };
-        let (blocks, attributes): (Vec<_>, Vec<_>) =
-            shown.into_iter().partition(|member| matches!(member.kind, FieldKind::Block(_)));
-        let names: Vec<String> = attributes.iter().map(|member| name(member.key)).collect();
-        let width = names.iter().map(|name| name.chars().count()).filter(|&width| width <= 60).max().unwrap_or(0);
-        for (Member { key, pair, kind }, name) in attributes.into_iter().zip(names) {
-            let schema = Shape::of(kind).or(each);
-            self.at(PathStep::Attribute(key), |this| this.value(&format!("{name:width$} = "), pair, "", schema));
+        let mut shown = Vec::with_capacity(8);
+        let unchanged = self.find_shown(pair, schema, is_map, &mut shown);
+        let attributes = shown.iter().filter(|member| !member.is_block());
+        let width = attributes.clone().map(|member| member.width).filter(|&width| width <= 60).max().unwrap_or(0);
+        for member in attributes {
+            let label = member.label.padded(width.saturating_sub(member.width));
+            let schema = Shape::of(member.kind).or(each);
+            self.at(PathStep::Attribute(member.key), |this| this.value(label, member.pair, "", schema));
         }
-        for Member { key, pair, kind } in blocks {
+        for &Member { key, pair, kind, .. } in shown.iter().filter(|member| member.is_block()) {
             self.at(PathStep::Attribute(key), |this| this.blocks(key, pair, Shape::of(kind)));
         }
         self.hidden(unchanged, if is_map { "element" } else { "attribute" });
     }
 
-    /// The members worth a line, and how many others are there but unchanged.
-    fn shown_members(&self, pair: Pair<'a>, schema: Option<&'a BlockSchema<'a>>) -> (Vec<Member<'a>>, usize) {
+    /// Collects the members that are worth a line, and returns how many others are there but unchanged.
+    fn find_shown(
+        &self,
+        pair: Pair<'a>,
+        schema: Option<&'a BlockSchema<'a>>,
+        is_map: bool,
+        shown: &mut Members<'a>,
+    ) -> usize {
         let [old, new] = [pair.before, pair.after].map(|side| side.and_then(Value::as_record));
         let [old_keys, new_keys] = [old, new].map(|record| record.map_or(&[][..], |record| record.keys));
         let links = align::keys(old_keys, new_keys);
         let holds_marks = |member: &Pair<'_>| !member.both(|value| value.deep_marks().is_empty());
         let secrets: Vec<_> = match schema {
-            Some(_) => links.iter().map(|&link| pair.child(link)).filter(holds_marks).collect(),
-            None => Vec::new(),
+            Some(_) if holds_marks(&pair) => links.clone().map(|link| pair.child(link)).filter(holds_marks).collect(),
+            _ => Vec::new(),
         };
         let secret_texts = Secrets::of(secrets.iter().flat_map(|secret| secret.sides()));
-        let (mut shown, mut unchanged) = (Vec::new(), 0);
+        let mut unchanged = 0;
         for link in links {
             let key = link.1.map(|b| new_keys[b]).or(link.0.map(|a| old_keys[a])).unwrap_or_default();
             let field = schema.and_then(|schema| schema.field(key));
@@ -69,14 +94,15 @@ impl<'a> Writer<'_, 'a> {
             if member.sides().count() == 0 || matches!(kind, FieldKind::Block(_)) && member.both(is_empty) {
                 continue;
             }
-            let identifies = IDENTIFYING.contains(&key) && member.both(|value| value.as_str().is_some());
-            if member.sign() != Sign::Same || identifies {
-                shown.push(Member { key, pair: member, kind });
+            let identifies = || IDENTIFYING.contains(&key) && member.both(|value| value.as_str().is_some());
+            if member.sign() != Sign::Same || identifies() {
+                let label = Label::of_member(key, is_map);
+                shown.push(Member { key, label, width: label.width(), pair: member, kind });
             } else {
                 unchanged += 1;
             }
         }
-        (shown, unchanged)
+        unchanged
     }
 
     /// The nested blocks of one type, as they are written in a configuration.
@@ -86,11 +112,13 @@ impl<'a> Writer<'_, 'a> {
             let start = self.diff.rows.len();
             let outer = self.pathless;
             self.pathless |= pair.is_set();
-            self.items(pair, &format!("{name} block"), |this, block| this.value(&format!("{name} "), block, "", inner));
+            self.items(pair, &format!("{name} block"), |this, block| {
+                this.value(Label::of_block(name), block, "", inner)
+            });
             self.pathless = outer;
             self.blame_blocks(start, pair.is_set());
         } else {
-            self.value(&format!("{name} "), pair, "", shape);
+            self.value(Label::of_block(name), pair, "", shape);
         }
     }
 
@@ -130,11 +158,6 @@ fn copies(member: Pair<'_>, secrets: &[Pair<'_>]) -> bool {
         .sides()
         .filter(|value| value.is_known())
         .any(|value| secrets.iter().flat_map(|secret| secret.sides()).any(|secret| secret.raw_equals(value)))
-}
-
-pub fn is_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
 }
 
 #[cfg(test)]
@@ -181,7 +204,8 @@ mod tests {
         let disk_port = [PathStep::Attribute("disk"), PathStep::Index(1), PathStep::Attribute("port")];
         let replace_paths = arena.slice(&[&*arena.slice(&disk_port), &[PathStep::Attribute("rule")]]);
 
-        let mut writer = Writer::new(arena, "", replace_paths);
+        let mut writer = Writer::new(arena, "");
+        writer.replace_paths = replace_paths;
         writer.members(Pair { before, after }, Some(Shape::Object(schema)));
         let lines = writer.diff.lines().map(|line| {
             let forces = if line.forces_replacement { " !" } else { "" };

@@ -1,6 +1,7 @@
 //! The lines that show how one value becomes another, with whatever is sensitive on either side left out.
 
 mod align;
+mod label;
 mod members;
 mod pair;
 mod secrets;
@@ -10,15 +11,16 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tfwave_core::arena::Arena;
-use tfwave_core::outcome::{Action, Change, OutputChange};
+use tfwave_core::outcome::{Action, OutputChange};
 use tfwave_core::value::{Marks, Value};
 
 pub(super) use align::{fingerprint, keys};
+use label::Label;
+pub(super) use label::is_identifier;
 use members::Shape;
-pub(super) use members::is_identifier;
 pub(super) use pair::Pair;
 pub(super) use secrets::Secrets;
-use writer::Writer;
+pub(super) use writer::Writer;
 
 pub const AFTER_APPLY: &str = "(known after apply)";
 
@@ -71,25 +73,13 @@ impl Sign {
 }
 
 impl Diff {
-    /// The attributes and blocks of a resource instance.
-    pub(super) fn of_change<'a>(arena: &Arena<'a>, change: &Change<'a>) -> Self {
-        let mut writer = Writer::new(arena, AFTER_APPLY, change.details.replace_paths);
-        let pair = Pair { before: Some(change.before), after: Some(change.after) }.without_nulls();
-        if pair.both(|value| value.as_record().is_some()) {
-            writer.members(pair, Some(Shape::Object(&change.resource_type.schema.block)));
-        } else {
-            writer.value("", pair, "", None);
-        }
-        writer.diff
-    }
-
     pub(super) fn of_output<'a>(arena: &Arena<'a>, label: &str, change: &OutputChange<'a>) -> Self {
         let side = |value, absent_in| {
             (change.action != absent_in).then(|| arena.mark(value, Marks::SENSITIVE.when(change.sensitive)))
         };
         let pair = Pair { before: side(change.before, Action::Create), after: side(change.after, Action::Delete) };
-        let mut writer = Writer::new(arena, AFTER_APPLY, &[]);
-        writer.value(&format!("{label} = "), pair, "", None);
+        let mut writer = Writer::new(arena, AFTER_APPLY);
+        writer.value(Label::assigning(label), pair, "", None);
         // An output can change in its sensitivity alone.
         if let Some(first @ Row { sign: Sign::Same, .. }) = writer.diff.rows.first_mut() {
             first.sign = Sign::Change;
@@ -99,8 +89,8 @@ impl Diff {
 
     /// Parts of an object, each under its path.
     pub(super) fn of_parts<'p, 'a>(arena: &Arena<'a>, parts: impl Iterator<Item = (&'p str, Pair<'a>)>) -> Self {
-        let mut writer = Writer::new(arena, AFTER_APPLY, &[]);
-        parts.for_each(|(path, pair)| writer.value(&format!("{path} = "), pair.without_nulls(), "", None));
+        let mut writer = Writer::new(arena, AFTER_APPLY);
+        parts.for_each(|(path, pair)| writer.value(Label::assigning(path), pair.without_nulls(), "", None));
         writer.diff
     }
 
@@ -111,8 +101,8 @@ impl Diff {
 
     /// One value in full, with `unknown` in place of each part that is not known.
     pub(super) fn of_value<'a>(arena: &Arena<'a>, label: &str, value: Value<'a>, unknown: &'static str) -> Self {
-        let mut writer = Writer::new(arena, unknown, &[]);
-        writer.value(&format!("{label} = "), Pair { before: None, after: Some(value) }, "", None);
+        let mut writer = Writer::new(arena, unknown);
+        writer.value(Label::assigning(label), Pair { before: None, after: Some(value) }, "", None);
         writer.diff.rows.iter_mut().for_each(|row| row.sign = Sign::Same);
         writer.diff
     }
