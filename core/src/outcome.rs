@@ -1,6 +1,7 @@
 //! What the engine found for one job. Values keep their marks, so that reports can hide what is sensitive.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,12 +21,27 @@ pub struct Outcome<'a> {
     pub deferred: Vec<Deferred>,
     /// For `expand`: the managed instances, in address order.
     pub instances: Vec<InstanceAddress<'a>>,
+    /// From an engine that lists: those instances, and the blocks whose instances are unknown.
+    pub configured: Vec<Configured<'a>>,
     /// Empty for `expand`, and when the verdict is `Failed`.
     pub plan: Plan<'a>,
     /// The answer to [`Options::explain`](crate::job::Options::explain).
     pub explained: Option<Explained<'a>>,
     /// For the roots downstream, in a cascade. `None` if planning failed.
-    pub exports: Option<std::sync::Arc<crate::cascade::Exports>>,
+    pub exports: Option<Arc<crate::cascade::Exports>>,
+}
+
+/// An instance of a managed resource, as its configuration describes it.
+#[derive(Debug)]
+pub struct Configured<'a> {
+    /// Without the keys that are unknown.
+    pub address: InstanceAddress<'a>,
+    /// The block's header.
+    pub place: Arc<Place>,
+    /// This stands for any number of instances, since those of its block or of a call above it are unknown.
+    pub has_unknown_instances: bool,
+    /// An object of the arguments that are set, and a tuple for each type of nested block.
+    pub values: Value<'a>,
 }
 
 /// From best to worst.

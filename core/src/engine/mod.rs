@@ -6,6 +6,7 @@ mod change_order;
 mod chunk;
 mod gather;
 mod lane;
+mod listing;
 mod scope;
 mod steps;
 mod validation;
@@ -34,6 +35,7 @@ pub struct Engine {
     validated: Validated,
     batching: Batching,
     saves: bool,
+    lists: bool,
 }
 
 /// How much of the engine is used. The lesser settings are there to measure what each part gives.
@@ -70,6 +72,11 @@ impl Engine {
     /// An engine whose plans hold what [`Self::apply`] needs.
     pub fn saving() -> Self {
         Self { saves: true, ..Self::default() }
+    }
+
+    /// An engine whose outcomes hold each instance's evaluated configuration.
+    pub fn listing() -> Self {
+        Self { lists: true, ..Self::default() }
     }
 
     /// Gives one outcome for each job. Large waves use the current rayon pool.
@@ -128,10 +135,11 @@ impl Engine {
         let mut hand_over = |cohort: &Cohort<'a>, root: RootId| {
             if std::mem::take(&mut is_pending[root.index()]) {
                 let job = &cohort.results.graph.roots[root].job;
-                finish(
-                    root.index(),
-                    self.blame_workspace(arenas, job, options, Gatherer::new(cohort, root).outcome(self.saves)),
-                );
+                let mut outcome = Gatherer::new(cohort, root).outcome(self.saves);
+                if self.lists {
+                    listing::add_configurations(cohort, root, &mut outcome);
+                }
+                finish(root.index(), self.blame_workspace(arenas, job, options, outcome));
             }
         };
         let mut pause = |cohort: &Cohort<'a>, finished: &[RootId]| {

@@ -22,7 +22,7 @@ pub(crate) struct Decoder<'e, 's, 'a> {
 }
 
 /// One block as written, in every lane. A `dynamic` one has a child lane for each block that it generates.
-struct Generated<'s, 'a> {
+pub(super) struct Generated<'s, 'a> {
     span: Span,
     objects: Column<'s, 'a>,
     label: Option<Column<'s, 'a>>,
@@ -146,7 +146,7 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
             columns.push((position, self.evaluator.evaluate(attribute.value, batch)));
         }
         for block in body.blocks {
-            let generated = self.generate(block, None, batch);
+            let generated = self.generate(block, batch, |batch| self.decode(&block.body, None, batch));
             let error_ids =
                 |lane| Slot { value: Value::NULL, error_id: self.gather(&generated, lane, &mut |_, _, _| {}).err() };
             columns.push((usize::MAX, Column::from_fn(self.scratch, batch.len(), error_ids)));
@@ -225,7 +225,9 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         batch: &Batch<'s, 'a>,
     ) -> Column<'s, 'a> {
         let generated = BumpVec::from_iter_in(
-            blocks.iter().map(|block| self.generate(block, Some(nested.block), batch)),
+            blocks
+                .iter()
+                .map(|block| self.generate(block, batch, |batch| self.decode(&block.body, Some(nested.block), batch))),
             self.scratch,
         );
         let mut found = BumpVec::new_in(self.scratch);
@@ -318,15 +320,16 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
         self.arena.with_children(object, self.arena.collect(marked))
     }
 
-    fn generate(
+    /// `decode` evaluates the block's body, in the lanes that it is given.
+    pub(super) fn generate(
         &self,
         block: &Block<'a>,
-        schema: Option<&BlockSchema<'a>>,
         batch: &Batch<'s, 'a>,
+        decode: impl Fn(&Batch<'s, 'a>) -> Column<'s, 'a>,
     ) -> Generated<'s, 'a> {
         let content = |batch: &Batch<'s, 'a>, dynamic| Generated {
             span: block.body.span,
-            objects: self.decode(&block.body, schema, batch),
+            objects: decode(batch),
             label: block.labels.first().map(|&label| self.evaluator.evaluate(label, batch)),
             dynamic,
         };
@@ -349,7 +352,7 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
     }
 
     /// Hands `found` the label, object and marks of each block in `lane`, or returns the `for_each` that is unknown.
-    fn gather(
+    pub(super) fn gather(
         &self,
         block: &Generated<'s, 'a>,
         lane: usize,

@@ -11,6 +11,7 @@ mod patterns;
 mod remote;
 mod stored;
 mod traversal;
+mod written;
 
 pub(crate) use applying::Aftermath;
 pub(crate) use body::{Decoder, span_of};
@@ -20,3 +21,4 @@ pub(crate) use moves::Moves;
 pub(crate) use remote::{Proposal, Refreshed, Remote};
 pub(crate) use stored::Stored;
 pub(crate) use traversal::check_traversal;
+pub(crate) use written::{constants_of, mark_secrets};

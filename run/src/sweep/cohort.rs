@@ -144,6 +144,7 @@ pub(super) fn failed<'a>(diagnostics: Vec<Diagnostic>) -> Outcome<'a> {
         needs_workspace: false,
         deferred: Vec::new(),
         instances: Vec::new(),
+        configured: Vec::new(),
         plan: Plan::default(),
         explained: None,
         exports: None,

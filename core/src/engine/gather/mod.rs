@@ -103,6 +103,7 @@ impl<'r, 'a> Gatherer<'r, 'a> {
             needs_workspace: false,
             deferred,
             instances: if has_failed || self.mode.makes_plan() { Vec::new() } else { self.instance_addresses() },
+            configured: Vec::new(),
             plan: if has_failed { Plan::default() } else { plan },
             explained,
             exports: exports.map(Into::into),
