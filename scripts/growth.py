@@ -5,13 +5,11 @@ Each shape is planned with no state, applied, planned again, edited, applied, an
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from random import Random
 
+from benchmark.cpu_time import cpu_seconds
 from benchmark.crowds import CROWDS
 from benchmark.workloads import SHAPES
 from conformance.cases import write_tree
@@ -41,16 +39,6 @@ def write(shape: str, size: int, folder: Path, *, edited: bool) -> None:
         SHAPES[shape](folder, size, Random(edited))
 
 
-def cpu_seconds(command: list[str], folder: Path, *, may_fail: bool = False) -> float:
-    """Run a command that prints much, and give the time that it took of all the cores together."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run = subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if run.returncode and not may_fail:
-        sys.exit(f"error: `{' '.join(command)}` exited with {run.returncode}")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def measure(tfwave: str, shape: str, size: int, runs: int) -> dict[str, float]:
     """Take the shape through the columns in turn. An apply runs once, and of the others the quickest run counts."""
     seconds = {}
@@ -67,7 +55,9 @@ def measure(tfwave: str, shape: str, size: int, runs: int) -> dict[str, float]:
             else:
                 # A drift sweep that finds no state at all is a failure.
                 may_fail = column == "drift, no state"
-                seconds[column] = min(cpu_seconds([tfwave, verb, *flags], folder, may_fail=may_fail) for _ in range(runs))
+                seconds[column] = min(
+                    cpu_seconds([tfwave, verb, *flags], folder, may_fail=may_fail) for _ in range(runs)
+                )
     return seconds
 
 

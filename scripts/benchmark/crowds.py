@@ -32,7 +32,9 @@ def triggers(size: int, *, edited: bool) -> Files:
     """Write instances that each watch the whole of another resource. The edit changes its last instance."""
     watched = f"count = {size}\ninput = count.index == {size - 1} && {str(edited).lower()}"
     watcher = f"count = {size}\nlifecycle {{ replace_triggered_by = [terraform_data.a] }}"
-    return {"main.tf": f'resource "terraform_data" "a" {{\n{watched}\n}}\nresource "terraform_data" "b" {{\n{watcher}\n}}\n'}
+    return {
+        "main.tf": f'resource "terraform_data" "a" {{\n{watched}\n}}\nresource "terraform_data" "b" {{\n{watcher}\n}}\n'
+    }
 
 
 def providers(size: int, *, edited: bool) -> Files:

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::address::{Address, InstanceAddress, ModulePath};
 use crate::diagnostic::Code;
@@ -219,26 +219,38 @@ impl<'a> ChangeGraph<'_, 'a> {
                 order.add_edge(after, vertex);
             }
         }
+        // The steps between the vertices `first` and `last` are like `own`, and depend on `resource` in `module`.
+        let mut follow = |[first, last]: [usize; 2], own: &Step<'a>, (resource, module)| {
+            for kind in [Kind::Create, Kind::DestroyFirst, Kind::DestroyLast] {
+                let Some(&(before, after, provider)) = hubs.get(&(resource, module, kind)) else { continue };
+                match comes_after(own.kind, kind) {
+                    _ if own.kind != Kind::Create && provider != provider_of(own) && !across_providers => {}
+                    Some(true) => order.add_edge(first, after),
+                    Some(false) => order.add_edge(before, last),
+                    None => {}
+                }
+            }
+        };
         let mut configured = HashMap::new();
+        let mut followed = HashSet::new();
         for (vertex, step) in steps.iter().enumerate() {
             let Some(own) = self.graph.resource_address(step.node) else { continue };
-            let configured = match step.kind {
-                Kind::Create => {
-                    &configured.entry(step.node).or_insert_with(|| self.graph.resources_behind(step.node))[..]
-                }
-                _ => &[],
-            };
-            for &dependency in step.dependencies.iter().chain(configured).filter(|&&dependency| dependency != own) {
-                // The instances of one module have nothing to do with each other.
-                let module = (dependency.module == own.module).then_some(step.address.module);
-                for kind in [Kind::Create, Kind::DestroyFirst, Kind::DestroyLast] {
-                    let Some(&(before, after, provider)) = hubs.get(&(dependency, module, kind)) else { continue };
-                    match comes_after(step.kind, kind) {
-                        _ if step.kind != Kind::Create && provider != provider_of(step) && !across_providers => {}
-                        Some(true) => order.add_edge(vertex, after),
-                        Some(false) => order.add_edge(before, vertex),
-                        None => {}
-                    }
+            // The instances of one module have nothing to do with each other.
+            let is_beside = |dependency: &Address<'a>| dependency.module == own.module;
+            for &dependency in step.dependencies.iter().filter(|&&dependency| dependency != own) {
+                follow([vertex; 2], step, (dependency, is_beside(&dependency).then_some(step.address.module)));
+            }
+            if step.kind != Kind::Create {
+                continue;
+            }
+            // What the configuration depends on is the same for all of a group, so its hubs follow that once.
+            let (beside, elsewhere): &(Vec<_>, Vec<_>) = configured
+                .entry(step.node)
+                .or_insert_with(|| self.graph.resources_behind(step.node).into_iter().partition(is_beside));
+            for (module, dependencies) in [(Some(step.address.module), beside), (None, elsewhere)] {
+                let (before, after, _) = hubs[&(own, module, Kind::Create)];
+                if followed.insert(before) {
+                    dependencies.iter().for_each(|&dependency| follow([before, after], step, (dependency, module)));
                 }
             }
         }

@@ -7,6 +7,7 @@ mod chunk;
 mod gather;
 mod lane;
 mod listing;
+mod module_answers;
 mod scope;
 mod steps;
 mod validation;

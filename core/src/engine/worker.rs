@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::chunk::Chunk;
 use super::lane::Lane;
+use super::module_answers::ModuleAnswers;
 use super::steps::{Paused, Stopped};
 use super::{Batching, CHUNK_LANES, Cohort, Settings};
 use crate::arena::Arena;
@@ -26,6 +27,7 @@ pub(super) struct WaveOutput<'a> {
     pub paused: Vec<(NodeId, Paused<'a>)>,
     /// Those of the batch that is running, among which are the ones that wait for a provider.
     pub stopped: Vec<Stopped<'a>>,
+    pub module_answers: ModuleAnswers,
     pub statistics: Statistics,
 }
 

@@ -1,5 +1,7 @@
 //! Checks that each module call fits the module that it calls.
 
+use hashbrown::HashSet;
+
 use super::{Graph, RootId, SiteId};
 use crate::diagnostic::{Code, Severity};
 use crate::ir::{Call, Declarations, Dialect, ModuleTree, PassedProvider, ProviderName, Span};
@@ -102,15 +104,19 @@ fn check_providers<'a>(
                       Move the block to the root, and pass the provider with `providers`.";
         report(caller.module.code.span(expr), Code::ModuleConfiguresItsOwnProvider, detail.to_owned());
     }
+    let given: HashSet<_> = call.providers.iter().map(|passed| (passed.child_name, passed.child_alias)).collect();
     for requirement in declared.requirements {
         for &alias in requirement.aliases {
             let name = (requirement.local_name, Some(alias));
-            if !call.providers.iter().any(|passed| (passed.child_name, passed.child_alias) == name) {
+            if !given.contains(&name) {
                 let detail = format!("module.{} needs {}.{alias} in its `providers`.", call.name, name.0);
                 report(call.span, Code::ProviderConfigurationNotPassed, detail);
             }
         }
     }
+    let blocks = declared.providers.rows.iter().filter(|own| !own.body.is_empty());
+    let names = blocks.map(|own| (own.name.local_name, own.name.alias));
+    let configured_twice: HashSet<_> = names.filter(|name| given.contains(name)).collect();
     for passed in call.providers {
         let name = (passed.child_name, passed.child_alias);
         let required = declared.requirements.iter().find(|requirement| requirement.local_name == passed.child_name);
@@ -119,12 +125,7 @@ fn check_providers<'a>(
                 format!("module.{} expects {} here, not {}.", call.name, required.source, passed.parent.source);
             report(passed.span, Code::WrongProviderPassed, detail);
         }
-        if declared
-            .providers
-            .rows
-            .iter()
-            .any(|own| (own.name.local_name, own.name.alias) == name && !own.body.is_empty())
-        {
+        if configured_twice.contains(&name) {
             let detail = format!("module.{} configures {} itself, so it cannot be given one.", call.name, name.0);
             report(passed.span, Code::ProviderConfiguredTwice, detail);
         }

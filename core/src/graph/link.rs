@@ -61,6 +61,7 @@ impl<'a> Graph<'a> {
             moves: Moves::default(),
             targets: &[],
             destroy_targets: Default::default(),
+            shortcuts: Default::default(),
             diagnostics: Vec::new(),
         })
     }

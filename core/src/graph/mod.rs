@@ -7,15 +7,18 @@ mod levels;
 mod link;
 mod names;
 mod providers;
+mod shortcuts;
 mod stored;
 mod targets;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use hashbrown::{HashMap, HashSet};
 
 pub(crate) use providers::Binding;
 use providers::Origin;
+use shortcuts::Shortcuts;
 pub(crate) use stored::Orphans;
 
 use crate::address::{Address, InstanceAddress, Key, ModulePath};
@@ -66,6 +69,8 @@ pub(crate) struct Root<'a> {
     targets: &'a [Address<'a>],
     /// The instances that a targeted destroy takes.
     destroy_targets: HashSet<InstanceAddress<'a>>,
+    /// Made when they are first needed.
+    shortcuts: OnceLock<Shortcuts>,
     /// What was found before the waves.
     pub diagnostics: Vec<RawDiagnostic<'a>>,
 }
@@ -208,11 +213,6 @@ impl<'a> Graph<'a> {
             next += 1;
         }
         found
-    }
-
-    /// The resources that `node` depends on, at any distance.
-    pub fn resources_behind(&self, node: NodeId) -> Vec<Address<'a>> {
-        self.ancestors([node]).into_iter().skip(1).filter_map(|ancestor| self.resource_address(ancestor)).collect()
     }
 
     /// The instances of the resource at `node` that its provisioners and connections name. `None` stands for all.

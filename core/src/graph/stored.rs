@@ -1,13 +1,13 @@
 //! Gives each stored object to the node that plans it.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::providers::Undeclared;
 use super::{Binding, Graph, NodeId, RootId, SiteId};
 use crate::address::{Address, Key, Mode, ModuleStep};
 use crate::arena::Arena;
 use crate::diagnostic::Code;
-use crate::ir::{Node, ResourceId};
+use crate::ir::{Node, Provisioner, ResourceId};
 use crate::job::Options;
 use crate::plan::{Moves, Stored};
 use crate::raw_diagnostic::{At, RawDiagnostic};
@@ -22,6 +22,15 @@ pub(crate) struct Orphans<'a> {
     pub declaration: Option<(SiteId, ResourceId)>,
     /// A `removed` block asks to leave the objects in place.
     pub forget: bool,
+    /// Those of the first `removed` block that names the resource, and the module that holds that block.
+    pub provisioners: Option<(SiteId, &'a [Provisioner<'a>])>,
+}
+
+/// What a root's `removed` blocks say, by the whole addresses that they name.
+#[derive(Default)]
+struct Removals<'a> {
+    forgotten: HashSet<Address<'a>>,
+    provisioners: HashMap<Address<'a>, (SiteId, &'a [Provisioner<'a>])>,
 }
 
 impl<'a> Graph<'a> {
@@ -29,7 +38,7 @@ impl<'a> Graph<'a> {
         let moves = Moves::collect(self, root);
         let mut diagnostics = Vec::new();
         let mut stored = moves.apply(arena, self, root, &mut diagnostics);
-        let forgotten = self.forgotten(arena, root, &mut diagnostics);
+        let removals = self.removals(arena, root, &mut diagnostics);
         fn resource_of<'a>(stored: &Stored<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
             stored.object.address.module.iter().map(|step| step.name)
         }
@@ -52,7 +61,8 @@ impl<'a> Graph<'a> {
             if address.resource.mode == Mode::Managed && (declaration.is_none() || options.mode().destroys_everything())
             {
                 let callers = (1..=module.len()).map(|depth| Address { module: &module[..depth], resource: None });
-                let forget = callers.chain([resource]).any(|address| forgotten.contains(&address));
+                let forget = callers.chain([resource]).any(|address| removals.forgotten.contains(&address));
+                let provisioners = removals.provisioners.get(&resource).copied();
                 let groups = if declaration.is_some() { vec![objects] } else { by_provider(arena, objects) };
                 for objects in groups {
                     let binding = match declaration {
@@ -61,7 +71,7 @@ impl<'a> Graph<'a> {
                     };
                     let node = self.add_extra(root, Node::Orphans);
                     self.holdings.insert(node, objects);
-                    self.orphans.insert(node, Orphans { resource, binding, declaration, forget });
+                    self.orphans.insert(node, Orphans { resource, binding, declaration, forget, provisioners });
                 }
             }
         }
@@ -126,14 +136,9 @@ impl<'a> Graph<'a> {
         Binding { source: provider.source, configuration, typed: None }
     }
 
-    /// Checks the root's `removed` blocks, and gives the whole addresses of what they ask to leave in place.
-    fn forgotten(
-        &self,
-        arena: &Arena<'a>,
-        root: RootId,
-        diagnostics: &mut Vec<RawDiagnostic<'a>>,
-    ) -> HashSet<Address<'a>> {
-        let mut forgotten = HashSet::new();
+    /// Checks the root's `removed` blocks.
+    fn removals(&self, arena: &Arena<'a>, root: RootId, diagnostics: &mut Vec<RawDiagnostic<'a>>) -> Removals<'a> {
+        let mut removals = Removals::default();
         for id in self.roots[root].site_ids() {
             let site = &self.sites[id];
             for removal in site.declared().removals {
@@ -151,11 +156,12 @@ impl<'a> Graph<'a> {
                     diagnostics.push(RawDiagnostic::error(at, Code::RemovedObjectIsStillDeclared, detail));
                 }
                 if !removal.destroy {
-                    forgotten.insert(address);
+                    removals.forgotten.insert(address);
                 }
+                removals.provisioners.entry(address).or_insert((id, removal.provisioners));
             }
         }
-        forgotten
+        removals
     }
 }
 

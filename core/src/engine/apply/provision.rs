@@ -79,17 +79,10 @@ impl<'a> Applier<'_, 'a> {
             Node::Resource(id) => Some((graph.nodes[node].site, id)),
             _ => graph.orphans.get(&node)?.declaration,
         };
-        if let Some((site, id)) = declaration {
-            return Some((site, graph.sites[site].declared().resources[id].provisioners));
+        match declaration {
+            Some((site, id)) => Some((site, graph.sites[site].declared().resources[id].provisioners)),
+            None => graph.orphans.get(&node)?.provisioners,
         }
-        let resource = graph.resource_address(node)?;
-        graph.roots[self.root].site_ids().find_map(|id| {
-            let site = &graph.sites[id];
-            let within = resource.module.strip_prefix(graph.sites[id].path)?;
-            let mut removals = site.declared().removals.iter();
-            let removal = removals.find(|it| it.from.module == within && it.from.resource == resource.resource)?;
-            Some((id, removal.provisioners))
-        })
     }
 }
 

@@ -3,6 +3,7 @@
 use super::remote::{self, Topic, Whose};
 use crate::address::InstanceAddress;
 use crate::engine::lane::LaneContext;
+use crate::engine::module_answers::Question;
 use crate::graph::Binding;
 use crate::ir::{Resource, ResourceId};
 use crate::plan::{Remote, Stored};
@@ -47,7 +48,9 @@ impl<'c, 'a> ResourceInstance<'c, 'a> {
 
     /// Whether a read must wait for the changes of what it depends on.
     pub fn awaits_changes(&self) -> bool {
-        !self.lane.results().awaited_by(self.lane.node(), self.lane.module_instance(), self.lane.mode()).is_empty()
+        let lane = self.lane;
+        let awaits = || !lane.results().awaited_by(lane.node(), lane.module_instance(), lane.mode()).is_empty();
+        lane.once_in_module(Question::AwaitsChanges, awaits)
     }
 
     pub fn can_call_provider(&self) -> bool {

@@ -4,6 +4,7 @@ use super::{ResourceInstance, remote};
 use crate::address::{InstanceAddress, Key, Mode};
 use crate::diagnostic::{Code, EvalError};
 use crate::engine::lane::LaneContext;
+use crate::engine::module_answers::Question;
 use crate::id::Id;
 use crate::ir::{Dialect, Node, Trigger};
 use crate::outcome::{Action, Change, ChangeDetails, PriorObject, Reason};
@@ -104,16 +105,24 @@ fn fires<'a>(lane: LaneContext<'_, 'a>, trigger: &Trigger<'a>) -> bool {
         }
         None => watched.of(module_instance),
     };
-    let is_deleted = || {
-        let mut orphans = lane.results().orphans(node, module_instance, watched);
-        orphans.any(|orphan| key.is_none_or(|key| key == Some(orphan.object.address.key)))
+    // This is asked only where the trigger names no instance of the configuration.
+    let is_deleted = || match key {
+        None => lane.results().orphans(node, module_instance, watched).next().is_some(),
+        Some(key) => key.is_some_and(|key| {
+            let resource = &lane.module().declared.resources.at(trigger.resource).name;
+            lane.graph().stored_object(node, InstanceAddress { module: lane.module_path(), resource, key }).is_some()
+        }),
+    };
+    let ask = |question, answer: &dyn Fn() -> bool| {
+        if key.is_none() { lane.once_in_module(question, answer) } else { answer() }
     };
     let declared = &lane.module().declared;
     let why_no_change = match declared.resources[trigger.resource].name.mode {
         _ if !lane.mode().makes_plan() => None,
         Mode::Managed => (instances.is_empty() && !is_deleted()).then_some("This refers to no instance"),
         Mode::Action | Mode::Data | Mode::Ephemeral => {
-            instances.iter().all(|instance| instance.change.is_none()).then_some("This is only read")
+            ask(Question::IsOnlyRead(node), &|| instances.iter().all(|instance| instance.change.is_none()))
+                .then_some("This is only read")
         }
     };
     if let Some(why) = why_no_change {
@@ -121,14 +130,17 @@ fn fires<'a>(lane: LaneContext<'_, 'a>, trigger: &Trigger<'a>) -> bool {
         lane.fail(trigger.span, &EvalError::new(Code::InvalidReplaceTriggeredBy, detail));
     }
     let sees_marks = declared.dialect == Dialect::Terraform;
-    let changes = instances.iter().filter_map(|instance| instance.change);
-    changes.filter(|change| change.action == Action::Update || change.action.is_replace()).any(|change| {
+    let is_watched_update = |change: &Change<'a>| {
+        if change.action != Action::Update && !change.action.is_replace() {
+            return false;
+        }
         match [change.before, change.after].map(|value| lane.arena().strict_part(value, &path)) {
             _ if path.is_empty() => true,
             [Some(before), Some(after)] => !before.raw_equals(after) || sees_marks && !before.has_marks_of(after),
             [before, after] => before.is_some() != after.is_some(),
         }
-    })
+    };
+    ask(Question::IsUpdated(node), &|| instances.iter().filter_map(|instance| instance.change).any(is_watched_update))
 }
 
 pub(super) fn protected<'a>(at: At<'a>, address: InstanceAddress<'a>) -> RawDiagnostic<'a> {
