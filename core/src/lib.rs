@@ -7,6 +7,7 @@ pub mod address;
 pub mod apply;
 pub mod arena;
 pub mod cascade;
+pub mod compare;
 pub mod diagnostic;
 pub mod engine;
 pub mod eval;

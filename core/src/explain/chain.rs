@@ -4,6 +4,7 @@ use super::Explainer;
 use super::search::Link;
 use crate::functions;
 use crate::graph::NodeId;
+use crate::id::Id;
 use crate::ir::{BinaryOp, Node, Op, OpId, Repeat, Span};
 use crate::outcome::Hop;
 use crate::value::{Refinement, Trace, Value};
@@ -13,6 +14,7 @@ impl Trace<'_> {
         match *self {
             Trace::Born(birth) => birth.node,
             Trace::Derived { node, .. } | Trace::Outside { entry: node, .. } => node,
+            Trace::Term(_) => NodeId::new(0),
         }
     }
 }

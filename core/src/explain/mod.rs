@@ -149,7 +149,7 @@ impl<'r, 'a> Explainer<'r, 'a> {
             Trace::Derived { node, op, .. } => {
                 return op.and_then(|op| self.describe_op(node, op)).or_else(|| Some(self.graph.name(node)));
             }
-            Trace::Outside { .. } => return None,
+            Trace::Outside { .. } | Trace::Term(_) => return None,
         };
         if cause == Cause::Workspace || attribute.starts_with("provider::") {
             return Some(attribute.to_owned());

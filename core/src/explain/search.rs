@@ -106,7 +106,7 @@ impl<'a> Search<'a> {
         match self.links[source].trace {
             Trace::Born(birth) => birth.cause.min(Cause::Apply),
             Trace::Outside { from, .. } => from.cause(),
-            Trace::Derived { .. } => Cause::Apply,
+            Trace::Derived { .. } | Trace::Term(_) => Cause::Apply,
         }
     }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Outside, Record, Type, Value};
 use crate::arena::Arena;
+use crate::compare::Term;
 use crate::graph::NodeId;
 use crate::ir::OpId;
 
@@ -54,6 +55,8 @@ pub enum Trace<'a> {
         entry: NodeId,
         from: &'a Outside<'a>,
     },
+    /// Made while two revisions are [compared](crate::compare). The engine never sees one.
+    Term(&'a Term<'a>),
 }
 
 #[derive(Clone, Copy, Debug)]
