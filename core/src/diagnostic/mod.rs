@@ -13,7 +13,7 @@ use crate::ir::{SourceFile, Span};
 
 /// Why an operation on values failed. Whoever knows the place turns it into a [`Diagnostic`].
 ///
-/// Boxed, so that a `Result<Value, Fault>` is no larger than a value.
+/// Boxed, so that a `Result<Value, EvalError>` is no larger than a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EvalError(Box<EvalErrorParts>);
 
@@ -28,8 +28,7 @@ struct EvalErrorParts {
 impl EvalError {
     /// `detail` is a full sentence, and never quotes a sensitive value.
     #[cold]
-    pub fn new(code: impl Unconverted, detail: impl Into<Cow<'static, str>>) -> Self {
-        let code = code.code();
+    pub fn new(code: Code, detail: impl Into<Cow<'static, str>>) -> Self {
         Self(Box::new(EvalErrorParts { code, detail: detail.into(), operand: None, is_limit: false }))
     }
 
@@ -116,48 +115,13 @@ impl From<SavedDiagnostic> for Diagnostic {
     }
 }
 
-/// TEMPORARY: lets callers that still pass a summary compile. Pass a `Code`.
-pub trait Unconverted {
-    fn text(&self) -> &str;
-
-    fn code(&self) -> Code {
-        Code::of_saved_summary(self.text())
-    }
-}
-
-impl Unconverted for Code {
-    fn text(&self) -> &str {
-        self.summary()
-    }
-
-    fn code(&self) -> Code {
-        *self
-    }
-}
-
-impl Unconverted for &str {
-    fn text(&self) -> &str {
-        self
-    }
-}
-
-impl Unconverted for String {
-    fn text(&self) -> &str {
-        self
-    }
-}
-
-/// TEMPORARY: use `EvalError`.
-pub type Fault = EvalError;
-
 impl Diagnostic {
-    pub fn error(code: impl Unconverted, detail: impl Into<String>) -> Self {
-        let summary = code.text().to_owned();
-        let code = code.code();
+    pub fn error(code: Code, detail: impl Into<String>) -> Self {
+        let summary = code.summary().to_owned();
         Self { severity: Severity::Error, place: None, summary, detail: detail.into(), address: None, code }
     }
 
-    pub fn warning(code: impl Unconverted, detail: impl Into<String>) -> Self {
+    pub fn warning(code: Code, detail: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, detail) }
     }
 

@@ -26,10 +26,6 @@ struct Dial {
 struct Running<'c>(&'c Clock);
 
 impl Clock {
-    /// The summary of the error for a call that was never made, as the time was already up.
-    pub const NOT_ASKED: &str = Code::NoTimeLeft.summary();
-
-    /// A clock that already shows `spent`.
     pub fn new(spent: Duration, limit: Option<Duration>) -> Self {
         Self { limit, dial: Mutex::new(Dial { banked: spent, ..Dial::default() }) }
     }
