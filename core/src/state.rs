@@ -25,6 +25,8 @@ pub struct StoredObject<'a> {
     pub tainted: bool,
     pub schema_version: u64,
     pub attributes: StoredAttributes<'a>,
+    /// The attributes as a value, if their type was known when the state was read. See [`crate::provider::built_in_type`].
+    pub decoded: Option<Value<'a>>,
     pub sensitive: &'a [Path<'a>],
     pub identity_schema_version: u64,
     /// As JSON.

@@ -83,7 +83,7 @@ impl Provider for Described<'_, '_> {
         not_started()
     }
 
-    fn adopt<'a>(&'a self, _: &mut Request<'_, 'a>, _: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
+    fn move_state<'a>(&'a self, _: &mut Request<'_, 'a>, _: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
         not_started()
     }
 

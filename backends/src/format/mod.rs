@@ -20,9 +20,10 @@ use crate::error::{Error, ErrorKind};
 
 /// Decodes a whole state, and sets aside its outputs for the other roots that may read them.
 pub(crate) fn decode<'a>(arena: &Arena<'a>, bytes: &[u8]) -> Result<(State<'a>, Outputs), Error> {
-    let text = String::from_utf8_lossy(bytes);
-    let document = Document::parse(&text)?;
-    let objects = objects::decode(arena, &document.resources.unwrap_or_default())?;
+    // The lossy conversion is many times slower, even where it changes nothing.
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    let document = Document::parse(arena, &text)?;
+    let objects = objects::decode(arena, &document.resources.unwrap_or_default(), &document.instances)?;
     let outputs = document.outputs.into_iter().flatten().map(|(name, output)| EncodedOutput {
         name,
         value: output.value.get().into(),
@@ -30,7 +31,8 @@ pub(crate) fn decode<'a>(arena: &Arena<'a>, bytes: &[u8]) -> Result<(State<'a>, 
         sensitive: output.sensitive.unwrap_or_default(),
     });
     let outputs = Outputs(outputs.collect());
-    let (lineage, serial) = (arena.str(&document.lineage.unwrap_or_default()), document.serial.unwrap_or_default());
+    let lineage = arena.str(&document.lineage.unwrap_or_default());
+    let serial = document.serial.unwrap_or_default();
     Ok((State { lineage, serial, objects, outputs: outputs.decode(arena)? }, outputs))
 }
 

@@ -6,21 +6,27 @@ use serde_json::Value as Json;
 use tfwave_core::address::{Address, InstanceAddress, Key, Mode, ModulePath, ModuleStep, Quoted, ResourceName};
 use tfwave_core::arena::Arena;
 use tfwave_core::state::{StoredAttributes, StoredObject, StoredProvider};
+use tfwave_core::value::json::Token;
 use tfwave_core::value::{Path, PathStep};
 
 use super::document::{Instance, Resource, Step};
 use super::{damaged, provider};
 use crate::error::Error;
 
-pub(super) fn decode<'a>(arena: &Arena<'a>, resources: &[Resource<'_>]) -> Result<&'a [StoredObject<'a>], Error> {
-    let mut decoder = Decoder { arena, providers: HashMap::new(), dependencies: HashMap::new() };
-    let count = resources.iter().flat_map(|resource| &resource.instances).map(Vec::len).sum();
-    let mut objects = Vec::with_capacity(count);
-    let mut seen = HashSet::with_capacity(count);
+/// `instances` are those of all the `resources`, in order.
+pub(super) fn decode<'a>(
+    arena: &Arena<'a>,
+    resources: &[Resource<'_>],
+    instances: &[Instance<'_, 'a>],
+) -> Result<&'a [StoredObject<'a>], Error> {
+    let mut decoder = Decoder::new(arena);
+    let mut objects = Vec::with_capacity(instances.len());
+    let mut seen = HashSet::with_capacity(instances.len());
+    let mut instances = instances.iter();
     for resource in resources {
         let address = decoder.address(resource)?;
         let shared = resource.provider.as_deref().map(|text| decoder.provider(address, text)).transpose()?;
-        for instance in resource.instances.iter().flatten() {
+        for instance in instances.by_ref().take(resource.instance_count) {
             let own = instance.provider.as_deref().map(|text| decoder.provider(address, text)).transpose()?;
             let provider = own.or(shared).ok_or_else(|| invalid(address, "provider"))?;
             let key = decoder.key(instance).ok_or_else(|| invalid(address, "index_key"))?;
@@ -39,16 +45,31 @@ fn invalid(address: InstanceAddress<'_>, field: &str) -> Error {
     damaged(format!("The `{field}` of {address} is not valid."))
 }
 
-/// Decodes each distinct provider address and list of dependencies once.
+/// Decodes each distinct name, address and list of dependencies once, so that the objects share them.
 struct Decoder<'d, 'a> {
     arena: &'d Arena<'a>,
+    names: HashMap<ResourceName<'d>, &'a ResourceName<'a>>,
+    /// The resources of one module instance lie together.
+    last_module: (&'d str, ModulePath<'a>),
     providers: HashMap<&'d str, StoredProvider<'a>>,
-    dependencies: HashMap<&'d str, &'a [Address<'a>]>,
+    dependency_lists: HashMap<&'d str, &'a [Address<'a>]>,
+    dependencies: HashMap<String, Address<'a>>,
 }
 
 impl<'d, 'a> Decoder<'d, 'a> {
-    fn address(&self, resource: &Resource<'_>) -> Result<InstanceAddress<'a>, Error> {
-        let (type_name, name) = (self.arena.str(&resource.type_name), self.arena.str(&resource.name));
+    fn new(arena: &'d Arena<'a>) -> Self {
+        Self {
+            arena,
+            names: HashMap::new(),
+            last_module: ("", &[]),
+            providers: HashMap::new(),
+            dependency_lists: HashMap::new(),
+            dependencies: HashMap::new(),
+        }
+    }
+
+    fn address(&mut self, resource: &'d Resource<'_>) -> Result<InstanceAddress<'a>, Error> {
+        let Resource { type_name, name, .. } = resource;
         let invalid = |field| damaged(format!("The `{field}` of {} {} is not valid.", Quoted(type_name), Quoted(name)));
         let mode = match &*resource.mode {
             "managed" => Mode::Managed,
@@ -56,18 +77,21 @@ impl<'d, 'a> Decoder<'d, 'a> {
             _ => return Err(invalid("mode")),
         };
         let module = self.module(resource.module.as_deref().unwrap_or_default()).ok_or_else(|| invalid("module"))?;
-        Ok(InstanceAddress {
-            module,
-            resource: self.arena.alloc(ResourceName { mode, type_name, name }),
-            key: Key::None,
-        })
+        let arena = self.arena;
+        let copy = || arena.alloc(ResourceName { mode, type_name: arena.str(type_name), name: arena.str(name) });
+        let resource = *self.names.entry(ResourceName { mode, type_name, name }).or_insert_with(copy);
+        Ok(InstanceAddress { module, resource, key: Key::None })
     }
 
-    fn module(&self, text: &str) -> Option<ModulePath<'a>> {
+    fn module(&mut self, text: &'d str) -> Option<ModulePath<'a>> {
         if text.is_empty() {
             return Some(&[]);
         }
-        Address::parse(self.arena, text).filter(|address| address.resource.is_none()).map(|address| address.module)
+        if text != self.last_module.0 {
+            let address = Address::parse(self.arena, text).filter(|address| address.resource.is_none())?;
+            self.last_module = (text, address.module);
+        }
+        Some(self.last_module.1)
     }
 
     fn provider(&mut self, of: InstanceAddress<'_>, text: &'d str) -> Result<StoredProvider<'a>, Error> {
@@ -79,11 +103,12 @@ impl<'d, 'a> Decoder<'d, 'a> {
         Ok(provider)
     }
 
-    fn key(&self, instance: &Instance<'_>) -> Option<Key<'a>> {
+    fn key(&self, instance: &Instance<'_, 'a>) -> Option<Key<'a>> {
         match &instance.index_key {
             None => Some(Key::None),
-            Some(Json::String(name)) => Some(Key::Name(self.arena.normalized(name))),
-            Some(other) => other.as_i64().map(Key::Index),
+            Some(Token::String(name)) => Some(Key::Name(self.arena.normalized(name))),
+            Some(Token::Number(digits)) => digits.parse().ok().map(Key::Index),
+            Some(_) => None,
         }
     }
 
@@ -92,7 +117,7 @@ impl<'d, 'a> Decoder<'d, 'a> {
         &mut self,
         address: InstanceAddress<'a>,
         provider: StoredProvider<'a>,
-        instance: &'d Instance<'_>,
+        instance: &'d Instance<'_, 'a>,
     ) -> Result<StoredObject<'a>, &'static str> {
         let arena = self.arena;
         let private = BASE64_STANDARD.decode(instance.private.as_deref().unwrap_or_default()).map_err(|_| "private")?;
@@ -111,25 +136,26 @@ impl<'d, 'a> Decoder<'d, 'a> {
             },
             schema_version: instance.schema_version.unwrap_or_default(),
             attributes: self.attributes(instance),
+            decoded: instance.attributes.and_then(|(value, _)| value),
             sensitive: match &instance.sensitive_attributes {
                 Some(paths) => arena.collect(paths.iter().map(|steps| self.path(steps))),
                 None => &[],
             },
             identity_schema_version: instance.identity_schema_version.unwrap_or_default(),
-            identity: instance.identity.map(|json| arena.str(json.get())),
+            identity: instance.identity.map(|json| arena.str(json.text)),
             private: arena.slice(&private),
             dependencies: match instance.dependencies {
-                Some(json) => self.dependencies(json.get()).ok_or("dependencies")?,
+                Some(json) => self.dependencies(json.text).ok_or("dependencies")?,
                 None => &[],
             },
             create_before_destroy: instance.create_before_destroy.unwrap_or_default(),
         })
     }
 
-    fn attributes(&self, instance: &Instance<'_>) -> StoredAttributes<'a> {
+    fn attributes(&self, instance: &Instance<'_, 'a>) -> StoredAttributes<'a> {
         let arena = self.arena;
         match (instance.attributes, &instance.attributes_flat) {
-            (Some(json), _) => StoredAttributes::Json(arena.str(json.get())),
+            (Some((_, json)), _) => StoredAttributes::Json(arena.str(json.text)),
             (None, Some(flat)) => {
                 StoredAttributes::Flat(arena.collect(flat.iter().map(|(key, text)| (arena.str(key), arena.str(text)))))
             }
@@ -148,19 +174,24 @@ impl<'d, 'a> Decoder<'d, 'a> {
     }
 
     fn dependencies(&mut self, json: &'d str) -> Option<&'a [Address<'a>]> {
-        if let Some(known) = self.dependencies.get(json) {
+        if let Some(known) = self.dependency_lists.get(json) {
             return Some(known);
         }
         let texts: Vec<String> = serde_json::from_str(json).ok()?;
-        let addresses = texts.iter().map(|text| self.dependency(text)).collect::<Option<Vec<_>>>()?;
+        let addresses = texts.into_iter().map(|text| self.dependency(text)).collect::<Option<Vec<_>>>()?;
         let addresses = &*self.arena.slice(&addresses);
-        self.dependencies.insert(json, addresses);
+        self.dependency_lists.insert(json, addresses);
         Some(addresses)
     }
 
-    fn dependency(&self, text: &str) -> Option<Address<'a>> {
-        let address = Address::parse(self.arena, text)?;
+    fn dependency(&mut self, text: String) -> Option<Address<'a>> {
+        if let Some(&known) = self.dependencies.get(&text) {
+            return Some(known);
+        }
+        let address = Address::parse(self.arena, &text)?;
         let module = self.arena.collect(address.module.iter().map(|step| ModuleStep { key: Key::None, ..*step }));
-        Some(Address { module, resource: Some((address.resource?.0, Key::None)) })
+        let address = Address { module, resource: Some((address.resource?.0, Key::None)) };
+        self.dependencies.insert(text, address);
+        Some(address)
     }
 }

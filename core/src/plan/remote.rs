@@ -67,7 +67,7 @@ impl<'a> Remote<'_, 'a> {
         let object = match stored.previous {
             Some(previous) if previous.resource.type_name != stored.object.address.resource.type_name => self
                 .provider
-                .adopt(&mut self.request, &crate::state::StoredObject { address: previous, ..stored.object })?,
+                .move_state(&mut self.request, &crate::state::StoredObject { address: previous, ..stored.object })?,
             _ => self.provider.upgrade(&mut self.request, &stored.object)?,
         };
         Ok(self.normalized(object))

@@ -12,7 +12,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-pub use built_in::BuiltIn;
+pub use built_in::{BuiltIn, built_in_type};
 pub(crate) use built_in::{read_again, read_planned};
 pub use schema::*;
 
@@ -157,7 +157,7 @@ pub trait Provider: Sync {
     fn upgrade<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>>;
 
     /// Like [`Self::upgrade`], for an object that was stored as another resource type.
-    fn adopt<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>>;
+    fn move_state<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>>;
 
     fn refresh<'a>(&'a self, request: &mut Request<'_, 'a>, object: Object<'a>) -> Reply<'a, Object<'a>>;
 

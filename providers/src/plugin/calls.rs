@@ -93,7 +93,7 @@ impl Provider for Plugin<'_, '_> {
         Ok(Object { value: receive_value(request, reply.state)?, identity, private: stored.private })
     }
 
-    fn adopt<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
+    fn move_state<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
         if !self.schemas.catalog.capabilities().move_resource_state {
             let detail = format!("{} cannot move an object from one resource type to another.", self.package.source);
             return Err(ProviderError::new(Code::ProviderCannotMove, detail));

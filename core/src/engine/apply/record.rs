@@ -26,6 +26,7 @@ impl<'a> Graph<'a> {
             tainted: false,
             schema_version: schema.version,
             attributes: StoredAttributes::Json(encode(arena, object.value, schema.block.ty)),
+            decoded: None,
             sensitive: sensitive_paths(arena, object.value),
             identity_schema_version: identity.map_or(0, |(_, schema)| schema.version),
             identity: identity.map(|(value, schema)| encode(arena, value, schema.block.ty)),

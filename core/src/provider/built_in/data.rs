@@ -75,7 +75,7 @@ pub(super) fn import<'a>(arena: &Arena<'a>, key: ImportKey<'a>) -> Reply<'a, Val
 }
 
 /// Takes over a `null_resource`, whose `triggers` become `triggers_replace`.
-pub(super) fn adopt<'a>(arena: &Arena<'a>, stored: &StoredObject<'a>) -> Reply<'a, Value<'a>> {
+pub(super) fn move_state<'a>(arena: &Arena<'a>, stored: &StoredObject<'a>) -> Reply<'a, Value<'a>> {
     if stored.address.resource.type_name != "null_resource" || !stored.provider.source.ends_with("/hashicorp/null") {
         let detail = format!("{} cannot become a terraform_data: only a null_resource can.", stored.address);
         return Err(ProviderError::new(Code::UnsupportedMoveBetweenResourceTypes, detail));

@@ -30,6 +30,11 @@ impl<'a> BuiltIn<'a> {
     }
 }
 
+/// The type of a managed resource's objects, if it is known with no provider to ask.
+pub fn built_in_type(type_name: &str) -> Option<&'static Type<'static>> {
+    (type_name == "terraform_data").then_some(data::SCHEMA.block.ty)
+}
+
 impl Provider for BuiltIn<'_> {
     fn config_schema(&self) -> Reply<'_, &BlockSchema<'_>> {
         static EMPTY: BlockSchema<'static> = block(&[], &object_type(&[], &[]));
@@ -68,6 +73,9 @@ impl Provider for BuiltIn<'_> {
     }
 
     fn upgrade<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
+        if let Some(value) = stored.decoded.filter(|_| stored.schema_version == 0) {
+            return Ok(object(value));
+        }
         let ty = request.schema.block.ty;
         match decode(request.arena, stored, ty) {
             // What a data source last read is only a record, so one in an old form is forgotten.
@@ -76,8 +84,8 @@ impl Provider for BuiltIn<'_> {
         }
     }
 
-    fn adopt<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
-        data::adopt(request.arena, stored).map(object)
+    fn move_state<'a>(&'a self, request: &mut Request<'_, 'a>, stored: &StoredObject<'a>) -> Reply<'a, Object<'a>> {
+        data::move_state(request.arena, stored).map(object)
     }
 
     fn refresh<'a>(&'a self, _: &mut Request<'_, 'a>, object: Object<'a>) -> Reply<'a, Object<'a>> {

@@ -30,6 +30,7 @@ fn stored<'a>(arena: &Arena<'a>, type_name: &'a str, attributes: &'a str) -> Sto
         tainted: false,
         schema_version: 0,
         attributes: StoredAttributes::Json(attributes),
+        decoded: None,
         sensitive: &[],
         identity_schema_version: 0,
         identity: None,
@@ -101,13 +102,13 @@ fn input_updates_and_triggers_replace() {
 }
 
 #[test]
-fn only_a_null_resource_is_adopted() {
+fn only_a_null_resource_can_be_moved() {
     let arenas = Arenas::default();
     let arena = &arenas.lend();
     let attributes = r#"{"id": "old", "triggers": {"k": "v"}}"#;
-    let adopted = data::adopt(arena, &stored(arena, "null_resource", attributes)).unwrap();
-    assert!(adopted.raw_equals(data_object(arena, Value::NULL, value(arena, r#"{"k": "v"}"#))));
-    assert!(data::adopt(arena, &stored(arena, "random_id", attributes)).is_err());
+    let moved = data::move_state(arena, &stored(arena, "null_resource", attributes)).unwrap();
+    assert!(moved.raw_equals(data_object(arena, Value::NULL, value(arena, r#"{"k": "v"}"#))));
+    assert!(data::move_state(arena, &stored(arena, "random_id", attributes)).is_err());
 }
 
 #[test]
