@@ -77,7 +77,8 @@ fn tree<'a>(arena: &Arena<'a>, text: &str, child: Result<ModuleTree<'a>, &'a str
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let arenas = Arenas::default();
-    let (arena, void) = (arenas.lend(), &Void(&arenas));
+let arena = arenas.lend();
+let void = &Void(&arenas);
     let (root, child) = text.split_once('\x0c').unwrap_or((text, ""));
     let Some(child) = tree(&arena, child, Err("It is missing."), 0) else { return };
     let Some(tree) = tree(&arena, root, Ok(child), 1) else { return };

@@ -185,7 +185,8 @@ struct FindingJson<'a> {
 impl<'a> FindingJson<'a> {
     fn new(finding: &'a Finding) -> Self {
         let Finding { address, action, attributes, next_apply, since, .. } = finding;
-        let (paths, since) = (finding.paths().collect(), since.as_deref());
+        let paths = finding.paths().collect();
+        let since = since.as_deref();
         Self { address, action: *action, paths, new: since.is_none(), since, next_apply: *next_apply, attributes }
     }
 }

@@ -10,7 +10,8 @@ use tfwave_run::summary::Summary;
 
 /// Gathers the items that have equal keys. Groups, and the items in each, keep the order in which they came.
 pub fn group<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key_of: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), HashMap::new());
+    let mut groups = Vec::<Vec<T>>::new();
+    let mut positions = HashMap::new();
     for item in items {
         let position = *positions.entry(key_of(&item)).or_insert(groups.len());
         match groups.get_mut(position) {

@@ -28,9 +28,10 @@ pub fn write(out: &mut dyn Write, timings: &Timings, elapsed: Duration) -> io::R
         writeln!(out, "{}", format!("{name:<9}{:>10}     {note}", Grouped(number as usize).to_string()).trim_end())
     };
     let mean = |sum: u64, over: u64| sum as f64 / over.max(1) as f64;
-    let (lanes, widest) = (mean(waves.lanes, waves.batches), Grouped(waves.widest_batch as usize));
-    let (shared_roots, shared_lanes) =
-        (mean(waves.shared_roots, waves.shared_batches), mean(waves.shared_lanes, waves.shared_batches));
+    let lanes = mean(waves.lanes, waves.batches);
+    let widest = Grouped(waves.widest_batch as usize);
+    let shared_roots = mean(waves.shared_roots, waves.shared_batches);
+    let shared_lanes = mean(waves.shared_lanes, waves.shared_batches);
     count("nodes", waves.nodes, "")?;
     count("waves", waves.waves, "")?;
     count("batches", waves.batches, "")?;
@@ -59,7 +60,8 @@ fn write_waits(out: &mut dyn Write, Timings { states, providers, .. }: &Timings)
     }
     if providers.launches > 0 {
         let Throttling { late_reads, slowdowns, queued } = providers.throttling;
-        let (late, slowdowns) = (Count(late_reads as usize, "late read"), Count(slowdowns as usize, "slowdown"));
+        let late = Count(late_reads as usize, "late read");
+        let slowdowns = Count(slowdowns as usize, "slowdown");
         write_time(out, "queued", queued, &format!("for turns at providers; {late}, {slowdowns} for throttling"))?;
     }
     let mut sources: Vec<_> = providers.costs.keys().map(|(source, _)| source).collect();

@@ -83,7 +83,9 @@ mod tests {
     fn shards_share_out_whole_groups_evenly_in_whatever_order_they_come() {
         let mut random = fastrand::Rng::with_seed(6);
         for _ in 0..300 {
-            let (roots, count, largest) = (random.usize(0..60), random.usize(1..9), random.usize(1..6));
+            let roots = random.usize(0..60);
+            let count = random.usize(1..9);
+            let largest = random.usize(1..6);
             let mut positions: Vec<usize> = (0..roots).collect();
             random.shuffle(&mut positions);
             let mut groups = Vec::new();

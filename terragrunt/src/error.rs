@@ -68,7 +68,8 @@ impl UnitError {
         match self {
             UnitError::Error(error) | UnitError::Refusal(error) => *error,
             UnitError::Unknown(gap) => {
-                let (address, origins) = (gap.address, gap.why.origins.join(", "));
+                let address = gap.address;
+                let origins = gap.why.origins.join(", ");
                 let detail = format!("{address} is needed before planning can start, but {origins} is not known yet.");
                 Diagnostic::error(Code::UnknownTerragruntSetting, detail).at(gap.place)
             }

@@ -12,7 +12,8 @@ pub(crate) enum Dialect {
 
 /// `None` if a bracket or brace is left open.
 pub(crate) fn compile(pattern: &str, dialect: Dialect) -> Option<Regex> {
-    let (mut regex, mut rest) = (String::from("(?s)^"), pattern);
+    let mut regex = String::from("(?s)^");
+    let mut rest = pattern;
     let mut open_braces = 0;
     while let Some(first) = rest.chars().next() {
         let (meaning, length) = match first {

@@ -79,7 +79,8 @@ pub fn expand(criterion: &mut Criterion) {
 
 fn each_batching(group: &mut BenchmarkGroup<'_, WallTime>, name: &str, jobs: &[Job<'_>]) {
     for batching in [Batching::OneLane, Batching::NoKernels, Batching::Full] {
-        let (engine, mut arenas) = (Engine::new(batching), Arenas::default());
+        let engine = Engine::new(batching);
+        let mut arenas = Arenas::default();
         group.bench_function(BenchmarkId::new(name, format!("{batching:?}")), |bencher| {
             bencher.iter(|| {
                 arenas.reset();

@@ -41,7 +41,8 @@ pub fn folder() -> TempDir {
 
 /// A workload of scripts/generate.py.
 pub fn generated(shape: &str, size: usize) -> TempDir {
-    let (folder, script) = (folder(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/generate.py"));
+    let folder = folder();
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/generate.py");
     assert!(Command::new(script).args([shape, &size.to_string()]).arg(folder.path()).status().unwrap().success());
     folder
 }
@@ -50,8 +51,10 @@ pub fn generated(shape: &str, size: usize) -> TempDir {
 pub fn with_jobs(folder: &Path, run: impl FnOnce(&[Job<'_>])) {
     let environment = Environment { current_folder: folder.to_owned(), ..Environment::default() };
     let repository = Repository::open(environment, None).unwrap();
-    let (roots, arenas) = (repository.discover(&[], None).unwrap(), Arenas::default());
-    let (loader, cohort) = (Loader::new(&arenas, &repository, Inputs::default()), Cohort::new(&arenas));
+    let roots = repository.discover(&[], None).unwrap();
+    let arenas = Arenas::default();
+    let loader = Loader::new(&arenas, &repository, Inputs::default());
+    let cohort = Cohort::new(&arenas);
     let jobs = roots.iter().map(|root| loader.load(&cohort, root, None).unwrap()).map(|loaded| Job {
         tree: loaded.tree,
         workspace: Workspace::Implied,

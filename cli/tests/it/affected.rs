@@ -176,7 +176,8 @@ impl Generator<'_> {
 
     /// An expression for a root or module that lies two folders down.
     fn reading(&mut self) -> String {
-        let (top, n) = ("${path.module}/../..", self.pick(FILES));
+        let top = "${path.module}/../..";
+        let n = self.pick(FILES);
         match self.pick(8) {
             0 => format!("try(file(\"{top}/data/{}/f{n}\"), \"gone\")", n % 2),
             1 => format!("fileexists(\"{top}/data/{}/f{n}\")", n % 2),
@@ -203,7 +204,8 @@ impl Generator<'_> {
             } else {
                 format!("modules/m{called}")
             };
-            let (count, n) = (self.pick(3), self.pick(FILES - 2));
+            let count = self.pick(3);
+            let n = self.pick(FILES - 2);
             text +=
                 &format!("module \"m\" {{\nsource = \"../../{source}\"\ncount = {count}\nn = count.index + {n}\n}}\n");
             parts.push("module.m[*].value".to_owned());
@@ -230,7 +232,9 @@ impl Generator<'_> {
 
     /// Writes the `kind` of thing numbered `n`, anew.
     fn write(&mut self, kind: usize, n: usize) {
-        let (repo, noise, other) = (self.repo, self.random.u16(..), self.pick(FILES));
+        let repo = self.repo;
+        let noise = self.random.u16(..);
+        let other = self.pick(FILES);
         match kind {
             0 => self.root(n % ROOTS),
             1 => repo.write(&format!("modules/m{}/main.tf", n % MODULES), self.body(n % MODULES + 1)),
@@ -257,7 +261,9 @@ impl Generator<'_> {
             _ => {
                 let paths = [format!("data/{}/f{other}", other % 2), "shared/shared.tf".to_owned()].into_iter();
                 let own = ["shared.tf", "terraform.tfvars", "SKIP"].map(|name| format!("live/r{other}/{name}"));
-                paths.chain(own).nth(n % 5).into_iter().for_each(|path| _ = fs::remove_file(repo.path().join(path)));
+                if let Some(path) = paths.chain(own).nth(n % 5) {
+                    _ = fs::remove_file(repo.path().join(path));
+                }
             }
         }
     }
@@ -265,7 +271,9 @@ impl Generator<'_> {
 
 #[test]
 fn every_root_whose_plan_changes_is_affected() {
-    let (mut changed, mut chosen, mut all) = (0, 0, 0);
+    let mut changed = 0;
+    let mut chosen = 0;
+    let mut all = 0;
     for seed in 0..std::env::var("TFWAVE_TEST_SEEDS").map_or(15, |seeds| seeds.parse().unwrap()) {
         let repo = Repo::new("");
         let mut generator = Generator { repo: &repo, random: Rng::with_seed(seed) };
@@ -284,9 +292,11 @@ fn every_root_whose_plan_changes_is_affected() {
         let mut before = plans();
         for edit in 0..EDITS {
             ["add -A", "commit -q --allow-empty -m edit"].into_iter().for_each(|step| repo.git(step));
-            let (kind, n) = (generator.pick(16), generator.pick(100));
+            let kind = generator.pick(16);
+            let n = generator.pick(100);
             generator.write(kind, n);
-            let (after, affected) = (plans(), repo.run("roots --json --affected HEAD").lines());
+            let after = plans();
+            let affected = repo.run("roots --json --affected HEAD").lines();
             for (root, _) in after.iter().filter(|(root, plan)| before.get(*root) != Some(plan)) {
                 assert!(
                     affected.iter().any(|line| line["root"] == *root),
@@ -294,7 +304,9 @@ fn every_root_whose_plan_changes_is_affected() {
                 );
                 changed += 1;
             }
-            (chosen, all, before) = (chosen + affected.len(), all + after.len(), after);
+            chosen = chosen + affected.len();
+            all = all + after.len();
+            before = after;
         }
     }
     println!("{changed} plans changed and {chosen} roots were chosen, of {all}");

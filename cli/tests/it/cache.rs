@@ -30,13 +30,15 @@ fn files_under(path: PathBuf) -> Vec<PathBuf> {
 
 #[test]
 fn runs_that_start_together_share_an_empty_cache() {
-    let ([repo, _origin], cache) = (repos(), tempfile::tempdir().unwrap());
+    let [repo, _origin] = repos();
+    let cache = tempfile::tempdir().unwrap();
     std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| check_planned(&plan(&repo, cache.path())))));
 }
 
 #[test]
 fn a_file_that_is_lost_emptied_or_overwritten_is_fetched_again() {
-    let ([repo, _origin], cache) = (repos(), tempfile::tempdir().unwrap());
+    let [repo, _origin] = repos();
+    let cache = tempfile::tempdir().unwrap();
     check_planned(&plan(&repo, cache.path()));
     let files = files_under(cache.path().to_owned());
     assert!(files.iter().any(|file| file.ends_with("a.tf")));

@@ -12,7 +12,8 @@ const HEALTHY: &str = "#- healthy/main.tf\nresource \"terraform_data\" \"a\" { c
 
 /// Runs `plan --json` with 2 GiB of address space, and with two minutes of processor time in place of for ever.
 fn plan_capped(repo: &Repo) -> Run {
-    let (tfwave, mut shell) = (repo.command("plan --json --jobs 2"), Command::new("sh"));
+    let tfwave = repo.command("plan --json --jobs 2");
+    let mut shell = Command::new("sh");
     shell.args(["-c", "ulimit -v 2097152 && ulimit -t 120 && exec \"$@\"", "sh"]);
     shell.arg(tfwave.get_program()).args(tfwave.get_args()).current_dir(repo.path()).env_clear();
     Run::of(shell.envs(tfwave.get_envs().filter_map(|(name, value)| Some((name, value?)))))
@@ -264,7 +265,8 @@ fn a_stored_map_can_have_twenty_thousand_sensitive_entries() {
 fn the_dependencies_of_a_chain_of_stored_resources_count_as_memory() {
     let link = |n| format!("resource \"terraform_data\" \"a{}\" {{ depends_on = [terraform_data.a{n}] }}\n", n + 1);
     let objects = (0..=300).map(|n| stored(&format!("a{n}"), vec![json!({"attributes": {"id": "a"}})]));
-    let (links, state) = ((0..300).map(link).collect::<String>(), state("odd", objects.collect()));
+    let links = (0..300).map(link).collect::<String>();
+    let state = state("odd", objects.collect());
     let main = format!("resource \"terraform_data\" \"a0\" {{}}\n{links}{state}");
     assert_eq!(plan_capped(&beside_healthy(&main)).statuses(), ["healthy: changes", "odd: clean"]);
     let run = plan_capped(&beside_healthy(&format!("{main}#- tfwave.toml\nlimits.memory = \"1 MB\"")));
@@ -384,7 +386,8 @@ fn a_mistake_in_the_limits_is_named() {
 fn the_manual_gives_each_limit_and_its_default() {
     let manual = include_str!("../../../docs/limits.md").replace(',', "");
     for definition in DEFINITIONS {
-        let (name, default) = (definition.name, definition.show(definition.default));
+        let name = definition.name;
+        let default = definition.show(definition.default);
         assert!(manual.contains(&format!("| `{name}` | {default} |")), "{name} = {default}");
     }
 }

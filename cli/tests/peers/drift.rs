@@ -11,7 +11,9 @@ use crate::{change, plan};
 
 fn ssm(action: &str, body: Value) {
     let moto = std::env::var("TFWAVE_TEST_AWS").unwrap().replace("http://", "");
-    let (mut stream, body, mut reply) = (TcpStream::connect(&moto).unwrap(), body.to_string(), String::new());
+    let mut stream = TcpStream::connect(&moto).unwrap();
+    let body = body.to_string();
+    let mut reply = String::new();
     let head = [
         format!("POST / HTTP/1.0\r\nHost: {moto}\r\nContent-Length: {}", body.len()),
         format!("X-Amz-Target: AmazonSSM.{action}\r\nContent-Type: application/x-amz-json-1.1"),

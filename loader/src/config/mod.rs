@@ -107,7 +107,8 @@ impl Config {
         let pattern =
             |text: &Spanned<String>| Pattern::new(base, text.get_ref()).map_err(|error| (error, text.span().start));
         let excludes = document.exclude.iter().map(pattern).collect::<Result<_, _>>()?;
-        let (limits, engine) = (limits::parse(&document.limits)?, document.engine);
+        let limits = limits::parse(&document.limits)?;
+        let engine = document.engine;
         let mut config = Self { drift_ignores: document.drift.ignore, limits, engine, excludes, ..Self::default() };
         let checked = |entry: Entry| {
             let pattern = pattern(&entry.pattern)?;

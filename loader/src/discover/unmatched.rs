@@ -43,7 +43,8 @@ impl Search<'_> {
 
     /// The folders with a backend that `[[roots]]` does not match and `exclude` does not cover.
     pub fn left_out(&self) -> Option<Diagnostic> {
-        let (repository, limits) = (self.repository, &self.repository.config.limits);
+        let repository = self.repository;
+        let limits = &self.repository.config.limits;
         if repository.config.roots.is_empty() {
             return None;
         }

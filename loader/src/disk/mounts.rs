@@ -88,7 +88,8 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
+        let kind = entry.file_type()?;
+        let target = to.join(entry.file_name());
         if kind.is_dir() {
             copy_tree(&entry.path(), &target)?;
         } else if kind.is_symlink() {
@@ -112,7 +113,8 @@ mod tests {
             fs::create_dir_all(at(package)).unwrap();
             Mount { root: &at("root"), key: "m", package: &at(package) }.copy().unwrap();
         };
-        let (zip, manifest) = (at("root/.terraform/modules/m/built.zip"), at("root/.terraform/modules/modules.json"));
+        let zip = at("root/.terraform/modules/m/built.zip");
+        let manifest = at("root/.terraform/modules/modules.json");
         copy("cache/v1");
         fs::write(&zip, "").unwrap();
         copy("another-cache/v1");

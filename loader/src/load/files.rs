@@ -57,7 +57,9 @@ impl<'a> RootFiles<'a> {
         };
         let path = self.folder.join(path.clean());
         let path = self.in_package(&path).unwrap_or(path);
-        self.watch.into_iter().for_each(|watch| watch.file(&path));
+        if let Some(watch) = self.watch {
+            watch.file(&path);
+        }
         Ok(path)
     }
 
@@ -115,7 +117,9 @@ impl Files for RootFiles<'_> {
     /// Like Terraform, passes over what cannot be listed.
     fn list(&self, folder: &str, max_depth: usize) -> io::Result<Vec<String>> {
         let folder = self.resolve(folder)?;
-        self.watch.into_iter().for_each(|watch| watch.tree(&folder, max_depth));
+        if let Some(watch) = self.watch {
+            watch.tree(&folder, max_depth);
+        }
         let files = self.disk.walk(&folder, max_depth, |_| true).into_iter().filter(|(_, kind)| *kind == Kind::File);
         Ok(files.map(|(name, _)| name.to_string_lossy().into_owned()).collect())
     }

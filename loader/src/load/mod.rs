@@ -183,7 +183,9 @@ impl<'l, 'run, 'a> Loading<'l, 'run, 'a> {
             return handover.read_text(path, name);
         }
         let path = self.root.folder.join(path);
-        self.watch.into_iter().for_each(|watch| watch.file(&path));
+        if let Some(watch) = self.watch {
+            watch.file(&path);
+        }
         self.loader.repository.disk.read_source(&path, name, self.arena.limits())
     }
 }

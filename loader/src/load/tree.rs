@@ -158,7 +158,8 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         self.pins.push((path, lowering.pins));
         let Some(module) = lowering.module else { return Ok(Err("It has errors.")) };
         let text = |expr: Option<Expr>| expr.and_then(|expr| scope.text(expr).ok()?).unwrap_or_default();
-        let (source, version) = (text(Some(call.source)), text(call.version));
+        let source = text(Some(call.source));
+        let version = text(call.version);
         let scope = scope.child(call, module, path);
         match scope.inconstant_argument() {
             Some((error, argument)) => Err(ModuleCallError::of(argument)(error)),
@@ -225,7 +226,9 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         let found = if caller.depth == 0 {
             self.follow_from_root(&relative)
         } else {
-            self.loading.watch.into_iter().for_each(|watch| watch.file(&caller.location.real.join(&relative)));
+            if let Some(watch) = self.loading.watch {
+                watch.file(&caller.location.real.join(&relative));
+            }
             self.loading.loader.repository.links.follow(caller.location.clone(), &relative)
         };
         found.map_err(|error| format!("The path {text} cannot be followed: {error}."))
@@ -234,7 +237,9 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
     fn follow_from_root(&self, path: &Path) -> std::io::Result<Location> {
         let links = &self.loading.loader.repository.links;
         let folder = &self.loading.root.folder;
-        self.loading.watch.into_iter().for_each(|watch| watch.file(&folder.join(path)));
+        if let Some(watch) = self.loading.watch {
+            watch.file(&folder.join(path));
+        }
         links.follow(Location { shown: PathBuf::new(), real: links.real(folder)? }, path)
     }
 

@@ -47,7 +47,8 @@ fn is_later(version: &Version, dialect: Dialect) -> bool {
 
 fn blame_release(diagnostic: &mut Diagnostic, dialect: Dialect, later: &Version) {
     if diagnostic.is_error() {
-        let (tool, ours) = (dialect.name(), dialect.version());
+        let tool = dialect.name();
+        let ours = dialect.version();
         diagnostic.detail += &format!(
             " If this is new in {tool} {later}, which `required_version` asks for, that version is the likely cause: \
              tfwave follows {ours}."

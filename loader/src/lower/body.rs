@@ -119,7 +119,8 @@ impl<'a, 's> Lowerer<'a, 's> {
 
     fn dynamic(&mut self, block: &Block<'s>) -> Parsed<ir::Block<'a>> {
         check_labels(block, 1)?;
-        let (name, content) = (block.labels[0].text, dynamic_content(block)?);
+        let name = block.labels[0].text;
+        let content = dynamic_content(block)?;
         let iterator = match block.body.value("iterator") {
             None => name,
             Some(expr) => self.unwrap_json(expr)?.keyword().ok_or_else(|| {

@@ -22,7 +22,8 @@ impl<'a, 's> Lowerer<'a, 's> {
             self.report.allow_only(lifecycle, &["enabled"], &[]);
         }
         self.flag(block, "ignore_nested_deprecations");
-        let (repeat, body) = (self.repeat(block), self.without_meta(block, &META));
+        let repeat = self.repeat(block);
+        let body = self.without_meta(block, &META);
         body.blocks.iter().for_each(|nested| self.report.block_for_argument(nested));
         let source = self.report.required(block, "source")?;
         Some(Call {
@@ -48,7 +49,8 @@ impl<'a, 's> Lowerer<'a, 's> {
         };
         let mut seen = HashSet::new();
         let written = self.each(entries, |this, [key, value]| {
-            let (child, parent) = (this.provider_reference(key)?, this.provider_reference(value)?);
+            let child = this.provider_reference(key)?;
+            let parent = this.provider_reference(value)?;
             if !seen.insert((child.local_name, child.alias)) {
                 this.report.error(key.span, Code::ProviderPassedTwice, "An earlier entry has the same key.");
             }

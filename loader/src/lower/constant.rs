@@ -20,7 +20,8 @@ impl<'a, 's> Lowerer<'a, 's> {
         if let Kind::String(text) = expr.kind {
             return Ok(self.arena.string(text));
         }
-        let (errors, bindings) = (self.report.errors.len(), std::mem::take(&mut self.bindings));
+        let errors = self.report.errors.len();
+        let bindings = std::mem::take(&mut self.bindings);
         swap(&mut self.code, &mut self.scratch);
         let lowered = self.within(Scope::CONSTANT, |this| this.expr(expr));
         swap(&mut self.code, &mut self.scratch);

@@ -89,7 +89,8 @@ impl<'a, 's> Lowerer<'a, 's> {
     fn operations(&mut self, operations: &Operations<'s>) -> OpId {
         let mut left = self.op(&operations.first);
         for (operator, operand) in operations.rest {
-            let (right, span) = (self.op(operand), Span { end: operand.span.end, ..operations.first.span });
+            let right = self.op(operand);
+            let span = Span { end: operand.span.end, ..operations.first.span };
             left = self.code.push(Op::Binary(*operator, left, right), span);
         }
         left

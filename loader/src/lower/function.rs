@@ -17,7 +17,8 @@ impl<'s> Lowerer<'_, 's> {
                 "Only a literal value can go here.",
             ));
         }
-        let (name, spread) = (call.name.text.strip_prefix("core::").unwrap_or(call.name.text), call.spread);
+        let name = call.name.text.strip_prefix("core::").unwrap_or(call.name.text);
+        let spread = call.spread;
         let arguments = match (name, call.arguments) {
             ("convert", [value, ty, rest @ ..]) if rest.len() == usize::from(spread) && !self.is_tofu() => {
                 let operands = [self.op(value), self.type_argument(ty)];
@@ -32,7 +33,8 @@ impl<'s> Lowerer<'_, 's> {
     }
 
     fn call_op(&mut self, name: &str, call: &Call<'s>, operands: &[OpId]) -> Result<Op, (Code, String)> {
-        let (spread, wrong) = (call.spread, |detail: &str| Err((Code::InvalidFunctionCall, detail.to_owned())));
+        let spread = call.spread;
+        let wrong = |detail: &str| Err((Code::InvalidFunctionCall, detail.to_owned()));
         match (name, operands) {
             ("try" | "can", _) if spread => {
                 let arguments = self.code.operands(operands.iter().copied());

@@ -79,7 +79,8 @@ pub struct Gathered<'s> {
 
 impl<'s> Gathered<'s> {
     pub fn from_files(bump: &'s Bump, files: &[SourceFile<'s>], limits: &Limits, report: &mut Report) -> Self {
-        let (mut gathered, mut overrides) = (Self::default(), Vec::new());
+        let mut gathered = Self::default();
+        let mut overrides = Vec::new();
         for (index, file) in files.iter().enumerate() {
             let Some(body) = report.ok(parse_file(bump, FileId::new(index), file, layout::FILE, limits)) else {
                 continue;

@@ -77,7 +77,8 @@ impl<'a, 's> Lowerer<'a, 's> {
             [Step { kind: StepKind::Index(key), .. }, steps @ ..] => (Some(self.trigger_key(key)?), steps),
             steps => (None, steps),
         };
-        let (mut path, mut computed) = (Vec::new(), Vec::new());
+        let mut path = Vec::new();
+        let mut computed = Vec::new();
         for step in steps {
             let written = step.is_static().then(|| self.path(None, std::slice::from_ref(step))).flatten();
             match (written, step.kind) {

@@ -76,7 +76,8 @@ pub(crate) fn module_in<'a>(
             return Err(report.into_diagnostics(files));
         }
         let mut lowerer = Lowerer::new(arena, bump, &gathered, files.iter().map(|file| file.text.len()).sum());
-        (lowerer.dialect, lowerer.report) = (dialect, report);
+        lowerer.dialect = dialect;
+        lowerer.report = report;
         let declared = lowerer.declarations();
         if !lowerer.report.errors.is_empty() {
             return Err(lowerer.report.into_diagnostics(files));

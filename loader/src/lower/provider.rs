@@ -19,7 +19,9 @@ impl<'a, 's> Lowerer<'a, 's> {
     /// An entry of `required_providers`.
     pub fn requirement(&mut self, Attribute { name, value }: &Attribute<'s>) -> Option<Requirement<'a>> {
         self.check_local_name(*name);
-        let (mut source, mut version, mut aliases) = (None, None, &[][..]);
+        let mut source = None;
+        let mut version = None;
+        let mut aliases = &[][..];
         let Some(entries) = value.entries() else {
             let version = Some(self.version_constraint(value)?);
             let source = self.implied_source(name.text);
@@ -188,7 +190,8 @@ fn is_address_part(text: &str) -> bool {
 /// `host/namespace/type`, in lower case.
 fn full_address(source: &str, registry: &str) -> Option<String> {
     let mut parts = source.rsplit('/');
-    let (name, namespace) = (parts.next()?, parts.next().unwrap_or("hashicorp"));
+    let name = parts.next()?;
+    let namespace = parts.next().unwrap_or("hashicorp");
     let host = parts.next().unwrap_or(registry);
     let (domain, port) = host.split_once(':').unwrap_or((host, "443"));
     let is_label = |label: &str| !label.is_empty() && label.chars().all(|c| c == '-' || c.is_alphanumeric());

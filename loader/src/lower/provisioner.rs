@@ -24,7 +24,8 @@ impl<'a, 's> Lowerer<'a, 's> {
         outer: &Block<'s>,
         scope: Scope<'s>,
     ) -> (Option<ir::Body<'a>>, &'a [Provisioner<'a>]) {
-        let (scope, shared) = (Scope { has_self: true, ..scope }, outer.body.blocks_named("connection").next());
+        let scope = Scope { has_self: true, ..scope };
+        let shared = outer.body.blocks_named("connection").next();
         let provisioners = self.each(outer.body.blocks_named("provisioner"), |this, block| {
             this.check_host(shared, block.body.blocks_named("connection").next());
             this.provisioner(block, scope)

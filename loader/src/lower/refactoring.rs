@@ -108,7 +108,8 @@ impl<'a, 's> Lowerer<'a, 's> {
     }
 
     pub fn imports(&mut self) -> &'a [Import<'a>] {
-        let (blocks, mut targets) = (&self.gathered.imports, HashSet::new());
+        let blocks = &self.gathered.imports;
+        let mut targets = HashSet::new();
         self.each(blocks, |this, block| this.import(block, &mut targets))
     }
 
@@ -165,7 +166,8 @@ impl<'a, 's> Lowerer<'a, 's> {
 
     /// The resource's own block decides its provider, so an import can only repeat that.
     fn import_provider(&mut self, expr: &Expr<'s>, target: Address<'a>) -> Option<ProviderName<'a>> {
-        let (provider, (resource, _)) = (self.provider_reference(expr)?, target.resource?);
+        let provider = self.provider_reference(expr)?;
+        let (resource, _) = target.resource?;
         let declared = self
             .gathered
             .resource(["resource", resource.type_name, resource.name])

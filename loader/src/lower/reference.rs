@@ -177,7 +177,8 @@ impl<'s> Lowerer<'_, 's> {
     }
 
     fn module_reference(&mut self, cursor: &mut Cursor<'s>) -> Parsed<Op> {
-        let (calls, name) = (&self.gathered.calls, cursor.name()?);
+        let calls = &self.gathered.calls;
+        let name = cursor.name()?;
         let index =
             position(calls, name).ok_or_else(|| cursor.undeclared("module", name, calls.iter().map(Named::name)))?;
         let call = CallId::new(index);

@@ -55,7 +55,8 @@ impl Report {
             if arguments.contains(&nested.name.text) {
                 self.block_for_argument(nested);
             } else {
-                let (outer, Name { text, span }) = (block.name.text, nested.name);
+                let outer = block.name.text;
+                let Name { text, span } = nested.name;
                 let hint = suggestion(text, blocks.iter().copied());
                 self.error(
                     span,

@@ -70,7 +70,8 @@ impl<'a, 's> Lowerer<'a, 's> {
     }
 
     pub fn repeat(&mut self, block: &Block<'s>) -> Repeat {
-        let (count, for_each) = (block.body.attribute("count"), block.body.attribute("for_each"));
+        let count = block.body.attribute("count");
+        let for_each = block.body.attribute("for_each");
         match (self.enabled(block), count.or(for_each)) {
             (Some(enabled), None) => return Repeat::Enabled(self.expr(&enabled.value)),
             (Some(_), Some(other)) => {

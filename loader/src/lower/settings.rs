@@ -62,7 +62,8 @@ impl<'s> Lowerer<'_, 's> {
 
     fn check_language(&mut self, settings: &Block<'s>) {
         if let Some(experiments) = settings.body.attribute("experiments") {
-            let (tool, version) = (self.dialect.name(), self.dialect.version());
+            let tool = self.dialect.name();
+            let version = self.dialect.version();
             let detail = format!("{tool} {version} has no experiments. Those that succeeded need no setting.");
             self.report.error(experiments.name.span, Code::ExperimentsAreNotAvailable, detail);
         }

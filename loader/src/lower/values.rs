@@ -12,7 +12,8 @@ use crate::syntax::{Attribute, Block};
 
 impl<'a, 's> Lowerer<'a, 's> {
     pub fn variable(&mut self, id: VariableId, named: &Named<'s>) -> Variable<'a> {
-        let (name, block) = (named.name(), named.block);
+        let name = named.name();
+        let block = named.block;
         let arguments = ["type", "default", "description", "sensitive", "ephemeral", "nullable", "const", "deprecated"];
         self.report.allow_only(block, &arguments, &["validation"]);
         if name == "_" || call::META.arguments.contains(&name) || call::META.blocks.contains(&name) {
@@ -96,7 +97,8 @@ impl<'a, 's> Lowerer<'a, 's> {
 
     fn condition(&mut self, block: &Block<'s>) -> Option<Condition> {
         self.report.allow_only(block, &["condition", "error_message"], &[]);
-        let (test, message) = (self.report.required(block, "condition"), self.report.required(block, "error_message"));
+        let test = self.report.required(block, "condition");
+        let message = self.report.required(block, "error_message");
         Some(Condition { test: self.expr(test?), message: self.expr(message?) })
     }
 
@@ -137,7 +139,8 @@ impl<'a, 's> Lowerer<'a, 's> {
     }
 
     pub fn check(&mut self, named: &Named<'s>) -> Check<'a> {
-        let (name, block) = (named.name(), named.block);
+        let name = named.name();
+        let block = named.block;
         self.report.allow_only(block, &[], &["data", "assert"]);
         if block.body.blocks_named("assert").next().is_none() {
             self.report.error(block.header, Code::MissingBlock, "A `check` block needs at least one `assert` block.");

@@ -40,7 +40,8 @@ impl Cycle {
 
 /// What `edges` lead to from `start` and is not yet seen, each after all that it leads to.
 pub fn reach(start: usize, edges: &[Vec<usize>], is_seen: &mut [bool]) -> Vec<usize> {
-    let (mut finished, mut path) = (Vec::new(), Vec::new());
+    let mut finished = Vec::new();
+    let mut path = Vec::new();
     if !std::mem::replace(&mut is_seen[start], true) {
         path.push((start, edges[start].iter()));
     }
@@ -63,7 +64,8 @@ mod tests {
     #[test]
     fn two_roots_share_a_cycle_exactly_when_each_reaches_the_other() {
         for seed in 0..200 {
-            let (mut random, count) = (fastrand::Rng::with_seed(seed), 8);
+            let mut random = fastrand::Rng::with_seed(seed);
+            let count = 8;
             let before: Vec<Vec<_>> =
                 (0..count).map(|_| (0..random.usize(..3)).map(|_| random.usize(..count)).collect()).collect();
             let reaches =

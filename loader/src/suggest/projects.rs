@@ -102,7 +102,8 @@ fn matching(glob: &str, subjects: &[Subject<'_>]) -> Vec<usize> {
 
 impl Project<'_> {
     fn setting(&self, document: &Json, subject: &Subject<'_>, doubts: &mut Doubts) -> Setting {
-        let (file, keys) = (self.file, self.keys);
+        let file = self.file;
+        let keys = self.keys;
         let setting = Setting {
             workspaces: vec![self.workspace.clone()],
             is_tofu: keys["opentofu"] == true || keys["terraform_distribution"] == "opentofu",

@@ -14,7 +14,8 @@ impl<'s> Parser<'s> {
     /// Reads up to the end of the text, or through the brace that matches the one at `open`.
     fn body(&mut self, open: Option<usize>) -> Parsed<Body<'s>> {
         const ITEM: &str = "the name of an argument or block";
-        let (attributes, blocks) = (self.attributes.mark(), self.blocks.mark());
+        let attributes = self.attributes.mark();
+        let blocks = self.blocks.mark();
         loop {
             match (self.peek_past_newlines(), open) {
                 (END, None) => break,
@@ -46,7 +47,8 @@ impl<'s> Parser<'s> {
     }
 
     fn block(&mut self, name: Name<'s>) -> Parsed<Block<'s>> {
-        let (labels, mut header) = (self.labels.mark(), name.span);
+        let labels = self.labels.mark();
+        let mut header = name.span;
         while self.peek() != b'{' {
             let label = self.label(self.labels.mark() == labels)?;
             header.end = label.span.end;

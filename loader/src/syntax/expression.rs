@@ -21,7 +21,8 @@ impl<'s> Parser<'s> {
     }
 
     fn conditional(&mut self, first: Expr<'s>) -> Parsed<Expr<'s>> {
-        let (mark, mut last) = (self.exprs.mark(), first);
+        let mark = self.exprs.mark();
+        let mut last = first;
         while self.eat("?") {
             self.exprs.push(last);
             let then = self.nested(self.newlines_matter, Self::expression)?;
@@ -38,7 +39,8 @@ impl<'s> Parser<'s> {
     /// Reads operands joined by operators that bind tighter than `floor`.
     fn operations(&mut self, floor: u8) -> Parsed<Expr<'s>> {
         let first = self.operand()?;
-        let (mark, mut span) = (self.operations.mark(), first.span);
+        let mark = self.operations.mark();
+        let mut span = first.span;
         while let Some((operator, length, precedence)) = self.operator().filter(|operator| operator.2 > floor) {
             self.at += length;
             let operand = self.nested(self.newlines_matter, |parser| parser.operations(precedence))?;
@@ -143,7 +145,8 @@ impl<'s> Parser<'s> {
     }
 
     fn namespaced_call(&mut self, first: Name<'s>) -> Parsed<Expr<'s>> {
-        let (mut text, mut span) = (bumpalo::collections::String::from_str_in(first.text, self.bump), first.span);
+        let mut text = bumpalo::collections::String::from_str_in(first.text, self.bump);
+        let mut span = first.span;
         while self.eat("::") {
             let part = self.expect_identifier("a function's name after `::`")?;
             text.extend(["::", part.text]);
@@ -231,13 +234,15 @@ impl<'s> Parser<'s> {
         if !self.eat(":") {
             return Err(self.unexpected("`:` after the collection"));
         }
-        let (mut key, mut value) = (None, self.expression()?);
+        let mut key = None;
+        let mut value = self.expression()?;
         if makes_object {
             if !self.eat("=>") {
                 let detail = "Between `{` and `}`, a `for` gives `key => value`. For a list, use `[` and `]`.";
                 return Err(SourceError::new(value.span, Code::MissingKeyInFor, detail));
             }
-            (key, value) = (Some(value), self.expression()?);
+            key = Some(value);
+            value = self.expression()?;
         }
         let grouped = makes_object && self.eat("...");
         let condition = if self.eat_keyword("if") { Some(self.expression()?) } else { None };
@@ -316,7 +321,8 @@ impl<'s> Parser<'s> {
 
     /// `.*` takes only the steps written with dots.
     fn dotted_steps(&mut self) -> Parsed<SplatParts<'s>> {
-        let (marker_end, mark) = (self.at, self.steps.mark());
+        let marker_end = self.at;
+        let mark = self.steps.mark();
         while self.at_dot() {
             self.at += 1;
             if self.peek() == b'*' {

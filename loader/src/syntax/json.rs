@@ -33,7 +33,8 @@ pub fn parse<'s>(bump: &'s Bump, source: Source<'s>) -> Parsed<Expr<'s>> {
 
 /// Reads `value` as a body that can hold the blocks in `layouts`.
 pub fn body<'s>(bump: &'s Bump, value: &Expr<'s>, layouts: &[&Layout]) -> Parsed<Body<'s>> {
-    let (mut attributes, mut blocks) = (Vec::new_in(bump), Vec::new_in(bump));
+    let mut attributes = Vec::new_in(bump);
+    let mut blocks = Vec::new_in(bump);
     for_each_property(value, &mut |name, value| {
         match layouts.iter().find(|layout| layout.name == name.text) {
             Some(layout) => unpack(bump, name, &[], value, layout, &mut blocks)?,
@@ -131,7 +132,8 @@ impl<'s> Parser<'s> {
     }
 
     fn json_items(&mut self, open: usize, closer: u8) -> Parsed<&'s [Expr<'s>]> {
-        let (mark, is_object) = (self.exprs.mark(), closer == b'}');
+        let mark = self.exprs.mark();
+        let is_object = closer == b'}';
         let mut is_closed = self.json_eat(closer);
         while !is_closed {
             if is_object {
@@ -178,7 +180,8 @@ impl<'s> Parser<'s> {
     }
 
     fn json_string(&mut self) -> Parsed<Expr<'s>> {
-        let (open, mut decoded) = (self.at, String::new_in(self.bump));
+        let open = self.at;
+        let mut decoded = String::new_in(self.bump);
         self.at += 1;
         loop {
             let rest = self.rest();

@@ -227,7 +227,8 @@ impl<'s> Parser<'s> {
     /// Reads the name that starts exactly here.
     #[inline]
     pub fn identifier(&mut self) -> Option<Name<'s>> {
-        let (start, rest) = (self.at, self.rest());
+        let start = self.at;
+        let rest = self.rest();
         let length = identifier_length(rest);
         self.at += length;
         (length > 0).then(|| Name { text: &rest[..length], span: self.span_from(start) })
@@ -241,7 +242,8 @@ impl<'s> Parser<'s> {
     /// Reads digits, points and exponents, as far as they run. A number never ends with a point.
     pub fn number(&mut self) -> &'s str {
         let bytes = self.rest_bytes();
-        let (mut seen, mut length) = (0, 0);
+        let mut seen = 0;
+        let mut length = 0;
         loop {
             seen += match bytes[seen..] {
                 [b'0'..=b'9' | b'.', ..] => 1,

@@ -147,7 +147,8 @@ impl<'s> Parser<'s> {
 
     /// Reads text up to the next sequence or the end of the string, decoding its escapes.
     fn quoted_text(&mut self) -> Parsed<&'s str> {
-        let (mut decoded, mut run_start) = (String::new_in(self.bump), self.at);
+        let mut decoded = String::new_in(self.bump);
+        let mut run_start = self.at;
         loop {
             self.at += self.quoted_run();
             let run = &self.source.text[run_start..self.at];
@@ -227,7 +228,8 @@ impl<'s> Parser<'s> {
 
     /// Reads a whole `${ }` or `%{ }`.
     fn sequence(&mut self) -> Parsed<Piece<'s>> {
-        let (open, is_directive) = (self.at + 1, self.byte(0) == b'%');
+        let open = self.at + 1;
+        let is_directive = self.byte(0) == b'%';
         self.at += 2 + usize::from(self.byte(2) == b'~');
         let piece =
             if is_directive { self.directive()? } else { Piece::Interpolation(self.bump.alloc(self.expression()?)) };

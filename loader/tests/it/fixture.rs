@@ -57,7 +57,9 @@ impl Fixture {
 
     /// For each root, its diagnostics and then whatever `describe` says of it.
     pub fn load(&self, describe: impl Fn(&Loaded<'_>) -> String) -> String {
-        let (repository, run, cohort) = (self.repository(), Arenas::default(), Arenas::default());
+        let repository = self.repository();
+        let run = Arenas::default();
+        let cohort = Arenas::default();
         let roots = repository.discover(&[], None).unwrap();
         let loader = Loader::new(&run, &repository, self.inputs.clone());
         let cohort = Cohort::new(&cohort);

@@ -210,7 +210,8 @@ module "registry" {
 #- .terraform/modules/registry/main.tf
 "#,
     );
-    (fixture.inputs.offline, fixture.inputs.expand) = (true, true);
+    fixture.inputs.offline = true;
+    fixture.inputs.expand = true;
     expect![[r#"
         .: git = .terraform/modules/git/sub
         .: moved is lacking: It is not in the cache, and --offline forbids fetching it from https://github.com/acme/a.git.

@@ -107,7 +107,8 @@ password = "secret"
 fn a_flag_is_undeclared_only_if_no_root_declares_it() {
     let mut fixture = Fixture::new("#- a/main.tf\n# ghost\n#- b/main.tf\nvariable \"real\" {}");
     fixture.inputs.variables = vec![flag("real", "1"), flag("ghost", "1")];
-    let (repository, arenas) = (fixture.repository(), Arenas::default());
+    let repository = fixture.repository();
+    let arenas = Arenas::default();
     let loader = Loader::new(&arenas, &repository, fixture.inputs.clone());
     let errors = loader.undeclared_flags(&repository.discover(&[], None).unwrap());
     assert!(matches!(&*errors, [error] if error.detail.contains("ghost")));

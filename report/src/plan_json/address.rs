@@ -180,8 +180,8 @@ mod tests {
             r#"a.b["k"]"#,
             r#"a.b["<"]"#,
         ] {
-            let (address, expected) =
-                (Address::parse(&arena, text).unwrap(), Json::default().string(text).bytes.clone());
+            let address = Address::parse(&arena, text).unwrap();
+            let expected = Json::default().string(text).bytes.clone();
             let (resource, key) = address.resource.unwrap();
             let mut written = Json::default();
             addresses.write(&mut written, address);

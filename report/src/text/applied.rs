@@ -21,7 +21,9 @@ pub fn write_applied(page: &mut Page<'_>, roots: &BTreeMap<RootKey, Applied>) ->
     for (key, applied) in roots {
         for diagnostic in &applied.diagnostics {
             write_in_root(page, key.name(), diagnostic)?;
-            diagnostic.address.iter().try_for_each(|address| page.field("with", address))?;
+            if let Some(address) = &diagnostic.address {
+                page.field("with", address)?;
+            }
             if roots.len() > 1 {
                 page.field("root", &key.to_string())?;
             }
@@ -61,7 +63,8 @@ fn write_conclusion(page: &mut Page<'_>, roots: &BTreeMap<RootKey, Applied>) -> 
         let name = if status == ApplyStatus::Error { "failed" } else { status.name() };
         page.paint(ink(status), &format!("{} {name}", Grouped(count))).to_string()
     });
-    let (all, phrases) = (Count(roots.len(), "root").to_string(), phrases.collect::<Vec<_>>().join(", "));
+    let all = Count(roots.len(), "root").to_string();
+    let phrases = phrases.collect::<Vec<_>>().join(", ");
     page.line(format_args!("{}{}{phrases}.", page.paint(Ink::Strong, &all), if roots.is_empty() { "" } else { ": " }))?;
     if counts.contains_key(&ApplyStatus::Deferred) {
         page.line(format_args!("A deferred root is not finished. Plan it again, or apply with --converge."))?;

@@ -48,7 +48,9 @@ pub fn write_all(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
         let (root, block) = group[0];
         let folder = &summaries[root].root;
         write_source(page, Level::WARNING.with_name("deferred"), &title(block), folder, Some(&block.place))?;
-        block.detail.iter().try_for_each(|detail| page.field("because", detail))?;
+        if let Some(detail) = &block.detail {
+            page.field("because", detail)?;
+        }
         write_explanation(page, folder, &block.why)?;
         let held = page.list(held_by(root, block).into_iter(), LISTED);
         page.field("holds back", &held)?;
@@ -60,7 +62,8 @@ pub fn write_all(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
 /// Says why `explain` fails on a deferred root, without burying the value that was asked for.
 pub fn write_notice(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
     for summary in summaries.iter().filter(|summary| summary.status == Status::Deferred) {
-        let (name, blocks) = (summary.name(), Count(summary.deferred.len(), "deferred block"));
+        let name = summary.name();
+        let blocks = Count(summary.deferred.len(), "deferred block");
         let notice = format!("The root {name} has {blocks}, which `tfwave plan` explains.");
         page.paragraph();
         page.line(format_args!("{}", page.paint(Ink::Faint, &notice)))?;
@@ -69,7 +72,8 @@ pub fn write_notice(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()
 }
 
 pub fn title(block: &Deferred) -> String {
-    let (address, cause) = (&block.address, block.why.cause);
+    let address = &block.address;
+    let cause = block.why.cause;
     match &block.argument {
         Some(argument) => format!("the {argument} of {address} is unknown {}", because(cause)),
         None if cause == Cause::Module => format!("the source of {address} could not be fetched"),

@@ -22,7 +22,8 @@ pub struct Order {
 impl Order {
     /// `edges` are pairs of an earlier root and a later one.
     pub fn new(roots: usize, edges: impl Iterator<Item = (usize, usize)>) -> Self {
-        let (mut followers, mut missing) = (vec![Vec::new(); roots], vec![0; roots]);
+        let mut followers = vec![Vec::new(); roots];
+        let mut missing = vec![0; roots];
         for (earlier, later) in edges {
             followers[earlier].push(later);
             missing[later] += 1;

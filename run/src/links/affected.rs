@@ -137,7 +137,9 @@ impl Tracer<'_> {
                     Ok(entry) => entry.path_is_symlink().then(|| entry.path()),
                     Err(error) => error.path(),
                 };
-                link.and_then(|link| link.strip_prefix(folder).ok()).into_iter().for_each(|name| add(name, true));
+                if let Some(name) = link.and_then(|link| link.strip_prefix(folder).ok()) {
+                    add(name, true);
+                }
             }
             found
         })

@@ -175,7 +175,8 @@ impl<'a> Surveyor<'_, 'a> {
         let argument = |name, default| {
             resource.body.attribute(name).map_or(Ok(default), |it| instance.evaluate(it.value, each, &[]))
         };
-        let (backend, config) = (argument("backend", Value::NULL).ok()?.bare(), argument("config", Value::NULL).ok()?);
+        let backend = argument("backend", Value::NULL).ok()?.bare();
+        let config = argument("config", Value::NULL).ok()?;
         let workspace = argument("workspace", Value::NULL).ok()?.bare();
         let workspace = if workspace.is_null() { Some("default") } else { workspace.as_str() };
         let folder = instance.ground.loaded.folder;

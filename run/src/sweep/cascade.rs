@@ -103,7 +103,8 @@ impl<'run> Cascade<'run> {
             Ok(Held { value, lines, planned, warnings: self.reader(result.root).map_or(0, |it| it.warnings().len()) })
         };
         let mut held: Vec<Option<Held<T>>> = self.planned.iter().map(|_| None).collect();
-        let (mut before, mut left) = (self.graph.certain_upstreams(), self.graph.with_upstream(wanted.iter().copied()));
+        let mut before = self.graph.certain_upstreams();
+        let mut left = self.graph.with_upstream(wanted.iter().copied());
         while !left.is_empty() {
             let positions = self.next_round(&left, &mut before);
             let reports = round(&self.roots_at(&positions), &hold)?;

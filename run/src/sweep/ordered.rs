@@ -36,7 +36,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<'o> Ordered<'o> {
     pub fn new(out: &'o mut (dyn Write + Send)) -> Self {
-        let (turn, room) = (AtomicUsize::new(0), AtomicUsize::new(MEMORY_BUDGET));
+        let turn = AtomicUsize::new(0);
+        let room = AtomicUsize::new(MEMORY_BUDGET);
         Self { out: Mutex::new(out), turn, finished: Mutex::default(), room, spill: Mutex::default() }
     }
 

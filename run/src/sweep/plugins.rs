@@ -83,7 +83,8 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
     ) -> Result<RootPlugins<'p>, Box<Diagnostic>> {
         match &self.source {
             Source::Live(cohort) => {
-                let (finder, log) = (self.finder(root, needs(loaded, state)?), log.clone());
+                let finder = self.finder(root, needs(loaded, state)?);
+                let log = log.clone();
                 let made = log.made.clone();
                 let locate =
                     Arc::new(move |source: &str| finder.find(source, Install::IfMissing).map(|it| log.note(it)));
@@ -101,7 +102,8 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
 
     /// Installs and hashes what [`Self::root_for_changes`] will ask for. That can take long, and should hold no lock.
     pub fn fetch_ahead(&self, root: &Root, loaded: &Loaded<'_>, basis: &Basis) {
-        let (finder, log) = (self.finder(root, loaded.providers(&[]).unwrap_or_default()), ProviderLog::default());
+        let finder = self.finder(root, loaded.providers(&[]).unwrap_or_default());
+        let log = ProviderLog::default();
         for installed in basis.providers.keys().filter_map(|source| finder.find(source, Install::IfMissing).ok()) {
             log.note(installed);
         }
@@ -117,7 +119,8 @@ impl<'p, 'run> CohortPlugins<'p, 'run> {
         basis: &Basis,
     ) -> Result<Workshop<'_, 'p, 'run>, Box<Diagnostic>> {
         let Source::Live(cohort) = &self.source else { return Err(internal_error().into()) };
-        let (finder, log) = (self.finder(root, needs(loaded, state)?), ProviderLog::default());
+        let finder = self.finder(root, needs(loaded, state)?);
+        let log = ProviderLog::default();
         let unavailable = |detail| Diagnostic::error(Code::ProviderIsNotAvailable, detail);
         for source in basis.providers.keys() {
             log.note(finder.find(source, Install::IfMissing).map_err(unavailable)?);
@@ -197,7 +200,9 @@ fn settings(root: &Root, loaded: &Loaded<'_>, locate: Locate) -> RootSettings {
     let unwritten = stage.clone();
     let install = loaded.installer(folder.clone());
     let prepare = Box::new(move |bytes: &[u8]| {
-        stage.iter().try_for_each(|stage| stage.fill())?;
+        if let Some(stage) = &stage {
+            stage.fill()?;
+        }
         install(bytes)
     });
     RootSettings {

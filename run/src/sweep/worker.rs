@@ -125,7 +125,8 @@ mod tests {
         }
         let environment = Environment { current_folder: folder.path().to_owned(), ..Environment::default() };
         let repository = Repository::open(environment, None).unwrap();
-        let (roots, arenas) = (repository.discover(&[], None).unwrap(), Arenas::default());
+        let roots = repository.discover(&[], None).unwrap();
+        let arenas = Arenas::default();
         let options =
             Options { goal: Goal::Plan, refresh: true, targets: &[], replace: &[], timestamp: "", explain: None };
         let loader = Loader::new(&arenas, &repository, Inputs::default());

@@ -168,7 +168,8 @@ impl<'c, 'a> Block<'c, 'a> {
 impl<'a> Config<'_, 'a> {
     /// The blocks called `name` in `layers`, one for each label, merged as Terragrunt merges that kind.
     pub(crate) fn blocks<'c>(&'c self, layers: &[&'c Layer<'a>], name: &'a str) -> Checked<Vec<Block<'c, 'a>>> {
-        let (mut blocks, mut by_label) = (Vec::<Block<'c, 'a>>::new(), HashMap::new());
+        let mut blocks = Vec::<Block<'c, 'a>>::new();
+        let mut by_label = HashMap::new();
         for &layer in layers {
             let written = layer.document.top.blocks_named(name).map(|block| (block.label(), Part::Written(block)));
             for (label, part) in written.chain(self.computed(layer, name)?) {

@@ -70,7 +70,8 @@ impl From<ProvidedRole> for AwsRole {
 impl<'a> Config<'_, 'a> {
     /// What `tfwave.toml` and then the auth provider command add to the environment in which the unit is read.
     pub(crate) fn ambient(&self) -> Checked<Env> {
-        let (reading, repository) = (self.reading, self.reading.repository);
+        let reading = self.reading;
+        let repository = self.reading.repository;
         let mut env = self.env.to_vec();
         let Some((name, line)) = AUTH_PROVIDER.find(&repository.environment) else { return Ok(env) };
         let Some(commands) = &reading.terragrunt.commands else {
@@ -127,7 +128,8 @@ impl<'a> Config<'_, 'a> {
 
     /// The environment's settings win over those in `layers`.
     fn role(&self, layers: &[&Layer<'a>]) -> Checked<Option<AwsRole>> {
-        let (environment, top) = (&self.reading.repository.environment, Block::top(self, layers));
+        let environment = &self.reading.repository.environment;
+        let top = Block::top(self, layers);
         let setting = |variable: Variable, name| -> Checked<Option<String>> {
             if let Some(text) = variable.get(environment) {
                 return Ok(Some(text.to_owned()));

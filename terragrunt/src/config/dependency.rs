@@ -74,7 +74,8 @@ impl<'a> Config<'_, 'a> {
     }
 
     fn outputs(&self, block: &Block<'_, 'a>) -> Checked<Option<Value<'a>>> {
-        let (reading, arena) = (self.reading, self.reading.arena);
+        let reading = self.reading;
+        let arena = self.reading.arena;
         let mocks = block.values("mock_outputs").collect::<Checked<Vec<_>>>()?;
         let mocks = mocks.into_iter().reduce(|stronger, weaker| merge(arena, weaker, stronger, Depth::MapsAndLists));
         if block.flag("enabled")? == Some(false) {

@@ -26,7 +26,8 @@ impl<'a> Config<'_, 'a> {
     }
 
     pub(crate) fn feature(&self, layer: &Layer<'a>, name: &'a str) -> Checked<Option<Value<'a>>> {
-        let (reading, arena) = (self.reading, self.reading.arena);
+        let reading = self.reading;
+        let arena = self.reading.arena;
         layer.features.get(reading, name, &format!("feature.{name}"), || {
             let section = layer.document.top.blocks_named("feature").find(|block| block.label() == name);
             let block = section.map(|section| Block::written(self, layer, section));
@@ -44,7 +45,8 @@ impl<'a> Config<'_, 'a> {
 
     /// What `TG_FEATURE` sets the flag to, or else the unit's merged files.
     fn feature_as_given(&self, name: &str) -> Checked<Option<Value<'a>>> {
-        let (reading, arena) = (self.reading, self.reading.arena);
+        let reading = self.reading;
+        let arena = self.reading.arena;
         let set = FEATURES.pairs(&reading.repository.environment)?.into_iter().rfind(|given| given.0 == name);
         if let Some((_, text)) = set {
             return Ok(Some(arena.string(text)));

@@ -32,7 +32,8 @@ impl<'a> UnitFiles<'a> {
         if self.is_elsewhere(path) {
             return Found::Outside(path.into());
         }
-        let (top, path) = (self.workdir.top, self.workdir.path.join(path).clean());
+        let top = self.workdir.top;
+        let path = self.workdir.path.join(path).clean();
         let found = self.workdir.find(&path);
         let is_made = path.strip_prefix(top).is_ok_and(|name| match &found {
             Found::Copied(original) => Ledger::is_overwritten(top, name, original),

@@ -61,7 +61,8 @@ const FUNCTIONS: [(&str, usize, usize); 35] = [
 
 impl<'a> Config<'_, 'a> {
     pub(crate) fn call(&self, layer: &Layer<'a>, name: &str, arguments: &[Value<'a>]) -> Checked<Answer<'a>> {
-        let (reading, arena) = (self.reading, self.reading.arena);
+        let reading = self.reading;
+        let arena = self.reading.arena;
         let Some(&(_, fewest, most)) = FUNCTIONS.iter().find(|function| function.0 == name) else {
             return Err(match name {
                 "mark_glob_as_read" => UnitError::unsupported("the experimental function `mark_glob_as_read`"),
@@ -107,7 +108,9 @@ impl<'a> Config<'_, 'a> {
     }
 
     fn call_plain(&self, layer: &Layer<'a>, name: &str, texts: &[&'a str]) -> Answer<'a> {
-        let (reading, arena, here) = (self.reading, self.reading.arena, self.folder());
+        let reading = self.reading;
+        let arena = self.reading.arena;
+        let here = self.folder();
         let way = |from: &Path, to: &Path| reading.path_value(&pathdiff::diff_paths(to, from).unwrap_or_default());
         let list = |words: &'static str| {
             let words: Vec<_> = words.split(' ').map(|word| arena.shared_string(word)).collect();
@@ -180,7 +183,8 @@ impl<'a> Config<'_, 'a> {
     }
 
     fn variable(&self, texts: &[&str]) -> Checked<Answer<'a>> {
-        let (reading, name) = (self.reading, texts[0]);
+        let reading = self.reading;
+        let name = texts[0];
         let added = self.ambient()?.split_off(self.env.len());
         let provided = added.iter().rfind(|(provided, _)| provided == name).map(|(_, text)| text);
         let set = provided.or_else(|| reading.repository.environment.variables.get(name));
@@ -220,7 +224,8 @@ impl<'a> Config<'_, 'a> {
     }
 
     fn read_tfvars(&self, path: &Path) -> Answer<'a> {
-        let (arena, name) = (self.reading.arena, &self.reading.show(path));
+        let arena = self.reading.arena;
+        let name = &self.reading.show(path);
         if !self.reading.is_file(path) {
             return Err(absence(name, format!("There is no file at {name}.")));
         }

@@ -93,7 +93,8 @@ impl<'a> Config<'_, 'a> {
     ///
     /// The `backend` block has its settings in it only if it `is_spelt_out`, for hooks to read or change.
     pub fn generate(&self, workdir: &mut Workdir<'a>, is_spelt_out: bool) -> Checked<Vec<Deferred>> {
-        let (arena, mut gaps) = (self.reading.arena, Vec::new());
+        let arena = self.reading.arena;
+        let mut gaps = Vec::new();
         let mut generated = workdir.generated.to_vec();
         for block in self.blocks(&self.merged(), "generate")? {
             let name = self.file_name(block.required("path")?, workdir);

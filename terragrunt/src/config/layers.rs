@@ -46,7 +46,8 @@ pub(crate) struct Layer<'a> {
 
 impl<'a> Layer<'a> {
     fn open(reading: &Reading<'_, 'a>, path: &Path) -> Checked<Self> {
-        let (arena, document) = (reading.arena, reading.document(path)?);
+        let arena = reading.arena;
+        let document = reading.document(path)?;
         let folder = Path::new(document.file.name).parent().unwrap_or(Path::new("/"));
         let disk = RootFiles::new(arena, reading.repository, folder, &[]).watched(reading.watch);
         Ok(Self {

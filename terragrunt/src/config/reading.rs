@@ -17,7 +17,6 @@ use crate::commands;
 use crate::error::{Checked, UnitError};
 use crate::grammar::GRAMMAR;
 use crate::names::{FILE, JSON_FILE, STACK_FILE, is_unit_file};
-use crate::stage::Stage;
 use tfwave_loader::disk::{Disk, Watch, private_place, show};
 use tfwave_loader::lower::Document;
 use tfwave_loader::{Documents, Repository};
@@ -166,7 +165,9 @@ impl<'r, 'a> Reading<'r, 'a> {
         let mut variables = self.repository.environment.variables.clone();
         variables.extend(env.iter().cloned());
         let stage = self.stacks().stage(folder);
-        stage.iter().try_for_each(Stage::fill)?;
+        if let Some(stage) = &stage {
+            stage.fill()?;
+        }
         self.terragrunt.programs.pass(|| commands::output(words, folder, &variables))
     }
 

@@ -101,7 +101,8 @@ impl<'a> Config<'_, 'a> {
         let reading = self.reading;
         let shared = reading.terragrunt;
         let named = self.folder().join(path).clean();
-        let (file, name) = (reading.real(&named), reading.show(&named));
+        let file = reading.real(&named);
+        let name = reading.show(&named);
         let stored = match reading.disk().read_source(&file, &name, reading.arena.limits()) {
             Ok(stored) => stored,
             Err(error) => return Ok(Err(failure(error.detail))),

@@ -312,7 +312,8 @@ impl<'a> Reading<'_, 'a> {
                 self.check_generated(&generated.stack)?;
             }
             block.required("source")?;
-            let (address, place) = (block.address("source"), block.place("source"));
+            let address = block.address("source");
+            let place = block.place("source");
             match &generated.template {
                 Ok(_) => Ok(()),
                 Err(Lack::Invalid(reason)) => Err(block.invalid("source", reason)),

@@ -128,7 +128,8 @@ impl<'a> Workdir<'a> {
 
     /// The one folder on disk that has just the Terraform files of the module at `path`, if there is such a one.
     pub fn plain_module(&self, path: &Path) -> Option<PathBuf> {
-        let (folder, mut originals) = (self.path.join(path).clean(), self.originals(path));
+        let folder = self.path.join(path).clean();
+        let mut originals = self.originals(path);
         let original = originals.next().filter(|_| originals.next().is_none())?;
         let is_thinned = |it: &Source<'_>| it.skips_copies || it.rules.is_some_and(|rules| rules.excludes_any());
         // What hooks have prepared may change again within the run.
@@ -141,7 +142,8 @@ impl<'a> Workdir<'a> {
     /// The files of the module at `path`.
     pub fn listing(&self, path: &Path) -> io::Result<Folder> {
         let folder = self.path.join(path).clean();
-        let (mut kinds, mut first) = (BTreeMap::new(), None);
+        let mut kinds = BTreeMap::new();
+        let mut first = None;
         for source in self.sources {
             let Some(original) = source.original(&folder) else { continue };
             if let Some(watch) = self.watch {

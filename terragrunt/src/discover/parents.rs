@@ -42,7 +42,8 @@ impl Config<'_, '_> {
 
 /// A file that cannot be parsed may.
 fn declares_work(file: &SourceFile<'_>, limits: &Limits) -> bool {
-    let (bump, source) = (Bump::new(), Source::file(FileId::new(0), file.text, limits));
+    let bump = Bump::new();
+    let source = Source::file(FileId::new(0), file.text, limits);
     let body = match file.name.ends_with(".json") {
         true => json::parse(&bump, source).and_then(|value| json::body(&bump, &value, &[])),
         false => syntax::parse_body(&bump, source),

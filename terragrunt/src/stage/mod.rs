@@ -110,7 +110,9 @@ impl Stage {
     }
 
     fn fill_once(&self, is_afresh: bool) -> Result<(), String> {
-        self.unit.iter().try_for_each(|unit| unit.fill())?;
+        if let Some(unit) = &self.unit {
+            unit.fill()?;
+        }
         let fill = |ledger: &mut Ledger| {
             let lease = File::open(&self.top)?;
             let is_afresh = (is_afresh || ledger.is_prepared && !self.is_for_hooks) && lease.try_lock().is_ok();
@@ -141,12 +143,14 @@ impl Stage {
             self.remove_stale(ledger, &contents)?;
         }
         for (name, content) in &contents {
-            let (path, key) = (self.top.join(name), name.to_string_lossy().into_owned());
+            let path = self.top.join(name);
+            let key = name.to_string_lossy().into_owned();
             let digest = match content {
                 Content::File(original) => ledger::digest(&fs::read(original)?),
                 Content::Text(text) => ledger::digest(text.as_bytes()),
             };
-            let (earlier, present) = (ledger.copies.get(&key).copied(), ledger::digest_of(&path));
+            let earlier = ledger.copies.get(&key).copied();
+            let present = ledger::digest_of(&path);
             if !is_afresh && earlier.is_some_and(|it| it.digest == digest) && (present.is_some() || ledger.is_prepared)
             {
                 continue;

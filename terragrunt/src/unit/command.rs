@@ -74,7 +74,8 @@ impl<'a> UnitLoading<'_, '_, 'a> {
             });
             return Ok(HookPlan { gap, ..HookPlan::default() });
         }
-        let (prepares_folder, is_planning) = (first.is_some(), self.running() == Some("plan") && command == "plan");
+        let prepares_folder = first.is_some();
+        let is_planning = self.running() == Some("plan") && command == "plan";
         let mut declared = if self.running().is_some() { config.hooks_for(command)? } else { Vec::new() };
         if declared.is_empty() {
             let runnable = Hooks::new(config, &[], &root.folder, &[])?;
@@ -100,7 +101,8 @@ impl<'a> UnitLoading<'_, '_, 'a> {
             _ => is_changing && (hook.prepares() || hook.step() == command),
         };
         if let Some(hook) = hooks.iter().find(is_needed) {
-            let (address, step) = (hook.address(), hook.step());
+            let address = hook.address();
+            let step = hook.step();
             let why = format!("It has {address} for `{step}`, and tfwave runs hooks only with --allow-run-cmd.");
             let stop = if is_changing {
                 UnitError::not_applied(&why)
@@ -128,11 +130,13 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         }
         unit.arguments.variables.extend(flags.variables);
         unit.root.env = BTreeMap::from_iter(unit.root.env.drain(..).chain(env)).into_iter().collect();
-        let (arena, module) = (&self.cohort.arenas().lend(), loaded.tree.module);
+        let arena = &self.cohort.arenas().lend();
+        let module = loaded.tree.module;
         let given = self.request().variables(unit, module)?;
         let mut variables = Vec::new();
         for (id, variable) in module.declared.variables.iter() {
-            let (planned, offered) = (loaded.variables[id], given[id].or(loaded.variables[id]));
+            let planned = loaded.variables[id];
+            let offered = given[id].or(loaded.variables[id]);
             let [before, after] = [planned, offered].map(|given| {
                 let value = given.map(|given| given.value).or(variable.default)?;
                 arena.convert(value, variable.constraint.unwrap_or(&Type::Any)).ok()

@@ -26,7 +26,8 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         root: Root,
         hooks: &HookPlan,
     ) -> Checked<Unit<'a>> {
-        let (origin, run) = (config.origin()?, &hooks.runnable);
+        let origin = config.origin()?;
+        let run = &hooks.runnable;
         let own_folder = reading.stacks().stage(&root.folder).filter(|_| !run.is_empty());
         own_folder.iter().try_for_each(Stage::fill).map_err(unstaged)?;
         run.around(READ_CONFIG, || Ok(()))?;
@@ -87,7 +88,8 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         root: &Root,
         origin: &Origin,
     ) -> Checked<Workdir<'a>> {
-        let (path, unit) = (reading.keep(&config.working_folder(origin)?), reading.keep(&root.folder));
+        let path = reading.keep(&config.working_folder(origin)?);
+        let unit = reading.keep(&root.folder);
         let top = origin.top_of(path);
         let copied = |folder: &Path, to, is_own, skips_copies| {
             let rules = Some(config.copy_rules(folder, is_own)?);

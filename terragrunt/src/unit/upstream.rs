@@ -16,7 +16,8 @@ use tfwave_loader::{OwnBackend, Root, WorkspaceChoice};
 impl<'a> UnitLoading<'_, '_, 'a> {
     /// The backend of this unit, if it can be told without running a hook.
     pub fn own_backend(&self) -> Option<OwnBackend<'a>> {
-        let (arena, env) = (self.cohort.arenas().lend(), configured_env(self.root));
+        let arena = self.cohort.arenas().lend();
+        let env = configured_env(self.root);
         let reading = self.reading(&arena, &env, "plan");
         let config = Config::of_unit(&reading, &self.root.folder, &env).ok()?;
         self.backend(&reading, &config, self.root, || Ok(HookPlan::default())).ok()
@@ -104,7 +105,8 @@ impl<'a> Upstreams<'a> for UnitLoading<'_, '_, 'a> {
     fn outputs(&self, reading: &Reading<'_, 'a>, path: &Path) -> Checked<Option<Value<'a>>> {
         let Some(dependencies) = self.options.dependencies else { return Ok(None) };
         let stop = |error: EvalError| UnitError::error(error.code(), error.detail());
-        let (folder, is_usual) = (path.parent().unwrap_or(path), path.file_name().is_some_and(is_unit_file));
+        let folder = path.parent().unwrap_or(path);
+        let is_usual = path.file_name().is_some_and(is_unit_file);
         let planned = if is_usual { dependencies.planned(reading.arena, folder).map_err(stop)? } else { None };
         if planned.is_some() || self.loader.inputs().expand {
             return Ok(planned);

@@ -172,7 +172,8 @@ resource "terraform_data" "it" {
 }
 "#,
     );
-    let (module, address) = (module.commit(), "github.com/acme/greeting");
+    let module = module.commit();
+    let address = "github.com/acme/greeting";
     let repo = Repo::new(&format!("#- main.tf\nmodule \"m\" {{ source = \"{address}\" }}"));
     repo.write("tfwave.toml", format!("[module_mirrors]\n\"{address}\" = {:?}\n", module.path()));
     repo.apply("");

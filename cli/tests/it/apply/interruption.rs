@@ -161,7 +161,8 @@ terraform {{
 fn a_kill_loses_nothing_that_was_reported() {
     for seed in 0..5 {
         let repo = Repo::new("#- main.tf\nresource \"terraform_data\" \"it\" { count = 60 }");
-        let (mut random, Running(mut child, mut progress)) = (fastrand::Rng::with_seed(seed), Running::start(&repo));
+        let mut random = fastrand::Rng::with_seed(seed);
+        let Running(mut child, mut progress) = Running::start(&repo);
         let mut lines: Vec<_> = progress.by_ref().take(random.usize(1..100)).collect();
         std::thread::sleep(Duration::from_micros(random.u64(..2000)));
         child.kill().unwrap();

@@ -123,7 +123,8 @@ fn another_backend_is_refused_by_name() {
 /// The sample is never made again: a change that fails this needs a new format version.
 #[test]
 fn a_plan_in_format_1_is_still_applied() {
-    let (repo, sample) = (Repo::new(""), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/plan-v1/."));
+    let repo = Repo::new("");
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/plan-v1/.");
     assert!(Command::new("cp").arg("-R").arg(sample).arg(repo.path()).status().unwrap().success());
     let run = repo.run("apply plan --auto-approve --json --parallelism 1");
     assert_eq!(run.statuses(), ["app: deferred", "network: applied"], "{run:?}");

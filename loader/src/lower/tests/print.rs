@@ -105,7 +105,8 @@ fn meta(code: &Bytecode<'_>, repeat: Repeat, depends_on: &[Expr]) -> Vec<String>
 
 fn resource(code: &Bytecode<'_>, resource: &Resource<'_>) -> String {
     let path = |steps: &[_]| steps.iter().map(ToString::to_string).collect::<String>();
-    let (provider, lifecycle) = (resource.provider, resource.lifecycle);
+    let provider = resource.provider;
+    let lifecycle = resource.lifecycle;
     let mut parts = vec![resource.name.to_string(), provider.source.to_owned()];
     parts.extend(provider.alias.map(|alias| format!("alias={alias}")));
     parts.extend(meta(code, resource.repeat, resource.depends_on));
@@ -122,10 +123,12 @@ fn resource(code: &Bytecode<'_>, resource: &Resource<'_>) -> String {
 }
 
 pub fn module(module: &Module<'_>) -> String {
-    let (code, declared) = (&module.code, module.declared);
+    let code = &module.code;
+    let declared = module.declared;
     let mut lines = Vec::new();
     lines.extend(declared.variables.rows.iter().map(|variable| {
-        let (ty, default) = (variable.constraint.map(ToString::to_string), variable.default.map(value));
+        let ty = variable.constraint.map(ToString::to_string);
+        let default = variable.default.map(value);
         join([format!("var.{}", variable.name)].into_iter().chain(ty).chain(default))
     }));
     lines.extend(declared.locals.rows.iter().map(|local| format!("{} = {}", local.name, expr(code, local.value))));

@@ -154,7 +154,8 @@ impl<'r, 'a> Expressions<'r, 'a> {
 
     /// The text of a reference, and the lengths of its prefixes that are listed after it.
     fn spell(self, reference: &Reference<'a>) -> (String, Vec<usize>) {
-        let (code, declared) = (&self.module.code, &self.module.declared);
+        let code = &self.module.code;
+        let declared = &self.module.declared;
         let mut text = match reference.op {
             Op::Variable(variable) => ["var.", declared.variables[variable].name].concat(),
             Op::Local(local) => ["local.", declared.locals[local].name].concat(),

@@ -37,7 +37,8 @@ impl<'a> ProviderConfigs<'a> {
     }
 
     fn add_module(&mut self, tree: &ModuleTree<'a>, address: &str, parent: Option<&str>) {
-        let (module, declared) = (tree.module, &tree.module.declared);
+        let module = tree.module;
+        let declared = &tree.module.declared;
         for block in declared.providers.rows {
             let config = Config { name: block.name, module, body: Some(&block.body), inherits: None };
             self.0.insert(key(address, block.name.local_name, block.name.alias), config);

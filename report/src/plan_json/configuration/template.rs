@@ -29,7 +29,8 @@ impl Template {
     pub fn new<'a>(arena: &Arena<'a>, module: &'a Module<'a>, schemas: &[Option<&'a ResourceSchema<'a>>]) -> Self {
         let declared = &module.declared;
         let expressions = Expressions::new(arena, module);
-        let (mut json, mut gaps) = (Json::default(), Vec::new());
+        let mut json = Json::default();
+        let mut gaps = Vec::new();
 
         let listed = declared
             .resources

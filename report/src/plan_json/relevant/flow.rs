@@ -54,7 +54,9 @@ impl<'a> Flow<'a> {
         }
 
         let reader = Reader { module, schemas };
-        let (mut sources, mut edges, mut numbers) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut sources = Vec::new();
+        let mut edges = Vec::new();
+        let mut numbers = HashMap::new();
         let mut exprs = Vec::new();
         while let Some(point) = points.get(sources.len()) {
             let owner = reader.expressions_of(point, &mut exprs);

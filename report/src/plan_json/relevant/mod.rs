@@ -171,7 +171,8 @@ impl<'r, 'a> Search<'r, 'a> {
     fn child(&mut self, parent: usize, call: CallId, key: Key<'a>) -> Option<usize> {
         let Instance { path, tree, .. } = self.instances[parent];
         let child = tree.children.at(call).as_ref().ok()?;
-        let (name, Self { children, hasher, instances, .. }) = (Some(((parent, call), key)), &mut *self);
+        let name = Some(((parent, call), key));
+        let Self { children, hasher, instances, .. } = &mut *self;
         let name_of = |&instance: &usize| instances[instance].name();
         let entry = children.entry(hasher.hash_one(name), |it| name_of(it) == name, |it| hasher.hash_one(name_of(it)));
         let instance = *entry.or_insert(instances.len()).get();

@@ -56,7 +56,8 @@ impl Cover<'_> {
 }
 
 fn steps(path: &str) -> Option<Vec<WildMatch>> {
-    let (mut steps, mut rest) = (Vec::new(), path);
+    let mut steps = Vec::new();
+    let mut rest = path;
     while steps.is_empty() || !rest.is_empty() {
         let step;
         (step, rest) = if let Some(quoted) = rest.strip_prefix("[\"") {

@@ -102,7 +102,8 @@ impl Drift {
     ) -> (Self, Vec<&'a Change<'a>>) {
         let current = plan.changes.iter().filter(|change| !plan.drift.is_empty() && change.details.deposed.is_none());
         let planned: HashMap<_, _> = current.map(|&change| (change.address, change)).collect();
-        let (mut drift, mut answered) = (Self { is_whole, ..Self::default() }, HashSet::new());
+        let mut drift = Self { is_whole, ..Self::default() };
+        let mut answered = HashSet::new();
         let accounts = Accounts::new(arena, plan);
         for refresh in &plan.drift {
             let mut object = Object::new(arena, &accounts, refresh, planned.get(&refresh.address).copied());

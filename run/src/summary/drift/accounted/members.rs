@@ -42,7 +42,8 @@ fn is_managed<'a>(
     field: &Field<'a>,
     entry: &Entry<'a>,
 ) -> bool {
-    let (mut witnesses, mut places) = (HashSet::new(), HashSet::new());
+    let mut witnesses = HashSet::new();
+    let mut places = HashSet::new();
     for neighbour in neighbours.iter().filter(|it| it.object.always(|object| entry.is_in(object, it.named))) {
         let own = places_of(objects, neighbour, field);
         if own.iter().any(|&(_, attribute)| attribute == field.name) {
@@ -56,7 +57,8 @@ fn is_managed<'a>(
 /// Where the object of `neighbour` could be showing: the attribute by which it names an object, and one there that is
 /// like `field` and has an entry that fits.
 fn places_of<'a>(objects: &Objects<'a>, neighbour: &Neighbour<'_, 'a>, field: &Field<'a>) -> Vec<(&'a str, &'a str)> {
-    let (object, mut places) = (neighbour.object, Vec::new());
+    let object = neighbour.object;
+    let mut places = Vec::new();
     let mut links = objects.named_by(object);
     links.retain(|link| link.named.type_name() == neighbour.named.type_name());
     // A rule that names one group twice is still one rule of that group.
@@ -108,7 +110,8 @@ impl<'a> Entry<'a> {
                 entries.push(Self { shared: vec![(None, member)], own: None });
                 continue;
             };
-            let (mut shared, mut choices) = (Vec::new(), Vec::new());
+            let mut shared = Vec::new();
+            let mut choices = Vec::new();
             for (name, value) in record.entries() {
                 match (value, value.as_items()) {
                     (_, Some(items)) => choices.extend(items.iter().map(|&item| Some((Some(name), item)))),

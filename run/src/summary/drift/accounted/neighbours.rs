@@ -122,7 +122,8 @@ impl<'a> Objects<'a> {
     /// One for each attribute of another object that names the one at `address`.
     pub fn that_name(&self, address: InstanceAddress<'a>) -> Vec<Neighbour<'_, 'a>> {
         let Ok(at) = self.all.binary_search_by_key(&address, |object| object.address) else { return Vec::new() };
-        let (named, mut found) = (&self.all[at], Vec::new());
+        let named = &self.all[at];
+        let mut found = Vec::new();
         for text in identifiers(named) {
             let mentions = self.mentions.get(text).into_iter().flatten();
             let neighbours = mentions.map(|&(at, attribute)| Neighbour { object: &self.all[at], attribute, named });

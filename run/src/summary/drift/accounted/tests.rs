@@ -42,7 +42,8 @@ fn drifted(objects: &[Object]) -> String {
 /// If the first object `is_configured` as it is stored, the plan undoes what was found. Otherwise it keeps that.
 fn drifted_if(is_configured: bool, objects: &[Object]) -> String {
     let arenas = Arenas::default();
-    let (arena, mut plan) = (&arenas.lend(), Plan::default());
+    let arena = &arenas.lend();
+    let mut plan = Plan::default();
     for (address, stored, found) in objects {
         let address: InstanceAddress<'_> = Address::parse(arena, address).unwrap().instance(arena).unwrap();
         let mut real = stored.as_object().unwrap().clone();
