@@ -71,16 +71,21 @@ pub(super) fn columns(report: &Report) -> Vec<Tally> {
     Tally::ALL.into_iter().filter(|&tally| usual.contains(&tally) || totals.get(tally) > 0).collect()
 }
 
-/// The roots of each status, worst first. In each, new drift leads, then the roots that would lose objects.
-pub(super) fn by_status(report: &Report) -> Vec<Vec<&Summary>> {
-    let mut sorted: Vec<&Summary> = report.summaries.iter().collect();
+/// By status. Within one, new drift leads, then the roots that would lose objects.
+pub fn worst_first<'s>(summaries: impl IntoIterator<Item = &'s Summary>) -> Vec<&'s Summary> {
+    let mut sorted = Vec::from_iter(summaries);
     sorted.sort_by_cached_key(|summary| {
         let count = |tally| summary.totals.get(tally);
         let lost = count(Tally::Destroy).saturating_add(count(Tally::Replace));
         let everything = Tally::ALL.into_iter().map(count).fold(0, usize::saturating_add);
         (summary.status, Reverse((count(Tally::New), lost, count(Tally::Deferred), everything)))
     });
-    sorted.chunk_by(|a, b| a.status == b.status).map(<[_]>::to_vec).collect()
+    sorted
+}
+
+/// The roots of each status, worst first.
+pub fn by_status(report: &Report) -> Vec<Vec<&Summary>> {
+    worst_first(&report.summaries).chunk_by(|a, b| a.status == b.status).map(<[_]>::to_vec).collect()
 }
 
 pub(super) fn headline(report: &Report) -> String {
@@ -98,6 +103,7 @@ pub(super) fn headline(report: &Report) -> String {
 pub(super) fn scope(report: &Report) -> String {
     match report.shard {
         _ if !report.gaps.is_empty() => " (incomplete)".to_owned(),
+        _ if report.filtered_out > 0 => format!(" ({} filtered out)", Count(report.filtered_out, "other root")),
         Shard::WHOLE => String::new(),
         shard => format!(" (shard {shard})"),
     }

@@ -28,7 +28,7 @@ pub struct Common {
     allow_run_cmd: bool,
     /// Evaluate on N threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
-    jobs: Option<usize>,
+    pub jobs: Option<usize>,
     /// Keep provider processes within this much memory, such as 2GB [default: 4GiB]
     #[arg(long, global = true, value_name = "SIZE")]
     provider_memory: Option<ByteSize>,
@@ -58,6 +58,7 @@ pub enum Format {
     Json,
     Markdown,
     Html,
+    Slack,
     Mermaid,
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 
 use tfwave_core::diagnostic::Code;
-use tfwave_report::{html, json, markdown, text};
+use tfwave_report::{html, json, markdown, slack, text};
 use tfwave_run::summary::{Report, Summary};
 use tfwave_run::{Error, Merged, Status};
 
@@ -62,11 +62,14 @@ impl Context<'_, '_> {
 
     /// JSON is printed only of a sweep that is `saved`, which has the plans.
     pub fn print(&self, report: &Report, saved: Option<&Merged>) -> io::Result<()> {
-        match self.common.format() {
+        let verbose = self.common.verbose;
+        let threads = tfwave_run::thread_pool(self.common.jobs.unwrap_or_default()).map_err(io::Error::other)?;
+        threads.install(|| match self.common.format() {
             Format::Json => saved.map_or(Ok(()), |saved| json::write_saved(&mut *self.console.out(), report, saved)),
-            Format::Markdown => markdown::write(&mut *self.console.out(), report),
-            Format::Html => html::write(&mut *self.console.out(), report, self.common.verbose),
+            Format::Markdown => markdown::write(&mut *self.console.out(), report, verbose),
+            Format::Html => html::write(&mut *self.console.out(), report, verbose),
+            Format::Slack => slack::write(&mut *self.console.out(), report),
             Format::Text | Format::Mermaid => self.console.print(|page| text::write_sweep(page, report)),
-        }
+        })
     }
 }

@@ -75,6 +75,18 @@ fn changes_count_from_the_merge_base_whether_committed_staged_or_new() {
         No state for new at new/terraform.tfstate
         No state for staged at staged/terraform.tfstate
 
+        ── Why these roots were chosen ─────────────────────────────────────────────────────────────────────
+
+          · has committed/main.tf
+          root        committed
+
+          · has new/ünï code.auto.tfvars
+          root        new
+
+          · has staged/main.tf
+          · has staged/moved.tf
+          root        staged
+
         3 roots: 3 clean.
         Plan: 0 to add, 0 to change, 0 to destroy.
         [stderr]

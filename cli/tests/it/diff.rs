@@ -70,6 +70,16 @@ resource "terraform_data" "adopted" {}
 "#;
     let stored = json!({"kept": 1, "updated": 1, "replaced": 1, "old": 1, "released": 1, "gone": 1});
     with_state(configuration, stored).run("plan").check(expect![[r#"
+        1 root: 1 with changes.
+        Plan: 0 to add, 1 to change, 1 to replace, 1 to destroy, 1 to import, 1 to move, 1 to forget.
+
+        ── Destroyed or replaced ───────────────────────────────────────────────────────────────────────────
+
+          - terraform_data.gone will be destroyed, as it is no longer in the configuration
+        -/+ terraform_data.replaced will be replaced, as triggers_replace changes
+
+        ── Roots ───────────────────────────────────────────────────────────────────────────────────────────
+
         Root  Status   Add  Change  Replace  Destroy  Import  Move  Forget
         .     changes    -       1        1        1       1     1       1
 

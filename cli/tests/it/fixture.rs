@@ -57,6 +57,25 @@ impl Repo {
         fs::write(path, contents).unwrap();
     }
 
+    /// Empty if there is no such file.
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path().join(path)).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn edit(&self, path: &str, from: &str, to: &str) {
+        assert!(self.read(path).contains(from), "{path} lacks {from}");
+        self.write(path, self.read(path).replace(from, to));
+    }
+
+    /// Plans and applies every root.
+    pub fn applied(self) -> Self {
+        assert_eq!(self.run("plan --out .plan").status, 0);
+        assert_eq!(self.run("apply --auto-approve .plan").status, 0);
+        fs::remove_dir_all(self.path().join(".plan")).unwrap();
+        self
+    }
+
     /// The binary with `arguments`, which are split at spaces, in an environment that holds nothing of the user's.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tfwave"));

@@ -10,6 +10,7 @@ mod conformance;
 mod diagnostics;
 mod diff;
 mod fixture;
+mod grouping;
 mod json;
 mod limits;
 mod links;

@@ -110,14 +110,6 @@ fn markdown_keeps_users_text_inside_code() {
         - Unapplied: 2 to add, 1 block deferred.
         - Not checked: 1 root, 1 earlier finding.
 
-        | Root | Status | Drifted | New | Resolved | Unchecked | Add | Deferred |
-        |---|---|--:|--:|--:|--:|--:|--:|
-        | `live/billing` | 🔴&nbsp;error | ? | ? | ? | 1 | ? | ? |
-        | `live/dns` | 🟣&nbsp;deferred | | | | | 1 | 1 |
-        | `live/edge` | 🟠&nbsp;drifted | 2 | 1 | 1 | | | |
-        | `live/queue` | 🔵&nbsp;changes | | | | | 1 | |
-        | `live/quiet` | 🟢&nbsp;clean | | | | | | |
-
         ### Errors
 
         <details open><summary><code>live/billing</code> (1)</summary>
@@ -130,6 +122,16 @@ fn markdown_keeps_users_text_inside_code() {
         ```
 
         </details>
+
+        ### Roots
+
+        | Root | Status | Drifted | New | Resolved | Unchecked | Add | Deferred |
+        |---|---|--:|--:|--:|--:|--:|--:|
+        | `live/billing` | 🔴&nbsp;error | ? | ? | ? | 1 | ? | ? |
+        | `live/dns` | 🟣&nbsp;deferred | | | | | 1 | 1 |
+        | `live/edge` | 🟠&nbsp;drifted | 2 | 1 | 1 | | | |
+        | `live/queue` | 🔵&nbsp;changes | | | | | 1 | |
+        | `live/quiet` | 🟢&nbsp;clean | | | | | | |
 
         ### New drift
 
@@ -348,8 +350,8 @@ fn markdown_fits_a_comment_and_says_what_it_left_out() {
         let repo = Repo::new("#- z/main.tf\noutput \"x\" { value = [][0] }");
         for root in 0..roots {
             let input = format!("{:?}", format!("é`{root}{}\n", "-".repeat(100)).repeat(lines));
-            let text = format!("resource \"terraform_data\" \"a\" {{\n  count = {instances}\n  input = {input}\n}}\n");
-            repo.write(&format!("r{root}/main.tf"), text);
+            let block = |n| format!("resource \"terraform_data\" \"a{root}_{n}\" {{ input = {input} }}\n");
+            repo.write(&format!("r{root}/main.tf"), (0..instances).map(block).collect::<String>());
         }
         let text = repo.run("plan --format markdown").stdout;
         assert!(text.len() <= 65_536 && text.contains("Invalid index") && text.contains("Left out to fit"), "{text}");

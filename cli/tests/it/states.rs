@@ -12,13 +12,6 @@ fn stored_at(path: &str) -> String {
     format!("terraform {{\n backend \"local\" {{ path = \"{path}\" }}\n}}\n{OBJECT}")
 }
 
-fn applied(repo: Repo) -> Repo {
-    assert_eq!(repo.run("plan --out .plan").status, 0);
-    assert_eq!(repo.run("apply --auto-approve .plan").status, 0);
-    fs::remove_dir_all(repo.path().join(".plan")).unwrap();
-    repo
-}
-
 #[track_caller]
 fn error(run: &Run, root: &str) -> String {
     let line = run.lines().into_iter().find(|line| line["root"] == root).unwrap_or_else(|| panic!("{run:?}"));
@@ -68,7 +61,7 @@ include "root" {{ path = find_in_parent_folders("root.hcl") }}
 
 #[test]
 fn every_format_says_where_no_state_was_found() {
-    let repo = applied(Repo::new(&format!("#- old/main.tf\n{OBJECT}")));
+    let repo = Repo::new(&format!("#- old/main.tf\n{OBJECT}")).applied();
     repo.write("new/main.tf", stored_at("../states/new.tfstate"));
     let lines = repo.run("plan --json --out saved").lines();
     assert_eq!(lines[0]["state"], json!({"location": "states/new.tfstate", "exists": false}));
@@ -83,7 +76,7 @@ fn every_format_says_where_no_state_was_found() {
 
 #[test]
 fn a_backend_that_is_empty_beside_a_local_state_fails() {
-    let repo = applied(Repo::new(&format!("#- main.tf\n{OBJECT}")));
+    let repo = Repo::new(&format!("#- main.tf\n{OBJECT}")).applied();
     repo.write("main.tf", stored_at("moved.tfstate"));
     assert!(error(&repo.run("plan --json"), ".").contains("at terraform.tfstate, has 1 object"));
     fs::copy(repo.path().join("terraform.tfstate"), repo.path().join("moved.tfstate")).unwrap();
@@ -99,7 +92,7 @@ fn a_backend_that_is_empty_beside_a_local_state_fails() {
 
 #[test]
 fn a_whole_drift_sweep_needs_some_state() {
-    let repo = applied(Repo::new(&format!("#- a/main.tf b/main.tf\n{OBJECT}")));
+    let repo = Repo::new(&format!("#- a/main.tf b/main.tf\n{OBJECT}")).applied();
     for format in ["text", "json"] {
         let mistyped = repo.run(&format!("drift --workspace prdo --format {format}"));
         assert!(mistyped.status == 1 && mistyped.stderr.contains("No root has a state"));
@@ -112,7 +105,7 @@ fn a_whole_drift_sweep_needs_some_state() {
 
 #[test]
 fn a_state_that_the_baseline_had_is_missed_until_it_is_back() {
-    let repo = applied(Repo::new(&format!("#- a/main.tf b/main.tf\n{OBJECT}")));
+    let repo = Repo::new(&format!("#- a/main.tf b/main.tf\n{OBJECT}")).applied();
     let state = fs::read(repo.path().join("a/terraform.tfstate")).unwrap();
     assert_eq!(repo.run("drift --out 1").status, 0);
     repo.write("a/terraform.tfstate", "");
@@ -128,7 +121,7 @@ fn a_state_that_the_baseline_had_is_missed_until_it_is_back() {
 fn a_root_that_a_branch_deletes_fails_while_nothing_owns_its_objects() {
     let (db, empty) = (stored_at("../db.tfstate"), stored_at("../empty.tfstate").replace(OBJECT, ""));
     let files = format!("#- db/main.tf\n{db}\n#- empty/main.tf\n{empty}\n#- tracked/main.tf web/main.tf\n{OBJECT}");
-    let repo = applied(Repo::new(&files)).commit();
+    let repo = Repo::new(&files).applied().commit();
     repo.git("rm -qr db empty");
     for command in ["plan", "plan --cascade", "drift", "plan --shard 0/2"] {
         let run = repo.run(&format!("{command} --json --affected main"));
@@ -151,7 +144,8 @@ fn a_root_that_a_branch_deletes_fails_while_nothing_owns_its_objects() {
 
 #[test]
 fn a_deleted_roots_state_may_lie_outside_the_work_tree() {
-    let repo = applied(Repo::new(&format!("#- git/db/main.tf\n{}\n#- git/web/main.tf", stored_at("../../db.tfstate"))));
+    let repo =
+        Repo::new(&format!("#- git/db/main.tf\n{}\n#- git/web/main.tf", stored_at("../../db.tfstate"))).applied();
     for step in ["init -q -b main", "add -A", "commit -qm all", "rm -qr db"] {
         repo.git(&format!("-C git {step}"));
     }
@@ -161,7 +155,7 @@ fn a_deleted_roots_state_may_lie_outside_the_work_tree() {
 #[test]
 fn a_root_that_the_baseline_had_is_reported_each_night_by_one_shard() {
     let repo =
-        applied(Repo::new(&format!("#- a/main.tf c/main.tf\n{OBJECT}\n#- b/main.tf\n{}", stored_at("../b.tfstate"))));
+        Repo::new(&format!("#- a/main.tf c/main.tf\n{OBJECT}\n#- b/main.tf\n{}", stored_at("../b.tfstate"))).applied();
     let night = |night: u32, flags: &str| {
         (0..2).for_each(|shard| _ = repo.run(&format!("drift --shard {shard}/2 --out {night}/{shard} {flags}")));
         repo.run(&format!("show --json {night}"))

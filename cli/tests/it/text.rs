@@ -102,6 +102,21 @@ fn the_table_stays_short_at_many_roots() {
         );
     }
     repo.run("plan").check(expect![[r#"
+        120 roots: 1 failed, 40 with changes, 79 clean.
+        Plan: 41 to add, 0 to change, 0 to destroy, in the roots that did not fail.
+
+        ── Errors ──────────────────────────────────────────────────────────────────────────────────────────
+
+        error: Invalid index
+         --> r077/broken.tf:1:22
+          |
+        1 | output "x" { value = [][0] }
+          |                      ^^^^^
+          This is a tuple of length 0, so it has no index 0.
+          root        r077
+
+        ── Roots ───────────────────────────────────────────────────────────────────────────────────────────
+
         Root             Status   Add  Change  Destroy
         r077             error      ?       ?        ?
         r099             changes    2       -        -
@@ -132,27 +147,13 @@ fn the_table_stays_short_at_many_roots() {
         No state for r011 at r011/terraform.tfstate
         (no state for 108 more roots)
 
-        ── Errors ──────────────────────────────────────────────────────────────────────────────────────────
-
-        error: Invalid index
-         --> r077/broken.tf:1:22
-          |
-        1 | output "x" { value = [][0] }
-          |                      ^^^^^
-          This is a tuple of length 0, so it has no index 0.
-          root        r077
-
         ── Changes in each of 40 roots ─────────────────────────────────────────────────────────────────────
 
           r000, r003, r006, r009, r012, r015, r018, r021, r024, r027, r030, r033 and 28 more
 
-          + terraform_data.a[0] will be created
+          + terraform_data.a[*] will be created: 41 instances in 40 roots
               + id = (known after apply)
-
-        ── Changes in r099, besides 1 shown above ──────────────────────────────────────────────────────────
-
-          + terraform_data.a[1] will be created
-              + id = (known after apply)
+          instances   terraform_data.a[0], terraform_data.a[1]
 
         Some lists are cut short; --verbose shows them whole.
         120 roots: 1 failed, 40 with changes, 79 clean.

@@ -41,10 +41,14 @@ function folding(className, summary, makeContents, isOpen) {
 
 const TONES = { "+": "add", "=": "add", "-": "remove", "-/+": "remove", "+/-": "remove", x: "remove", "~": "change", "!": "change", "#": "note" };
 
+// A note on a long line has its changed parts as [-old-]{+new+}.
+const changedParts = (text) =>
+  text.split(/(\[-.*?-\]|\{\+.*?\+\})/).map((part, index) => (index % 2 ? element(part[0] === "[" ? "del" : "ins", "", part.slice(2, -2)) : part));
+
 function diffLine([sign, depth, text, forcesReplacement]) {
   const mark = element("span", "sign", sign === "#" ? " " : sign);
   const sides = sign === "~" && text.match(/^(.*? = )("(?:[^"\\]|\\.)*"|[^\s"]+) -> (.*)$/);
-  const words = sides ? [sides[1], element("del", "", sides[2]), " → ", element("ins", "", sides[3])] : [text];
+  const words = sides ? [sides[1], element("del", "", sides[2]), " → ", element("ins", "", sides[3])] : sign === "#" ? changedParts(text) : [text];
   const forces = forcesReplacement && element("span", "forces", " # forces replacement");
   return element("div", `line ${TONES[sign] ?? ""}`, mark, element("span", "", "  ".repeat(depth), words, forces));
 }
@@ -53,7 +57,7 @@ function cardContents({ diff, chain, facts = [] }) {
   const hop = ([address, place, remark]) =>
     element("li", "", element("code", "", address), element("span", "faint", place), element("em", "", remark));
   const fact = ([label, text]) => {
-    const isCode = ["source", "apply first", "at", "with", "born in"].includes(label);
+    const isCode = ["source", "apply first", "at", "with", "born in", "rule", "instances", "shown for", "differs in"].includes(label);
     return label ? element("p", "fact", element("span", "faint", label), element(isCode ? "code" : "span", "", text)) : element("p", "prose", text);
   };
   return [diff && element("div", "diff", diff.map(diffLine)), chain && element("ol", "chain", chain.map(hop)), ...facts.map(fact)];
@@ -69,22 +73,23 @@ function cardElement(card, isOpen) {
   return folding("card", heading, () => cardContents(card), isOpen);
 }
 
+// Adds an element for each item to `parent`, `size` at a time.
+function inBatches(parent, items, size, makeElement, start = 0) {
+  const end = start + size;
+  parent.append(...items.slice(start, end).map((item) => makeElement(item)));
+  if (end < items.length) {
+    const more = button("more", () => (more.remove(), inBatches(parent, items, size, makeElement, end)), `Show more (${grouped(items.length - end)} left)`);
+    parent.append(more);
+  }
+  return parent;
+}
+
 const CARDS_AT_ONCE = 200;
 const UNFOLDED_CARDS = 10;
 
-// One topic's cards, a few hundred at a time.
 function topicElement(topic, cards) {
-  const section = element("section", "topic", element("h3", "", sweep.headings[topic]));
   const isOpen = cards.length <= (["change", "warning"].includes(topic) ? 1 : UNFOLDED_CARDS);
-  const addFrom = (start) => {
-    const end = start + CARDS_AT_ONCE;
-    section.append(...cards.slice(start, end).map((card) => cardElement(card, isOpen)));
-    if (end >= cards.length) return;
-    const more = button("more", () => (more.remove(), addFrom(end)), `Show more (${grouped(cards.length - end)} left)`);
-    section.append(more);
-  };
-  addFrom(0);
-  return section;
+  return inBatches(element("section", "topic", element("h3", "", sweep.headings[topic])), cards, CARDS_AT_ONCE, (card) => cardElement(card, isOpen));
 }
 
 function rootContents(root, cards) {

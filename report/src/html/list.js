@@ -5,15 +5,15 @@ const PAGE = 50;
 // With no more roots to tell of than this, they start open.
 const UNFOLDED_ROOTS = 5;
 
-// A filter is a status, or a topic that a root has a card on. They are kept in the address, so a view can be linked.
+// A filter is a status, a topic that a root has a card on, or an owner. They are kept in the address, so a view can be linked.
 const view = { words: [], filters: new Set(), matches: [], page: 0 };
 
 const cardText = (card) =>
   (card.text ??= [card.address, card.headline, card.diff?.map((line) => line[2]), card.chain, card.facts].flat(3).join("\n").toLowerCase());
 
-// The cards that hold each word that the root's name lacks. Undefined if the root does not match.
+// The cards that hold each word that the root's name and owners lack. Undefined if the root does not match.
 function matchingCards(root) {
-  const name = root.name.toLowerCase();
+  const name = [root.name, ...root.owners].join("\n").toLowerCase();
   const words = view.words.filter((word) => !name.includes(word));
   if (!words.length) return root.cards;
   const cards = root.cards.filter((card) => words.every((word) => cardText(card).includes(word)));
@@ -22,10 +22,17 @@ function matchingCards(root) {
 
 const passes = (root, filter) => root.status === filter || (filter.startsWith("has:") && root.cards.some((card) => card.topic === filter.slice(4)));
 
+// A root must pass one of the filters for owners, and one of the others.
+function passesAll(root, filters) {
+  const { true: owners, false: others } = Object.groupBy(filters, (filter) => filter.startsWith("owner:"));
+  const isOwned = (filter) => (root.owners.length ? root.owners : [sweep.nobody]).includes(filter.slice("owner:".length));
+  return (owners?.some(isOwned) ?? true) && (others?.some((filter) => passes(root, filter)) ?? true);
+}
+
 function rootElement(root, isOpen) {
   const totals = root.totals.map(([tally, words]) => element("span", tally === "new" ? "badge new" : "", words));
-  if (root.status === "error") totals.unshift(element("span", "", root.cards[0]?.headline));
-  const summary = [element("span", `status ${root.status}`, root.status), element("code", "name", root.name), element("span", "totals", totals)];
+  if (["error", "denied"].includes(root.status)) totals.unshift(element("span", "", root.cards[0]?.headline));
+  const summary = [element("span", `status ${root.status}`, root.status), element("code", "name", root.name), element("span", "owner faint", root.owners.join(", ")), element("span", "totals", totals)];
   return folding("root", summary, () => rootContents(root, matchingCards(root)), isOpen);
 }
 
@@ -47,11 +54,11 @@ function show(query, filters) {
   view.words = query.toLowerCase().split(/\s+/).filter(Boolean);
   view.filters = new Set(filters);
   view.matches = sweep.roots.filter((root) => {
-    const isMatch = (!filters.length || filters.some((filter) => passes(root, filter))) && Boolean(matchingCards(root));
+    const isMatch = passesAll(root, filters) && Boolean(matchingCards(root));
     root.cell.classList.toggle("dimmed", !isMatch);
     return isMatch;
   });
-  for (const tile of byId("tiles").children) tile.ariaPressed = view.filters.has(tile.dataset.filter);
+  for (const toggle of document.querySelectorAll("[data-filter]")) toggle.ariaPressed = view.filters.has(toggle.dataset.filter);
   const [shown, all] = [view.matches.length, sweep.roots.length];
   byId("count").textContent = shown === all ? grouped(all) : `${grouped(shown)} of ${grouped(all)}`;
   showPage(0);
@@ -62,6 +69,10 @@ function choose(query, filters) {
   show(query, filters);
   const fields = new URLSearchParams([...(query ? [["q", query]] : []), ...filters.map((filter) => ["only", filter])]);
   history.replaceState(null, "", `#${fields}`);
+}
+
+function toggleFilter(filter) {
+  choose(byId("search").value, view.filters.has(filter) ? [...view.filters].filter((other) => other !== filter) : [...view.filters, filter]);
 }
 
 function reveal(root) {

@@ -14,7 +14,8 @@ use tfwave_run::Status;
 use tfwave_run::summary::{Report, Summary, Tally};
 
 use super::cards::{self, Card, Topic};
-use super::overview;
+use super::parts::{self, Grouping};
+use super::{losses, overview, owners};
 
 const BODY: &str = include_str!("body.html");
 const STYLE: &str = include_str!("style.css");
@@ -23,6 +24,7 @@ const SCRIPT: &str = concat!(
     include_str!("cards.js"),
     include_str!("map.js"),
     include_str!("list.js"),
+    include_str!("digest.js"),
     include_str!("page.js")
 );
 
@@ -43,13 +45,33 @@ struct Sweep<'r> {
     seconds: Option<u64>,
     baseline: Option<&'r str>,
     headings: BTreeMap<Topic, &'static str>,
+    losses: Vec<Card<'r>>,
+    failures: Vec<Part<'r>>,
+    /// What several roots have.
+    shared: Vec<Part<'r>>,
+    /// Each owner, with the number of its roots and of those that need attention.
+    owners: Vec<(&'r str, usize, usize)>,
+    /// The entry of `owners` for the roots that have none.
+    nobody: &'static str,
     /// Those that need attention first.
     roots: Vec<Root<'r>>,
 }
 
 #[derive(Serialize)]
+struct Part<'r> {
+    topic: Topic,
+    owners: &'r [String],
+    /// The `position` of each.
+    roots: Vec<usize>,
+    cards: Vec<Card<'r>>,
+}
+
+#[derive(Serialize)]
 struct Root<'r> {
     name: String,
+    /// In root order.
+    position: usize,
+    owners: &'r [String],
     status: Status,
     milliseconds: u64,
     totals: Vec<(Tally, String)>,
@@ -62,7 +84,22 @@ struct Root<'r> {
 pub fn write(out: &mut dyn Write, report: &Report, is_whole: bool) -> io::Result<()> {
     let busy = report.summaries.iter().filter(|summary| !summary.entries.is_empty() || !summary.instances.is_empty());
     let room = if is_whole { usize::MAX } else { ROOM / busy.count().max(1) };
+    let parts_on = |topics: &[Topic]| {
+        let of_topic = |&topic: &Topic| {
+            let parts = parts::on(report, topic, Grouping::ByEdit).into_iter();
+            parts.map(move |parts::Part { owners, roots, cards, .. }| Part { topic, owners, roots, cards })
+        };
+        topics.iter().flat_map(of_topic).collect::<Vec<_>>()
+    };
+    let mut shared = parts_on(&[Topic::NewDrift, Topic::Drift, Topic::Change, Topic::PolicyWarning]);
+    shared.retain(|part| part.roots.len() > 1);
+    let owners = owners::all(&report.summaries);
     let sweep = Sweep {
+        losses: losses::cards(report),
+        failures: parts_on(&[Topic::Error, Topic::Denied]),
+        shared,
+        nobody: owners::NOBODY,
+        owners: owners.iter().map(|it| (it.owner, it.roots.len(), it.needing_attention().len())).collect(),
         title: overview::headline(report),
         verdict: overview::verdict(report),
         sentences: overview::sentences(report),
@@ -112,8 +149,11 @@ impl<'r> Root<'r> {
             diffs_left_out += usize::from(too_large.is_some());
         }
         let counts = BTreeMap::from(summary.totals).into_iter();
+        let comes_before = |other: &Summary| (&other.root, &other.workspace) < (&summary.root, &summary.workspace);
         Self {
             name: summary.name(),
+            position: report.summaries.partition_point(comes_before),
+            owners: &summary.owners,
             status: summary.status,
             milliseconds: summary.milliseconds,
             totals: counts.map(|(tally, count)| (tally, overview::phrase(tally, count))).collect(),

@@ -18,13 +18,12 @@ function drawHeader() {
 
 function drawTiles() {
   const statuses = [...new Set(sweep.roots.map((root) => root.status))];
-  const LABELS = { error: "failed", changes: "with changes", "has:new_drift": "with new drift", "has:resolved": "with drift resolved" };
-  for (const filter of [...statuses, "has:new_drift", "has:resolved"]) {
+  const LABELS = { error: "failed", changes: "with changes", "has:new_drift": "with new drift", "has:resolved": "with drift resolved", "has:policy_warning": "with policy warnings" };
+  for (const filter of [...statuses, "has:new_drift", "has:resolved", "has:policy_warning"]) {
     const count = sweep.roots.filter((root) => passes(root, filter)).length;
     if (!count) continue;
-    const toggle = () => choose(byId("search").value, view.filters.has(filter) ? [...view.filters].filter((other) => other !== filter) : [...view.filters, filter]);
     const swatch = statuses.includes(filter) && element("span", `cell ${filter}`);
-    const tile = button(`tile ${filter.replace("has:", "")}`, toggle, element("strong", "", grouped(count)), element("span", "", swatch, LABELS[filter] ?? filter));
+    const tile = button(`tile ${filter.replace("has:", "")}`, () => toggleFilter(filter), element("strong", "", grouped(count)), element("span", "", swatch, LABELS[filter] ?? filter));
     tile.dataset.filter = filter;
     byId("tiles").append(tile);
   }
@@ -85,6 +84,8 @@ window.onhashchange = () => {
 
 drawHeader();
 drawTiles();
+drawDigest();
 drawMap(reveal);
+drawOwners();
 drawRankings();
 window.onhashchange();

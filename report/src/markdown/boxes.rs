@@ -7,15 +7,17 @@ use tfwave_run::wording::{Count, Grouped};
 
 use super::code;
 use crate::cards::{Card, Topic};
-use crate::sharing::Section;
+use crate::parts::Part;
 
-const NAMED_ROOTS: usize = 5;
+/// How many roots the title names. With more, a folded list names up to `LISTED_ROOTS`.
+const NAMED_ROOTS: usize = 3;
+const LISTED_ROOTS: usize = 200;
 
 /// When the whole report does not fit, an item keeps this many lines, of this many bytes.
 const SHORT_LINES: usize = 16;
 const SHORT_LINE: usize = 200;
 
-/// Drift and errors are shown unfolded while a topic has no more boxes than this.
+/// Failures, drift and shared changes are shown unfolded while a topic has no more boxes than this.
 const UNFOLDED: usize = 5;
 
 /// The tags around a box, and its line on the items that it leaves out.
@@ -27,19 +29,36 @@ pub struct Boxed {
     fence: String,
     /// Each card's lines, for a `diff` block.
     items: Vec<String>,
-    roots: usize,
+    /// How many items of the roots each card stands for.
+    counts: Vec<usize>,
+    /// The folded list of roots, if the title does not name them all.
+    footer: String,
 }
 
 impl Boxed {
-    pub fn new(report: &Report, topic: Topic, Section { roots, items }: Section<&Card<'_>>) -> Self {
-        let named = roots.iter().take(NAMED_ROOTS).map(|&root| code::element(&report.summaries[root].name()));
-        let mut title = named.collect::<Vec<_>>().join(", ");
+    pub fn new(report: &Report, topic: Topic, Part { owners, roots, cards, shared_items }: &Part<'_>) -> Self {
+        let owners: String = owners.iter().take(NAMED_ROOTS).map(|owner| code::element(owner) + " · ").collect();
+        let counts: Vec<usize> = cards.iter().map(|card| card.count).collect();
+        let total = Grouped(counts.iter().sum());
+        let total = match (roots.len(), shared_items) {
+            (1, 0) => total.to_string(),
+            (1, _) => format!("{total}, besides {} above", Grouped(*shared_items)),
+            _ => format!("{total} in all"),
+        };
+        let mut footer = String::new();
         if roots.len() > NAMED_ROOTS {
-            _ = write!(title, " and {}", Count(roots.len() - NAMED_ROOTS, "more root"));
+            let names = code::roots(report, roots, LISTED_ROOTS);
+            footer = format!("<details><summary>{}</summary>{names}</details>\n", Count(roots.len(), "root"));
         }
-        _ = write!(title, " ({}{})", Grouped(items.len()), if roots.len() > 1 { " in each" } else { "" });
-        let items: Vec<String> = items.into_iter().map(lines).collect();
-        Self { title, is_urgent: topic <= Topic::Drift, fence: fence(&items), items, roots: roots.len() }
+        let items: Vec<String> = cards.iter().map(lines).collect();
+        Self {
+            title: format!("{owners}{} ({total})", code::roots(report, roots, NAMED_ROOTS)),
+            is_urgent: topic <= Topic::Drift || topic == Topic::Change && roots.len() > 1,
+            fence: fence(&items),
+            items,
+            counts,
+            footer,
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -52,12 +71,13 @@ impl Boxed {
     }
 
     fn frame(&self) -> usize {
-        FRAME + self.title.len() + 2 * self.fence.len()
+        FRAME + self.title.len() + self.footer.len() + 2 * self.fence.len()
     }
 
     /// Cuts long items short, and says how many there were.
     pub fn shorten(&mut self) -> usize {
         let mut shortened = 0;
+        self.footer.clear();
         for item in &mut self.items {
             let mut short: String =
                 item.lines().take(SHORT_LINES).map(|it| code::line(it, SHORT_LINE) + "\n").collect();
@@ -79,15 +99,15 @@ impl Boxed {
         });
         let (shown, rest) = self.items.split_at(ends.take_while(|&end| end <= room).count());
         if !shown.is_empty() {
-            let Self { title, fence, .. } = self;
+            let Self { title, fence, footer, .. } = self;
             let open = if self.is_urgent && siblings <= UNFOLDED { " open" } else { "" };
             _ = write!(text, "\n<details{open}><summary>{title}</summary>\n\n{fence}diff\n{}", shown.join("\n"));
             if !rest.is_empty() {
                 _ = writeln!(text, "\n# … {}", Count(rest.len(), "more item"));
             }
-            _ = writeln!(text, "{fence}\n\n</details>");
+            _ = writeln!(text, "{fence}\n\n{footer}</details>");
         }
-        rest.len() * self.roots
+        self.counts[shown.len()..].iter().sum()
     }
 }
 
@@ -101,11 +121,10 @@ fn lines(card: &Card<'_>) -> String {
     let mut line = |sign: char, line: &str| _ = writeln!(text, "{sign} {}", code::line(line.trim_end(), usize::MAX));
     let sign = match card.symbol {
         "+" | "=" => '+',
-        "-" | "x" => '-',
+        "-" | "-/+" | "+/-" | "x" => '-',
         _ => '!',
     };
-    let age = card.age.iter().filter(|_| card.topic != Topic::NewDrift).map(|age| format!(", reported {age}"));
-    line(sign, format!("{} {}{}", card.address, card.headline, age.collect::<String>()).trim_start());
+    line(sign, format!("{} {}{}", card.address, card.headline, card.first_reported()).trim_start());
     for each in card.diff.iter().flat_map(|diff| diff.lines()) {
         let sign = match each.sign {
             Sign::Same | Sign::Note => ' ',

@@ -1,19 +1,12 @@
 //! The three places where users' text can stand in Markdown and stay text.
 
-use crate::text::Plain;
+use tfwave_run::summary::Report;
+use tfwave_run::wording::some_of;
+
+pub(super) use crate::text::shortened as line;
 
 /// The most bytes that are shown of a root's name.
 const LONGEST_NAME: usize = 160;
-
-/// `text` on one line, with no control characters, and cut after about `longest` bytes.
-pub fn line(text: &str, longest: usize) -> String {
-    let mut line = Plain(text).to_string();
-    if line.len() > longest {
-        line.truncate(line.floor_char_boundary(longest));
-        line.push('…');
-    }
-    line
-}
 
 /// A fence that nothing in `text` can close.
 pub fn fence(text: &str) -> String {
@@ -30,8 +23,17 @@ pub fn cell(name: &str) -> String {
 
 /// A `code` element, for a line of HTML.
 pub fn element(name: &str) -> String {
-    let name = line(name, LONGEST_NAME).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    format!("<code>{name}</code>")
+    format!("<code>{}</code>", html(&line(name, LONGEST_NAME)))
+}
+
+/// The first `most` of `roots`, each as an element.
+pub fn roots(report: &Report, roots: &[usize], most: usize) -> String {
+    some_of(roots.iter().map(|&root| element(&report.summaries[root].name())), most)
+}
+
+/// The inside of a `code` element.
+pub fn html(text: &str) -> String {
+    line(text, usize::MAX).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 fn longest_run(text: &str) -> usize {

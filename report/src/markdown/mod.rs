@@ -4,21 +4,23 @@
 
 mod boxes;
 mod code;
+mod lists;
+mod tables;
 
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use tfwave_run::Status;
-use tfwave_run::summary::{Report, Summary, Totals};
-use tfwave_run::wording::{Count, Grouped};
+use tfwave_run::summary::Report;
+use tfwave_run::wording::Count;
 
-use super::cards::{self, Card, Topic};
-use super::overview::{self, sum};
-use super::sharing;
+use super::cards::Topic;
+use super::parts::{self, Grouping};
+use super::{losses, overview};
 use boxes::Boxed;
 
-/// GitHub counts characters, and there are never more of those than bytes.
-const LIMIT: usize = 65_536;
+/// GitHub allows 65,536 characters, and there are never more of those than bytes. The rest is for a workflow's marker.
+const LIMIT: usize = 65_000;
 
 /// Kept for the headings, and for the note on what was left out.
 const RESERVE: usize = 1_500;
@@ -26,44 +28,111 @@ const RESERVE: usize = 1_500;
 /// Below this a box would say too little, so fewer boxes are shown instead.
 const SMALLEST_BOX: usize = 1_500;
 
-const ROWS_OF_A_STATUS: usize = 10;
+const FAILURES: &[Topic] = &[Topic::Error, Topic::Denied];
+const RESULTS: &[Topic] = &[
+    Topic::NewDrift,
+    Topic::Drift,
+    Topic::Deferred,
+    Topic::Change,
+    Topic::Unchecked,
+    Topic::Resolved,
+    Topic::Instance,
+];
 
-pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+/// Hands out the room in a comment. Whatever asks first is the last to be left out.
+struct Comment<'r> {
+    report: &'r Report,
+    room: usize,
+    /// They are printed in this order. The tables take the place of `NoState`, which they cover.
+    sections: BTreeMap<Topic, String>,
+    left_out: Vec<String>,
+}
+
+/// With `is_verbose`, each root's changes stand together.
+pub fn write(out: &mut dyn Write, report: &Report, is_verbose: bool) -> io::Result<()> {
     let mut text = opening(report);
-    let cards: Vec<Vec<Card<'_>>> = report.summaries.iter().map(|summary| cards::of(report, summary)).collect();
-    let boxes_on = |topic: Topic| {
-        let all = cards.iter().enumerate().flat_map(|(root, cards)| cards.iter().map(move |card| (root, card)));
-        let sections = sharing::sections(all.filter(|(_, card)| card.topic == topic), |&card| card);
-        sections.into_iter().map(|section| Boxed::new(report, topic, section)).collect::<Vec<_>>()
-    };
-    // The opening lists the roots with no state, which would each need a box.
-    let topics = Topic::ALL.into_iter().filter(|&topic| topic != Topic::NoState);
-    let mut topics: Vec<_> = topics.map(|topic| (topic, boxes_on(topic))).collect();
-
-    let size = |boxes: &[Boxed]| boxes.iter().map(Boxed::size).sum::<usize>();
     let room = LIMIT.saturating_sub(text.len() + RESERVE);
-    let mut left_out = Vec::new();
-    if topics.iter().map(|(_, boxes)| size(boxes)).sum::<usize>() > room {
-        let shortened: usize = topics.iter_mut().flat_map(|(_, boxes)| boxes).map(Boxed::shorten).sum();
-        left_out.extend((shortened > 0).then(|| format!("parts of {}", Count(shortened, "long item"))));
+    let mut comment = Comment { report, room, sections: BTreeMap::new(), left_out: Vec::new() };
+    let boxes_on = |topics: &[Topic]| -> Vec<(Topic, Vec<Boxed>)> {
+        let boxes = |&topic: &Topic| {
+            let parts = parts::on(report, topic, Grouping::for_verbose(is_verbose));
+            (topic, parts.iter().map(|part| Boxed::new(report, topic, part)).collect())
+        };
+        topics.iter().map(boxes).collect()
+    };
+
+    comment.add_list(Topic::Loss, lists::losses(&losses::cards(report), comment.room));
+    let results = boxes_on(RESULTS);
+    let tables = tables::all(report);
+    // A flood of failures leaves up to half of the room to the rest.
+    let kept = (size_of(&results) + tables.len()).min(comment.room / 2);
+    comment.add_boxes(boxes_on(FAILURES), comment.room - kept);
+    if tables.len() <= comment.room {
+        let heading = if comment.sections.is_empty() || tables.is_empty() { "" } else { "\n### Roots\n" };
+        comment.add(Topic::NoState, heading, &tables);
+    } else {
+        comment.left_out.push("the table of roots".to_owned());
     }
-    let topic_room = fair_share(room, topics.iter().map(|(_, boxes)| size(boxes)));
-    for (topic, boxes) in topics.iter().filter(|(_, boxes)| !boxes.is_empty()) {
-        _ = writeln!(text, "\n### {}", topic.heading(report));
-        let end = text.len() + topic_room;
-        let box_room = fair_share(topic_room, boxes.iter().map(Boxed::size)).max(SMALLEST_BOX);
-        let mut hidden = 0;
-        for each in boxes {
-            let room = box_room.max(each.least_size()).min(end - text.len());
-            hidden += each.write(&mut text, room, boxes.len());
-        }
-        left_out.extend((hidden > 0).then(|| format!("{} under {}", Count(hidden, "item"), topic.heading(report))));
+    let reasons = parts::on(report, Topic::Chosen, Grouping::ByEdit);
+    let spare = comment.room.saturating_sub(size_of(&results)).max(comment.room / 10);
+    comment.add_list(Topic::Chosen, lists::reasons(report, &reasons, spare));
+    comment.add_boxes(results, comment.room);
+    for topic in [Topic::PolicyWarning, Topic::Warning] {
+        let room = if comment.left_out.is_empty() { comment.room } else { 0 };
+        comment.add_boxes(boxes_on(&[topic]), room);
     }
-    if !left_out.is_empty() {
-        let left_out = left_out.join("; ");
-        _ = writeln!(text, "\n> [!NOTE]\n> Left out to fit a comment: {left_out}. `--format text` has them all.");
+
+    text.extend(comment.sections.into_values());
+    if !comment.left_out.is_empty() {
+        let left_out = comment.left_out.join("; ");
+        _ = writeln!(
+            text,
+            "\n> [!NOTE]\n> Left out to fit a comment: {left_out}. `--format text --verbose` has them all."
+        );
     }
     out.write_all(text.as_bytes())
+}
+
+impl Comment<'_> {
+    fn add(&mut self, topic: Topic, heading: &str, text: &str) {
+        self.room = self.room.saturating_sub(text.len());
+        self.sections.insert(topic, [heading, text].concat());
+    }
+
+    fn add_under_heading(&mut self, topic: Topic, text: &str, hidden: usize) {
+        let heading = topic.heading(self.report);
+        if !text.is_empty() {
+            self.add(topic, &format!("\n### {heading}\n"), text);
+        }
+        self.left_out.extend((hidden > 0).then(|| format!("{} under {heading}", Count(hidden, "item"))));
+    }
+
+    fn add_list(&mut self, topic: Topic, list: lists::List) {
+        self.add_under_heading(topic, &list.text, list.hidden);
+    }
+
+    /// Shares `room` among the topics, and each topic's share among its boxes.
+    fn add_boxes(&mut self, mut topics: Vec<(Topic, Vec<Boxed>)>, room: usize) {
+        if room > 0 && size_of(&topics) > room {
+            let shortened: usize = topics.iter_mut().flat_map(|(_, boxes)| boxes).map(Boxed::shorten).sum();
+            self.left_out.extend((shortened > 0).then(|| format!("parts of {}", Count(shortened, "long item"))));
+        }
+        let topic_room = fair_share(room, topics.iter().map(|(_, boxes)| boxes.iter().map(Boxed::size).sum()));
+        for (topic, boxes) in &topics {
+            let box_room = fair_share(topic_room, boxes.iter().map(Boxed::size)).max(SMALLEST_BOX);
+            let mut text = String::new();
+            let mut hidden = 0;
+            for each in boxes {
+                let room = box_room.max(each.least_size()).min(topic_room.saturating_sub(text.len()));
+                hidden += each.write(&mut text, room, boxes.len());
+            }
+            self.add_under_heading(*topic, &text, hidden);
+        }
+    }
+}
+
+fn size_of(topics: &[(Topic, Vec<Boxed>)]) -> usize {
+    topics.iter().flat_map(|(_, boxes)| boxes).map(Boxed::size).sum()
 }
 
 /// The most that each may take, so that all fit in `room` and only the largest are cut.
@@ -92,57 +161,5 @@ fn opening(report: &Report) -> String {
     for (label, sentence) in overview::sentences(report) {
         _ = writeln!(text, "- {label}: {sentence}");
     }
-    if !report.summaries.iter().all(overview::is_quiet) {
-        write_table(&mut text, report);
-    }
-    write_missing_states(&mut text, report);
     text
-}
-
-fn write_missing_states(text: &mut String, report: &Report) {
-    let missing: Vec<_> = report.summaries.iter().filter_map(|it| Some((it, it.missing_state()?))).collect();
-    let (shown, rest) = missing.split_at(missing.len().min(ROWS_OF_A_STATUS));
-    if !shown.is_empty() {
-        text.push('\n');
-    }
-    for (summary, location) in shown {
-        _ = writeln!(text, "- No state for {} at {}", code::cell(&summary.name()), code::cell(location));
-    }
-    if !rest.is_empty() {
-        _ = writeln!(text, "- No state for {}", Count(rest.len(), "more root"));
-    }
-}
-
-fn write_table(text: &mut String, report: &Report) {
-    let columns = overview::columns(report);
-    let titles: String = columns.iter().map(|&tally| format!(" {} |", overview::title(tally))).collect();
-    _ = writeln!(text, "\n| Root | Status |{titles}\n|---|---|{}", "--:|".repeat(columns.len()));
-    let mut row = |name: &str, status: Status, totals: Totals| {
-        let number = |&tally| match totals.get(tally) {
-            0 if status == Status::Error => " ? |".to_owned(),
-            0 => " |".to_owned(),
-            count => format!(" {} |", Grouped(count)),
-        };
-        let numbers: String = columns.iter().map(number).collect();
-        _ = writeln!(text, "| {name} | {}&nbsp;{} |{numbers}", dot(status), status.name());
-    };
-    for group in overview::by_status(report) {
-        let shown = if overview::is_quiet(group[0]) && group.len() > 1 { 0 } else { ROWS_OF_A_STATUS };
-        let (listed, rest): (&[&Summary], _) = group.split_at(shown.min(group.len()));
-        listed.iter().for_each(|summary| row(&code::cell(&summary.name()), summary.status, summary.totals));
-        if let Some(first) = rest.first() {
-            let name = Count(rest.len(), if listed.is_empty() { "root" } else { "more root" });
-            row(&format!("*{name}*"), first.status, sum(rest.iter().copied()));
-        }
-    }
-}
-
-fn dot(status: Status) -> char {
-    match status {
-        Status::Error | Status::Denied => '🔴',
-        Status::Deferred | Status::Partial => '🟣',
-        Status::Drifted => '🟠',
-        Status::Changes => '🔵',
-        Status::Complete | Status::Clean => '🟢',
-    }
 }

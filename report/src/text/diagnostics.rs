@@ -22,17 +22,25 @@ const MANY_ROOTS: usize = 3;
 /// Equal diagnostics, each with the position of its root.
 type Equal<'s> = Vec<(usize, &'s Diagnostic)>;
 
-pub fn write_all(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
+/// The errors or else the warnings, with the equal ones together.
+fn gather(summaries: &[Summary], are_errors: bool) -> Vec<Equal<'_>> {
     let all = sharing::across(summaries, |summary| &summary.diagnostics);
-    let groups = sharing::group(all.filter(|&(root, each)| !is_deferral(&summaries[root], each)), |&(_, each)| {
-        (each.severity, &each.summary, &each.detail, each.place.as_ref().map(sharing::place_key))
-    });
-    let (errors, warnings): (Vec<_>, Vec<_>) = groups.into_iter().partition(|group| group[0].1.is_error());
+    let wanted = all.filter(|&(root, each)| each.is_error() == are_errors && !is_deferral(&summaries[root], each));
+    sharing::group(wanted, |&(_, each)| (&each.summary, &each.detail, each.place.as_ref().map(sharing::place_key)))
+}
+
+pub fn write_errors(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
+    let errors = gather(summaries, true);
     if !errors.is_empty() {
         page.heading("Errors")?;
         let causes = sharing::group(errors, |equal| (&equal[0].1.summary, outline(&equal[0].1.detail)));
         causes.iter().try_for_each(|alike| write_cause(page, summaries, alike))?;
     }
+    Ok(())
+}
+
+pub fn write_warnings(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()> {
+    let warnings = gather(summaries, false);
     if !warnings.is_empty() {
         page.heading("Warnings")?;
         let (shown, rest) = warnings.split_at(page.room_for(warnings.len(), WARNINGS));

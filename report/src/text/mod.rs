@@ -1,13 +1,13 @@
 //! Results as text for a terminal or a log.
 
 mod applied;
-mod changes;
+mod cards;
 mod deferred;
 mod diagnostics;
-mod drift;
 mod expansion;
 mod listing;
 mod overview;
+mod owners;
 mod page;
 mod roots;
 mod states;
@@ -25,25 +25,52 @@ pub(super) use deferred::{hop_remark, targets, title as deferred_title};
 pub(super) use diagnostics::is_deferral;
 pub use diagnostics::write_diagnostic;
 pub use listing::{write_affected, write_roots};
+pub(super) use page::shortened;
 use page::{Ink, Painted};
 pub use page::{Page, Plain, Style};
 use table::{Align, Table};
 
-/// The report of `expand`, `plan` or `drift`.
+use crate::cards::Topic;
+use crate::losses;
+
+/// With more roots than this, their table is too long to stand before the errors.
+const SHORT_TABLE: usize = 10;
+
+/// The report of `expand`, `plan` or `drift`. The totals are also at the end, which is what a terminal shows.
 pub fn write_sweep(page: &mut Page<'_>, report: &Report) -> io::Result<()> {
     let summaries = &report.summaries;
-    overview::write_table(page, report)?;
-    states::write_missing(page, summaries)?;
-    diagnostics::write_all(page, summaries)?;
-    deferred::write_all(page, summaries)?;
-    match report.kind {
-        Kind::Expand => expansion::write(page, summaries)?,
-        Kind::Drift => {
-            drift::write(page, report)?;
-            changes::write(page, summaries, "Unapplied changes")?;
-        }
-        Kind::Plan | Kind::Destroy | Kind::RefreshOnly => changes::write(page, summaries, "Changes")?,
+    let write_failures = |page: &mut Page<'_>| {
+        diagnostics::write_errors(page, summaries)?;
+        cards::write_list(page, report, Topic::Denied)
+    };
+    let write_tables = |page: &mut Page<'_>| {
+        overview::write_table(page, report)?;
+        owners::write(page, report)?;
+        states::write_missing(page, summaries)
+    };
+    let losses = losses::cards(report);
+    if losses.is_empty() && summaries.len() <= SHORT_TABLE {
+        write_tables(page)?;
+        write_failures(page)?;
+    } else {
+        overview::write_totals(page, report)?;
+        cards::write_losses(page, report, &losses)?;
+        write_failures(page)?;
+        page.heading("Roots")?;
+        write_tables(page)?;
     }
+    cards::write_list(page, report, Topic::Chosen)?;
+    cards::write_list(page, report, Topic::PolicyWarning)?;
+    diagnostics::write_warnings(page, summaries)?;
+    deferred::write_all(page, summaries)?;
+    if report.kind == Kind::Expand {
+        expansion::write(page, summaries)?;
+    }
+    cards::write_under_roots(page, report, Topic::NewDrift)?;
+    cards::write_under_roots(page, report, Topic::Drift)?;
+    cards::write_list(page, report, Topic::Unchecked)?;
+    cards::write_list(page, report, Topic::Resolved)?;
+    cards::write_under_roots(page, report, Topic::Change)?;
     overview::write_conclusion(page, report)
 }
 
@@ -55,7 +82,7 @@ pub fn write_explained(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result
         }
         for shown in &summary.explained {
             page.paragraph();
-            changes::write_value(page, &shown.value)?;
+            cards::write_value(page, &shown.value)?;
             if let Some(why) = &shown.why {
                 page.field("unknown", deferred::because(why.cause))?;
                 deferred::write_explanation(page, &summary.root, why)?;
@@ -67,7 +94,8 @@ pub fn write_explained(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result
         }
     }
     states::write_missing(page, summaries)?;
-    diagnostics::write_all(page, summaries)?;
+    diagnostics::write_errors(page, summaries)?;
+    diagnostics::write_warnings(page, summaries)?;
     deferred::write_notice(page, summaries)
 }
 

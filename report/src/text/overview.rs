@@ -1,4 +1,4 @@
-//! The table that opens a report, and the sentences that close it.
+//! The table of roots, and the sentences that sum a report up.
 
 use std::io;
 
@@ -76,6 +76,10 @@ pub fn write_conclusion(page: &mut Page<'_>, report: &Report) -> io::Result<()> 
     if page.is_abridged() {
         page.line(format_args!("{}", page.paint(Ink::Faint, "Some lists are cut short; --verbose shows them whole.")))?;
     }
+    write_totals(page, report)
+}
+
+pub fn write_totals(page: &mut Page<'_>, report: &Report) -> io::Result<()> {
     let statuses = overview::by_status(report).into_iter().map(|group| {
         let status = group[0].status;
         page.paint(status_ink(status), &overview::status_phrase(status, group.len())).to_string()

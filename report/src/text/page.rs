@@ -80,7 +80,12 @@ impl<'p> Page<'p> {
 
     /// Wrapped text, whose own line breaks are kept.
     pub fn prose(&mut self, text: &str) -> io::Result<()> {
-        wrap(text, WIDTH - 2).iter().try_for_each(|line| self.line(format_args!("{}", format!("  {line}").trim_end())))
+        self.indented_prose(2, text)
+    }
+
+    pub fn indented_prose(&mut self, indent: usize, text: &str) -> io::Result<()> {
+        let mut lines = wrap(text, WIDTH - indent).into_iter().map(|line| format!("{:indent$}{line}", ""));
+        lines.try_for_each(|line| self.line(format_args!("{}", line.trim_end())))
     }
 
     /// Wrapped text beside a label.
@@ -124,6 +129,11 @@ impl<'p> Page<'p> {
         usual
     }
 
+    /// Records that something was left out which `--verbose` shows.
+    pub fn note_abridged(&mut self) {
+        self.is_abridged = true;
+    }
+
     pub fn is_abridged(&self) -> bool {
         self.is_abridged
     }
@@ -141,6 +151,16 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
         textwrap::wrap(&Plain(line).to_string(), &options).into_iter().map(Into::into).collect()
     };
     text.lines().flat_map(wrap_line).collect()
+}
+
+/// `text` as [`Plain`] writes it, cut after about `longest` bytes.
+pub fn shortened(text: &str, longest: usize) -> String {
+    let mut line = Plain(text).to_string();
+    if line.len() > longest {
+        line.truncate(line.floor_char_boundary(longest));
+        line.push('…');
+    }
+    line
 }
 
 /// Text with each character that a terminal would act on, or that reorders a line, written as an escape.

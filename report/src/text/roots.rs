@@ -3,7 +3,7 @@
 use std::io;
 
 use tfwave_run::summary::Summary;
-use tfwave_run::wording::{Count, Grouped};
+use tfwave_run::wording::Grouped;
 
 use super::page::Page;
 
@@ -18,26 +18,6 @@ pub fn write_field(page: &mut Page<'_>, summaries: &[Summary], roots: &[usize]) 
         _ => {
             let names = page.list(roots.iter().map(|&root| summaries[root].name()), LISTED);
             page.field(&format!("{} roots", Grouped(roots.len())), &names)
-        }
-    }
-}
-
-/// The heading of a section on `topic`. A lone root may have more of it, `shared` with others and shown with them.
-pub fn write_heading(
-    page: &mut Page<'_>,
-    summaries: &[Summary],
-    topic: &str,
-    roots: &[usize],
-    shared: usize,
-) -> io::Result<()> {
-    match roots {
-        _ if summaries.len() == 1 => page.heading(topic),
-        [root] if shared == 0 => page.heading(&format!("{topic} in {}", summaries[*root].name())),
-        [root] => page.heading(&format!("{topic} in {}, besides {shared} shown above", summaries[*root].name())),
-        _ => {
-            page.heading(&format!("{topic} in each of {}", Count(roots.len(), "root")))?;
-            let names = page.list(roots.iter().map(|&root| summaries[root].name()), LISTED);
-            page.prose(&names)
         }
     }
 }

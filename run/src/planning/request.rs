@@ -110,6 +110,7 @@ impl<'r> Request<'r> {
             baseline: self.baseline.map(|baseline| baseline.started.clone()),
             shard: chosen.shard,
             gaps: Vec::new(),
+            filtered_out: 0,
         }
     }
 }

@@ -101,6 +101,7 @@ impl Merged {
             baseline: manifests().find_map(|it| it.baseline.clone()),
             shard: Shard::WHOLE,
             gaps: self.gaps(&summaries),
+            filtered_out: 0,
             summaries,
         }
     }

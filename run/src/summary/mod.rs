@@ -6,6 +6,7 @@ mod decrypted;
 mod diff;
 mod drift;
 mod entries;
+mod modules;
 mod policy;
 mod redacted;
 mod report;
@@ -22,7 +23,7 @@ use tfwave_core::outcome::{Deferred, Explanation, Verdict};
 use crate::key::{RootKey, root_name};
 use crate::status::Status;
 use crate::sweep::FinishedRoot;
-pub use diff::{Diff, Line, Sign};
+pub use diff::{AFTER_APPLY, Diff, Line, Sign};
 pub use drift::{Attribute, Baseline, Drift, Earlier, Finding, NextApply, Rules};
 pub use entries::{Entry, Subject};
 pub use policy::{PolicyLevel, PolicyResult};
@@ -36,6 +37,8 @@ pub use totals::{Tally, Totals};
 pub struct Summary {
     pub root: String,
     pub workspace: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<String>,
     pub status: Status,
     /// See [`FinishedRoot::time`].
     pub milliseconds: u64,
@@ -61,6 +64,9 @@ pub struct Summary {
     /// `plan`: drift, then changes to resources and outputs, then the checks that do not pass.
     /// `drift`: the same, without the drift and the changes that only undo it.
     pub entries: Vec<Entry>,
+    /// For each path of module calls, a number that equal modules share. Reports find one block in many roots by it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub modules: BTreeMap<String, u64>,
     /// `expand`: the managed instances, and how many there are of each resource type.
     #[serde(skip)]
     pub instances: Vec<String>,
@@ -112,7 +118,9 @@ impl Summary {
         let mut summary = Self {
             root: root.name.clone(),
             workspace: root.workspace.clone(),
+            owners: Vec::new(),
             affected: root.affected.clone(),
+            modules: result.job.map(|job| modules::by_call(job.tree)).unwrap_or_default(),
             policy: Vec::new(),
             upstream: Vec::new(),
             status,

@@ -18,6 +18,8 @@ pub struct Report {
     pub shard: Shard,
     /// Why the sweep is not whole, in sentences.
     pub gaps: Vec<String>,
+    /// How many roots of the sweep the filters of `show` left out.
+    pub filtered_out: usize,
 }
 
 impl Report {

@@ -36,16 +36,6 @@ impl Repo {
         run
     }
 
-    /// Empty if there is no such file.
-    fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.path().join(path)).unwrap_or_default()
-    }
-
-    fn edit(&self, path: &str, from: &str, to: &str) {
-        assert!(self.read(path).contains(from));
-        self.write(path, self.read(path).replace(from, to));
-    }
-
     fn state(&self, root: &str) -> Value {
         serde_json::from_str(&self.read(&format!("{root}/terraform.tfstate"))).unwrap_or_default()
     }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use similar::{Algorithm, capture_diff_slices};
 use tfwave_core::value::{Number, Value};
 
@@ -50,6 +50,43 @@ pub fn sets(old: &[u64], new: &[u64]) -> (Vec<Link>, usize) {
     let (removed, added) = (only_in(old, new), only_in(new, old));
     let kept = old.len() - removed.len();
     (removed.into_iter().map(|a| (Some(a), None)).chain(added.into_iter().map(|b| (None, Some(b)))).collect(), kept)
+}
+
+/// Joins each of the `links` that left a set to one that joined it, if they are objects that differ in one attribute.
+pub fn pair_near_twins(mut links: Vec<Link>, old: &[Value<'_>], new: &[Value<'_>]) -> Vec<Link> {
+    if old.is_empty() || new.is_empty() {
+        return links;
+    }
+    // The positions in `links` of the added items, the first one last.
+    let mut added = HashMap::<_, Vec<usize>>::new();
+    for (position, b) in links.iter().enumerate().rev().filter_map(|(position, link)| Some((position, link.1?))) {
+        for key in all_but_one(new[b]) {
+            added.entry(key).or_default().push(position);
+        }
+    }
+    for position in 0..links.len() {
+        let (Some(a), None) = links[position] else { continue };
+        let twin = all_but_one(old[a]).into_iter().find_map(|key| {
+            let candidates = added.get_mut(&key)?;
+            std::iter::from_fn(|| candidates.pop()).find_map(|candidate| links[candidate].1.take())
+        });
+        links[position].1 = twin;
+    }
+    links.retain(|&link| link != (None, None));
+    links
+}
+
+/// For each attribute of an object that has several, its name and a hash of all the others.
+fn all_but_one(value: Value<'_>) -> Vec<(&str, u64)> {
+    let Some(record) = value.as_record().filter(|record| record.keys.len() > 1) else { return Vec::new() };
+    let hash = |(name, value)| {
+        let mut hasher = DefaultHasher::new();
+        (name, fingerprint(value)).hash(&mut hasher);
+        (name, hasher.finish())
+    };
+    let hashes: Vec<(&str, u64)> = record.entries().map(hash).collect();
+    let all = hashes.iter().fold(0, |all, (_, hash)| all ^ hash);
+    hashes.into_iter().map(|(name, hash)| (name, all ^ hash)).collect()
 }
 
 /// Links the equal keys of two sorted lists.

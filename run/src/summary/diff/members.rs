@@ -94,7 +94,16 @@ impl<'a> Writer<'_, 'a> {
             if member.sides().count() == 0 || matches!(kind, FieldKind::Block(_)) && member.both(is_empty) {
                 continue;
             }
-            let identifies = || IDENTIFYING.contains(&key) && member.both(|value| value.as_str().is_some());
+            if self.hides_empty && !is_map && member.both(is_blank) {
+                continue;
+            }
+            let identifies = || {
+                if self.identifying_depth == Some(self.depth) {
+                    member.both(|value| value.children().is_empty() && !is_blank(value))
+                } else {
+                    IDENTIFYING.contains(&key) && member.both(|value| value.as_str().is_some())
+                }
+            };
             if member.sign() != Sign::Same || identifies() {
                 let label = Label::of_member(key, is_map);
                 shown.push(Member { key, label, width: label.width(), pair: member, kind });
@@ -150,6 +159,12 @@ impl<'a> Shape<'a> {
         let (Shape::Object(block) | Shape::Map(block)) = self;
         block
     }
+}
+
+fn is_blank(value: Value<'_>) -> bool {
+    let is_collection = value.as_items().is_some() || value.as_record().is_some();
+    value.marks().is_empty()
+        && (value.is_null() || value.as_str() == Some("") || is_collection && value.children().is_empty())
 }
 
 /// Whether a provider copied one of `secrets` into `member` and lost the mark, as `terraform_data` does in `output`.
@@ -218,11 +233,8 @@ mod tests {
               ~ key  = (sensitive value)
               ~ port = 2 -> 3 !
               }
-            - rule { !
-              - port = 80
-              }
-            + rule { !
-              + port = 443
+            ~ rule { !
+              ~ port = 80 -> 443
               }
               # 1 unchanged rule block
         "#]]

@@ -25,7 +25,7 @@ pub(super) use writer::Writer;
 pub const AFTER_APPLY: &str = "(known after apply)";
 
 /// All the lines share one string, since a sweep can hold millions of them.
-#[derive(Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Diff {
     text: String,
     rows: Vec<Row>,
@@ -39,6 +39,7 @@ struct Row {
     forces_replacement: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Line<'a> {
     pub sign: Sign,
     pub depth: usize,
@@ -116,6 +117,11 @@ impl Diff {
             diff.text.push_str(&text);
         }
         diff
+    }
+
+    pub fn push(&mut self, &Line { sign, depth, text, forces_replacement }: &Line<'_>) {
+        self.text.push_str(text);
+        self.rows.push(Row { length: text.len() as u32, depth: depth as u16, sign, forces_replacement });
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {

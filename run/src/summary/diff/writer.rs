@@ -6,7 +6,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use tfwave_core::address::Quoted;
 use tfwave_core::arena::Arena;
-use tfwave_core::outcome::Change;
+use tfwave_core::outcome::{Action, Change};
 use tfwave_core::value::{Number, Path, PathStep, Value, json};
 
 use super::align::{self, Link};
@@ -27,6 +27,10 @@ pub struct Writer<'w, 'a> {
     pub(super) depth: u16,
     /// Inside a set or a string, whose parts have no paths.
     pub(super) pathless: bool,
+    /// Whether attributes that are null or empty are left out, as they are of a destroyed object.
+    pub(super) hides_empty: bool,
+    /// The depth of the attributes of a set's element that has changed, where the unchanged ones say which it is.
+    pub(super) identifying_depth: Option<u16>,
     pub(super) diff: Diff,
     written: HashMap<Identity, Stretch>,
 }
@@ -56,6 +60,8 @@ impl<'w, 'a> Writer<'w, 'a> {
             path: Vec::new(),
             depth: 0,
             pathless: false,
+            hides_empty: false,
+            identifying_depth: None,
             diff: Diff::default(),
             written: HashMap::new(),
         }
@@ -69,6 +75,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             self.written.clear();
         }
         self.replace_paths = change.details.replace_paths;
+        self.hides_empty = change.action == Action::Delete;
         let pair = Pair { before: Some(change.before), after: Some(change.after) }.without_nulls();
         let Stretch { text, rows, .. } = self.stretch(|this| {
             if pair.both(|value| value.as_record().is_some()) {
@@ -80,10 +87,10 @@ impl<'w, 'a> Writer<'w, 'a> {
         Diff { text: self.diff.text[text].to_owned(), rows: self.diff.rows[rows].to_vec() }
     }
 
-    /// Calls `write`, or repeats what it wrote for the same `identity`.
+    /// Calls `write`, or repeats what it wrote for the same `identity` if nothing else bears on the lines.
     pub(super) fn once(&mut self, identity: Identity, write: impl FnOnce(&mut Self)) {
         // Which lines force a replacement depends on where a value stands.
-        if !self.replace_paths.is_empty() {
+        if !self.replace_paths.is_empty() || self.hides_empty || self.identifying_depth.is_some() {
             return write(self);
         }
         if let Some(Stretch { text, rows, depth }) = self.written.get(&identity) {
@@ -288,7 +295,9 @@ impl<'w, 'a> Writer<'w, 'a> {
             [old, new].map(|items| items.iter().map(|&item| align::fingerprint(item)).collect::<Vec<_>>());
         if pair.is_set() {
             let (links, kept) = align::sets(&old_keys, &new_keys);
-            links.into_iter().for_each(|link| write(self, pair.child(link)));
+            let outer = self.identifying_depth.replace(self.depth.saturating_add(1));
+            align::pair_near_twins(links, old, new).into_iter().for_each(|link| write(self, pair.child(link)));
+            self.identifying_depth = outer;
             return self.hidden(kept, noun);
         }
         // An item that turns sensitive is linked to its old value, which is then hidden too.
