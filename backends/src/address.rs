@@ -10,7 +10,7 @@ use tfwave_fetch::Environment;
 
 use crate::access::RootEnv;
 use crate::arguments::Arguments;
-use crate::backend::{Kind, Parts, Workspace, azurerm, cloud, gcs, http, local, s3};
+use crate::backend::{BackendType, Config, Parts, Shared, Workspace};
 
 /// Where a state is kept. Any part may be unknown, or left for `terraform init` to supply. The default has no known part.
 ///
@@ -58,7 +58,8 @@ impl StateAddress {
         self.backend.as_deref().is_some_and(|backend| backend != "local")
     }
 
-    fn parts(&self) -> [Option<&str>; 4] {
+    /// All that tells it from other addresses. It is not for people, since it may hold a secret.
+    pub fn parts(&self) -> [Option<&str>; 4] {
         [&self.backend, &self.server, &self.container, &self.name].map(Option::as_deref)
     }
 }
@@ -96,13 +97,12 @@ impl fmt::Debug for StateAddress {
 /// Works out addresses. It looks once at each folder and at AWS's shared files, however many roots ask.
 pub struct Locator {
     environment: Arc<Environment>,
-    real_paths: local::RealPaths,
-    aws_files: s3::SharedFiles,
+    shared: Shared,
 }
 
 impl Locator {
     pub fn new(environment: Environment) -> Self {
-        Self { environment: Arc::new(environment), real_paths: Default::default(), aws_files: Default::default() }
+        Self { environment: Arc::new(environment), shared: Shared::default() }
     }
 
     /// The state that a root in `folder` means, whose `overrides` outrank the process's environment.
@@ -116,28 +116,17 @@ impl Locator {
         config: Value<'_>,
         workspace: Option<&str>,
     ) -> StateAddress {
-        let Ok(kind) = Kind::of(backend) else {
+        let Ok(backend_type) = BackendType::named(backend) else {
             return StateAddress { backend: Some(backend.to_owned()), ..StateAddress::default() };
         };
         let arguments = Arguments::partial(backend, config);
         let workspace = Workspace::new(workspace);
-        let env = || self.env(folder, overrides);
-        let mut file = None;
-        let parts = match kind {
-            Kind::Local => {
-                file = local::path(arguments, workspace, folder).ok();
-                local::parts(file.as_deref().and_then(|path| self.real_paths.get(path)))
-            }
-            Kind::S3 => s3::parts(arguments, workspace, &env(), &self.aws_files),
-            Kind::Gcs => gcs::parts(arguments, workspace, &env()),
-            Kind::Azure => azurerm::parts(arguments, workspace, &env()),
-            Kind::Http => http::parts(arguments, &env()),
-            Kind::Cloud | Kind::Remote => cloud::parts(kind, arguments, workspace, &env()),
-        };
-        let Parts { server, container, name, shown } = parts;
+        let env = self.env(folder, overrides);
+        let config = Config { backend, arguments, workspace, env, shared: &self.shared };
+        let Parts { server, container, name, shown, file } = (backend_type.address)(&config);
         // Whatever supplies a missing bucket may well name its server too.
         let server = server.filter(|_| container.is_some());
-        let backend = Some(if kind == Kind::Remote { "cloud" } else { backend }.to_owned());
+        let backend = backend_type.names.first().map(|&name| name.to_owned());
         StateAddress { backend, server, container, name, file, shown }
     }
 

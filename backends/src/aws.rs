@@ -2,10 +2,10 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::RootStates;
 use crate::arguments::Arguments;
 use crate::backend::s3::{AwsCaller, Session};
 use crate::error::Error;
+use crate::store::RootStates;
 
 /// A role to assume.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -53,9 +53,9 @@ impl RootStates<'_> {
     }
 
     /// `config` holds settings of the `s3` backend.
-    fn ask_aws<T>(&self, config: &Json, ask: impl Fn(&Session<'_>) -> Result<T, Error>) -> Result<T, Error> {
+    fn ask_aws<T>(&self, config: &Json, ask: impl Fn(&Session) -> Result<T, Error>) -> Result<T, Error> {
         Arguments::with_json("AWS", config, |arguments| {
-            self.reading(None, |timed| ask(&Session::in_any_region(self.backends(), arguments, timed.env())?))
+            self.reading(None, |timed| ask(&Session::in_any_region(&timed.config_of("s3", arguments))?))
         })
     }
 }

@@ -35,6 +35,10 @@ pub enum ErrorKind {
     Locked,
     /// The lock was forced open while it was held.
     LockLost,
+    /// What is stored is not what a write was meant to replace.
+    Conflict,
+    /// A `cloud` or `remote` workspace is applied on its server.
+    RunsRemotely,
     Unwritable,
     Damaged,
     Encrypted,
@@ -53,6 +57,24 @@ impl Error {
 
     pub(crate) fn credentials(detail: impl Into<String>) -> Self {
         Self::new(ErrorKind::Credentials, detail)
+    }
+
+    /// `fate` says what the lock is now.
+    pub(crate) fn lock_lost(fate: &str) -> Self {
+        let detail = format!(
+            "The lock was forced open during the apply, and {fate}. If another process wrote the state meanwhile, \
+             that state may lack some of this apply's changes."
+        );
+        Self::new(ErrorKind::LockLost, detail)
+    }
+
+    /// Another try will find the lock either free or taken.
+    pub(crate) fn lock_changing_hands() -> Self {
+        Self::new(ErrorKind::Unavailable, "Another process is taking or releasing its lock.")
+    }
+
+    pub(crate) fn of_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
     }
 
     /// Puts `step` before the detail, and blames the credentials unless the error may pass.
@@ -90,6 +112,11 @@ impl Error {
         self.kind
     }
 
+    /// Whether another process has written the state during an apply, or may have.
+    pub fn is_contested(&self) -> bool {
+        matches!(self.kind, ErrorKind::Conflict | ErrorKind::LockLost)
+    }
+
     /// Whether the same request may succeed later.
     pub(crate) fn is_transient(&self) -> bool {
         self.kind == ErrorKind::Unavailable
@@ -107,6 +134,8 @@ impl Error {
             ErrorKind::Unreadable => Code::CannotReadState,
             ErrorKind::Locked => Code::StateIsLocked,
             ErrorKind::LockLost => Code::StateLockWasLost,
+            ErrorKind::Conflict => Code::StateWrittenByAnother,
+            ErrorKind::RunsRemotely => Code::WorkspaceRunsRemotely,
             ErrorKind::Unwritable => Code::CannotWriteState,
             ErrorKind::Damaged => Code::DamagedState,
             ErrorKind::Encrypted => Code::EncryptedState,

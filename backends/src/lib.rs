@@ -15,6 +15,7 @@ mod intake;
 mod lock;
 mod modules;
 mod store;
+mod uuid;
 mod workspaces;
 
 pub use address::{Locator, StateAddress};
@@ -24,7 +25,7 @@ pub use backend::s3::AwsCaller;
 pub use error::{Error, ErrorKind};
 pub use format::Draft;
 pub use intake::Traffic;
-pub use lock::{Locked, check_writable};
+pub use lock::{LockOptions, Locked};
 pub use modules::ModuleBuckets;
 pub use store::{RootStates, Store};
 pub use tfwave_fetch::http::Stopwatch;

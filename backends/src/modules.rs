@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::access::RootEnv;
 use crate::arguments::Arguments;
-use crate::backend::{Backends, gcs, s3};
+use crate::backend::{Config, Shared, Workspace, gcs, s3};
 use crate::error::{Error, ErrorKind};
 
 /// The backends read these, and module sources do not.
@@ -28,7 +28,7 @@ const BACKEND_VARIABLES: [&str; 7] = [
 /// All roots share a module, so it is fetched with the process's environment and not a root's.
 pub struct ModuleBuckets {
     environment: Arc<Environment>,
-    backends: Backends,
+    shared: Shared,
     retrier: Retrier,
 }
 
@@ -49,7 +49,7 @@ enum Bucket {
 impl ModuleBuckets {
     pub fn new(mut environment: Environment) -> Self {
         environment.variables.retain(|name, _| !BACKEND_VARIABLES.contains(&name.as_str()));
-        Self { environment: Arc::new(environment), backends: Backends::default(), retrier: Retrier::default() }
+        Self { environment: Arc::new(environment), shared: Shared::default(), retrier: Retrier::default() }
     }
 
     fn with_bucket<T>(
@@ -72,11 +72,10 @@ impl ModuleBuckets {
 
     fn open(&self, kind: BucketKind, arguments: Arguments<'_>) -> Result<Bucket, Error> {
         let env = RootEnv::new(&self.environment, &self.environment.current_folder, &[]);
+        let config = Config { backend: "source", arguments, workspace: Workspace::Default, env, shared: &self.shared };
         Ok(match kind {
-            BucketKind::S3 => {
-                Bucket::S3(s3::Bucket::new(&s3::Session::new(&self.backends, arguments, env)?, arguments)?)
-            }
-            BucketKind::Gcs => Bucket::Gcs(gcs::Bucket::new(&self.backends, arguments, env)?),
+            BucketKind::S3 => Bucket::S3(s3::Bucket::new(&s3::Session::new(&config)?, arguments)?),
+            BucketKind::Gcs => Bucket::Gcs(gcs::Bucket::new(&config)?),
         })
     }
 }
@@ -96,7 +95,9 @@ impl Buckets for ModuleBuckets {
                     bucket.download(bucket.request_for(&object, &query))
                 }
             };
-            found?.ok_or_else(|| Error::new(ErrorKind::NoStore, format!("There is no object {object:?}.")))
+            found?
+                .map(|reply| reply.body)
+                .ok_or_else(|| Error::new(ErrorKind::NoStore, format!("There is no object {object:?}.")))
         })
     }
 

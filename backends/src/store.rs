@@ -18,8 +18,8 @@ use tfwave_fetch::{Fetcher, Tool};
 use crate::access::RootEnv;
 use crate::address::{Locator, StateAddress};
 use crate::arguments::Arguments;
-use crate::backend::cloud::{WorkspaceVariable, named_workspace};
-use crate::backend::{Backends, Kind, Location};
+use crate::backend::cloud::{Hosted, WorkspaceVariable, named_workspace};
+use crate::backend::{Backend, BackendType, Config, Location, Shared, Workspace};
 use crate::error::Error;
 use crate::format::{self, Outputs};
 use crate::intake::{Intake, Traffic};
@@ -31,7 +31,7 @@ use crate::intake::{Intake, Traffic};
 pub struct Store {
     fetcher: Arc<Fetcher>,
     locator: Locator,
-    backends: Backends,
+    shared: Shared,
     retrier: Retrier,
     intake: Intake,
     cache: Mutex<HashMap<Location, Arc<Mutex<Cached>>>>,
@@ -58,7 +58,7 @@ impl Store {
         Self {
             fetcher,
             locator,
-            backends: Backends::default(),
+            shared: Shared::default(),
             retrier: Retrier::default(),
             intake: Intake::default(),
             cache: Mutex::default(),
@@ -84,7 +84,7 @@ impl Store {
 
     /// Fetches a state, and keeps its room in memory until `decode` is done with it.
     fn fetch<T>(&self, location: &Location, decode: impl FnOnce(Result<Option<Vec<u8>>, Error>) -> T) -> T {
-        if matches!(location, Location::Local(_)) {
+        if !location.is_on_server() {
             return decode(location.fetch());
         }
         let room = self.intake.room();
@@ -194,8 +194,7 @@ impl RootStates<'_> {
         config: Value<'_>,
         workspace: &str,
     ) -> Result<Option<State<'a>>, Error> {
-        let found = self.with_retries(backend, config, workspace, |location| self.store.state(arena, location))?;
-        Ok(found.and_then(|(_, state)| state))
+        self.with_location(backend, config, workspace, |location| self.store.state(arena, location))
     }
 
     /// Where [`Self::read`] looks.
@@ -218,77 +217,87 @@ impl RootStates<'_> {
         config: Value<'_>,
         workspace: &str,
     ) -> Result<Option<Vec<WorkspaceVariable>>, Error> {
-        if !matches!(Kind::of(backend)?, Kind::Cloud | Kind::Remote) {
+        BackendType::named(backend)?;
+        if !Hosted::NAMES.contains(&backend) || self.env().var("TF_FORCE_LOCAL_BACKEND").is_some() {
             return Ok(None);
         }
-        if self.env().var("TF_FORCE_LOCAL_BACKEND").is_some() {
-            return Ok(None);
-        }
-        let found = self.with_retries(backend, config, workspace, |location| match location {
-            Location::Cloud(hosted) => hosted.variables(&self.store.backends, &self.env()),
-            _ => Ok(None),
-        })?;
-        Ok(found.and_then(|(_, variables)| variables))
+        self.asking(backend, config, workspace, |config| {
+            let hosted = Hosted::open(config, self.fetcher())?;
+            hosted.variables(config).map_err(|error| error.at(&hosted))
+        })
     }
 
-    /// Finds a state and reads it. Both can take requests, so both are repeated after an error that may pass.
-    pub(crate) fn with_retries<T>(
+    /// Finds a state and reads it. Both can take requests, so both are repeated after a fault that may pass.
+    pub(crate) fn with_location<T>(
         &self,
         backend: &str,
         config: Value<'_>,
         workspace: &str,
         read: impl Fn(&Location) -> Result<T, Error>,
-    ) -> Result<Option<(Location, T)>, Error> {
-        let stopwatch = (Kind::of(backend)? != Kind::Local).then(Stopwatch::start);
-        let found = self.reading(self.retries(backend, config)?, |timed| {
-            let Some(location) = timed.locate(backend, config, workspace)? else { return Ok(None) };
-            let found = read(&location).map_err(|error| error.at(&location))?;
-            Ok(Some((location, found)))
-        });
+    ) -> Result<T, Error> {
+        self.asking(backend, config, workspace, |config| {
+            let location = (BackendType::named(backend)?.open)(config, self.fetcher())?;
+            read(&location).map_err(|error| error.at(&location))
+        })
+    }
+
+    /// Repeats `ask` as the backend's settings say, and counts the time that it takes.
+    fn asking<T>(
+        &self,
+        backend: &str,
+        config: Value<'_>,
+        workspace: &str,
+        ask: impl Fn(&Config<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let stopwatch = BackendType::named(backend)?.is_on_server.then(Stopwatch::start);
+        let answer =
+            self.reading(self.retries(backend, config)?, |timed| ask(&timed.config(backend, config, workspace)?));
         if let Some(stopwatch) = stopwatch {
             self.store.intake.count_time(stopwatch);
         }
-        found
+        answer
     }
 
     /// Repeats `read` after an error that may pass. It is given a view of the store that has the deadline.
     pub(crate) fn reading<T>(
         &self,
         retries: Option<u32>,
-        read: impl Fn(&Self) -> Result<T, Error>,
+        mut read: impl FnMut(&Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let timed = Self { deadline: self.time_limit.map(Deadline::after), ..*self };
         self.store.retrier.run(timed.deadline, retries, || read(&timed))
     }
 
-    pub(crate) fn arguments<'a>(&self, backend: &'a str, config: Value<'a>) -> Result<Arguments<'a>, Error> {
+    /// What a backend is given for this root.
+    pub(crate) fn config<'c>(
+        &'c self,
+        backend: &'c str,
+        config: Value<'c>,
+        workspace: &'c str,
+    ) -> Result<Config<'c>, Error> {
         let arguments = Arguments::new(backend, config)?;
-        match Kind::of(backend)?.tofu_arguments().split_whitespace().find(|name| arguments.has(name)) {
+        match BackendType::named(backend)?.tofu_arguments.split_whitespace().find(|name| arguments.has(name)) {
             Some(name) if self.dialect == Some(Dialect::Terraform) => {
                 let problem =
                     "is OpenTofu's alone, and this root is taken for Terraform's. Set its `engine` in tfwave.toml";
                 Err(arguments.invalid(name, problem))
             }
-            _ => Ok(arguments),
+            _ => Ok(Config { workspace: Workspace::new(Some(workspace)), ..self.config_of(backend, arguments) }),
         }
+    }
+
+    /// The same for the default workspace, and arguments that need no check.
+    pub(crate) fn config_of<'c>(&'c self, backend: &'c str, arguments: Arguments<'c>) -> Config<'c> {
+        Config { backend, arguments, workspace: Workspace::Default, env: self.env(), shared: &self.store.shared }
     }
 
     /// How often the backend's settings say to repeat a request.
     pub(crate) fn retries(&self, backend: &str, config: Value<'_>) -> Result<Option<u32>, Error> {
-        let (name, variable) = match Kind::of(backend)? {
-            Kind::S3 => ("max_retries", ""),
-            Kind::Http => ("retry_max", "TF_HTTP_RETRY_MAX"),
-            _ => return Ok(None),
-        };
-        Arguments::new(backend, config)?.count_or(name, &self.env(), variable)
+        (BackendType::named(backend)?.retries)(&self.config_of(backend, Arguments::new(backend, config)?))
     }
 
     pub(crate) fn with_fresh_credentials(self, wants_fresh_credentials: bool) -> Self {
         Self { wants_fresh_credentials, ..self }
-    }
-
-    pub(crate) fn backends(&self) -> &Backends {
-        &self.store.backends
     }
 
     pub(crate) fn fetcher(&self) -> &Fetcher {
@@ -306,21 +315,6 @@ impl RootStates<'_> {
     pub(crate) fn forget_all(&self) {
         self.store.cache.lock().clear();
     }
-
-    pub(crate) fn folder(&self) -> &Path {
-        self.folder
-    }
-
-    pub(crate) fn locate(&self, backend: &str, config: Value<'_>, workspace: &str) -> Result<Option<Location>, Error> {
-        self.backends().locate(
-            self.fetcher(),
-            Kind::of(backend)?,
-            self.arguments(backend, config)?,
-            workspace,
-            self.folder,
-            || self.env(),
-        )
-    }
 }
 
 impl RemoteStates for RootStates<'_> {
@@ -331,10 +325,11 @@ impl RemoteStates for RootStates<'_> {
         config: Value<'a>,
         workspace: &str,
     ) -> Result<Option<Value<'a>>, EvalError> {
-        let found = self.with_retries(backend, config, workspace, |location| self.store.outputs(location))?;
-        let Some((location, outputs)) = found else { return Ok(None) };
+        let (outputs, is_created_on_reading) = self.with_location(backend, config, workspace, |location| {
+            Ok((self.store.outputs(location)?, location.is_created_on_reading()))
+        })?;
         let Some(outputs) = outputs else {
-            return Ok(location.is_created_on_reading().then_some(Value::EMPTY_OBJECT));
+            return Ok(is_created_on_reading.then_some(Value::EMPTY_OBJECT));
         };
         let mut entries: Vec<_> = outputs.decode(arena)?.iter().map(|output| (output.name, output.value)).collect();
         Ok(Some(arena.object_from(&mut entries)))

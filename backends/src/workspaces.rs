@@ -3,9 +3,10 @@
 use tfwave_core::arena::Arenas;
 use tfwave_core::value::Value;
 
-use crate::backend::{DEFAULT_WORKSPACE, Kind, azurerm, cloud, gcs, local, s3};
+use crate::backend::{BackendType, DEFAULT_WORKSPACE};
 use crate::error::{Error, ErrorKind};
-use crate::{RootStates, format};
+use crate::format;
+use crate::store::RootStates;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Workspaces {
@@ -17,33 +18,28 @@ pub struct Workspaces {
 impl RootStates<'_> {
     /// What `terraform workspace list` would show. Unlike there, a listing that is denied is an error.
     pub fn workspaces(&self, backend: &str, config: Value<'_>) -> Result<Workspaces, Error> {
-        let kind = Kind::of(backend)?;
-        let arguments = self.arguments(backend, config)?;
-        let backends = self.backends();
-        let listed = self.reading(self.retries(backend, config)?, |timed| match kind {
-            Kind::Local => local::workspaces(arguments, self.folder()),
-            Kind::S3 => s3::workspaces(backends, arguments, timed.env()),
-            Kind::Gcs => gcs::workspaces(backends, arguments, timed.env()),
-            Kind::Azure => azurerm::workspaces(backends, arguments, timed.env()),
-            Kind::Http => Ok(Vec::new()),
-            Kind::Cloud | Kind::Remote => cloud::workspaces(backends, self.fetcher(), kind, arguments, &timed.env()),
+        let list = BackendType::named(backend)?.workspaces;
+        // A mistake in the arguments is no failure of the listing.
+        self.config(backend, config, DEFAULT_WORKSPACE)?;
+        let listed = self.reading(self.retries(backend, config)?, |timed| {
+            list(&timed.config(backend, config, DEFAULT_WORKSPACE)?, self.fetcher())
         });
         let mut named = listed.map_err(|error| error.at(&"the list of workspaces"))?;
         named.retain(|name| !name.is_empty() && name != DEFAULT_WORKSPACE);
         named.sort_unstable();
         named.dedup();
-        let default_has_state = kind != Kind::Cloud && self.default_has_state(backend, config)?;
+        let default_has_state = backend != "cloud" && self.default_has_state(backend, config)?;
         Ok(Workspaces { named, default_has_state })
     }
 
     fn default_has_state(&self, backend: &str, config: Value<'_>) -> Result<bool, Error> {
-        let found = self.with_retries(backend, config, DEFAULT_WORKSPACE, |location| {
+        let found = self.with_location(backend, config, DEFAULT_WORKSPACE, |location| {
             // In some backends `terraform init` leaves an empty state, even if only other workspaces are ever used.
             Ok(location.fetch()?.is_some_and(|bytes| !(location.is_created_on_reading() && is_blank(&bytes))))
         });
         match found {
             Err(error) if error.kind() == ErrorKind::Workspace => Ok(false),
-            found => Ok(found?.is_some_and(|(_, has_state)| has_state)),
+            found => found,
         }
     }
 }

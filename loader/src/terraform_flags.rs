@@ -4,6 +4,9 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
+
+use tfwave_core::functions::parse_duration;
 
 #[derive(Clone)]
 pub enum VariableFlag {
@@ -34,7 +37,7 @@ const HARMLESS_SWITCHES: [&str; 14] = [
 ];
 
 /// Flags with a value that leave every answer as it is.
-const HARMLESS_SETTINGS: [&str; 5] = ["deprecation", "lock-timeout", "lockfile", "out", "test-directory"];
+const HARMLESS_SETTINGS: [&str; 4] = ["deprecation", "lockfile", "out", "test-directory"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TerraformCommand {
@@ -59,6 +62,8 @@ pub struct TerraformFlags {
     /// For `apply`.
     pub parallelism: Option<NonZero<usize>>,
     pub plan_parallelism: Option<NonZero<usize>>,
+    /// For `apply`, since no other command locks.
+    pub lock_timeout: Option<Duration>,
 }
 
 /// The flags that say which plan to make. They hold for all the roots of a run.
@@ -86,6 +91,11 @@ impl PlanningFlags {
 }
 
 impl TerraformFlags {
+    /// Reads a duration such as `1m30s`. As in Terraform, a negative one is no time at all.
+    pub fn parse_timeout(text: &str) -> Option<Duration> {
+        Some(Duration::from_nanos(parse_duration(text)?.try_into().unwrap_or(0)))
+    }
+
     /// What the `TF_CLI_ARGS` variables say to `commands`. The error is a sentence, which quotes no value.
     pub fn of_environment<'v>(
         commands: &[TerraformCommand],
@@ -145,6 +155,11 @@ impl TerraformFlags {
                     self.parallelism = count.filter(|_| applies).or(self.parallelism);
                     self.plan_parallelism = count.filter(|_| plans).or(self.plan_parallelism);
                 }
+                "lock-timeout" if applies => {
+                    let timeout = Self::parse_timeout(flag.value(&mut words)?);
+                    self.lock_timeout = Some(timeout.ok_or("has a -lock-timeout that is not a duration such as 5m")?);
+                }
+                "lock-timeout" => drop(flag.value(&mut words)?),
                 "backend-config" if inits => self.backend_config.push(flag.value(&mut words)?.to_owned()),
                 "reconfigure" if inits => self.reconfigure = flag.is_on()?,
                 "upgrade" if inits => self.upgrade = flag.is_on()?,

@@ -186,4 +186,6 @@ pub struct ApplyOptions {
     pub converge: bool,
     /// The most objects of one root that are changed at once. The default is 10.
     pub parallelism: Option<NonZero<usize>>,
+    /// How long each root waits for a lock that another process holds. By default it does not wait.
+    pub lock_timeout: Option<Duration>,
 }

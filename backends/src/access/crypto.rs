@@ -33,12 +33,15 @@ impl CryptoProvider for Ring {
             PrivateKeyDer::Pkcs1(der) => RsaKeyPair::from_der(der.secret_pkcs1_der()),
             other => RsaKeyPair::from_pkcs8(other.secret_der()),
         };
-        let key = key.map_err(|_| invalid())?;
-        let mut signature = vec![0; key.public().modulus_len()];
-        key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message, &mut signature)
-            .map_err(|_| invalid())?;
-        Ok(signature)
+        sign_with_rsa(&key.map_err(|_| invalid())?, message).ok_or_else(invalid)
     }
+}
+
+/// PKCS #1 v1.5 with SHA-256, which JSON Web Tokens call RS256.
+pub(crate) fn sign_with_rsa(key: &RsaKeyPair, message: &[u8]) -> Option<Vec<u8>> {
+    let mut signature = vec![0; key.public().modulus_len()];
+    key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message, &mut signature).ok()?;
+    Some(signature)
 }
 
 fn fixed<const LENGTH: usize>(digest: impl AsRef<[u8]>) -> Result<[u8; LENGTH]> {

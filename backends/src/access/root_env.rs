@@ -1,9 +1,9 @@
 //! The folder and environment in which Terraform would run for one root.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fs, io};
 
 use tfwave_fetch::Environment;
 use tfwave_fetch::http::{Deadline, Transport};
@@ -74,10 +74,13 @@ impl RootEnv {
         self.folder.join(path)
     }
 
-    /// The text of the file that `setting` names. Errors leave the path out, in case a secret was put in its place.
+    /// The text of the file that `setting` names.
     pub fn read(&self, setting: &str, path: &str) -> Result<String, Error> {
-        let text = fs::read_to_string(self.path(path));
-        text.map_err(|error| Error::credentials(format!("The file given as {setting} cannot be read: {error}.")))
+        fs::read_to_string(self.path(path)).map_err(|error| unreadable(setting, &error))
+    }
+
+    pub fn read_bytes(&self, setting: &str, path: &str) -> Result<Vec<u8>, Error> {
+        fs::read(self.path(path)).map_err(|error| unreadable(setting, &error))
     }
 
     pub fn use_folder(&self) {
@@ -90,4 +93,9 @@ impl RootEnv {
         let result = work();
         (result, self.folder_used.fetch_or(was_used, Ordering::Relaxed))
     }
+}
+
+/// It leaves the path out, in case a secret was put in its place.
+fn unreadable(setting: &str, error: &io::Error) -> Error {
+    Error::credentials(format!("The file given as {setting} cannot be read: {error}."))
 }

@@ -13,7 +13,7 @@ use tfwave_core::value::json::write_string;
 use super::fields::{Fields, indented, string, write_each, written};
 use super::{damaged, encode};
 use crate::error::Error;
-use crate::lock::new_uuid;
+use crate::uuid::new_uuid;
 
 const STATE_FIELDS: [&str; 7] =
     ["version", "terraform_version", "serial", "lineage", "outputs", "resources", "check_results"];

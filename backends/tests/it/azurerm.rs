@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use ring::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use serde_json::{Value as Json, json};
 use tfwave_backends::ErrorKind;
 
@@ -67,6 +69,34 @@ fn a_federated_assertion_comes_from_a_file_a_pod_or_a_pipeline() {
 }
 
 #[test]
+fn a_client_certificate_signs_an_assertion() {
+    let server = azure();
+    let key = rcgen::KeyPair::from_pem(include_str!("samples/made-up-key.pem")).unwrap();
+    let key = UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, key.public_key_raw());
+    let in_file = |password| json!({"client_certificate_path": "a.pfx", "client_certificate_password": password});
+    // OpenSSL wrote both: one with AES, and one with RC2 and 3DES and no password.
+    let inline = json!({"client_certificate": BASE64_STANDARD.encode(include_bytes!("samples/made-up-legacy.pfx"))});
+    let root = || {
+        let root = Root::new().env("ARM_CLIENT_ID", "app").env("ARM_CLIENT_SECRET", "passed over");
+        root.write("a.pfx", include_bytes!("samples/made-up.pfx"));
+        root
+    };
+    for certificate in [in_file("hunter2"), inline] {
+        root().name("azurerm", &config(&server, certificate), "default");
+        let assertion = server.last(SIGN_IN).field("client_assertion");
+        let (message, signature) = assertion.rsplit_once('.').unwrap();
+        let decode = |part| BASE64_URL_SAFE_NO_PAD.decode(part).unwrap();
+        key.verify(message.as_bytes(), &decode(signature)).unwrap();
+        let parts: Vec<Json> = message.split('.').map(|part| serde_json::from_slice(&decode(part)).unwrap()).collect();
+        assert_eq!(parts[0]["x5t"], "Z3j7AuD9IN88SEk4DxtQfWi9sK4");
+        assert_eq!([&parts[1]["iss"], &parts[1]["sub"]], ["app", "app"]);
+        assert_eq!(parts[1]["aud"], format!("{}/tenant/oauth2/v2.0/token", server.url));
+    }
+    let wrong = config(&server, in_file("not hunter2"));
+    root().check_error("azurerm", &wrong, "default", ErrorKind::Credentials, "`client_certificate_password`");
+}
+
+#[test]
 fn the_azure_cli_gives_the_token_and_the_subscription() {
     let server = azure();
     let root = Root::new();
@@ -86,7 +116,7 @@ fn failures_are_named_and_never_an_empty_state() {
     let check =
         |extra, kind, cause| Root::new().check_error("azurerm", &config(&server, extra), "default", kind, cause);
     let secret = || json!({"client_id": "app", "client_secret": "hunter2"});
-    check(json!({"client_certificate_path": "a.pfx"}), ErrorKind::Configuration, "`client_certificate_path`");
+    check(json!({"client_certificate_path": "a.pfx"}), ErrorKind::Credentials, "`client_certificate_path`");
     check(json!({"resource_group_name": null}), ErrorKind::Configuration, "`resource_group_name`");
     check(json!({}), ErrorKind::Credentials, "`use_cli` is off");
     server.route("GET /blobs", |_| Answer::new(403, "").with("x-ms-error-code", "AuthorizationFailure"));

@@ -24,7 +24,7 @@ fn terraform_enterprise() -> Server {
 }
 
 /// A `host` block stands in for discovery, so the name is never looked up.
-fn root_at(server: &Server, more: &str) -> Root {
+pub fn root_at(server: &Server, more: &str) -> Root {
     let root = Root::new();
     let services = format!("host \"tfe.test\" {{\n  services = {{ \"tfe.v2\" = \"{}/api/v2/\" }}\n}}\n", server.url);
     root.write_home(".terraformrc", format!("{services}{more}"));

@@ -14,3 +14,4 @@ mod s3_writing;
 mod server;
 mod support;
 mod workspaces;
+mod writing;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
-use tfwave_backends::{Error, ErrorKind, Locked, RootStates, Store};
+use tfwave_backends::{Error, ErrorKind, LockOptions, Locked, RootStates, Store};
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::EvalError;
 use tfwave_core::host::RemoteStates;
@@ -141,7 +141,8 @@ impl Root {
     ) -> Result<T, Error> {
         let arenas = Arenas::default();
         let config = decode_implied(&arenas.lend(), &config.to_string()).unwrap();
-        let mut locked = self.run.0.root(self.folder.path(), &self.env).lock(backend, config, "default")?;
+        let states = self.run.0.root(self.folder.path(), &self.env);
+        let mut locked = states.lock(backend, config, "default", LockOptions::default())?;
         let result = work(&mut locked);
         locked.unlock().map(|()| result)
     }

@@ -3,8 +3,10 @@
 use std::io::{self, BufRead};
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
+use tfwave_loader::TerraformFlags;
 use tfwave_report::text::Page;
 use tfwave_report::{json, text};
 use tfwave_run::apply::ApplyStatus;
@@ -31,15 +33,23 @@ pub struct Apply {
     /// Change at most N objects of a root at once [default: 10]
     #[arg(long, value_name = "N")]
     parallelism: Option<NonZero<usize>>,
+    /// Wait this long, such as 30s or 5m, for a lock that another holds [default: 0s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    lock_timeout: Option<Duration>,
     #[command(flatten)]
     variables: Variables,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    TerraformFlags::parse_timeout(text).ok_or("it must be a number with a unit, such as 30s or 1h30m")
 }
 
 impl Apply {
     pub(super) fn run(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
         let wants_json = context.wants_json()?;
         let console = context.console;
-        let options = ApplyOptions { converge: self.converge, parallelism: self.parallelism };
+        let options =
+            ApplyOptions { converge: self.converge, parallelism: self.parallelism, lock_timeout: self.lock_timeout };
         let approve = |proposal: Proposal<'_>| self.approve(console, proposal, wants_json);
         let results = context.repository.apply(&self.folder, &options, approve, |_, _| {})?;
         if wants_json {

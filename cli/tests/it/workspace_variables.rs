@@ -66,6 +66,14 @@ impl Hosted {
         }
     }
 
+    /// Saves a plan, and applies it.
+    fn apply(&self) -> Run {
+        let run =
+            |arguments| Run::of(self.repo.command(arguments).env("TF_CLI_CONFIG_FILE", self.repo.path().join("rc")));
+        assert_eq!(run("plan --out .plan").status, 0);
+        run("apply .plan --auto-approve --json")
+    }
+
     #[track_caller]
     fn check_refusal(&self, cause: &str) {
         let answer = self.plan("", &[]).to_string();
@@ -154,4 +162,12 @@ fn a_provider_works_in_the_workspaces_region_with_the_users_credentials() {
     hosted.repo.write("rc", files.map(|file| std::fs::read_to_string(file).unwrap() + "\n").collect::<String>());
     let run = Run::of(hosted.repo.command_with_providers("plan --json").env("TF_CLI_CONFIG_FILE", rc));
     assert_eq!(run.lines()[0]["plan"]["output_changes"]["region"]["after"], "ap-south-1", "{run:?}");
+}
+
+#[test]
+fn a_workspace_that_runs_remotely_is_not_applied_unless_it_has_no_changes() {
+    let hosted = Hosted::new("remote", &[]);
+    assert_eq!(hosted.apply().lines()[0]["diagnostics"][0]["code"], "workspace_runs_remotely");
+    hosted.repo.write("main.tf", ROOT.replace("output \"a\" { value = var.a }", ""));
+    assert_eq!(hosted.apply().statuses(), [".: clean"]);
 }

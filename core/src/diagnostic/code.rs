@@ -292,10 +292,12 @@ codes! {
     StateIsLocked => "State is locked",
     StateLockWasLost => "State lock was lost",
     StateStorageNotFound => "State storage not found",
+    StateWrittenByAnother => "State was written by another process",
     UnreadableObjectInState => "Unreadable object in the state",
     UnsupportedBackend => "Unsupported backend",
     UnsupportedStateFormat => "Unsupported state format",
     UnusableWorkspace => "Unusable workspace",
+    WorkspaceRunsRemotely => "Workspace runs remotely",
 
     // Roots and the links between them
     AmbiguousRemoteState => "Ambiguous remote state",

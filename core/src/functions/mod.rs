@@ -57,6 +57,7 @@ use self::call::{Answer, Call, bad_argument, failure};
 use self::declaration::{Function, Param, STRINGS, any, number, string};
 pub(crate) use self::path::clean as clean_path;
 pub use self::regex::Pattern;
+pub use self::time::parse_duration;
 use crate::apply::Moment;
 use crate::arena::Arena;
 use crate::diagnostic::EvalError;

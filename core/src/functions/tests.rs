@@ -165,6 +165,19 @@ fn another_decompressor_reads_our_gzip() {
 }
 
 #[test]
+fn a_sum_may_leave_the_years_that_a_timestamp_can_name() {
+    let arenas = Arenas::default();
+    let arena = &arenas.lend();
+    for (start, duration, sum) in [
+        ("9999-12-31T23:00:00Z", "1440h", "10000-02-29T23:00:00Z"),
+        ("0000-01-01T00:00:00+01:00", "-1s", "-0001-12-31T23:59:59+01:00"),
+    ] {
+        let answer = call(arena, "timeadd", &[arena.string(start), arena.string(duration)]);
+        assert_eq!(answer.ok().and_then(|value| value.as_str()), Some(sum));
+    }
+}
+
+#[test]
 fn no_text_makes_a_parser_panic() {
     let syntax =
         "- ? : , [ ] { } & * ! !! | > + 2 # ' \" \\ % --- ... << a é \u{2028} ( ) (? ^ $ . / :: 0 x p Q h 99999999999";

@@ -182,7 +182,7 @@ fn timeadd<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 /// A duration in Go's notation, as nanoseconds.
-fn parse_duration(text: &str) -> Option<i64> {
+pub fn parse_duration(text: &str) -> Option<i64> {
     let in_number = |c: char| c.is_ascii_digit() || c == '.';
     let sign = if text.starts_with('-') { -1 } else { 1 };
     let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);

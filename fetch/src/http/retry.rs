@@ -40,7 +40,7 @@ impl Retrier {
         &self,
         deadline: Option<Deadline>,
         retries: Option<u32>,
-        read: impl Fn() -> Result<T, E>,
+        read: impl FnMut() -> Result<T, E>,
     ) -> Result<T, E> {
         self.run_with(deadline, retries.unwrap_or(READ_RETRIES), read, std::thread::sleep)
     }
@@ -49,7 +49,7 @@ impl Retrier {
         &self,
         deadline: Option<Deadline>,
         retries: u32,
-        read: impl Fn() -> Result<T, E>,
+        mut read: impl FnMut() -> Result<T, E>,
         mut sleep: impl FnMut(Duration),
     ) -> Result<T, E> {
         let mut last_start = None;

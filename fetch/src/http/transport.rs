@@ -25,6 +25,7 @@ pub struct Transport {
     pub http_proxy: Option<String>,
     pub https_proxy: Option<String>,
     pub no_proxy: Option<String>,
+    /// Zero is refused.
     pub longest_silence: Duration,
 }
 
@@ -50,11 +51,17 @@ impl Transport {
             http_proxy: in_either_case("HTTP_PROXY"),
             https_proxy: in_either_case("HTTPS_PROXY"),
             no_proxy: in_either_case("NO_PROXY"),
-            longest_silence: LONGEST_SILENCE,
+            longest_silence: variable("TFWAVE_HTTP_TIMEOUT")
+                .map_or(LONGEST_SILENCE, |seconds| Duration::from_secs(seconds.parse::<u16>().unwrap_or(0).into())),
         }
     }
 
     pub(super) fn agent(&self) -> Result<Agent, HttpError> {
+        if self.longest_silence.is_zero() {
+            return Err(HttpError::configuration(
+                "TFWAVE_HTTP_TIMEOUT must be a whole number of seconds, from 1 to 65535.",
+            ));
+        }
         let roots = match &self.authorities {
             Some(pem) => RootCerts::new_with_certs(&certificates(pem)?),
             None => RootCerts::PlatformVerifier,

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
-use tfwave_backends::{Draft, Locked};
+use tfwave_backends::{Draft, Error, Locked};
 use tfwave_core::address::Address;
 use tfwave_core::apply::{Deed, Edit, LocalExec, SavedChanges, SensitivePaths, Stage, Verb};
 use tfwave_core::arena::Arena;
@@ -31,6 +31,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// What a root is applied in.
 pub struct Setting<'j, 'p, 'run> {
     pub root: &'j Root,
+    /// Whether its backend has workspaces to select among.
+    pub has_workspaces: bool,
     pub dialect: Dialect,
     pub plugins: &'j tfwave_providers::Root<'p, 'run>,
     pub waiter: &'j Cohort<'p, 'run>,
@@ -48,7 +50,7 @@ pub struct Journal<'j, 'p, 'run, 'a> {
     /// How many of `done` are stored, and have been reported.
     stored: usize,
     /// Why the store failed. From then on the state goes to a file.
-    failure: Option<tfwave_backends::Error>,
+    failure: Option<Error>,
     rescue: Rescue<'j>,
     /// As it was before the apply.
     former: State<'a>,
@@ -75,7 +77,7 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
         locked: Locked<'a>,
     ) -> Self {
         Self {
-            rescue: Rescue::new(setting.root, setting.dialect),
+            rescue: Rescue::new(setting.root, setting.dialect, setting.has_workspaces),
             setting,
             arena,
             draft,
@@ -123,29 +125,35 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
     /// Saves and unlocks.
     pub fn close(mut self) -> Closed {
         self.save();
-        let mut diagnostics = Vec::new();
-        if let Some(failure) = self.failure.take() {
-            let mut diagnostic = Diagnostic::from(failure);
-            diagnostic.detail = format!("{} {}", diagnostic.detail, self.try_once_more());
-            diagnostics.push(diagnostic);
+        let first_error = self.failure.take();
+        let last_error = first_error.as_ref().and_then(|_| self.try_once_more().err());
+        let unlock_error = self.locked.unlock().err();
+        let is_contested = [&first_error, &last_error, &unlock_error].into_iter().flatten().any(Error::is_contested);
+        // Whoever forced the lock open may have written over what was stored.
+        if is_contested && last_error.is_none() && (first_error.is_some() || !self.done.is_empty()) {
+            self.rescue.keep(&self.draft.revise());
         }
-        diagnostics.extend(self.locked.unlock().err().map(Diagnostic::from));
+        let advice = match (&first_error, last_error) {
+            _ if is_contested => self.rescue.advice_to_merge(),
+            (Some(_), None) => {
+                "No more changes were started. A last try to write it succeeded, so nothing is lost.".into()
+            }
+            _ => self.rescue.advice(),
+        };
+        let mut diagnostics: Vec<_> = first_error.into_iter().chain(unlock_error).map(Diagnostic::from).collect();
+        if let Some(first) = diagnostics.first_mut().filter(|_| !advice.is_empty()) {
+            first.detail = format!("{} {advice}", first.detail);
+        }
         self.done.truncate(self.stored);
         Closed { done: self.done, diagnostics, has_changed_outputs: self.has_changed_outputs }
     }
 
-    /// Says where the state is now.
-    fn try_once_more(&mut self) -> String {
+    fn try_once_more(&mut self) -> Result<(), Error> {
         let bytes = self.draft.revise();
-        let fate = if self.write(&bytes).is_ok() {
-            "No more changes were started. A last try to write it succeeded, so nothing is lost.".to_owned()
-        } else {
-            // The write may have arrived all the same, and a state with a lower serial could then not be pushed.
-            self.rescue.keep(&bytes);
-            self.rescue.advice()
-        };
+        // A write that fails may arrive all the same, and a state with a lower serial could then not be pushed.
+        let written = self.write(&bytes).inspect_err(|_| self.rescue.keep(&bytes));
         self.report_stored();
-        fate
+        written
     }
 
     fn note_output(&mut self, StoredOutput { name, value, .. }: StoredOutput<'a>) {
@@ -174,7 +182,7 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
     }
 
     /// A slow store can outlast the time that an interrupt leaves, so the state is then kept in a file meanwhile.
-    fn write(&mut self, bytes: &[u8]) -> Result<(), tfwave_backends::Error> {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let (rescue, Setting { interrupt, teller, .. }) = (&mut self.rescue, &self.setting);
         let written = thread::scope(|scope| {
             let (is_writing, has_ended) = mpsc::channel::<()>();

@@ -58,6 +58,7 @@ impl Session<'_> {
         let roots = &round.find_roots(self.repository)?;
         let interrupt = &Interrupt::new(self.settings.owns_process)?;
         let parallelism = options.parallelism.or(cli_args.parallelism).map_or(USUAL_PARALLELISM, NonZero::get);
+        let lock_timeout = options.lock_timeout.or(cli_args.lock_timeout).unwrap_or_default();
         let mut results = BTreeMap::<RootKey, Applied>::new();
         let mut history = History::default();
         loop {
@@ -69,7 +70,7 @@ impl Session<'_> {
                 }
                 break;
             }
-            let schedule = Schedule { round: &round, roots, interrupt, parallelism };
+            let schedule = Schedule { round: &round, roots, interrupt, parallelism, lock_timeout };
             let applied = interrupt.guard(|| schedule.run(self, consumer))?;
             for (summary, mut now) in round.report.summaries.iter().zip(applied) {
                 if let Some(earlier) = results.remove(&summary.into()) {

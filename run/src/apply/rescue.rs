@@ -12,14 +12,15 @@ const MEMORY_FOLDER: &str = "/dev/shm";
 pub struct Rescue<'r> {
     root: &'r Root,
     dialect: Dialect,
+    has_workspaces: bool,
     file: Option<PathBuf>,
     /// Why the file lacks the latest state.
     failure: Option<io::Error>,
 }
 
 impl<'r> Rescue<'r> {
-    pub fn new(root: &'r Root, dialect: Dialect) -> Self {
-        Self { root, dialect, file: None, failure: None }
+    pub fn new(root: &'r Root, dialect: Dialect, has_workspaces: bool) -> Self {
+        Self { root, dialect, has_workspaces, file: None, failure: None }
     }
 
     pub fn keep(&mut self, state: &[u8]) {
@@ -69,25 +70,45 @@ impl<'r> Rescue<'r> {
 
     /// Says where the state is, and how to restore it.
     pub fn advice(&self) -> String {
+        self.whereabouts(|path| {
+            format!(
+                "Before anything else, mend the cause and run this in the root's folder, giving `init` the flags that \
+                 you usually do:\n{}",
+                self.commands(path).join("\n")
+            )
+        })
+    }
+
+    /// The same for when another process may have written the backend's state.
+    pub fn advice_to_merge(&self) -> String {
+        self.whereabouts(|_| {
+            format!(
+                "Do not push it, which would discard what the other process wrote. Compare it with `{} state pull`, \
+                 import the objects that only the file has, and plan again.",
+                self.tool()
+            )
+        })
+    }
+
+    fn whereabouts(&self, advice: impl FnOnce(&Path) -> String) -> String {
         let loss = self.failure.as_ref().map(|error| {
             format!("Nor can it be kept in a file: {error}. Changes that were not reported as done are in no state.")
         });
         let Some(path) = &self.file else { return loss.unwrap_or_default() };
         let kept = loss.map_or("The state".to_owned(), |loss| format!("{loss} A state with the others"));
-        format!(
-            "{kept} is kept in {}. Before anything else, mend the cause and run this in the root's folder, giving \
-             `init` the flags that you usually do:\n{}",
-            path.display(),
-            self.commands(path).join("\n")
-        )
+        format!("{kept} is kept in {}. {}", path.display(), advice(path))
     }
 
-    fn commands(&self, path: &Path) -> Vec<String> {
-        let tool = match self.dialect {
+    fn tool(&self) -> &'static str {
+        match self.dialect {
             _ if self.root.is_wrapped() => "terragrunt run --",
             Dialect::Terraform => "terraform",
             Dialect::Tofu => "tofu",
-        };
+        }
+    }
+
+    fn commands(&self, path: &Path) -> Vec<String> {
+        let tool = self.tool();
         let quoted = |text: &str| shlex::try_quote(text).map(String::from).unwrap_or_default();
         let (workspace, path) = (quoted(&self.root.workspace), quoted(&path.to_string_lossy()));
         // Any other workspace may be the selected one, and this one may have no state yet.
@@ -95,6 +116,7 @@ impl<'r> Rescue<'r> {
             "default" => format!("{tool} workspace select default"),
             _ => format!("{tool} workspace select {workspace} || {tool} workspace new {workspace}"),
         };
-        vec![format!("{tool} init"), select, format!("{tool} state push {path}")]
+        let select = self.has_workspaces.then_some(select);
+        [format!("{tool} init")].into_iter().chain(select).chain([format!("{tool} state push {path}")]).collect()
     }
 }

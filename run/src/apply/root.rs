@@ -6,8 +6,9 @@ use std::io;
 use std::num::NonZero;
 use std::sync::Arc;
 use std::thread::Scope;
+use std::time::Duration;
 
-use tfwave_backends::{Draft, check_writable};
+use tfwave_backends::{Draft, ErrorKind, LockOptions};
 use tfwave_core::apply::{Assignment, Dice, Pattern, SensitivePaths, changed_outputs};
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::{Code, Diagnostic};
@@ -35,6 +36,7 @@ pub struct Applying<'s, 'run> {
     plugins: RunPlugins<'run>,
     interrupt: &'s Interrupt,
     parallelism: usize,
+    lock_timeout: Duration,
     former_outputs: FormerOutputs,
 }
 
@@ -54,10 +56,10 @@ impl From<tfwave_backends::Error> for UntouchedError {
 }
 
 impl<'s, 'run> Applying<'s, 'run> {
-    pub fn new(sweep: &'s Sweep<'run>, interrupt: &'s Interrupt, parallelism: usize) -> Self {
+    pub fn new(sweep: &'s Sweep<'run>, interrupt: &'s Interrupt, parallelism: usize, lock_timeout: Duration) -> Self {
         let limits = tfwave_providers::Limits { is_applying: true, ..sweep.limits };
         let plugins = RunPlugins::live(sweep.arenas, sweep.loader.fetcher(), limits);
-        Self { sweep, plugins, interrupt, parallelism, former_outputs: FormerOutputs::default() }
+        Self { sweep, plugins, interrupt, parallelism, lock_timeout, former_outputs: FormerOutputs::default() }
     }
 
     /// Starts the threads for at most `roots` at once, and those that serve their providers, before any work begins.
@@ -101,6 +103,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         let arena = arenas.lend();
         let cohort = Cohort::new(arenas);
         let is_interrupted = || self.interrupt.is_asked();
+        let on_wait = |error: &tfwave_backends::Error| teller.tell("waiting for the lock", &error.to_string());
         let running = if options.goal == Goal::Destroy { "destroy" } else { "apply" };
         let command = if status == Status::Clean { "plan" } else { running };
         let dependencies =
@@ -137,9 +140,9 @@ impl<'s, 'run> Applying<'s, 'run> {
             }
         }
         let (backend, config) = loaded.backend.unwrap_or(LOCAL_BACKEND);
-        if status == Status::Clean && check_writable(backend).is_err() {
-            return Ok(Applied::untouched(ApplyStatus::Clean, []));
-        }
+        basis.check_address(&states.address(backend, config, &root.workspace))?;
+        let named_workspace = states.workspace(backend, config);
+        let workspace = named_workspace.as_deref().map_or(&*root.workspace, |name| arena.str(name));
         let needs_engine = !plan.saved.is_only_bookkeeping;
         if needs_engine {
             refuse_other_provisioners(loaded.tree)?;
@@ -149,9 +152,16 @@ impl<'s, 'run> Applying<'s, 'run> {
         if self.interrupt.is_asked() {
             return Ok(Applied::not_started());
         }
-        let mut locked = states.lock(backend, config, &root.workspace)?;
-        locked.hurry_when(&is_interrupted);
-        let (draft, state) = Draft::open(&arena, &locked.read()?)?;
+        let timeout = unit.and_then(|unit| unit.lock_timeout).unwrap_or(self.lock_timeout);
+        let lock_options = LockOptions { timeout, on_wait: &on_wait, is_interrupted: &is_interrupted };
+        let locked = match states.lock(backend, config, workspace, lock_options) {
+            // Only a refresh would be stored, which such a workspace does without.
+            Err(error) if error.kind() == ErrorKind::RunsRemotely && status == Status::Clean => {
+                return Ok(Applied::untouched(ApplyStatus::Clean, []));
+            }
+            locked => locked?,
+        };
+        let (draft, state) = Draft::open(&arena, locked.read())?;
         basis.check_state(&arena, state)?;
         let Workshop { plugins, cohort: waiter } = &cohort_plugins.root_for_changes(root, &loaded, state, basis)?;
         if needs_engine {
@@ -160,6 +170,7 @@ impl<'s, 'run> Applying<'s, 'run> {
 
         let setting = Setting {
             root: with_env,
+            has_workspaces: backend != "http" && named_workspace.is_none(),
             dialect: loaded.tree.dialect(),
             plugins,
             waiter,
@@ -171,7 +182,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         journal.catch_up(&plan.saved, refreshed, sensitive_paths);
         let job = Job {
             tree: loaded.tree,
-            workspace: Workspace::Chosen(&root.workspace),
+            workspace: Workspace::Chosen(workspace),
             variables: basis.restore_variables(&arena, loaded.tree, loaded.variables),
             state,
             files: loaded.files,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::job::Goal;
@@ -34,6 +35,7 @@ pub struct Schedule<'s> {
     pub roots: &'s BTreeMap<RootKey, Root>,
     pub interrupt: &'s Interrupt,
     pub parallelism: usize,
+    pub lock_timeout: Duration,
 }
 
 impl<'s> Schedule<'s> {
@@ -48,7 +50,7 @@ impl<'s> Schedule<'s> {
         let all: Vec<Root> = self.roots.values().cloned().collect();
         let options = flags.to_options(&arenas.lend(), self.round.goal(), &report.started)?;
         let sweep = session.new_sweep(&arenas, &all, &flags.backend_config, options);
-        let applying = &Applying::new(&sweep, self.interrupt, self.parallelism);
+        let applying = &Applying::new(&sweep, self.interrupt, self.parallelism, self.lock_timeout);
         let mut order = self.order();
         let (sender, receiver) = mpsc::channel();
         let mut results: Vec<Option<Applied>> = report.summaries.iter().map(|_| None).collect();

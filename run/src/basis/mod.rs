@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tfwave_backends::Draft;
+use tfwave_backends::{Draft, StateAddress};
 use tfwave_core::apply::Pattern;
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::{Code, Diagnostic};
@@ -38,6 +38,10 @@ pub struct Basis {
     pub providers: BTreeMap<String, Release>,
     /// A digest of the settings that say where the state is.
     backend: String,
+    /// A digest of the whole address of a state on a server, which the environment has a say in too. A plan of the
+    /// first release has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    address: Option<String>,
     lineage: String,
     serial: u64,
     /// A digest, since an edit by hand need not raise the serial.
@@ -75,12 +79,17 @@ fn moved_on(what: &str, detail: String) -> Box<Diagnostic> {
     Box::new(error.with_summary(format!("{what} changed since the plan")))
 }
 
+fn other_state() -> Box<Diagnostic> {
+    moved_on("Backend", "Its settings now name another state.".into())
+}
+
 impl Basis {
     /// `is_input` says of a variable's name whether a Terragrunt unit's own settings may have given it.
     pub fn new<'a>(
         arena: &Arena<'a>,
         job: &Job<'a>,
         backend: (&str, Value<'a>),
+        address: &StateAddress,
         log: &FileLog,
         provided: Provided,
         is_input: impl Fn(&str) -> bool,
@@ -105,6 +114,7 @@ impl Basis {
             made: provided.made,
             providers: provided.releases,
             backend: digest_backend(backend),
+            address: digest_address(address),
             lineage: job.state.lineage.to_owned(),
             serial: job.state.serial,
             state: digest_state(arena, job.state),
@@ -125,7 +135,11 @@ impl Basis {
         if digest_backend(backend) == self.backend {
             return Ok(());
         }
-        Err(moved_on("Backend", "Its settings now name another state.".into()))
+        Err(other_state())
+    }
+
+    pub fn check_address(&self, address: &StateAddress) -> Result<(), Box<Diagnostic>> {
+        if self.address.is_none() || self.address == digest_address(address) { Ok(()) } else { Err(other_state()) }
     }
 
     pub fn check_files(&self, files: &dyn Files) -> Result<(), Box<Diagnostic>> {
@@ -240,6 +254,10 @@ fn digest_backend((backend, config): (&str, Value<'_>)) -> String {
             .into_iter()
             .chain(["bucket", "key", "workspace_key_prefix"].map(|it| setting(it).unwrap_or_default())),
     )
+}
+
+fn digest_address(address: &StateAddress) -> Option<String> {
+    address.is_on_server().then(|| digest(address.parts().map(Option::unwrap_or_default)))
 }
 
 fn digest_state<'a>(arena: &Arena<'a>, state: State<'a>) -> String {

@@ -82,7 +82,8 @@ impl Sweep<'_> {
             let basis = job.filter(|_| self.is_for_apply).map(|job| {
                 let is_input = |name: &str| root.is_wrapped() && !self.is_flagged(name);
                 let Handle { files, providers, .. } = &handles[at];
-                Basis::new(&arenas.lend(), job, ready.backend, files, plugins.provided(providers), is_input)
+                let address = ready.address(root);
+                Basis::new(&arenas.lend(), job, ready.backend, &address, files, plugins.provided(providers), is_input)
             });
             let footprint = handles[at].configuration.get().map(|digest| Footprint::new(digest, &handles[at].files));
             let finished = FinishedRoot {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tfwave_backends::{RootStates, Stopwatch};
+use tfwave_backends::{RootStates, StateAddress, Stopwatch};
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::host::Cascade;
@@ -143,6 +143,12 @@ impl Sweep<'_> {
 }
 
 impl Ready<'_> {
+    /// Where the state of `root` was read.
+    pub fn address(&self, root: &Root) -> StateAddress {
+        let (backend, config) = self.backend;
+        self.states.map(|states| states.address(backend, config, &root.workspace)).unwrap_or_default()
+    }
+
     /// Adds what loading found. Of a root that ran out of time, only the calls that took it are worth an error.
     pub fn complete(&self, outcome: &mut Outcome<'_>) {
         let is_knock_on = |diagnostic: &Diagnostic| diagnostic.code == Code::NoTimeLeft;

@@ -125,6 +125,7 @@ impl<'l, 'run, 'a> UnitLoading<'l, 'run, 'a> {
 
         let for_apply = applying.as_ref().map(|it| it.arguments_to_apply(command, &unit.workdir)).transpose()?;
         let parallelism = for_apply.as_ref().and_then(|flags| flags.parallelism);
+        let lock_timeout = for_apply.as_ref().and_then(|flags| flags.lock_timeout);
         let mut loaded = self.load_module(&mut unit);
         if let (Ok(loaded), Some(flags)) = (&mut loaded, for_apply) {
             self.take_variables(&mut unit, loaded, flags, acting.environment(command)?)?;
@@ -138,6 +139,7 @@ impl<'l, 'run, 'a> UnitLoading<'l, 'run, 'a> {
         let run = UnitRun {
             root: unit.root,
             parallelism,
+            lock_timeout,
             stage: unit.stage,
             secrets: secrets(),
             hooks: hooks.runnable,

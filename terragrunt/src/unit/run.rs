@@ -16,6 +16,8 @@ pub struct UnitRun {
     pub root: Root,
     /// The limit that `extra_arguments` put on an apply.
     pub parallelism: Option<NonZero<usize>>,
+    /// How long they let an apply wait for a lock.
+    pub lock_timeout: Option<Duration>,
     pub stage: Arc<Stage>,
     pub secrets: Arc<Secrets>,
     pub(crate) hooks: Hooks,

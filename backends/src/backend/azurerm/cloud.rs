@@ -5,7 +5,7 @@ use tfwave_fetch::http::{Client, Request};
 
 use crate::access::{RootEnv, ServiceReply};
 use crate::arguments::Arguments;
-use crate::backend::server_url;
+use crate::backend::names::server_url;
 use crate::error::Error;
 
 /// No URL ends with `/`.

@@ -1,12 +1,14 @@
 //! Gets Microsoft Entra tokens in the order that Terraform does.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use reqsign_core::time::Timestamp;
 use serde_json::Value as Json;
 use tfwave_fetch::http::{Client, Reply, Request, escape};
 
+use super::certificate::Certificate;
 use crate::access::{Bridge, Expiring, RootEnv, ServiceReply};
 use crate::arguments::Arguments;
-use crate::backend::server_url;
+use crate::backend::names::server_url;
 use crate::error::Error;
 
 #[derive(Clone)]
@@ -25,6 +27,7 @@ pub(super) enum Identity {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Proof {
+    Certificate(Certificate),
     Secret(String),
     Assertion(String),
     /// An assertion to ask of GitHub Actions or, given a service connection, of Azure Pipelines.
@@ -48,6 +51,16 @@ impl Settings<'_> {
         self.0.flag_or(name, self.1, &format!("ARM_{}", name.to_uppercase()))
     }
 
+    fn certificate(self) -> Result<Option<Certificate>, Error> {
+        let archive = match (self.text("client_certificate")?, self.text("client_certificate_path")?) {
+            (Some(text), _) => (BASE64_STANDARD.decode(text.split_whitespace().collect::<String>()))
+                .map_err(|_| self.0.invalid("client_certificate", "must be in base64"))?,
+            (None, Some(path)) => self.1.read_bytes("`client_certificate_path`", &path)?,
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(Certificate { archive, password: self.text("client_certificate_password")?.unwrap_or_default() }))
+    }
+
     /// The setting, or the text of the file that its `_file_path` twin names.
     fn text_or_file(self, name: &str) -> Result<Option<String>, Error> {
         let twin = format!("{name}_file_path");
@@ -64,20 +77,20 @@ impl Settings<'_> {
 impl Identity {
     pub fn new(arguments: Arguments<'_>, env: &RootEnv) -> Result<Self, Error> {
         let settings = Settings(arguments, env);
-        for name in ["client_certificate", "client_certificate_path"] {
-            if settings.text(name)?.is_some() {
-                return Err(arguments.invalid(name, "is not supported by tfwave: sign in another way"));
-            }
-        }
         let in_aks = settings.flag("use_aks_workload_identity")? == Some(true);
         let of_pod = |variable| env.var(variable).filter(|_| in_aks);
         let client = settings.text_or_file("client_id")?.or_else(|| of_pod("AZURE_CLIENT_ID"));
         let tenant = settings.text("tenant_id")?.or_else(|| of_pod("AZURE_TENANT_ID"));
-        let proof = match (settings.text_or_file("client_secret")?, of_pod("AZURE_FEDERATED_TOKEN_FILE")) {
-            (Some(secret), _) => Some(Proof::Secret(secret)),
-            (None, Some(path)) => Some(Proof::Assertion(env.read("AZURE_FEDERATED_TOKEN_FILE", &path)?)),
-            (None, None) if in_aks || settings.flag("use_oidc")? == Some(true) => Proof::federated(settings)?,
-            (None, None) => None,
+        let proof = if let Some(certificate) = settings.certificate()? {
+            Some(Proof::Certificate(certificate))
+        } else if let Some(secret) = settings.text_or_file("client_secret")? {
+            Some(Proof::Secret(secret))
+        } else if let Some(path) = of_pod("AZURE_FEDERATED_TOKEN_FILE") {
+            Some(Proof::Assertion(env.read("AZURE_FEDERATED_TOKEN_FILE", &path)?))
+        } else if in_aks || settings.flag("use_oidc")? == Some(true) {
+            Proof::federated(settings)?
+        } else {
+            None
         };
         if let (Some(tenant), Some(client), Some(proof)) = (tenant.clone(), client.clone(), proof) {
             Ok(Self::Application { tenant, client, proof })
@@ -93,15 +106,14 @@ impl Identity {
 
     pub fn token(&self, bridge: &Bridge, login: &str, resource: &str) -> Result<Expiring<Token>, Error> {
         let token = match self {
-            Self::Application { tenant, client, proof } => proof.fields(&bridge.client).and_then(|mut fields| {
-                fields.push(("grant_type", "client_credentials".to_owned()));
-                fields.extend([("client_id", client.clone()), ("scope", format!("{resource}/.default"))]);
-                granted(
-                    &bridge
-                        .client
-                        .send(Request::form(&format!("{login}/{}/oauth2/v2.0/token", escape(tenant)), fields))?,
-                )
-            }),
+            Self::Application { tenant, client, proof } => {
+                let url = format!("{login}/{}/oauth2/v2.0/token", escape(tenant));
+                proof.fields(&bridge.client, client, &url).and_then(|mut fields| {
+                    fields.push(("grant_type", "client_credentials".to_owned()));
+                    fields.extend([("client_id", client.clone()), ("scope", format!("{resource}/.default"))]);
+                    granted(&bridge.client.send(Request::form(&url, fields))?)
+                })
+            }
             Self::Managed { url, client } => {
                 let mut url = server_url("`msi_endpoint`", url)?;
                 let fields = [("api-version", "2018-02-01"), ("resource", resource)].into_iter();
@@ -135,9 +147,15 @@ impl Proof {
         Ok(url.zip(token).map(|(url, token)| Self::Pipeline { url, token, connection }))
     }
 
-    /// The fields of a token request that prove who asks.
-    fn fields(&self, client: &Client) -> Result<Vec<(&'static str, String)>, Error> {
+    /// The fields of a token request that prove to `token_url` that `application` asks.
+    fn fields(
+        &self,
+        client: &Client,
+        application: &str,
+        token_url: &str,
+    ) -> Result<Vec<(&'static str, String)>, Error> {
         let assertion = match self {
+            Self::Certificate(certificate) => certificate.assertion(application, token_url)?,
             Self::Secret(secret) => return Ok(vec![("client_secret", secret.clone())]),
             Self::Assertion(assertion) => assertion.trim().to_owned(),
             Self::Pipeline { url, token, connection } => ask_pipeline(client, url, token, connection.as_deref())?,

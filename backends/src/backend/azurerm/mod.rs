@@ -1,19 +1,24 @@
 //! The `azurerm` backend: a blob in a storage account.
 
+mod certificate;
 mod cloud;
 mod identity;
+mod lease;
 mod management;
 
 use std::fmt;
 use std::time::Duration;
 
 use reqsign_azure_storage::{Credential, RequestSigner};
+use tfwave_fetch::Fetcher;
 use tfwave_fetch::http::{Client, Reply, Request, escape, escape_path};
 
 use self::cloud::Cloud;
 use self::identity::{Identity, Token};
+use self::lease::Progress;
 use self::management::Account;
-use super::{Backends, Parts, Workspace, all_pages, authority, or_unknown, server_url};
+use super::names::{all_pages, authority, or_unknown, server_url};
+use super::{Backend, Config, Lock, Parts, Snapshot, Version, Workspace};
 use crate::access::{Bridge, Expiring, Keyring, RootEnv, ServiceReply, send_signed, xml_text, xml_texts};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
@@ -25,10 +30,10 @@ const ARGUMENTS: &str = "storage_account_name container_name key resource_group_
     use_oidc oidc_token oidc_token_file_path oidc_request_url oidc_request_token ado_pipeline_service_connection_id \
     use_aks_workload_identity use_msi msi_endpoint use_cli snapshot endpoint use_microsoft_graph";
 
-pub(super) const TOFU_ARGUMENTS: &str = "timeout_seconds";
+const ERROR_CODE: &str = "x-ms-error-code";
 
 #[derive(Default)]
-pub(crate) struct Keyrings {
+struct Keyrings {
     /// By the metadata host.
     clouds: Keyring<String, Cloud>,
     /// By who asks, of which login server, for which resource.
@@ -41,6 +46,7 @@ pub(crate) struct Keyrings {
 pub(crate) struct Blob {
     container: Container,
     url: String,
+    takes_snapshots: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -59,16 +65,17 @@ enum Access {
 }
 
 impl Container {
-    fn new(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Self, Error> {
-        arguments.expect(&[ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
+    fn new(config: &Config<'_>) -> Result<Self, Error> {
+        let &Config { arguments, ref env, shared, .. } = config;
+        arguments.expect(&[ARGUMENTS, Blob::TOFU_ARGUMENTS].join(" "))?;
         let account = arguments.required("storage_account_name")?;
         let container = arguments.required("container_name")?;
         if !account.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err(arguments.invalid("storage_account_name", "can hold only letters and digits"));
         }
-        let timeout = arguments.count_or("timeout_seconds", &env, "ARM_TIMEOUT_SECONDS")?;
-        let bridge = Bridge { client: backends.client(&env, &env.transport())?, env };
-        let (endpoint, access) = backends.azure.reach(arguments, &bridge, &account)?;
+        let timeout = arguments.count_or("timeout_seconds", env, "ARM_TIMEOUT_SECONDS")?;
+        let bridge = config.bridge(&env.transport())?;
+        let (endpoint, access) = shared.get::<Keyrings>().reach(arguments, &bridge, &account)?;
         let client = match timeout {
             None | Some(0) => bridge.client,
             Some(seconds) => bridge.client.within(Duration::from_secs(seconds.into())),
@@ -76,62 +83,92 @@ impl Container {
         Ok(Self { client, account, url: format!("{}/{}", endpoint.trim_end_matches('/'), escape(&container)), access })
     }
 
-    /// `None` if there is no such blob.
-    fn get(&self, url: &str) -> Result<Option<Reply>, Error> {
+    fn send(&self, request: Request) -> Result<Reply, Error> {
         let credential = match &self.access {
             Access::Key(key) => Credential::with_shared_key(&self.account, key),
             Access::Signature(query) => Credential::with_sas_token(query.trim().trim_start_matches('?')),
             Access::Token(token) => Credential::with_bearer_token(token, None),
         };
-        let request = Request::get(url).header("x-ms-version", "2023-11-03");
-        let reply = send_signed(&self.client, request, RequestSigner::new(), &credential)?;
-        match (reply.status, reply.header("x-ms-error-code")) {
+        send_signed(&self.client, request.header("x-ms-version", "2023-11-03"), RequestSigner::new(), &credential)
+    }
+
+    /// `None` if there is no such blob.
+    fn find(&self, request: Request) -> Result<Option<Reply>, Error> {
+        let reply = self.send(request)?;
+        match (reply.status, reply.header(ERROR_CODE)) {
             (200, _) => Ok(Some(reply)),
             (404, Some("BlobNotFound")) => Ok(None),
-            (404, Some("ContainerNotFound")) => Err(Error::new(ErrorKind::NoStore, "The container does not exist.")),
-            (_, code) => Err(reply.error(code)),
+            _ => Err(blob_error(&reply)),
         }
     }
 }
 
-impl Blob {
-    pub fn locate(
-        backends: &Backends,
-        arguments: Arguments<'_>,
-        workspace: Workspace<'_>,
-        env: RootEnv,
-    ) -> Result<Self, Error> {
-        let name = blob_name(arguments, workspace)?;
-        let container = Container::new(backends, arguments, env)?;
-        Ok(Self { url: format!("{}/{}", container.url, escape_path(&name)), container })
-    }
-
-    pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
-        Ok(self.container.get(&self.url)?.map(|reply| reply.body))
+fn blob_error(reply: &Reply) -> Error {
+    match reply.header(ERROR_CODE) {
+        Some("ContainerNotFound") => Error::new(ErrorKind::NoStore, "The container does not exist."),
+        code => reply.error(code),
     }
 }
 
-pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Vec<String>, Error> {
-    let prefix = blob_name(arguments, Workspace::Named(""))?;
-    let container = Container::new(backends, arguments, env)?;
-    let names = all_pages(|marker| {
-        let resume = marker.map(|marker| format!("&marker={}", escape(marker))).unwrap_or_default();
-        let url = format!("{}?restype=container&comp=list&prefix={}{resume}", container.url, escape(&prefix));
-        let reply = container.get(&url)?.filter(|reply| reply.holds_element("EnumerationResults"));
-        let page = reply.and_then(|reply| Some((xml_texts(&reply.body, "Name")?, xml_text(&reply.body, "NextMarker"))));
-        page.ok_or_else(|| Error::new(ErrorKind::Unreadable, "The list of blobs is not in the form that the API has."))
-    })?;
-    Ok(names.iter().filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned())).collect())
-}
+impl Backend for Blob {
+    const NAMES: &[&str] = &["azurerm"];
+    const TOFU_ARGUMENTS: &str = "timeout_seconds";
 
-pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Parts {
-    let account = arguments.required("storage_account_name").ok().map(|name| name.to_lowercase());
-    let container = arguments.required("container_name").ok();
-    let name = blob_name(arguments, workspace).ok();
-    let shown =
-        format!("{}/{} in the storage account {}", or_unknown(&container), or_unknown(&name), or_unknown(&account));
-    let container = account.zip(container).map(|(account, container)| format!("{account}/{container}"));
-    Parts { server: cloud_host(arguments, env).ok(), container, name, shown: Some(shown) }
+    type Progress = Progress;
+
+    fn address(config: &Config<'_>) -> Parts {
+        let &Config { arguments, workspace, ref env, .. } = config;
+        let account = arguments.required("storage_account_name").ok().map(|name| name.to_lowercase());
+        let container = arguments.required("container_name").ok();
+        let name = blob_name(arguments, workspace).ok();
+        let shown =
+            format!("{}/{} in the storage account {}", or_unknown(&container), or_unknown(&name), or_unknown(&account));
+        let container = account.zip(container).map(|(account, container)| format!("{account}/{container}"));
+        Parts { server: cloud_host(arguments, env).ok(), container, name, shown: Some(shown), file: None }
+    }
+
+    fn workspaces(config: &Config<'_>, _: &Fetcher) -> Result<Vec<String>, Error> {
+        let prefix = blob_name(config.arguments, Workspace::Named(""))?;
+        let container = Container::new(config)?;
+        let names = all_pages(|marker| {
+            let resume = marker.map(|marker| format!("&marker={}", escape(marker))).unwrap_or_default();
+            let url = format!("{}?restype=container&comp=list&prefix={}{resume}", container.url, escape(&prefix));
+            let reply = container.find(Request::get(&url))?.filter(|reply| reply.holds_element("EnumerationResults"));
+            let page =
+                reply.and_then(|reply| Some((xml_texts(&reply.body, "Name")?, xml_text(&reply.body, "NextMarker"))));
+            page.ok_or_else(|| {
+                Error::new(ErrorKind::Unreadable, "The list of blobs is not in the form that the API has.")
+            })
+        })?;
+        Ok(names.iter().filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned())).collect())
+    }
+
+    fn open(config: &Config<'_>, _: &Fetcher) -> Result<Self, Error> {
+        let name = blob_name(config.arguments, config.workspace)?;
+        let takes_snapshots = config.arguments.flag_or("snapshot", &config.env, "ARM_SNAPSHOT")? == Some(true);
+        let container = Container::new(config)?;
+        Ok(Self { url: format!("{}/{}", container.url, escape_path(&name)), container, takes_snapshots })
+    }
+
+    fn read(&self) -> Result<Snapshot, Error> {
+        Ok(Snapshot::of_object(self.container.find(Request::get(&self.url))?, "etag"))
+    }
+
+    fn is_created_on_reading(&self) -> bool {
+        true
+    }
+
+    fn lock(&self, lock: &mut Lock<Progress>) -> Result<(), Error> {
+        self.take_lease(lock)
+    }
+
+    fn write(&self, lock: &mut Lock<Progress>, bytes: &[u8], replaces: &Version) -> Result<Version, Error> {
+        self.store(lock, bytes, replaces)
+    }
+
+    fn unlock(&self, lock: &mut Lock<Progress>) -> Result<(), Error> {
+        self.release_lease(lock)
+    }
 }
 
 fn blob_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<String, Error> {

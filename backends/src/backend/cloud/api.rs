@@ -21,12 +21,21 @@ pub(super) struct Api {
 }
 
 impl Api {
-    /// The token goes only to the API's own server. A download from another is authorized by its URL.
     pub fn get(&self, reference: &str) -> Result<Reply, Error> {
+        self.send(reference, Request::get)
+    }
+
+    pub fn post(&self, path: &str, body: Option<&Json>) -> Result<Reply, Error> {
+        let body = body.map(Json::to_string).unwrap_or_default();
+        self.send(path, |url| Request::post(url, "application/vnd.api+json", body))
+    }
+
+    /// The token goes only to the API's own server. A download from another is authorized by its URL.
+    fn send(&self, reference: &str, request_to: impl FnOnce(&str) -> Request) -> Result<Reply, Error> {
         let url = self.url.join(reference);
         let url =
             url.map_err(|_| Error::new(ErrorKind::Unreadable, "The server gave an address that is not a URL."))?;
-        let request = Request::get(url.as_str());
+        let request = request_to(url.as_str());
         if url.origin() != self.url.origin() {
             return Ok(self.client.send(request)?);
         }

@@ -5,29 +5,24 @@ use tfwave_fetch::Fetcher;
 use tfwave_fetch::http::escape;
 
 use super::api::Api;
-use super::{ARGUMENTS, connect, host, organization};
+use super::{ARGUMENTS, connect, host, is_cloud_block, organization};
 use crate::access::RootEnv;
 use crate::arguments::Arguments;
-use crate::backend::{Backends, Kind};
+use crate::backend::Config;
 use crate::error::Error;
 
 /// By the names that a user would select them with.
-pub(crate) fn workspaces(
-    backends: &Backends,
-    fetcher: &Fetcher,
-    kind: Kind,
-    arguments: Arguments<'_>,
-    env: &RootEnv,
-) -> Result<Vec<String>, Error> {
+pub(super) fn workspaces(config: &Config<'_>, fetcher: &Fetcher) -> Result<Vec<String>, Error> {
+    let &Config { arguments, ref env, .. } = config;
     arguments.expect(ARGUMENTS)?;
     let mapping =
-        arguments.nested("workspaces", if kind == Kind::Cloud { "name tags project" } else { "name prefix" })?;
+        arguments.nested("workspaces", if is_cloud_block(config) { "name tags project" } else { "name prefix" })?;
     if let Some(name) = mapping.text("name")? {
-        return Ok(if kind == Kind::Cloud { vec![name] } else { Vec::new() });
+        return Ok(if is_cloud_block(config) { vec![name] } else { Vec::new() });
     }
-    let api = connect(backends, fetcher, arguments, env, &host(kind, arguments, env)?)?;
-    let organization = format!("organizations/{}", escape(&organization(kind, arguments, env)?));
-    let (prefix, filter) = if kind == Kind::Cloud {
+    let api = connect(config, fetcher, &host(config)?)?;
+    let organization = format!("organizations/{}", escape(&organization(config)?));
+    let (prefix, filter) = if is_cloud_block(config) {
         (String::new(), tag_filter(mapping)? + &project_filter(&api, &organization, mapping, env)?)
     } else {
         let prefix = mapping.required("prefix")?;

@@ -2,6 +2,7 @@
 
 mod api;
 mod listing;
+mod lock;
 mod pace;
 mod variables;
 
@@ -13,10 +14,11 @@ use tfwave_fetch::http::{Redirects, Transport, escape};
 use tfwave_fetch::{Fetcher, Memo};
 
 use self::api::Api;
-pub(crate) use self::listing::workspaces;
+use self::lock::Progress;
 use self::pace::Pace;
 pub use self::variables::{VariableCategory, WorkspaceVariable};
-use super::{Backends, Kind, Parts, Workspace, or_unknown};
+use super::names::or_unknown;
+use super::{Backend, Config, Lock, Parts, Snapshot, Version, Workspace};
 use crate::access::{Expiring, Keyring, RootEnv, ServiceReply};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
@@ -25,7 +27,7 @@ const ARGUMENTS: &str = "hostname organization token workspaces";
 
 /// The API's answers, by path. It limits the rate of requests, so none is made twice.
 #[derive(Default)]
-pub(crate) struct Answers {
+struct Answers {
     records: Keyring<(Api, String), Record>,
     lists: Keyring<(Api, String), Arc<Vec<Json>>>,
     /// By the server's origin.
@@ -35,7 +37,11 @@ pub(crate) struct Answers {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Hosted {
     api: Api,
+    /// The workspace's, in the API.
+    path: String,
     record: Record,
+    /// `ORGANIZATION/NAME`.
+    full_name: String,
     shown: String,
 }
 
@@ -73,54 +79,92 @@ pub(crate) fn named_workspace(arguments: Arguments<'_>) -> Result<Option<String>
     arguments.nested("workspaces", "name tags project")?.text("name")
 }
 
-impl Hosted {
-    pub fn locate(
-        backends: &Backends,
-        fetcher: &Fetcher,
-        kind: Kind,
-        arguments: Arguments<'_>,
-        workspace: Workspace<'_>,
-        env: &RootEnv,
-    ) -> Result<Self, Error> {
-        arguments.expect(ARGUMENTS)?;
-        let organization = organization(kind, arguments, env)?;
-        let name = name(kind, arguments, workspace, env)?;
-        let host = host(kind, arguments, env)?;
-        let api = connect(backends, fetcher, arguments, env, &host)?;
+impl Backend for Hosted {
+    const NAMES: &[&str] = &["cloud", "remote"];
+
+    type Progress = Progress;
+
+    fn address(config: &Config<'_>) -> Parts {
+        let server = host(config).ok();
+        let container = organization(config).ok();
+        let name = name(config).ok();
+        let shown = show(or_unknown(&container), or_unknown(&name), or_unknown(&server));
+        // The server takes no notice of case in names.
+        let [server, container, name] = [server, container, name].map(|part| Some(part?.to_lowercase()));
+        Parts { server, container, name, shown: Some(shown), file: None }
+    }
+
+    fn workspaces(config: &Config<'_>, fetcher: &Fetcher) -> Result<Vec<String>, Error> {
+        listing::workspaces(config, fetcher)
+    }
+
+    fn open(config: &Config<'_>, fetcher: &Fetcher) -> Result<Self, Error> {
+        config.arguments.expect(ARGUMENTS)?;
+        let organization = organization(config)?;
+        let name = name(config)?;
+        let host = host(config)?;
+        let api = connect(config, fetcher, &host)?;
         let shown = show(&organization, &name, &host);
         let path = format!("organizations/{}/workspaces/{}", escape(&organization), escape(&name));
         let ask = || Record::fetch(&api, &path).map(Expiring::never);
-        let record = backends.cloud.records.get(env, (api.clone(), path.clone()), ask);
-        Ok(Self { record: record.map_err(|error| error.at(&shown))?, api, shown })
+        let record = config.shared.get::<Answers>().records.get(&config.env, (api.clone(), path.clone()), ask);
+        let record = record.map_err(|error| error.at(&shown))?;
+        Ok(Self { api, path, record, full_name: format!("{organization}/{name}"), shown })
     }
 
-    pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
-        let reply = self.api.get(&format!("workspaces/{}/current-state-version", escape(&self.record.id)))?;
-        if reply.status == 404 {
-            let denied = Error::new(ErrorKind::Denied, "The workspace has a state, but the token may not read it.");
-            return if self.record.has_state { Err(denied) } else { Ok(None) };
+    fn read(&self) -> Result<Snapshot, Error> {
+        let CurrentVersion { version, download_url } = self.current_version()?;
+        if version == Version::Absent {
+            return Ok(Snapshot { bytes: Vec::new(), version });
         }
-        let version = reply.json::<Json>()?;
-        let Some(download) = version["data"]["attributes"]["hosted-state-download-url"].as_str() else {
-            return Err(Error::new(ErrorKind::Unavailable, "The newest state is not ready to be downloaded."));
-        };
-        let reply = self.api.get(download)?;
-        if reply.status == 200 { Ok(Some(reply.body)) } else { Err(reply.error(None)) }
+        let not_ready = || Error::new(ErrorKind::Unavailable, "The newest state is not ready to be downloaded.");
+        let reply = self.api.get(&download_url.ok_or_else(not_ready)?)?;
+        if reply.status == 200 { Ok(Snapshot { bytes: reply.body, version }) } else { Err(reply.error(None)) }
+    }
+
+    fn lock(&self, lock: &mut Lock<Progress>) -> Result<(), Error> {
+        self.take_lock(lock)
+    }
+
+    fn write(&self, lock: &mut Lock<Progress>, bytes: &[u8], replaces: &Version) -> Result<Version, Error> {
+        self.store(lock, bytes, replaces)
+    }
+
+    fn unlock(&self, lock: &mut Lock<Progress>) -> Result<(), Error> {
+        self.release_lock(lock)
     }
 }
 
-fn connect(
-    backends: &Backends,
-    fetcher: &Fetcher,
-    arguments: Arguments<'_>,
-    env: &RootEnv,
-    host: &str,
-) -> Result<Api, Error> {
-    let token = arguments.text("token")?.map_or_else(|| stored_token(fetcher, env, host), Ok)?;
+struct CurrentVersion {
+    version: Version,
+    download_url: Option<String>,
+}
+
+impl Hosted {
+    fn current_version(&self) -> Result<CurrentVersion, Error> {
+        let reply = self.api.get(&format!("workspaces/{}/current-state-version", escape(&self.record.id)))?;
+        if reply.status == 404 {
+            let denied = Error::new(ErrorKind::Denied, "The workspace has a state, but the token may not read it.");
+            let absent = CurrentVersion { version: Version::Absent, download_url: None };
+            return if self.record.has_state { Err(denied) } else { Ok(absent) };
+        }
+        let data = &reply.json::<Json>()?["data"];
+        let download_url = data["attributes"]["hosted-state-download-url"].as_str().map(str::to_owned);
+        Ok(CurrentVersion { version: Version::tagged(data["id"].as_str()), download_url })
+    }
+}
+
+/// Whether it is a `cloud` block, and not the `remote` backend.
+fn is_cloud_block(config: &Config<'_>) -> bool {
+    config.backend == "cloud"
+}
+
+fn connect(config: &Config<'_>, fetcher: &Fetcher, host: &str) -> Result<Api, Error> {
+    let token = config.arguments.text("token")?.map_or_else(|| stored_token(fetcher, &config.env, host), Ok)?;
     let url = fetcher.service(host, "tfe.v2", Some(&token));
     let url = url.map_err(|error| Error::new(ErrorKind::Unreadable, error.to_string()))?;
-    let client = backends.client(env, &Transport { redirects: Redirects::Authorized, ..env.transport() })?;
-    let pace = backends.cloud.paces.get(&url.origin(), Arc::default);
+    let client = config.client(&Transport { redirects: Redirects::Authorized, ..config.env.transport() })?;
+    let pace = config.shared.get::<Answers>().paces.get(&url.origin(), Arc::default);
     Ok(Api { client, url, token, pace })
 }
 
@@ -128,28 +172,21 @@ fn show(organization: &str, name: &str, host: &str) -> String {
     format!("the workspace {organization}/{name} on {host}")
 }
 
-pub fn parts(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Parts {
-    let server = host(kind, arguments, env).ok();
-    let container = organization(kind, arguments, env).ok();
-    let name = name(kind, arguments, workspace, env).ok();
-    let shown = show(or_unknown(&container), or_unknown(&name), or_unknown(&server));
-    // The server takes no notice of case in names.
-    let [server, container, name] = [server, container, name].map(|part| Some(part?.to_lowercase()));
-    Parts { server, container, name, shown: Some(shown) }
-}
-
-fn host(kind: Kind, arguments: Arguments<'_>, env: &RootEnv) -> Result<String, Error> {
-    let given = arguments.text_or("hostname", env, if kind == Kind::Cloud { "TF_CLOUD_HOSTNAME" } else { "" })?;
+fn host(config: &Config<'_>) -> Result<String, Error> {
+    let variable = if is_cloud_block(config) { "TF_CLOUD_HOSTNAME" } else { "" };
+    let given = config.arguments.text_or("hostname", &config.env, variable)?;
     Ok(given.as_deref().map_or("app.terraform.io", |host| host.trim_end_matches(":443")).to_owned())
 }
 
-fn organization(kind: Kind, arguments: Arguments<'_>, env: &RootEnv) -> Result<String, Error> {
-    arguments.required_or("organization", env, if kind == Kind::Cloud { "TF_CLOUD_ORGANIZATION" } else { "" })
+fn organization(config: &Config<'_>) -> Result<String, Error> {
+    let variable = if is_cloud_block(config) { "TF_CLOUD_ORGANIZATION" } else { "" };
+    config.arguments.required_or("organization", &config.env, variable)
 }
 
 /// The workspace's name on the server.
-fn name(kind: Kind, arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Result<String, Error> {
-    if kind == Kind::Cloud { cloud_name(arguments, workspace, env) } else { remote_name(arguments, workspace) }
+fn name(config: &Config<'_>) -> Result<String, Error> {
+    let &Config { arguments, workspace, ref env, .. } = config;
+    if is_cloud_block(config) { cloud_name(arguments, workspace, env) } else { remote_name(arguments, workspace) }
 }
 
 fn cloud_name(arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv) -> Result<String, Error> {

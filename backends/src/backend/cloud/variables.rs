@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use tfwave_fetch::http::escape;
 
-use super::{Hosted, Record};
-use crate::access::{Expiring, RootEnv};
-use crate::backend::Backends;
+use super::{Answers, Hosted, Record};
+use crate::access::Expiring;
+use crate::backend::Config;
 use crate::error::{Error, ErrorKind};
 
 /// A variable of a workspace, or of a variable set that applies to it.
@@ -74,13 +74,13 @@ impl<'j> Set<'j> {
 }
 
 impl Hosted {
-    pub fn variables(&self, backends: &Backends, env: &RootEnv) -> Result<Option<Vec<WorkspaceVariable>>, Error> {
+    pub fn variables(&self, config: &Config<'_>) -> Result<Option<Vec<WorkspaceVariable>>, Error> {
         if self.record.runs_locally {
             return Ok(None);
         }
         let list = |what: &str, path: String| {
             let ask = || self.api.list(what, &path, "").map(Arc::new).map(Expiring::never);
-            backends.cloud.lists.get(env, (self.api.clone(), path.clone()), ask)
+            config.shared.get::<Answers>().lists.get(&config.env, (self.api.clone(), path.clone()), ask)
         };
         let workspace = format!("workspaces/{}", escape(&self.record.id));
         let own = list("its variables", format!("{workspace}/vars"))?;

@@ -1,12 +1,13 @@
 //! A bucket in Google Cloud Storage, and the token that opens it.
 
 use serde::Deserialize;
-use tfwave_fetch::http::{Client, Redirects, Request, Transport, escape};
+use tfwave_fetch::http::{Client, Redirects, Reply, Request, Transport, escape};
 
+use super::credentials::Keyrings;
 use super::{emulator, endpoint};
-use crate::access::{Bridge, RootEnv, ServiceReply};
-use crate::arguments::Arguments;
-use crate::backend::{Backends, Listed, all_pages};
+use crate::access::ServiceReply;
+use crate::backend::Config;
+use crate::backend::names::{Listed, all_pages};
 use crate::error::{Error, ErrorKind};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -33,25 +34,44 @@ struct Item {
 }
 
 impl Bucket {
-    pub fn new(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Self, Error> {
+    pub fn new(config: &Config<'_>) -> Result<Self, Error> {
+        let &Config { arguments, ref env, shared, .. } = config;
         let name = arguments.required("bucket")?;
-        let origin = endpoint(arguments, &env)?.origin().ascii_serialization();
-        let client = backends.client(&env, &Transport { redirects: Redirects::Authorized, ..env.transport() })?;
-        let bridge = Bridge { env, client };
-        let token = emulator(&bridge.env).is_none().then(|| backends.google.token(arguments, &bridge)).transpose()?;
+        let origin = endpoint(arguments, env)?.origin().ascii_serialization();
+        let bridge = config.bridge(&Transport { redirects: Redirects::Authorized, ..env.transport() })?;
+        let token = emulator(env).is_none().then(|| shared.get::<Keyrings>().token(arguments, &bridge)).transpose()?;
         Ok(Self { name, client: bridge.client, origin, token })
     }
 
     /// Each parameter in `query` starts with `&`.
     pub fn request_for(&self, object: &str, query: &str) -> Request {
-        self.request(&format!("/{}?alt=media{query}", escape(object)))
+        Request::get(&self.url("", &format!("/{}?alt=media{query}", escape(object))))
+    }
+
+    /// Each parameter in `query` starts with `&`. The content type is the one that Terraform's uploads get.
+    pub(super) fn upload(&self, object: &str, query: &str, bytes: &[u8]) -> Request {
+        let url = self.url("/upload", &format!("?uploadType=media&name={}{query}", escape(object)));
+        Request::post(&url, "text/plain; charset=utf-8", bytes)
+    }
+
+    /// It applies only to that `generation`, unless that is empty.
+    pub(super) fn deletion(&self, object: &str, generation: &str) -> Request {
+        let condition = if generation.is_empty() { "" } else { "?ifGenerationMatch=" };
+        Request::delete(&self.url("", &format!("/{}{condition}{}", escape(object), escape(generation))))
+    }
+
+    pub(super) fn send(&self, request: Request) -> Result<Reply, Error> {
+        Ok(self.client.send(match &self.token {
+            Some(token) => request.bearer(token),
+            None => request,
+        })?)
     }
 
     /// `None` if there is no such object, or no such bucket: both get the same status.
-    pub fn download(&self, request: Request) -> Result<Option<Vec<u8>>, Error> {
-        let reply = self.client.send(request)?;
+    pub fn download(&self, request: Request) -> Result<Option<Reply>, Error> {
+        let reply = self.send(request)?;
         match reply.status {
-            200 => Ok(Some(reply.body)),
+            200 => Ok(Some(reply)),
             404 => Ok(None),
             _ => Err(reply.error(None)),
         }
@@ -73,7 +93,7 @@ impl Bucket {
     }
 
     fn page(&self, query: &str) -> Result<Page, Error> {
-        let reply = self.client.send(self.request(&format!("?{query}")))?;
+        let reply = self.send(Request::get(&self.url("", &format!("?{query}"))))?;
         if reply.status == 404 {
             Err(Error::new(ErrorKind::NoStore, "The bucket does not exist."))
         } else {
@@ -81,11 +101,7 @@ impl Bucket {
         }
     }
 
-    fn request(&self, rest: &str) -> Request {
-        let request = Request::get(&format!("{}/storage/v1/b/{}/o{rest}", self.origin, escape(&self.name)));
-        match &self.token {
-            Some(token) => request.bearer(token),
-            None => request,
-        }
+    fn url(&self, api: &str, rest: &str) -> String {
+        format!("{}{api}/storage/v1/b/{}/o{rest}", self.origin, escape(&self.name))
     }
 }

@@ -1,83 +1,126 @@
 //! The `local` backend: a file.
 
-mod hold;
+mod locked_file;
 
+use std::hash::{Hash, Hasher};
 use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs, io};
 
-use tfwave_fetch::Memo;
+use tfwave_fetch::{Fetcher, Memo};
 
-pub(crate) use self::hold::Hold;
-use super::{Parts, Workspace};
-use crate::arguments::Arguments;
+use self::locked_file::LockedFile;
+use super::{Backend, Config, Lock, Parts, Snapshot, Version};
 use crate::error::{Error, ErrorKind};
 
 const FILE_NAME: &str = "terraform.tfstate";
 const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
 const MOST_LINKS: u32 = 40;
 
-/// A state file that exists, by its real path, so that all the ways to name it are equal.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct File(PathBuf);
+/// Files are equal if their real paths are, however they were named. All that do not exist are equal too.
+pub(crate) struct File {
+    path: PathBuf,
+    /// `None` if there is no such file.
+    real: Option<PathBuf>,
+}
 
-impl File {
-    /// `None` if there is no such file, which takes one system call to learn.
-    pub fn locate(arguments: Arguments<'_>, workspace: Workspace<'_>, folder: &Path) -> Result<Option<Self>, Error> {
-        let path = path(arguments, workspace, folder)?;
-        let found = match fs::metadata(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+impl Backend for File {
+    const NAMES: &[&str] = &["local"];
+    const IS_ON_SERVER: bool = false;
+
+    type Progress = Option<LockedFile>;
+
+    fn address(config: &Config<'_>) -> Parts {
+        let file = path(config).ok();
+        let real = file.as_deref().and_then(|path| config.shared.get::<RealPaths>().get(path));
+        let name = real.map(|path| path.to_string_lossy().into_owned());
+        Parts { server: Some(String::new()), container: Some(String::new()), shown: name.clone(), name, file }
+    }
+
+    /// Each folder is a workspace, even before it holds a state.
+    fn workspaces(config: &Config<'_>, _: &Fetcher) -> Result<Vec<String>, Error> {
+        let parent = setting(config, "workspace_dir", WORKSPACES_FOLDER)?;
+        let entries = match fs::read_dir(&parent).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            entries => entries.map_err(|error| io_error(&error, ErrorKind::Unreadable).at(&parent.display()))?,
+        };
+        let folders = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        Ok(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
+    }
+
+    /// It takes one system call to learn that there is no such file.
+    fn open(config: &Config<'_>, _: &Fetcher) -> Result<Self, Error> {
+        let path = path(config)?;
+        let real = match fs::metadata(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             // Opening a pipe would wait for ever.
             Ok(metadata) if !metadata.is_file() => Err(io::Error::other("not a regular file")),
-            found => found.and_then(|_| fs::canonicalize(&path)),
+            found => found.and_then(|_| fs::canonicalize(&path)).map(Some),
         };
-        found.map(|real| Some(Self(real))).map_err(|error| io_error(&error, ErrorKind::Unreadable).at(&path.display()))
+        let real = real.map_err(|error| io_error(&error, ErrorKind::Unreadable).at(&path.display()))?;
+        Ok(Self { path, real })
     }
 
-    pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
-        fs::read(&self.0).map(Some).map_err(|error| io_error(&error, ErrorKind::Unreadable))
+    fn read(&self) -> Result<Snapshot, Error> {
+        let bytes = self.real.as_ref().map(fs::read).transpose();
+        let bytes = bytes.map_err(|error| io_error(&error, ErrorKind::Unreadable))?;
+        Ok(Snapshot { bytes: bytes.unwrap_or_default(), version: Version::Unknown })
+    }
+
+    fn lock(&self, lock: &mut Lock<Self::Progress>) -> Result<(), Error> {
+        lock.progress = Some(LockedFile::take(&self.path, &lock.info)?);
+        Ok(())
+    }
+
+    fn write(&self, lock: &mut Lock<Self::Progress>, bytes: &[u8], _: &Version) -> Result<Version, Error> {
+        lock.progress.as_mut().ok_or_else(|| Error::lock_lost("is gone"))?.write(bytes)?;
+        Ok(Version::Unknown)
+    }
+
+    fn unlock(&self, lock: &mut Lock<Self::Progress>) -> Result<(), Error> {
+        lock.progress = None;
+        Ok(())
     }
 }
 
-pub fn path(arguments: Arguments<'_>, workspace: Workspace<'_>, folder: &Path) -> Result<PathBuf, Error> {
-    match workspace.name()? {
-        None => setting(arguments, "path", FILE_NAME, folder),
-        Some(name) => Ok(setting(arguments, "workspace_dir", WORKSPACES_FOLDER, folder)?.join(name).join(FILE_NAME)),
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        self.real == other.real
     }
 }
 
-/// Each folder is a workspace, even before it holds a state.
-pub fn workspaces(arguments: Arguments<'_>, folder: &Path) -> Result<Vec<String>, Error> {
-    let parent = setting(arguments, "workspace_dir", WORKSPACES_FOLDER, folder)?;
-    let entries = match fs::read_dir(&parent).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        entries => entries.map_err(|error| io_error(&error, ErrorKind::Unreadable).at(&parent.display()))?,
-    };
-    let folders = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    Ok(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
+impl Eq for File {}
+
+impl Hash for File {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.real.hash(hasher);
+    }
 }
 
-fn setting(arguments: Arguments<'_>, name: &str, default: &str, folder: &Path) -> Result<PathBuf, Error> {
+fn path(config: &Config<'_>) -> Result<PathBuf, Error> {
+    match config.workspace.name()? {
+        None => setting(config, "path", FILE_NAME),
+        Some(name) => Ok(setting(config, "workspace_dir", WORKSPACES_FOLDER)?.join(name).join(FILE_NAME)),
+    }
+}
+
+fn setting(config: &Config<'_>, name: &str, default: &str) -> Result<PathBuf, Error> {
+    let Config { arguments, env, .. } = config;
     arguments.expect("path workspace_dir")?;
     match arguments.exact_text(name)? {
         Some(text) if text.is_empty() => Err(arguments.invalid(name, "cannot be empty")),
-        text => Ok(folder.join(text.as_deref().unwrap_or(default))),
+        text => Ok(env.folder.join(text.as_deref().unwrap_or(default))),
     }
-}
-
-pub fn parts(real_path: Option<PathBuf>) -> Parts {
-    let name = real_path.map(|path| path.to_string_lossy().into_owned());
-    Parts { server: Some(String::new()), container: Some(String::new()), shown: name.clone(), name }
 }
 
 /// Resolves symbolic links, also on the way to a file that is yet to be written.
 #[derive(Default)]
-pub(crate) struct RealPaths {
+struct RealPaths {
     targets: Memo<PathBuf, Option<PathBuf>>,
 }
 
 impl RealPaths {
     /// `None` if the links lead round in a loop.
-    pub fn get(&self, path: &Path) -> Option<PathBuf> {
+    fn get(&self, path: &Path) -> Option<PathBuf> {
         self.follow(PathBuf::new(), path, &mut { MOST_LINKS })
     }
 
@@ -105,6 +148,6 @@ fn io_error(error: &io::Error, otherwise: ErrorKind) -> Error {
 
 impl fmt::Display for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.display().fmt(f)
+        self.real.as_ref().unwrap_or(&self.path).display().fmt(f)
     }
 }

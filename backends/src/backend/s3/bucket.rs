@@ -6,7 +6,7 @@ use super::Session;
 use super::service::{Keys, Service};
 use crate::access::{ServiceReply, xml_text, xml_texts};
 use crate::arguments::Arguments;
-use crate::backend::{Listed, all_pages};
+use crate::backend::names::{Listed, all_pages};
 use crate::error::{Error, ErrorKind};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -18,7 +18,7 @@ pub(crate) struct Bucket {
 }
 
 impl Bucket {
-    pub fn new(session: &Session<'_>, arguments: Arguments<'_>) -> Result<Self, Error> {
+    pub fn new(session: &Session, arguments: Arguments<'_>) -> Result<Self, Error> {
         let name = arguments.required("bucket")?;
         if name.starts_with("arn:") || name.ends_with("--x-s3") {
             let problem = "is an access point or a directory bucket, which tfwave cannot read";
@@ -38,10 +38,10 @@ impl Bucket {
     }
 
     /// `None` if there is no such object.
-    pub fn download(&self, request: Request) -> Result<Option<Vec<u8>>, Error> {
+    pub fn download(&self, request: Request) -> Result<Option<Reply>, Error> {
         let reply = self.send(request)?;
         match reply.status {
-            200 => Ok(Some(reply.body)),
+            200 => Ok(Some(reply)),
             404 if xml_text(&reply.body, "Code").as_deref() == Some("NoSuchKey") => Ok(None),
             _ => Err(self.error(&reply)),
         }

@@ -2,8 +2,8 @@
 
 mod bucket;
 mod credentials;
-mod hold;
 mod instance;
+mod lock;
 mod profiles;
 mod service;
 mod session;
@@ -15,18 +15,18 @@ use std::{fmt, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::{Digest, Md5};
-use tfwave_fetch::http::Request;
+use tfwave_fetch::Fetcher;
+use tfwave_fetch::http::{Reply, Request};
 
 pub(crate) use self::bucket::Bucket;
-pub(super) use self::credentials::Keyrings;
-pub(crate) use self::hold::Hold;
-use self::hold::Writing;
-pub(crate) use self::profiles::SharedFiles;
+use self::lock::{Progress, Writing};
+use self::profiles::SharedFiles;
 use self::service::{Endpoints, Service};
 pub(crate) use self::session::Session;
 pub use self::sts::AwsCaller;
-use super::{Backends, Parts, Workspace, join_name, names_between, or_unknown};
-use crate::access::{Expiring, RootEnv};
+use super::names::{Listed, join_name, names_between, or_unknown};
+use super::{Backend, Config, Lock, OnlyForWriting, Parts, Snapshot, Version, Workspace};
+use crate::access::{Expiring, Keyring, RootEnv};
 use crate::arguments::Arguments;
 use crate::error::{Error, ErrorKind};
 
@@ -44,47 +44,86 @@ const ARGUMENTS: &str = "bucket key region workspace_key_prefix sse_customer_key
 const FORMER_ARGUMENTS: &str = "role_arn session_name external_id assume_role_duration_seconds assume_role_policy \
     assume_role_policy_arns assume_role_tags assume_role_transitive_tag_keys use_legacy_workflow";
 
-pub(super) const TOFU_ARGUMENTS: &str = "state_tags lock_tags";
-
 /// A writer stores the state and then its digest, so a mismatch may only mean that one is at work.
 const DIGEST_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// By the bucket and the prefix. Many roots often keep their workspaces under one.
+type Listings = Keyring<(Bucket, String), Arc<Vec<Listed>>>;
+
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Object {
     bucket: Bucket,
     name: String,
     customer_key: Option<Vec<u8>>,
     table: Option<(Service, String)>,
-    writing: Writing,
-    pub in_named_workspace: bool,
+    writing: OnlyForWriting<Writing>,
+    in_named_workspace: bool,
 }
 
-impl Object {
-    pub fn locate(
-        backends: &Backends,
-        arguments: Arguments<'_>,
-        workspace: Workspace<'_>,
-        env: RootEnv,
-    ) -> Result<Self, Error> {
+impl Backend for Object {
+    const NAMES: &[&str] = &["s3"];
+    const TOFU_ARGUMENTS: &str = "state_tags lock_tags";
+
+    type Progress = Progress;
+
+    fn address(config: &Config<'_>) -> Parts {
+        let &Config { arguments, workspace, ref env, shared, .. } = config;
+        let container = arguments.required("bucket").ok();
+        let name = object_name(arguments, workspace).ok();
+        let mut shown = format!("s3://{}/{}", or_unknown(&container), or_unknown(&name));
+        let server = shared.get::<SharedFiles>().profiles(arguments, env).and_then(|profiles| {
+            let endpoints = Endpoints { arguments, env, profiles: &profiles };
+            match endpoints.third_party_s3()? {
+                Some(server) => {
+                    shown += &format!(" at {server}");
+                    Ok(server)
+                }
+                None => Ok(service::partition(&endpoints.region()?).name.to_owned()),
+            }
+        });
+        Parts { server: server.ok(), container, name, shown: Some(shown), file: None }
+    }
+
+    fn retries(config: &Config<'_>) -> Result<Option<u32>, Error> {
+        config.arguments.count_or("max_retries", &config.env, "")
+    }
+
+    fn workspaces(config: &Config<'_>, _: &Fetcher) -> Result<Vec<String>, Error> {
+        let arguments = config.arguments;
         check_names(arguments)?;
-        let name = object_name(arguments, workspace)?;
+        let suffix = format!("/{}", object_name(arguments, Workspace::Default)?);
+        let mut prefix = workspace_prefix(arguments)?;
+        if !prefix.is_empty() {
+            prefix.push('/');
+        }
+        let bucket = Bucket::new(&Session::new(config)?, arguments)?;
+        let list = || bucket.list(&prefix).map(Arc::new).map(Expiring::never);
+        let listings = config.shared.get::<Listings>();
+        let objects = listings.get(&config.env.without_overrides(), (bucket.clone(), prefix.clone()), list)?;
+        Ok(names_between(&objects, &prefix, &suffix))
+    }
+
+    fn open(config: &Config<'_>, _: &Fetcher) -> Result<Self, Error> {
+        let arguments = config.arguments;
+        check_names(arguments)?;
+        let name = object_name(arguments, config.workspace)?;
         workspace_prefix(arguments)?;
-        let customer_key = customer_key(arguments, &env)?;
-        let writing = Writing::new(arguments, customer_key.is_some())?;
-        let session = Session::new(backends, arguments, env)?;
+        let customer_key = customer_key(arguments, &config.env)?;
+        let writing = OnlyForWriting(Writing::new(arguments, customer_key.is_some())?);
+        let session = Session::new(config)?;
         let bucket = Bucket::new(&session, arguments)?;
         let table = arguments.text("dynamodb_table")?.map(|table| (session.services.dynamodb, table));
-        let in_named_workspace = workspace != Workspace::Default;
+        let in_named_workspace = config.workspace != Workspace::Default;
         Ok(Self { bucket, name, customer_key, table, writing, in_named_workspace })
     }
 
-    pub fn fetch(&self) -> Result<Option<Vec<u8>>, Error> {
+    fn read(&self) -> Result<Snapshot, Error> {
         let mut pauses = DIGEST_PAUSES.into_iter();
         loop {
-            let body = self.download("")?;
-            let digest = || body.as_ref().map(|body| hex::encode(Md5::digest(body)));
+            let reply = self.download("")?;
+            let digest = || reply.as_ref().map(|reply| hex::encode(Md5::digest(&reply.body)));
             if self.recorded_digest().is_none_or(|recorded| Some(recorded) == digest()) {
-                return Ok(body);
+                return Ok(Snapshot::of_object(reply, "etag"));
             }
             thread::sleep(pauses.next().ok_or_else(|| {
                 let detail = "It does not match the digest in the DynamoDB table. Either it is being written, or it \
@@ -94,8 +133,26 @@ impl Object {
         }
     }
 
+    fn is_created_on_reading(&self) -> bool {
+        self.in_named_workspace
+    }
+
+    fn lock(&self, lock: &mut Lock<Progress>) -> Result<(), Error> {
+        self.take_locks(lock)
+    }
+
+    fn write(&self, lock: &mut Lock<Progress>, bytes: &[u8], replaces: &Version) -> Result<Version, Error> {
+        self.store(&mut lock.progress, bytes, replaces)
+    }
+
+    fn unlock(&self, lock: &mut Lock<Progress>) -> Result<(), Error> {
+        self.release_locks(lock)
+    }
+}
+
+impl Object {
     /// The object whose name is the state's followed by `suffix`.
-    fn download(&self, suffix: &str) -> Result<Option<Vec<u8>>, Error> {
+    fn download(&self, suffix: &str) -> Result<Option<Reply>, Error> {
         self.bucket.download(self.with_customer_key(Request::get(&self.url(suffix))))
     }
 
@@ -118,39 +175,8 @@ impl Object {
 }
 
 fn check_names(arguments: Arguments<'_>) -> Result<(), Error> {
-    arguments.expect(&[ARGUMENTS, FORMER_ARGUMENTS, TOFU_ARGUMENTS].join(" "))?;
+    arguments.expect(&[ARGUMENTS, FORMER_ARGUMENTS, Object::TOFU_ARGUMENTS].join(" "))?;
     arguments.required("bucket").map(drop)
-}
-
-pub fn workspaces(backends: &Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Vec<String>, Error> {
-    check_names(arguments)?;
-    let suffix = format!("/{}", object_name(arguments, Workspace::Default)?);
-    let mut prefix = workspace_prefix(arguments)?;
-    if !prefix.is_empty() {
-        prefix.push('/');
-    }
-    let bucket = Bucket::new(&Session::new(backends, arguments, env.clone())?, arguments)?;
-    // Many roots often keep their workspaces under one prefix.
-    let list = || bucket.list(&prefix).map(Arc::new).map(Expiring::never);
-    let objects = backends.s3_listings.get(&env.without_overrides(), (bucket.clone(), prefix.clone()), list)?;
-    Ok(names_between(&objects, &prefix, &suffix))
-}
-
-pub fn parts(arguments: Arguments<'_>, workspace: Workspace<'_>, env: &RootEnv, files: &SharedFiles) -> Parts {
-    let container = arguments.required("bucket").ok();
-    let name = object_name(arguments, workspace).ok();
-    let mut shown = format!("s3://{}/{}", or_unknown(&container), or_unknown(&name));
-    let server = files.profiles(arguments, env).and_then(|profiles| {
-        let endpoints = Endpoints { arguments, env, profiles: &profiles };
-        match endpoints.third_party_s3()? {
-            Some(server) => {
-                shown += &format!(" at {server}");
-                Ok(server)
-            }
-            None => Ok(service::partition(&endpoints.region()?).name.to_owned()),
-        }
-    });
-    Parts { server: server.ok(), container, name, shown: Some(shown) }
 }
 
 fn object_name(arguments: Arguments<'_>, workspace: Workspace<'_>) -> Result<String, Error> {

@@ -7,7 +7,7 @@ use tfwave_fetch::http::{Client, Reply, Request, escape};
 use super::profiles::Profiles;
 use crate::access::{RootEnv, send_signed};
 use crate::arguments::Arguments;
-use crate::backend::{authority, server_url};
+use crate::backend::names::{authority, server_url};
 use crate::error::Error;
 
 #[derive(Clone, PartialEq, Eq, Hash)]

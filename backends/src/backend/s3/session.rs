@@ -1,5 +1,7 @@
 //! The services and credentials that some AWS settings lead to.
 
+use std::sync::Arc;
+
 use tfwave_fetch::http::Transport;
 
 use super::credentials::{Chain, Keyrings};
@@ -8,42 +10,38 @@ use super::service::{Endpoints, Keys, Services};
 use super::sts::AwsCaller;
 use crate::access::{Bridge, RootEnv};
 use crate::arguments::Arguments;
-use crate::backend::Backends;
+use crate::backend::Config;
 use crate::error::{Error, ErrorKind};
 
-pub(crate) struct Session<'b> {
+pub(crate) struct Session {
     pub(super) services: Services,
     pub(super) bridge: Bridge,
-    keyrings: &'b Keyrings,
+    keyrings: Arc<Keyrings>,
     chain: Chain,
 }
 
-impl<'b> Session<'b> {
+impl Session {
     /// For a backend, which must be given its region.
-    pub fn new(backends: &'b Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Self, Error> {
-        Self::open(backends, arguments, env, |endpoints| endpoints.region())
+    pub fn new(config: &Config<'_>) -> Result<Self, Error> {
+        Self::open(config, |endpoints| endpoints.region())
     }
 
     /// For the services that answer alike in all regions.
-    pub fn in_any_region(backends: &'b Backends, arguments: Arguments<'_>, env: RootEnv) -> Result<Self, Error> {
-        Self::open(backends, arguments, env, |endpoints| {
+    pub fn in_any_region(config: &Config<'_>) -> Result<Self, Error> {
+        Self::open(config, |endpoints| {
             let of_profile = || endpoints.profiles.selected().text("region");
             Ok(endpoints.region().ok().or_else(of_profile).unwrap_or_else(|| "us-east-1".to_owned()))
         })
     }
 
-    fn open(
-        backends: &'b Backends,
-        arguments: Arguments<'_>,
-        env: RootEnv,
-        region: impl FnOnce(Endpoints<'_>) -> Result<String, Error>,
-    ) -> Result<Self, Error> {
-        let profiles = Profiles::load(arguments, &env)?;
-        let client = backends.client(&env, &transport(arguments, &env, &profiles)?)?;
-        let endpoints = Endpoints { arguments, env: &env, profiles: &profiles };
-        let services = Services::new(endpoints, &region(endpoints)?, &client)?;
-        let chain = Chain::find(arguments, &env, &profiles, &services)?;
-        let session = Self { services, bridge: Bridge { env, client }, keyrings: &backends.aws, chain };
+    fn open(config: &Config<'_>, region: impl FnOnce(Endpoints<'_>) -> Result<String, Error>) -> Result<Self, Error> {
+        let &Config { arguments, ref env, shared, .. } = config;
+        let profiles = Profiles::load(arguments, env)?;
+        let bridge = config.bridge(&transport(arguments, env, &profiles)?)?;
+        let endpoints = Endpoints { arguments, env, profiles: &profiles };
+        let services = Services::new(endpoints, &region(endpoints)?, &bridge.client)?;
+        let chain = Chain::find(arguments, env, &profiles, &services)?;
+        let session = Self { services, bridge, keyrings: shared.get(), chain };
         session.check_account(arguments)?;
         Ok(session)
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::fixture::Repo;
+use crate::fixture::{Repo, Run};
 
 const ROOT: &str = r#"
 #- main.tf
@@ -105,19 +105,20 @@ fn another_provisioner_is_refused() {
 }
 
 #[test]
-fn another_backend_is_refused_by_name() {
+fn a_state_at_another_address_is_refused() {
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let repo = Repo::new(ROOT);
     let address = server.local_addr().unwrap();
-    repo.write("backend.tf", format!("terraform {{\n backend \"http\" {{ address = \"http://{address}\" }}\n}}"));
+    repo.write("backend.tf", "terraform {\n backend \"http\" {}\n}");
     std::thread::spawn(move || {
         let (mut stream, _) = server.accept().unwrap();
         std::io::BufRead::lines(std::io::BufReader::new(&stream)).find(|line| line.as_ref().unwrap().is_empty());
         stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").unwrap();
     });
-    repo.save_plan("");
-    let run = repo.apply_saved("");
-    assert!(run.status == 1 && run.done().is_empty() && run.stdout.contains(r#"backend \"http\""#), "{run:?}");
+    let run =
+        |arguments, name| Run::of(repo.command(arguments).env("TF_HTTP_ADDRESS", format!("http://{address}/{name}")));
+    assert_eq!(run("plan --out .plan", "dev").status, 0);
+    assert_eq!(run("apply .plan --auto-approve --json", "prod").errors(), ["Backend changed since the plan"]);
 }
 
 /// The sample is never made again: a change that fails this needs a new format version.

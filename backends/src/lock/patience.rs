@@ -7,15 +7,17 @@ use tfwave_fetch::http::{LAST_START, Retry, back_off};
 use crate::error::{Error, ErrorKind};
 
 /// About a minute's worth.
-pub(crate) const WRITE_RETRIES: u32 = 18;
+pub(super) const WRITE_RETRIES: u32 = 18;
 
-/// Once a writer must hurry, it has this many retries left, and waits this long before each.
+/// Once a writer must hurry, it has this many retries left, with a [`GLANCE`] before each.
 const HURRIED_RETRIES: u32 = 2;
-const HURRIED_WAIT: Duration = Duration::from_millis(100);
+
+/// How often a wait looks whether it must end.
+pub(super) const GLANCE: Duration = Duration::from_millis(100);
 
 /// How hard to try a write or an unlock. Giving up on one costs far more than on a read, so outages change nothing.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience<'p> {
+pub(super) struct Patience<'p> {
     pub retries: u32,
     /// Whether the process may soon be killed.
     pub must_hurry: &'p dyn Fn() -> bool,
@@ -23,13 +25,13 @@ pub(crate) struct Patience<'p> {
 
 impl Patience<'_> {
     /// `write` is told whether to get fresh credentials, since those that took the lock may have run out.
-    pub fn run<T>(self, write: impl Fn(bool) -> Result<T, Error>) -> Result<T, Error> {
+    pub fn run<T>(self, write: impl FnMut(bool) -> Result<T, Error>) -> Result<T, Error> {
         self.run_with(write, std::thread::sleep)
     }
 
     fn run_with<T>(
         self,
-        write: impl Fn(bool) -> Result<T, Error>,
+        mut write: impl FnMut(bool) -> Result<T, Error>,
         mut sleep: impl FnMut(Duration),
     ) -> Result<T, Error> {
         let mut allowed = self.retries;
@@ -51,8 +53,8 @@ impl Patience<'_> {
             wants_fresh_credentials = !error.is_transient();
             let mut left = back_off(retried).max(error.retry_after()).min(LAST_START);
             while !left.is_zero() {
-                sleep(left.min(HURRIED_WAIT));
-                left = left.saturating_sub(HURRIED_WAIT);
+                sleep(left.min(GLANCE));
+                left = left.saturating_sub(GLANCE);
                 if (self.must_hurry)() {
                     allowed = allowed.min(retried + HURRIED_RETRIES);
                     break;
@@ -88,7 +90,7 @@ mod tests {
     fn a_writer_waits_out_an_outage_unless_it_must_hurry() {
         let (tries, waited) = efforts(false, &busy());
         assert!(tries == 19 && waited > Duration::from_secs(35));
-        assert_eq!(efforts(true, &busy().with_retry_after(LAST_START)), (3, HURRIED_WAIT * 2));
+        assert_eq!(efforts(true, &busy().with_retry_after(LAST_START)), (3, GLANCE * 2));
         assert_eq!(efforts(false, &Error::new(ErrorKind::Denied, "No.")).0, 2);
         assert_eq!(efforts(false, &Error::new(ErrorKind::NoStore, "Gone.")).0, 1);
     }

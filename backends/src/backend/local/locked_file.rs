@@ -12,11 +12,11 @@ use nix::errno::Errno;
 use tfwave_fetch::http::Retry;
 
 use super::io_error;
+use crate::backend::LockInfo;
 use crate::error::{Error, ErrorKind};
-use crate::lock::Claim;
 
 /// Dropping it releases the lock.
-pub(crate) struct Hold {
+pub(crate) struct LockedFile {
     file: File,
     path: PathBuf,
     was_missing: bool,
@@ -24,34 +24,26 @@ pub(crate) struct Hold {
     is_backed_up: bool,
 }
 
-impl Hold {
-    pub fn take(path: &Path, claim: &Claim) -> Result<Self, Error> {
+impl LockedFile {
+    pub fn take(path: &Path, info: &LockInfo) -> Result<Self, Error> {
         let was_missing = !path.exists();
         let file = open(path).map_err(|error| io_error(&error, ErrorKind::Unwritable))?;
-        let info = beside(path, ".", ".lock.info");
+        let info_file = beside(path, ".", ".lock.info");
         match lock(&file) {
             // The last holder may have removed the file just after it was opened here.
-            Ok(()) if file.metadata().is_ok_and(|metadata| metadata.nlink() == 0) => return Self::take(path, claim),
+            Ok(()) if file.metadata().is_ok_and(|metadata| metadata.nlink() == 0) => return Self::take(path, info),
             Ok(()) => {}
             Err(Errno::EAGAIN | Errno::EACCES) => {
-                return Err(Claim::parse(&fs::read(info).unwrap_or_default()).refusal());
+                return Err(LockInfo::parse(&fs::read(info_file).unwrap_or_default()).held());
             }
             Err(errno) => return Err(io_error(&errno.into(), ErrorKind::Unwritable)),
         }
-        let mut hold =
+        let mut locked =
             Self { file, path: path.to_owned(), was_missing, first_content: Vec::new(), is_backed_up: false };
-        let described = write_private(&info, claim.json(&path.to_string_lossy()).as_bytes());
-        let read = described.and_then(|_| (&hold.file).read_to_end(&mut hold.first_content));
+        let described = write_private(&info_file, info.json(&path.to_string_lossy()).as_bytes());
+        let read = described.and_then(|_| (&locked.file).read_to_end(&mut locked.first_content));
         read.map_err(|error| io_error(&error, ErrorKind::Unwritable))?;
-        Ok(hold)
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    pub fn first_content(&self) -> &[u8] {
-        &self.first_content
+        Ok(locked)
     }
 
     /// Whatever fails, the file is left whole: as it was, or with `bytes`.
@@ -116,7 +108,7 @@ impl Hold {
     }
 }
 
-impl Drop for Hold {
+impl Drop for LockedFile {
     fn drop(&mut self) {
         _ = fs::remove_file(beside(&self.path, ".", ".lock.info"));
         if self.was_missing && fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() == 0) {
@@ -177,9 +169,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("state");
         std::os::unix::fs::symlink(format!("/proc/self/fd/{}", file.as_raw_fd()), &path).unwrap();
-        let mut hold = Hold { file, path, was_missing: false, first_content: old.clone(), is_backed_up: false };
+        let mut locked = LockedFile { file, path, was_missing: false, first_content: old.clone(), is_backed_up: false };
 
-        hold.write(&new).unwrap_err();
+        locked.write(&new).unwrap_err();
         assert!(["state", "state.backup"].iter().all(|name| fs::read(folder.path().join(name)).unwrap() == old));
         assert_eq!(folder.path().read_dir().unwrap().count(), 2);
     }
