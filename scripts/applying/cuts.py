@@ -1,32 +1,18 @@
 """Applies that are cut short."""
 
-import json
 import os
-import re
 import signal
-import tempfile
 import time
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
-from threading import Event, Thread
 
-from applying.tools import (
-    MismatchError,
-    ask_aws,
-    make_state_store,
-    moto,
-    plan_and_apply,
-    require,
-    run,
-    s3_backend,
-    score,
-    start,
-)
-from conformance.cases import write_tree
+from applying.front import Reply, Request
+from applying.recovery import Tools, WithTerraform, addresses, reported
+from applying.stores import STORES, Local
+from applying.tools import require, score, start
 
 ROOT = """
 resource "random_id" "name" {
@@ -50,83 +36,44 @@ resource "terraform_data" "last" {
 """
 OBJECTS = 48
 
-KILL, CRASH, OUTAGE = "SIGKILL", "provider crash", "failing store"
-
-is_down = Event()
-
-
-class Store(BaseHTTPRequestHandler):
-    """Passes requests on to moto, but during an outage fails each write of a state."""
-
-    def relay(self) -> None:
-        """Answer one request."""
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if is_down.is_set() and self.command == "PUT" and ".tflock" not in self.path:
-            self.send_error(HTTPStatus.FORBIDDEN)
-            return
-        connection = moto()
-        connection.request(self.command, self.path, body, dict(self.headers))
-        reply = connection.getresponse()
-        self.send_response_only(reply.status)
-        for header in reply.getheaders():
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(reply.read())
-
-    do_GET = do_HEAD = do_PUT = do_DELETE = relay  # noqa: N815
-
-    def log_message(self, *_: object) -> None:
-        """Keep quiet."""
-
-
-class Server(ThreadingHTTPServer):
-    """Serves the store."""
-
-    def handle_error(self, *_: object) -> None:
-        """Say nothing of a client that was killed."""
+KILL, CANCEL, CRASH, OUTAGE = "SIGKILL", "SIGTERM", "provider crash", "failing store"
 
 
 def check(tfwave: str, seeds: range) -> bool:
-    """Cut one apply short for each seed."""
-    make_state_store()
-    with Server(("127.0.0.1", 0), Store) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        store = f"http://127.0.0.1:{server.server_port}"
-        return score((f"seed {seed}", partial(cut, tfwave, store, Random(seed))) for seed in seeds)
+    """Cut one apply short for each seed, on each backend in turn."""
+    return score((f"seed {seed}", partial(cut, tfwave, seed)) for seed in seeds)
 
 
-def cut(tfwave: str, store: str, random: Random) -> str:
+def cut(tfwave: str, seed: int) -> str:
     """Check that Terraform opens what is left and finds all that was reported, and that tfwave can go on from it."""
-    cause = random.choice([KILL, KILL, CRASH, OUTAGE])
-    backend = "s3" if cause == OUTAGE else random.choice(["local", "s3"])
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch, "root")
-        settings = ["use_lockfile = true", 'dynamodb_table = "locks"', f'endpoints = {{ s3 = "{store}" }}']
-        write_tree(root, {"main.tf": (s3_backend(Path(scratch).name, *settings) if backend == "s3" else "") + ROOT})
-        run(root, "terraform", "init")
-        run(root, tfwave, "plan", "--out", "../plan")
-        output, status = apply_until(tfwave, root, cause, random)
-        steps = recover(root) if status else []
-        reported = set(re.findall(r"^\.: (\S+): created$", output, re.MULTILINE))
-        stored = addresses(root)
-        require(reported <= stored, f"{cause} on {backend}: the state lacks {sorted(reported - stored)}")
-        require(status or len(stored) == OBJECTS, f"{cause} on {backend}: success with {len(stored)} objects")
-        plan_and_apply(tfwave, root)
-        run(root, tfwave, "plan", "--detailed-exitcode")
+    random = Random(seed)
+    kind = STORES[seed % len(STORES)]
+    cause = random.choice([KILL, KILL, CANCEL, CRASH] + [OUTAGE] * (kind is not Local))
+    with kind(ROOT) as store:
+        tools = WithTerraform(tfwave, store)
+        tools.run("terraform", "init")
+        tools.plan()
+        output, status = apply_until(tools, cause, random)
+        steps = tools.recover(output)
+        stored = addresses(tools.pull())
+        require(reported(output) <= stored, f"{cause} on {kind.name}: the state lacks {reported(output) - stored}")
+        require(status or len(stored) == OBJECTS, f"{cause} on {kind.name}: success with {len(stored)} objects")
+        tools.plan()
+        tools.run(*tools.apply_command())
+        tools.run(tfwave, "plan", "--detailed-exitcode")
     ending = f"restored by {' and '.join(steps)}" if steps else "opened as it was" if status else "it finished anyway"
-    return f"{cause} on {backend}: {ending}"
+    return f"{cause} on {kind.name}: {ending}"
 
 
-def addresses(root: Path) -> set[str]:
-    """List the objects in the state, as Terraform reads it."""
-    shown = json.loads(run(root, "terraform", "show", "-json"))
-    return {resource["address"] for resource in shown.get("values", {}).get("root_module", {}).get("resources", [])}
-
-
-def apply_until(tfwave: str, root: Path, cause: str, random: Random) -> tuple[str, int]:
+def apply_until(tools: Tools, cause: str, random: Random) -> tuple[str, int]:
     """Apply, and strike a moment after a random line of progress."""
+    store = tools.store
+
+    def deny(request: Request) -> tuple[bytes, bool]:
+        return (store.sign_in(request) or Reply(HTTPStatus.FORBIDDEN)).encode(), True
+
     lines: list[str] = []
-    with start(root, tfwave, "apply", "--auto-approve", "--json", "../plan") as process:
+    with tools.start_apply() as process:
         moment = random.randrange(1, OBJECTS * 3 // 2)
         for line in process.stdout or []:
             lines.append(line)
@@ -134,10 +81,16 @@ def apply_until(tfwave: str, root: Path, cause: str, random: Random) -> tuple[st
                 continue
             time.sleep(random.random() * 0.005)
             if cause == OUTAGE:
-                is_down.set()
-            for victim in {KILL: [process.pid], CRASH: providers_of(process.pid), OUTAGE: []}[cause]:
-                os.kill(victim, signal.SIGKILL)
-    is_down.clear()
+                store.respond = deny
+            elif cause == CRASH:
+                for provider in providers_of(process.pid):
+                    with suppress(ProcessLookupError):
+                        os.kill(provider, signal.SIGKILL)
+            else:
+                process.send_signal(signal.Signals[cause])
+    # A request of the apply's may still be under way.
+    with store.one_at_a_time:
+        store.respond = store.respond_well
     return "".join(lines), process.returncode
 
 
@@ -145,28 +98,3 @@ def providers_of(parent: int) -> list[int]:
     """Find the providers among a process's own children."""
     with start(Path(), "pgrep", "-P", str(parent), "-f", "terraform-provider") as search:
         return [int(found) for found in search.communicate()[0].split()]
-
-
-def recover(root: Path) -> list[str]:
-    """Take the steps in docs/apply.md, and name those that were needed."""
-    steps = []
-    if (copy := root / "terraform.tfstate.next").exists():
-        copy.replace(root / "terraform.tfstate")
-        steps.append("its whole copy")
-    if lock := lock_on(root):
-        # It fails if only one of the two kinds of lock was held, but still removes that one.
-        with suppress(MismatchError):
-            run(root, "terraform", "force-unlock", "-force", lock)
-        require(not lock_on(root), "force-unlock left the lock")
-        steps.append("force-unlock")
-    if (root / "errored.tfstate").exists():
-        run(root, "terraform", "state", "push", "errored.tfstate")
-        steps.append("state push")
-    return steps
-
-
-def lock_on(root: Path) -> str | None:
-    """Get the ID of a lock that was left behind."""
-    key = f"{root.parent.name}.tflock"
-    found = re.search(r'"ID":"(.*?)"', ask_aws("s3", f"GET /tfstate/{key}"))
-    return found[1] if found else None

@@ -6,6 +6,8 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -23,18 +25,26 @@ def require(holds: object, otherwise: str) -> None:
         raise MismatchError(otherwise)
 
 
-def start(folder: Path, *command: str) -> subprocess.Popen[str]:
+def start(folder: Path, *command: str, environment: dict[str, str] | None = None) -> subprocess.Popen[str]:
     """Start a command, with all of its output in `stdout`."""
     return subprocess.Popen(
-        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
 
 
-def run(folder: Path, *command: str, status: int = 0) -> str:
-    """Run a command that must end with `status`, and return what it printed."""
-    process = start(folder, *command)
+def run(folder: Path, *command: str, status: int | None = 0, environment: dict[str, str] | None = None) -> str:
+    """Run a command that must end with `status`, unless that is `None`, and return what it printed."""
+    process = start(folder, *command, environment=environment)
     output = process.communicate(timeout=PATIENCE)[0]
-    require(process.returncode == status, f"{' '.join(command)} ended with {process.returncode}: {output[-1500:]}")
+    require(
+        status in {None, process.returncode}, f"{' '.join(command)} ended with {process.returncode}: {output[-1500:]}"
+    )
     return output
 
 
@@ -67,6 +77,7 @@ def ask_aws(service: str, request: str, body: str = "", *, region: str = "eu-wes
     return connection.getresponse().read().decode()
 
 
+@cache
 def make_state_store() -> None:
     """Make the bucket `tfstate` and the table `locks`."""
     ask_aws("s3", "PUT /tfstate", region="us-east-1")
@@ -79,20 +90,18 @@ def make_state_store() -> None:
     ask_aws("dynamodb", "POST /", json.dumps(table), target="DynamoDB_20120810.CreateTable")
 
 
-def s3_backend(key: str, *settings: str) -> str:
-    """Write a backend block for a state in the bucket `tfstate`."""
-    lines = ['bucket = "tfstate"', f'key = "{key}"', 'region = "eu-west-1"', "use_path_style = true", *settings]
-    return 'terraform {\n  backend "s3" {\n' + "".join(f"    {line}\n" for line in lines) + "  }\n}\n"
-
-
-def score(checks: Iterable[tuple[str, Callable[[], str]]]) -> bool:
+def score(checks: Iterable[tuple[str, Callable[[], str]]], at_once: int = 1) -> bool:
     """Run the named checks, each of which says how it passed. Print the failures and the counts."""
-    counts: Counter[str] = Counter()
-    for name, check in checks:
+
+    def judge(named: tuple[str, Callable[[], str]]) -> str:
+        name, check = named
         try:
-            counts[check()] += 1
+            return check()
         except MismatchError as error:
-            counts["FAILED"] += 1
             print(f"FAIL {name}: {error}", flush=True)
+            return "FAILED"
+
+    with ThreadPoolExecutor(at_once) as pool:
+        counts = Counter(pool.map(judge, checks))
     print("\n".join(f"{count:5} {verdict}" for verdict, count in sorted(counts.items())))
     return bool(counts) and "FAILED" not in counts

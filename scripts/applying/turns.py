@@ -3,14 +3,14 @@
 import json
 import re
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from random import Random
 
-from applying.tools import ask_aws, make_state_store, plan_and_apply, require, run, s3_backend, score, start, wait_for
+from applying.recovery import WithTerraform, addresses
+from applying.stores import STORES, VARIANTS, Store
+from applying.tools import ask_aws, make_state_store, plan_and_apply, require, run, score, start, wait_for
 from benchmark.workloads import SHAPES
-from conformance.cases import write_tree
 
 # Its apply holds the lock from when `holding` appears until `release` does.
 HOLDER = """
@@ -19,44 +19,40 @@ resource "terraform_data" "holder" {
 }
 """
 
-LOCKS: dict[str, Callable[[str], str]] = {
-    "local": lambda _: "",
-    "S3 lock file": lambda key: s3_backend(key, "use_lockfile = true"),
-    "DynamoDB": lambda key: s3_backend(key, 'dynamodb_table = "locks"'),
-}
-
 
 def check_locks(tfwave: str) -> bool:
-    """Check that each kind of lock, held by either tool, stops the other."""
-    make_state_store()
-    pairs = [(kind, holder) for kind in LOCKS for holder in ("tfwave", "terraform")]
-    return score((f"{kind}, held by {holder}", partial(hold, tfwave, kind, holder)) for kind, holder in pairs)
+    """Check on each backend that each tool is stopped by the other's lock, and reads what the other wrote."""
+    pairs = [(kind, holder) for kind in STORES + VARIANTS for holder in ("tfwave", "terraform")]
+    return score((f"{kind.name}, held by {holder}", partial(hold, tfwave, kind, holder)) for kind, holder in pairs)
 
 
-def hold(tfwave: str, kind: str, holder: str) -> str:
-    """Hold one lock, and release it."""
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch, "root")
-        write_tree(root, {"main.tf": LOCKS[kind](Path(scratch).name) + HOLDER})
-        run(root, "terraform", "init")
-        run(root, tfwave, "plan", "--out", "../plan")
-        applies = {
-            "tfwave": (tfwave, "apply", "--auto-approve", "../plan"),
-            "terraform": ("terraform", "apply", "-auto-approve"),
-        }
-        with start(root, *applies.pop(holder)) as holding:
+def hold(tfwave: str, kind: type[Store], holder: str) -> str:
+    """Create an object with one tool, while the other is refused. Then destroy it with the other."""
+    with kind(HOLDER) as store:
+        tools = WithTerraform(tfwave, store)
+        tools.run("terraform", "init")
+        tools.plan()
+        applies = {"tfwave": tools.apply_command(), "terraform": ["terraform", "apply", "-auto-approve"]}
+        with start(store.root, *applies.pop(holder), environment=store.environment) as holding:
             try:
-                wait_for(root / "holding")
-                refusal = run(root, *applies.popitem()[1], status=1)
+                wait_for(store.root / "holding")
+                refusal = tools.run(*applies.popitem()[1], status=1)
+                lock_id = store.lock_id() or "OperationTypeApply"
             finally:
-                (root / "release").touch()
+                (store.root / "release").touch()
             output = holding.communicate()[0]
-        require("lock" in refusal and "OperationTypeApply" in refusal, f"no holder was named: {refusal}")
+        require("lock" in refusal and lock_id in refusal, f"the lock was not named: {refusal}")
         require(holding.returncode == 0, output)
-        run(root, "terraform", "plan", "-detailed-exitcode")
-        plan_and_apply(tfwave, root, "--destroy")
-        require(not run(root, "terraform", "state", "list"), "the destroy left something")
-    return f"{kind}: held by {holder}, it stopped the other"
+        tools.run("terraform", "plan", "-detailed-exitcode")
+        tools.run(tfwave, "plan", "--detailed-exitcode")
+        if holder == "tfwave":
+            tools.run("terraform", "destroy", "-auto-approve")
+        else:
+            tools.plan("--destroy")
+            tools.run(*tools.apply_command())
+        require(not addresses(tools.pull()), "the destroy left something")
+        tools.run(tfwave, "plan", "--detailed-exitcode", status=2)
+    return f"{kind.name}: held by {holder}, it stopped the other, which then read its state"
 
 
 def check_aws(tfwave: str, size: int) -> bool:
