@@ -6,6 +6,7 @@ mod package;
 mod remote;
 mod signature;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -62,6 +63,8 @@ pub(crate) struct Providers {
     downloader: Arc<Downloader>,
     hosts: Arc<Hosts>,
     folders: Memo<PathBuf, Arc<[Offer]>>,
+    /// Whether each implied mirror exists. Most do not, and each root asks for each of its providers.
+    implied_mirrors: Memo<OsString, bool>,
     remote_versions: Memo<String, Result<Arc<[Version]>>>,
     downloads: Memo<String, Result<Arc<remote::Download>>>,
     /// By their entry in the cache, and the hashes that they were held to.
@@ -79,6 +82,7 @@ impl Providers {
             downloader,
             hosts,
             folders: Memo::default(),
+            implied_mirrors: Memo::default(),
             remote_versions: Memo::default(),
             downloads: Memo::default(),
             packages: Memo::default(),

@@ -67,7 +67,7 @@ impl Providers {
                 own.into_iter().chain(shared.map(PathBuf::from)).map(|data| Some(data.join("terraform/plugins"))),
             );
         }
-        folders.into_iter().flatten()
+        folders.into_iter().flatten().filter(|folder| self.implied_mirrors.get(folder.as_os_str(), || folder.is_dir()))
     }
 
     /// What a folder in either of a filesystem mirror's layouts holds of `address`. Unpacked versions come first.
