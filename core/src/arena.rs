@@ -30,7 +30,7 @@ impl Arenas {
     pub fn lend(&self) -> Arena<'_> {
         let last_shape = Cell::default();
         let last_unknown = Cell::new(Value::DYNAMIC);
-        Arena { member: self.herd.get(), limits: &self.limits, used: Cell::new(0), last_shape, last_unknown }
+        Arena { member: self.herd.get(), limits: Cell::new(&self.limits), used: Cell::new(0), last_shape, last_unknown }
     }
 
     /// Frees every value and keeps the largest chunks for the next cohort.
@@ -42,7 +42,7 @@ impl Arenas {
 /// One thread's allocator. Constructors of values and types are methods of it.
 pub struct Arena<'a> {
     member: Member<'a>,
-    limits: &'a Limits,
+    limits: Cell<&'a Limits>,
     used: Cell<usize>,
     /// The lanes of a batch mostly make the same shape or unknown as the lane before, and then share it.
     pub(crate) last_shape: Cell<Shape<'a>>,
@@ -52,7 +52,15 @@ pub struct Arena<'a> {
 impl<'a> Arena<'a> {
     #[inline]
     pub fn limits(&self) -> &'a Limits {
-        self.limits
+        self.limits.get()
+    }
+
+    /// Holds what `work` makes here to other `limits`.
+    pub(crate) fn within<T>(&self, limits: &'a Limits, work: impl FnOnce() -> T) -> T {
+        let own = self.limits.replace(limits);
+        let result = work();
+        self.limits.set(own);
+        result
     }
 
     /// The bytes that were allocated since this was lent.

@@ -78,7 +78,7 @@ pub fn expand(criterion: &mut Criterion) {
 }
 
 fn each_batching(group: &mut BenchmarkGroup<'_, WallTime>, name: &str, jobs: &[Job<'_>]) {
-    for batching in [Batching::OneLane, Batching::NoKernels, Batching::Full] {
+    for batching in [Batching::OneLane, Batching::NoDictionaries, Batching::NoKernels, Batching::Full] {
         let engine = Engine::new(batching);
         let mut arenas = Arenas::default();
         group.bench_function(BenchmarkId::new(name, format!("{batching:?}")), |bencher| {

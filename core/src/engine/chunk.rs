@@ -9,7 +9,7 @@ use super::Settings;
 use super::lane::{Lane, LaneContext};
 use super::worker::WaveOutput;
 use crate::arena::Arena;
-use crate::eval::{Batch, Column, Evaluator, Lanes, Ledger, Overrun};
+use crate::eval::{Batch, Coding, Column, Evaluator, Lanes, Ledger, Overrun};
 use crate::graph::{Graph, RootId};
 use crate::id::Id;
 use crate::ir::{Body, Expr, Module, ResourceId};
@@ -33,10 +33,31 @@ pub(super) struct Chunk<'s, 'a> {
     pub lanes: &'s [Lane<'a>],
     /// The lanes that have failed or are pending, whose further errors would only mislead.
     pub stopped: &'s [Cell<bool>],
+    pub runs: Runs<'s>,
     /// The node's own value, while its conditions are checked: `self`, or the variable being validated.
     pub own: Option<Lanes<'s, 'a>>,
     /// For a provisioner that names its own resource, which has no result yet.
     pub own_resource: Option<(ResourceId, Value<'a>)>,
+}
+
+/// Which lanes of a chunk lie in one site, and which in one instance of their module. What they read is shared.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Runs<'s> {
+    pub sites: Option<&'s Coding<'s>>,
+    pub modules: Option<&'s Coding<'s>>,
+}
+
+impl<'s> Runs<'s> {
+    #[inline]
+    pub fn of(scratch: &'s Bump, lanes: &[Lane<'_>]) -> Self {
+        let sites = Coding::of_runs(scratch, lanes, |lane| lane.site);
+        let modules = sites.and_then(|sites| {
+            let modules = Coding::of_runs(scratch, lanes, |lane| (lane.site, lane.instance))?;
+            // Columns are combined entry by entry only if they have the very same coding.
+            Some(if modules.firsts.len() == sites.firsts.len() { sites } else { modules })
+        });
+        Self { sites, modules }
+    }
 }
 
 impl<'s, 'a> Chunk<'s, 'a> {
@@ -67,12 +88,21 @@ impl<'s, 'a> Chunk<'s, 'a> {
 
     /// The lanes `range` alone.
     pub fn part(&self, range: Range<usize>) -> Self {
-        let own = self.own.filter(|_| range.len() == self.len());
-        Self { lanes: &self.lanes[range.clone()], stopped: &self.stopped[range], own, ..*self }
+        if range.len() == self.len() {
+            return *self;
+        }
+        Self {
+            lanes: &self.lanes[range.clone()],
+            stopped: &self.stopped[range],
+            runs: Runs::default(),
+            own: None,
+            ..*self
+        }
     }
 
     pub fn evaluator(&self) -> Evaluator<'_, 'a> {
         Evaluator::new(self.arena, self.scratch, &self.module.code, self, self.ledger, self.len())
+            .with_jumps(self.module.jumps)
     }
 
     /// Evaluates `expr` in every lane, and reports the errors of the live ones.

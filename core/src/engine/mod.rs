@@ -21,6 +21,7 @@ use crate::apply::Moment;
 use crate::arena::Arenas;
 use crate::graph::{Graph, RootId};
 use crate::id::Id;
+use crate::ir::{Module, ResourceId};
 use crate::job::{Goal, Job, Options};
 use crate::mode::RunMode;
 use crate::outcome::{Outcome, Statistics};
@@ -39,13 +40,28 @@ pub struct Engine {
     lists: bool,
 }
 
-/// How much of the engine is used. The lesser settings are there to measure what each part gives.
+/// How much of the engine is used. Each lesser setting leaves one part out, to measure what that gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Batching {
+    /// No batches, and so next to nothing for dictionaries and kernels to work on.
     OneLane,
+    NoDictionaries,
+    /// No typed kernels, and no struct columns.
     NoKernels,
     #[default]
     Full,
+}
+
+impl Batching {
+    /// All of the engine but `part`, if that is `batches`, `dictionaries` or `kernels`.
+    pub fn without(part: Option<&str>) -> Self {
+        match part {
+            Some("batches") => Self::OneLane,
+            Some("dictionaries") => Self::NoDictionaries,
+            Some("kernels") => Self::NoKernels,
+            _ => Self::Full,
+        }
+    }
 }
 
 /// What holds for every lane of a cohort.
@@ -55,6 +71,13 @@ struct Settings<'a> {
     /// Present while a saved plan is being applied.
     moment: Option<&'a Moment<'a>>,
     batching: Batching,
+}
+
+impl Settings<'_> {
+    /// Whether anything may read the value of a resource of `module`.
+    fn is_read(&self, module: &Module<'_>, resource: ResourceId) -> bool {
+        module.nodes.read[resource.index()] || self.options.explain.is_some()
+    }
 }
 
 /// Enough lanes to pay for an op's set-up, and few enough that their columns stay in the cache.

@@ -8,7 +8,7 @@ use super::lane::LaneContext;
 use super::steps::module_outputs;
 use super::workspace::WORKSPACE;
 use crate::diagnostic::{Code, EvalError};
-use crate::eval::{Lanes, Scope, World};
+use crate::eval::{Coding, Lanes, Scope, World};
 use crate::graph::NodeId;
 use crate::ir::{CallId, Node, Op, PathKind};
 use crate::plan;
@@ -16,15 +16,14 @@ use crate::provider::ProviderError;
 use crate::value::{Cause, Marks, Type, Unknown, Value};
 
 impl<'a> Scope<'a> for Chunk<'_, 'a> {
-    fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError> {
-        let own = || self.own.map(|own| each_lane(self, scratch, |lane| own.get(lane.index)));
+    fn read<'s>(&'s self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError> {
         let text = |text: fn(LaneContext<'_, 'a>) -> &'a str| {
-            each_lane(self, scratch, |lane| self.arena.shared_string(text(lane)))
+            each_run(self, self.runs.sites, scratch, |lane| self.arena.shared_string(text(lane)))
         };
         Ok(match op {
             Op::Variable(id) => {
                 let is_own = self.results.graph.nodes[self.lanes[0].node].node == Node::Variable(id);
-                is_own.then(own).flatten().unwrap_or_else(|| gather(self, Node::Variable(id), scratch))
+                self.own.filter(|_| is_own).unwrap_or_else(|| gather(self, Node::Variable(id), scratch))
             }
             Op::Local(id) => gather(self, Node::Local(id), scratch),
             Op::Resource(id) => match self.own_resource {
@@ -34,7 +33,7 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
             Op::Module(call) => gather(self, Node::Join(call), scratch),
             Op::Output { call, name } => gather_output(self, call, self.module.code.name(name), scratch)?,
             Op::Each(part) => each_lane(self, scratch, |lane| lane.own().each[part as usize]),
-            Op::This => own().unwrap_or(Lanes::Same(Value::DYNAMIC)),
+            Op::This => self.own.unwrap_or(Lanes::Same(Value::DYNAMIC)),
             // Without files, what validation finds in a module serves every folder that it is called from.
             Op::Path(_) if self.mode().isolates_modules() && !self.module.nodes.reads_surroundings => {
                 Lanes::Same(self.arena.unknown(&Type::String))
@@ -97,7 +96,11 @@ impl<'a> Scope<'a> for Chunk<'_, 'a> {
     }
 
     fn allows_kernels(&self) -> bool {
-        self.settings.batching == Batching::Full
+        self.settings.batching != Batching::NoKernels
+    }
+
+    fn allows_dictionaries(&self) -> bool {
+        self.settings.batching != Batching::NoDictionaries
     }
 
     fn account(&self, lane: usize) -> usize {
@@ -121,6 +124,20 @@ fn each_lane<'s, 'a>(
     }
 }
 
+/// Like [`each_lane`], for a `value` that is the same in all the lanes of each of `runs`.
+#[inline]
+fn each_run<'s, 'a>(
+    chunk: &Chunk<'_, 'a>,
+    runs: Option<&'s Coding<'s>>,
+    scratch: &'s Bump,
+    mut value: impl FnMut(LaneContext<'_, 'a>) -> Value<'a>,
+) -> Lanes<'s, 'a> {
+    match runs {
+        Some(coding) => coding.column(scratch, |index| value(chunk.lane(index))),
+        None => each_lane(chunk, scratch, value),
+    }
+}
+
 fn workspace<'a>(lane: LaneContext<'_, 'a>) -> Value<'a> {
     const UNKNOWN: Value<'static> = Value::Unknown(&Unknown::of(&Type::String).not_null());
     match lane.job().workspace.name() {
@@ -129,14 +146,17 @@ fn workspace<'a>(lane: LaneContext<'_, 'a>) -> Value<'a> {
     }
 }
 
-fn gather<'s, 'a>(chunk: &Chunk<'_, 'a>, node: Node, scratch: &'s Bump) -> Lanes<'s, 'a> {
+fn gather<'s, 'a>(chunk: &Chunk<'s, 'a>, node: Node, scratch: &'s Bump) -> Lanes<'s, 'a> {
     let position = chunk.module.nodes.position(node);
-    each_lane(chunk, scratch, |lane| chunk.results[lane.site().node_at(position)].value(lane.module_instance()))
+    let result_in = |lane: LaneContext<'_, 'a>| &chunk.results[lane.site().node_at(position)];
+    let has_one_value = |&first: &u32| result_in(chunk.lane(first as usize)).values.len() == 1;
+    let runs = chunk.runs.sites.filter(|sites| sites.firsts.iter().all(has_one_value)).or(chunk.runs.modules);
+    each_run(chunk, runs, scratch, |lane| result_in(lane).value(lane.module_instance()))
 }
 
 /// A call that does not repeat has one instance for each of its caller's, so their numbers agree.
 fn gather_output<'s, 'a>(
-    chunk: &Chunk<'_, 'a>,
+    chunk: &Chunk<'s, 'a>,
     call: CallId,
     name: &'a str,
     scratch: &'s Bump,
@@ -146,7 +166,7 @@ fn gather_output<'s, 'a>(
     }
     let mut site = chunk.lanes[0].site;
     let mut output = module_outputs::find(chunk.lane(0), call, name)?;
-    Ok(each_lane(chunk, scratch, |lane| {
+    Ok(each_run(chunk, chunk.runs.modules, scratch, |lane| {
         if lane.own().site != site {
             site = lane.own().site;
             output = module_outputs::find(lane, call, name).unwrap_or_else(|error| {

@@ -1,6 +1,5 @@
 //! The scheduler. A wave is the next level of every root that is not waiting for a provider.
 
-use std::cell::LazyCell;
 use std::sync::Mutex;
 
 use bumpalo::Bump;
@@ -227,19 +226,14 @@ impl<'a> Cohort<'a> {
 
     /// Settles the variables that keep their defaults, once the instances of `site` are known.
     fn give_defaults(&mut self, site: SiteId) {
-        let instances = self.results.instances[site].len();
         let site = self.results.graph.sites[site];
-        let arena = LazyCell::new(|| self.arenas.lend());
         for (id, variable) in site.declared().variables.iter() {
             let node = site.node(Node::Variable(id));
             let Some(default) = variable.default.as_ref().filter(|_| self.results.graph.nodes[node].keeps_default)
             else {
                 continue;
             };
-            let values = match instances {
-                0 | 1 => &std::slice::from_ref(default)[..instances],
-                _ => arena.collect(std::iter::repeat_n(*default, instances)),
-            };
+            let values = std::slice::from_ref(default);
             self.results[node] = NodeResult { values, status: Status::Done, ..NodeResult::UNVISITED };
         }
     }

@@ -6,14 +6,15 @@ use std::sync::PoisonError;
 
 use bumpalo::Bump;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
-use super::chunk::Chunk;
+use super::chunk::{Chunk, Runs};
 use super::lane::Lane;
 use super::module_answers::ModuleAnswers;
 use super::steps::{Paused, Stopped};
 use super::{Batching, CHUNK_LANES, Cohort, Settings};
 use crate::arena::Arena;
-use crate::eval::Ledger;
+use crate::eval::{Lanes, Ledger};
 use crate::graph::{Graph, NodeId};
 use crate::outcome::Statistics;
 use crate::results::{Detail, Note, Results};
@@ -132,9 +133,12 @@ impl<'c, 'a> Worker<'c, 'a> {
         lanes: Vec<Lane<'a>>,
         compute: impl Fn(&Chunk<'_, 'a>, &mut [Value<'a>]) + Sync,
     ) {
-        let values = self.map_lanes(&lanes, Value::DYNAMIC, compute);
+        let values = &mut SmallVec::<[_; 4]>::from_elem(Value::DYNAMIC, lanes.len())[..];
+        self.fill_lanes(&lanes, values, compute);
         for (node, range) in ranges_by_node(batch, &lanes) {
-            self.set_result(node, &values[range], &Detail::None);
+            let values = &values[range];
+            let distinct = if let Lanes::Same(_) = Lanes::compact(values) { &values[..1] } else { values };
+            self.set_result(node, self.arena.collect(distinct.iter().copied()), &Detail::None);
         }
         self.recycle(lanes);
     }
@@ -146,10 +150,20 @@ impl<'c, 'a> Worker<'c, 'a> {
         filler: T,
         compute: impl Fn(&Chunk<'_, 'a>, &mut [T]) + Sync,
     ) -> &'a [T] {
+        let results = self.arena.collect(lanes.iter().map(|_| filler));
+        self.fill_lanes(lanes, results, compute);
+        results
+    }
+
+    fn fill_lanes<T: Send>(
+        &mut self,
+        lanes: &[Lane<'a>],
+        results: &mut [T],
+        compute: impl Fn(&Chunk<'_, 'a>, &mut [T]) + Sync,
+    ) {
         let cohort = self.cohort;
         let size = if cohort.settings.batching == Batching::OneLane { 1 } else { CHUNK_LANES };
         self.count(lanes);
-        let results = self.arena.collect(lanes.iter().map(|_| filler));
         if lanes.len() <= CHUNK_LANES || rayon::current_num_threads() == 1 {
             for (lanes, results) in lanes.chunks(size).zip(results.chunks_mut(size)) {
                 self.with_chunk(lanes, |chunk| compute(chunk, results));
@@ -167,7 +181,6 @@ impl<'c, 'a> Worker<'c, 'a> {
                 self.output.get_mut().absorb(output);
             }
         }
-        results
     }
 
     /// `lanes` are not empty, and belong to one module.
@@ -183,6 +196,10 @@ impl<'c, 'a> Worker<'c, 'a> {
             module: self.graph().sites[lanes[0].site].tree.module,
             lanes,
             stopped: self.scratch.alloc_slice_fill_default(lanes.len()),
+            runs: match self.settings().batching {
+                Batching::NoDictionaries => Runs::default(),
+                _ => Runs::of(&self.scratch, lanes),
+            },
             own: None,
             own_resource: None,
         })

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
-use super::Lanes;
+use super::{Coding, Lanes};
 use crate::ir::Part;
 use crate::value::Value;
 
@@ -20,10 +20,28 @@ pub(crate) struct Batch<'s, 'a> {
 struct Parentage<'s, 'a> {
     parent: Batch<'s, 'a>,
     /// For each lane, its lane in `parent`, and in the outermost batch.
-    parent_lanes: &'s [u32],
-    outermost_lanes: &'s [u32],
+    parents: Picks<'s>,
+    outermost: Picks<'s>,
     /// The loop's key and value. A batch that only narrows its parent has none.
     item: Option<[Lanes<'s, 'a>; 2]>,
+}
+
+/// For each lane of a batch, a lane of one around it.
+#[derive(Clone, Copy)]
+struct Picks<'s> {
+    lanes: &'s [u32],
+    /// Present if many lanes pick the same one.
+    coding: Option<&'s Coding<'s>>,
+}
+
+impl<'s> Picks<'s> {
+    fn gather<'a>(self, outer: Lanes<'s, 'a>, scratch: &'s Bump) -> Lanes<'s, 'a> {
+        match (outer, self.coding) {
+            (Lanes::Same(_), _) => outer,
+            (_, Some(coding)) => coding.column(scratch, |lane| outer.get(self.lanes[lane] as usize)),
+            (_, None) => outer.gather(self.lanes, scratch),
+        }
+    }
 }
 
 impl<'s, 'a> Batch<'s, 'a> {
@@ -46,7 +64,7 @@ impl<'s, 'a> Batch<'s, 'a> {
 
     #[inline]
     pub fn outermost(&self, lane: usize) -> usize {
-        self.parentage.map_or(lane, |parentage| parentage.outermost_lanes[lane] as usize)
+        self.parentage.map_or(lane, |parentage| parentage.outermost.lanes[lane] as usize)
     }
 
     /// The batch of `lanes` alone, which are in order.
@@ -55,24 +73,28 @@ impl<'s, 'a> Batch<'s, 'a> {
     }
 
     fn nest(&self, parent_lanes: &'s [u32], item: Option<[Lanes<'s, 'a>; 2]>, scratch: &'s Bump) -> Self {
-        let outermost_lanes = match self.parentage {
-            None => parent_lanes,
-            Some(_) => scratch.alloc_slice_fill_iter(parent_lanes.iter().map(|&at| self.outermost(at as usize) as u32)),
+        let picks = |lanes| Picks { lanes, coding: Coding::of_runs(scratch, lanes, |lane| *lane) };
+        let parents = if item.is_some() { picks(parent_lanes) } else { Picks { lanes: parent_lanes, coding: None } };
+        let outermost = match self.parentage {
+            None => parents,
+            Some(_) => {
+                picks(scratch.alloc_slice_fill_iter(parent_lanes.iter().map(|&at| self.outermost(at as usize) as u32)))
+            }
         };
-        let parentage = scratch.alloc(Parentage { parent: *self, parent_lanes, outermost_lanes, item });
+        let parentage = scratch.alloc(Parentage { parent: *self, parents, outermost, item });
         Self { len: parent_lanes.len(), levels: self.levels + u16::from(item.is_some()), parentage: Some(parentage) }
     }
 
     /// Spreads `lanes` of the outermost batch over this one.
     #[inline]
     pub(super) fn inherit(&self, lanes: Lanes<'s, 'a>, scratch: &'s Bump) -> Lanes<'s, 'a> {
-        self.parentage.map_or(lanes, |parentage| lanes.gather(parentage.outermost_lanes, scratch))
+        self.parentage.map_or(lanes, |parentage| parentage.outermost.gather(lanes, scratch))
     }
 
     pub(super) fn item(&self, level: u16, part: Part, scratch: &'s Bump) -> Lanes<'s, 'a> {
         match self.parentage {
             Some(Parentage { item: Some(item), .. }) if self.levels == level + 1 => item[part as usize],
-            Some(parentage) => parentage.parent.item(level, part, scratch).gather(parentage.parent_lanes, scratch),
+            Some(parentage) => parentage.parents.gather(parentage.parent.item(level, part, scratch), scratch),
             None => Lanes::Same(Value::DYNAMIC),
         }
     }

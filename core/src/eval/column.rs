@@ -4,8 +4,9 @@ use std::num::NonZeroU32;
 
 use bumpalo::Bump;
 
-use super::mask;
-use crate::value::Value;
+use super::dictionary::{Coding, Dictionary};
+use super::{StructColumn, mask};
+use crate::value::{Contents, Value};
 
 /// An error that the evaluator has recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +48,8 @@ pub(crate) enum Lanes<'s, 'a> {
     Ints(&'s [i64]),
     /// A [`mask`].
     Bools(&'s [u64]),
+    Dictionary(&'s Dictionary<'s, 'a>),
+    Struct(&'s StructColumn<'s, 'a>),
 }
 
 impl<'s, 'a> Lanes<'s, 'a> {
@@ -57,16 +60,50 @@ impl<'s, 'a> Lanes<'s, 'a> {
             Lanes::Values(values) => values[lane],
             Lanes::Ints(ints) => Value::Int(ints[lane]),
             Lanes::Bools(bits) => Value::Bool(mask::get(bits, lane)),
+            Lanes::Dictionary(dictionary) => dictionary.entries[dictionary.coding.codes[lane] as usize],
+            Lanes::Struct(column) => column.object(lane),
+        }
+    }
+
+    /// What the lane's value holds. This builds no object.
+    #[inline]
+    pub fn contents(&self, lane: usize) -> Contents {
+        self.as_struct().map_or_else(|| self.get(lane).contents(), |column| column.contents[lane])
+    }
+
+    #[inline]
+    pub fn as_struct(&self) -> Option<&'s StructColumn<'s, 'a>> {
+        if let Lanes::Struct(column) = *self { Some(column) } else { None }
+    }
+
+    /// Whether any lane has a mark, at any depth.
+    pub(super) fn holds_marks(&self) -> bool {
+        match *self {
+            Lanes::Same(value) => !value.deep_marks().is_empty(),
+            Lanes::Values(values) | Lanes::Dictionary(&Dictionary { entries: values, .. }) => {
+                values.iter().any(|value| !value.deep_marks().is_empty())
+            }
+            Lanes::Ints(_) | Lanes::Bools(_) => false,
+            Lanes::Struct(column) => column.fields.iter().any(Self::holds_marks),
+        }
+    }
+
+    /// Hands `visit` one of `places` and the value of each lane. It looks at the column's form only once.
+    #[inline]
+    pub(super) fn zip_into<T>(&self, places: impl Iterator<Item = T>, mut visit: impl FnMut(T, Value<'a>)) {
+        match *self {
+            Lanes::Same(value) => places.for_each(|place| visit(place, value)),
+            Lanes::Values(values) => places.zip(values).for_each(|(place, &value)| visit(place, value)),
+            Lanes::Dictionary(&Dictionary { coding, entries }) => {
+                places.zip(coding.codes).for_each(|(place, &code)| visit(place, entries[code as usize]));
+            }
+            _ => places.enumerate().for_each(|(lane, place)| visit(place, self.get(lane))),
         }
     }
 
     /// `out` has one place for each lane.
     pub fn copy_to(self, out: &mut [Value<'a>]) {
-        match self {
-            Lanes::Same(value) => out.fill(value),
-            Lanes::Values(values) => out.copy_from_slice(values),
-            _ => out.iter_mut().enumerate().for_each(|(lane, value)| *value = self.get(lane)),
-        }
+        self.zip_into(out.iter_mut(), |place, value| *place = value);
     }
 
     /// `values`, as a constant if they are all one handle.
@@ -135,6 +172,28 @@ impl<'s, 'a> Column<'s, 'a> {
         let mut writer = ColumnWriter::new(scratch, len, Lanes::Same(Value::DYNAMIC));
         (0..len).for_each(|lane| writer.set(lane, slot(lane)));
         writer.finish()
+    }
+
+    /// This column, which has a lane for each entry of `coding`, in all the lanes of those entries.
+    pub(super) fn spread(self, coding: &'s Coding<'s>, scratch: &'s Bump) -> Self {
+        let lanes = match self.lanes {
+            Lanes::Same(_) => self.lanes,
+            Lanes::Values(entries) => coding.spread(scratch, entries),
+            other => coding.spread(scratch, scratch.alloc_slice_fill_with(coding.firsts.len(), |at| other.get(at))),
+        };
+        let error_ids = match self.error_ids {
+            ErrorIds::Each(ids) => {
+                ErrorIds::Each(scratch.alloc_slice_fill_iter(coding.codes.iter().map(|&code| ids[code as usize])))
+            }
+            same => same,
+        };
+        Self { lanes, error_ids }
+    }
+
+    /// The value of every lane, if they are certain to have one and none has failed.
+    #[inline]
+    pub(super) fn as_scalar(&self) -> Option<Value<'a>> {
+        if let (Lanes::Same(value), ErrorIds::Same(None)) = (self.lanes, self.error_ids) { Some(value) } else { None }
     }
 
     /// Whether every lane is certain to have the same value and failure.

@@ -1,11 +1,14 @@
 //! Evaluates an expression over a batch of lanes, one op at a time.
 //!
 //! A batch of one, and any op whose operands are the same in every lane, runs as a plain scalar interpreter
-//! with no allocation of its own. In a larger batch a typed kernel takes the plain lanes, where the op has one.
+//! with no allocation of its own. In a larger batch a pure op runs once for each distinct input, and
+//! a typed kernel takes the plain lanes, where the op has one.
 
 mod apply;
+mod arms;
 mod batch;
 mod column;
+mod dictionary;
 pub mod hosted;
 mod kernels;
 mod ledger;
@@ -14,6 +17,9 @@ mod mask;
 mod spending;
 mod splat;
 mod standalone;
+mod structs;
+#[cfg(test)]
+mod tests;
 
 use std::cell::{Cell, RefCell};
 
@@ -22,9 +28,12 @@ use smallvec::SmallVec;
 
 pub(crate) use batch::{Batch, Items, Offsets};
 pub(crate) use column::{Column, ErrorId, Lanes, Slot};
+pub(crate) use dictionary::Coding;
 pub(crate) use ledger::{Ledger, Overrun};
 pub(crate) use loops::can_iterate;
+pub(crate) use standalone::compute_alone;
 pub use standalone::evaluate;
+pub(crate) use structs::StructColumn;
 
 use crate::apply::Moment;
 use crate::arena::Arena;
@@ -32,15 +41,15 @@ use crate::diagnostic::{Code, EvalError};
 use crate::graph::NodeId;
 use crate::host::{Files, Syntax};
 use crate::id::Id;
-use crate::ir::{Bytecode, CallId, Expr, Op, OpId, Span};
+use crate::ir::{Bytecode, CallId, Expr, Jump, Op, OpId, Span};
 use crate::value::{Trace, Value};
 use column::ColumnWriter;
-use kernels::Kernel;
+use kernels::{Kernel, scalar};
 
 /// What the lanes of a batch see outside the expression. Lane numbers are those of the outermost batch.
 pub(crate) trait Scope<'a> {
     /// Answers an op that reads a variable, a resource, `each` or the like.
-    fn read<'s>(&self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError>;
+    fn read<'s>(&'s self, op: Op, scratch: &'s Bump) -> Result<Lanes<'s, 'a>, EvalError>;
 
     /// Answers [`Op::KeyedOutput`], which alone among reads can fail in one lane and not in the next.
     fn keyed_output(
@@ -79,6 +88,10 @@ pub(crate) trait Scope<'a> {
         self.world(0).is_some()
     }
 
+    fn allows_dictionaries(&self) -> bool {
+        false
+    }
+
     /// The account of the [`Ledger`] that `lane` draws on.
     fn account(&self, _lane: usize) -> usize {
         0
@@ -110,7 +123,10 @@ pub(crate) struct Evaluator<'s, 'a> {
     arena: &'s Arena<'a>,
     scratch: &'s Bump,
     code: &'s Bytecode<'a>,
+    jumps: &'s [Jump<'a>],
     scope: &'s dyn Scope<'a>,
+    /// Whether any unknown has been traced to its lane.
+    has_traced: Cell<bool>,
     errors: RefCell<Vec<Recorded<'a>>>,
     ledger: &'s Ledger,
     /// How much of the arena's use is accounted for, and how much more goes unnoticed.
@@ -121,7 +137,7 @@ pub(crate) struct Evaluator<'s, 'a> {
 /// What an expression may allocate in each lane before it counts against the limit on memory.
 const LANE_ALLOWANCE: usize = 4 << 10;
 
-/// What a [`ErrorId`] stands for.
+/// What an [`ErrorId`] stands for.
 #[derive(Clone)]
 enum Recorded<'a> {
     EvalError(EvalError, Span),
@@ -154,8 +170,28 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         ledger: &'s Ledger,
         lanes: usize,
     ) -> Self {
-        let (billed, allowance) = (Cell::new(arena.used()), lanes * LANE_ALLOWANCE);
-        Self { arena, scratch, code, scope, errors: RefCell::default(), ledger, billed, allowance }
+        Self {
+            arena,
+            scratch,
+            code,
+            jumps: &[],
+            scope,
+            has_traced: Cell::new(false),
+            errors: RefCell::default(),
+            ledger,
+            billed: Cell::new(arena.used()),
+            allowance: lanes * LANE_ALLOWANCE,
+        }
+    }
+
+    /// `jumps` are those that were found for this code.
+    pub fn with_jumps(self, jumps: &'s [Jump<'a>]) -> Self {
+        Self { jumps, ..self }
+    }
+
+    /// Whether the objects of a batch of `len` lanes are best kept as a [`StructColumn`].
+    pub fn prefers_structs(&self, len: usize) -> bool {
+        len >= kernels::MIN_LANES && self.scope.allows_kernels()
     }
 
     /// Evaluates `expr` in a batch of one, for a scope with one account.
@@ -180,10 +216,24 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let registers = &mut Registers { first, columns };
         let mut at = first;
         while at <= last {
-            if let Op::Body { owner } = self.code.ops.rows[at] {
+            let mut column = match (self.jumps.get(at), self.code.ops.rows[at]) {
+                (Some(&Jump::Folded { result, value }), _) if result <= expr.result => {
+                    at = result.index();
+                    Column::same(*value)
+                }
+                (_, Op::Body { owner }) => {
+                    at = owner.index();
+                    self.run_op(owner, registers, batch)
+                }
+                _ => self.run_op(OpId::new(at), registers, batch),
+            };
+            while let Some(&Jump::ToArms { owner }) = self.jumps.get(at)
+                && owner <= expr.result
+            {
                 at = owner.index();
+                column = self.run_with_arms(owner, column, batch);
             }
-            registers.columns[at - first] = self.run_op(OpId::new(at), registers, batch);
+            registers.columns[at - first] = column;
             at += 1;
         }
         *registers.get(expr.result)
@@ -216,9 +266,21 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             Op::Item { level, part } => Column::of(batch.item(level, part, self.scratch)),
             Op::For(the_loop) => {
                 let collection = self.code.loops[the_loop].collection;
-                self.run_loop(id, collection, *registers.get(collection), batch)
+                self.run_loop_once_each(id, collection, *registers.get(collection), batch)
             }
-            Op::Splat { of, .. } => self.run_loop(id, of, *registers.get(of), batch),
+            Op::Splat { of, .. } => self.run_loop_once_each(id, of, *registers.get(of), batch),
+            Op::Binary(operator, a, b)
+                if let (Some(a), Some(b)) = (registers.get(a).as_scalar(), registers.get(b).as_scalar())
+                    && let Some(value) = scalar::binary(operator, a, b) =>
+            {
+                Column::same(value)
+            }
+            Op::Attribute { of, name }
+                if let Some(of) = registers.get(of).as_scalar()
+                    && let Some(value) = scalar::attribute(of, self.code.name(name)) =>
+            {
+                Column::same(value)
+            }
             op if op.is_read() && !matches!(op, Op::KeyedOutput { .. }) => match self.scope.read(op, self.scratch) {
                 Ok(lanes) => Column::of(batch.inherit(lanes, self.scratch)),
                 Err(error) => Column::uniform(self.failed(id, batch.outermost(0), error, Value::DYNAMIC)),
@@ -226,14 +288,73 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             op => {
                 let mut buffer = [id; 3];
                 let operands = self.code.operands_of(op, &mut buffer);
-                let columns = operands.iter().map(|&operand| registers.get(operand));
-                let run_once = || self.run_once(id, op, columns.clone(), batch);
-                let is_uniform = batch.len() == 1 || columns.clone().all(Column::is_uniform) && apply::is_pure(op);
-                is_uniform.then(run_once).flatten().unwrap_or_else(|| {
-                    self.run_on_columns(id, op, &columns.copied().collect::<SmallVec<[_; 4]>>(), batch)
-                })
+                self.run_on_operands(id, op, operands.iter().map(|&operand| registers.get(operand)), batch)
             }
         }
+    }
+
+    #[inline]
+    fn run_on_operands<'c>(
+        &'c self,
+        id: OpId,
+        op: Op,
+        operands: impl Iterator<Item = &'c Column<'s, 'a>> + Clone,
+        batch: &Batch<'s, 'a>,
+    ) -> Column<'s, 'a> {
+        let is_uniform = batch.len() == 1 || operands.clone().all(Column::is_uniform) && apply::is_pure(op);
+        if is_uniform && let Some(column) = self.run_once(id, op, operands.clone(), batch) {
+            return column;
+        }
+        self.run_once_each(id, op, &operands.copied().collect::<SmallVec<[_; 4]>>(), batch)
+    }
+
+    /// Runs `op` once for each distinct input, if it is pure and those are cheap to find.
+    fn run_once_each(&self, id: OpId, op: Op, operands: &[Column<'s, 'a>], batch: &Batch<'s, 'a>) -> Column<'s, 'a> {
+        // Searching for repeats costs more than a kernel, or than any op but a call.
+        let search = || {
+            let is_costly = matches!(op, Op::Call { function, .. } if !kernels::covers(function));
+            is_costly.then(|| Coding::search(self.scratch, operands, batch.len()))?
+        };
+        if apply::is_pure(op) && self.can_share() {
+            let shared = match Coding::shared_by(operands) {
+                Some(coding) => self.run_on_entries(coding, operands, batch, |entries, batch| {
+                    self.run_once_each(id, op, entries, batch)
+                }),
+                None => search().and_then(|coding| {
+                    self.run_on_entries(coding, operands, batch, |entries, batch| {
+                        self.run_on_columns(id, op, entries, batch)
+                    })
+                }),
+            };
+            if let Some(column) = shared {
+                return column;
+            }
+        }
+        self.run_on_columns(id, op, operands, batch)
+    }
+
+    /// Runs a `for` or a splat once for each entry of a dictionary, if its body reads nothing but its own items.
+    fn run_loop_once_each(
+        &self,
+        id: OpId,
+        source: OpId,
+        sources: Column<'s, 'a>,
+        batch: &Batch<'s, 'a>,
+    ) -> Column<'s, 'a> {
+        let is_self_contained = |&op: &Op| match op {
+            Op::Item { level, .. } => level >= batch.levels(),
+            _ => apply::is_pure(op) && !op.is_read(),
+        };
+        if let Some(coding) = Coding::shared_by(&[sources])
+            && self.can_share()
+            && self.code.ops.rows[source.index() + 1..id.index()].iter().all(is_self_contained)
+            && let Some(column) = self.run_on_entries(coding, &[sources], batch, |entries, batch| {
+                self.run_loop(id, source, entries[0], batch)
+            })
+        {
+            return column;
+        }
+        self.run_loop(id, source, sources, batch)
     }
 
     /// Runs `op` in the first lane on behalf of all. `None` if each needs a trace, or a limit, of its own.
@@ -318,6 +439,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         if slot.needs_trace()
             && let Some(node) = self.scope.node(outermost)
         {
+            self.has_traced.set(true);
             let trace = self.arena.alloc(Trace::Derived { node, op: Some(op), inputs: self.arena.slice(inputs) });
             return Slot::of(self.arena.traced(slot.value, trace));
         }

@@ -137,21 +137,27 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 lanes.push(lane as u32);
             }
             let lanes = lanes.into_bump_slice();
-            let inner =
-                Evaluator { scratch: &scratch, errors: Default::default(), billed: self.billed.clone(), ..*self };
+            let inner = Evaluator {
+                scratch: &scratch,
+                has_traced: self.has_traced.clone(),
+                errors: Default::default(),
+                billed: self.billed.clone(),
+                ..*self
+            };
             let sliced =
-                Column::from_fn(&scratch, lanes.len(), |at| inner.adopt(self, sources.slot(lanes[at] as usize)));
+                Column::from_fn(&scratch, lanes.len(), |at| inner.take_over(self, sources.slot(lanes[at] as usize)));
             let column = inner.run_whole_loop(id, sliced, &batch.narrow(lanes, &scratch), total);
             for (at, &lane) in lanes.iter().enumerate() {
-                results.set(lane as usize, self.adopt(&inner, column.slot(at)));
+                results.set(lane as usize, self.take_over(&inner, column.slot(at)));
             }
             self.billed.set(inner.billed.get());
+            self.has_traced.set(inner.has_traced.get());
         }
         results.finish()
     }
 
     /// `slot` with its failure, which `other` recorded, made this evaluator's.
-    fn adopt(&self, other: &Evaluator<'_, 'a>, slot: Slot<'a>) -> Slot<'a> {
+    fn take_over(&self, other: &Evaluator<'_, 'a>, slot: Slot<'a>) -> Slot<'a> {
         Slot {
             error_id: slot.error_id.map(|error_id| self.record(other.errors.borrow()[error_id.index()].clone())),
             ..slot

@@ -28,6 +28,17 @@ pub fn evaluate<'a>(
     OneLane { read, world: functions.then(World::default), caller: None }.evaluate(arena, code, expr)
 }
 
+/// What `op` gives for the values of its operands, if it needs nothing else and does not fail.
+pub(crate) fn compute_alone<'a>(
+    arena: &Arena<'a>,
+    code: &Bytecode<'a>,
+    op: Op,
+    operands: &[Value<'a>],
+) -> Option<Value<'a>> {
+    let scope = OneLane { read: &|_| Ok(Value::DYNAMIC), world: Some(World::default()), caller: None };
+    Evaluator::new(arena, &Bump::new(), code, &scope, &Ledger::new(1), 1).compute(op, 0, operands).ok()
+}
+
 struct OneLane<'r, 'a> {
     read: Reader<'r, 'a>,
     world: Option<World<'a>>,

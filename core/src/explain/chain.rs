@@ -143,7 +143,11 @@ impl<'a> Explainer<'_, 'a> {
     }
 
     fn carries(&self, node: NodeId, trace: &Trace<'a>, only_in_set: bool) -> bool {
-        self.results[node].values.iter().any(|&value| holds(value, trace, only_in_set))
+        let values = self.results[node].values;
+        // A resource that nothing reads has no value but those of its instances.
+        let instances = if values.is_empty() { self.results.resource(node).all } else { &[] };
+        let mut all = values.iter().copied().chain(instances.iter().map(|instance| instance.value));
+        all.any(|value| holds(value, trace, only_in_set))
     }
 
     /// `None` for an op that only picks out or passes on a part.

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use super::Surroundings;
 use super::declaration::{Function, Param, Returns};
 use crate::arena::Arena;
@@ -91,7 +93,7 @@ impl Function {
 
     fn prepare_and_run<'a>(&self, call: &Call<'_, 'a>) -> Answer<'a> {
         let arena = call.arena;
-        let arguments = arena.slice(call.arguments);
+        let arguments = &mut SmallVec::<[Value<'a>; 8]>::from_slice(call.arguments)[..];
         let mut marks = Marks::NONE;
         for (index, (param, argument)) in self.all_params().zip(arguments.iter_mut()).enumerate() {
             if !matches!(param.ty, Type::Any) {

@@ -232,16 +232,12 @@ impl<'a> Bytecode<'a> {
     where
         'a: 'b,
     {
-        let mut inline = |operands: &[OpId]| {
-            buffer[..operands.len()].copy_from_slice(operands);
-            operands.len()
-        };
-        let len = match op {
+        let (operands, len) = match op {
             Op::Attribute { of, .. } | Op::Splat { of, .. } | Op::Unary(_, of) | Op::JoinTemplate(of) | Op::Can(of) => {
-                inline(&[of])
+                ([of; 3], 1)
             }
-            Op::Index { of: left, key: right } | Op::Binary(_, left, right) => inline(&[left, right]),
-            Op::Conditional { condition, then, otherwise } => inline(&[condition, then, otherwise]),
+            Op::Index { of: left, key: right } | Op::Binary(_, left, right) => ([left, right, right], 2),
+            Op::Conditional { condition, then, otherwise } => ([condition, then, otherwise], 3),
             Op::Tuple(range) | Op::ComputedObject(range) | Op::Template(range) | Op::Try(range) => {
                 return self.operands(range);
             }
@@ -250,8 +246,9 @@ impl<'a> Bytecode<'a> {
             | Op::SpreadAttempts { arguments: range, .. }
             | Op::ProviderCall { arguments: range, .. }
             | Op::HostCall { arguments: range, .. } => return self.operands(range),
-            _ => 0,
+            _ => return &[],
         };
+        *buffer = operands;
         &buffer[..len]
     }
 

@@ -9,6 +9,7 @@ mod code;
 mod declarations;
 mod dialect;
 mod nodes;
+mod optimize;
 mod references;
 
 pub use actions::{ActionTrigger, ActionTriggerId, Event, TriggeredAction};
@@ -18,6 +19,7 @@ pub use code::{BinaryOp, Bytecode, ConstId, Expr, Loop, LoopId, Op, OpId, Operan
 pub use declarations::*;
 pub use dialect::Dialect;
 pub(crate) use nodes::{Need, Node};
+pub(crate) use optimize::{Jump, find_jumps};
 pub use references::Reference;
 
 use crate::arena::Arena;
@@ -49,6 +51,7 @@ pub struct Module<'a> {
     pub code: Bytecode<'a>,
     pub declared: Declarations<'a>,
     pub(crate) nodes: nodes::Nodes<'a>,
+    pub(crate) jumps: &'a [Jump<'a>],
     milestones: Table<'a, FileId, &'a [Position]>,
 }
 
@@ -68,6 +71,7 @@ impl<'a> Module<'a> {
             code,
             declared,
             nodes,
+            jumps: find_jumps(arena, &code),
             milestones: Table::new(arena.collect(milestones)),
         })
     }

@@ -5,7 +5,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use crate::arena::Arena;
 use crate::diagnostic::{Code, EvalError};
-use crate::eval::{Batch, Column, ErrorId, Evaluator, Items, Offsets, Slot};
+use crate::eval::{Batch, Column, ErrorId, Evaluator, Items, Lanes, Offsets, Slot, StructColumn};
 use crate::ir::{Attribute, Block, Body, Bytecode, Span};
 use crate::provider::{BlockSchema, Field, FieldFlags, FieldKind, Nested, Nesting};
 use crate::value::{Marks, ObjectType, PathStep, Type, Value};
@@ -43,6 +43,16 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
             },
             None => self.decode_loosely(body, batch, &mut columns),
         };
+        let is_uniform = columns.iter().all(|(_, column)| column.is_uniform());
+        if let Some(record) = blank.as_record().filter(|_| schema.is_some() && !is_uniform)
+            && self.evaluator.prefers_structs(batch.len())
+            && !columns.iter().any(|(_, column)| column.has_errors())
+        {
+            let fields = self.scratch.alloc_slice_fill_iter(record.values.iter().copied().map(Lanes::Same));
+            columns.iter().for_each(|(position, column)| fields[*position] = column.lanes);
+            let objects = StructColumn::new(self.arena, self.scratch, record.keys, fields, batch.len());
+            return Column::of(Lanes::Struct(objects));
+        }
         let row = |lane| {
             let values = self.arena.slice(blank.children());
             for (position, column) in &columns {
@@ -53,7 +63,6 @@ impl<'s, 'a> Decoder<'_, 's, 'a> {
             let error_id = columns.iter().find_map(|(_, column)| column.error_id(lane));
             Slot { value: self.arena.with_children(blank, values), error_id }
         };
-        let is_uniform = columns.iter().all(|(_, column)| column.is_uniform());
         Column::from_fn(self.scratch, if is_uniform { 1 } else { batch.len() }, row)
     }
 

@@ -16,7 +16,7 @@ pub use built_in::{BuiltIn, built_in_type};
 pub(crate) use built_in::{read_again, read_planned};
 pub use schema::*;
 
-use crate::address::{InstanceAddress, Mode};
+use crate::address::{InstanceAddress, Mode, ResourceName};
 use crate::arena::Arena;
 use crate::diagnostic::Code;
 use crate::state::StoredObject;
@@ -135,6 +135,11 @@ pub enum ImportKey<'a> {
     Identity(Value<'a>),
 }
 
+/// Turns the attributes of a configuration into those of the planned object, which has no identity and no marks.
+///
+/// It returns false, and is not heeded, if the configuration is not valid.
+pub type CreationPlanner = for<'a> fn(&Arena<'a>, &mut [Value<'a>]) -> bool;
+
 /// Values passed in are unmarked and conform to their schema, and so must those returned.
 pub trait Provider: Sync {
     fn config_schema(&self) -> Reply<'_, &BlockSchema<'_>>;
@@ -169,6 +174,11 @@ pub trait Provider: Sync {
         config: Value<'a>,
         proposed: Value<'a>,
     ) -> Reply<'a, Planned<'a>>;
+
+    /// For a provider that runs in process, a quicker way to [validate](Self::validate) and [plan](Self::plan) creations.
+    fn creation_planner(&self, _resource: &ResourceName<'_>) -> Option<CreationPlanner> {
+        None
+    }
 
     /// Unlike the other calls, this reaches the provider at most once, however often it is repeated.
     fn apply<'a>(&'a self, request: &mut Request<'_, 'a>, commit: Commit<'a>) -> Reply<'a, Applied<'a>>;

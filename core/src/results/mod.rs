@@ -25,6 +25,7 @@ pub(crate) enum Status {
 #[derive(Clone, Copy)]
 pub(crate) struct NodeResult<'a> {
     /// One for each instance of the node's module. An argument has one for each instance of its call.
+    /// A single value stands for them all.
     pub values: &'a [Value<'a>],
     pub detail: &'a Detail<'a>,
     pub status: Status,
@@ -41,7 +42,10 @@ pub(crate) struct NodeResult<'a> {
 impl<'a> NodeResult<'a> {
     #[inline]
     pub fn value(&self, instance: usize) -> Value<'a> {
-        self.values.get(instance).copied().unwrap_or(Value::DYNAMIC)
+        match self.values {
+            [only] => *only,
+            values => values.get(instance).copied().unwrap_or(Value::DYNAMIC),
+        }
     }
 
     pub const UNVISITED: NodeResult<'static> = NodeResult {

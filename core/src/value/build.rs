@@ -39,6 +39,16 @@ impl<'a> Arena<'a> {
         Value::Object(self.record(&Type::Any, keys, values))
     }
 
+    /// Many objects of one shape, whose values lie one after another in `rows`, and whose `contents` are known.
+    pub(crate) fn objects(&self, keys: Shape<'a>, rows: &'a [Value<'a>], contents: &[Contents]) -> &'a [Record<'a>] {
+        self.collect(contents.iter().enumerate().map(|(row, &contents)| Record {
+            keys,
+            values: &rows[row * keys.len()..][..keys.len()],
+            element: &Type::Any,
+            contents,
+        }))
+    }
+
     /// Every value must have the type `element`.
     #[inline]
     pub fn map(&self, element: &'a Type<'a>, keys: Shape<'a>, values: &'a [Value<'a>]) -> Value<'a> {

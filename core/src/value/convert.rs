@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::types::same_shape;
-use super::{Number, ObjectType, PathStep, Record, Refinement, Type, Unknown, Value};
+use super::{Number, ObjectType, PathStep, Record, Refinement, Seq, Type, Unknown, Value};
 use crate::arena::Arena;
 use crate::diagnostic::{Code, EvalError};
 
@@ -109,6 +109,12 @@ impl<'a> Arena<'a> {
                 Ok(value)
             }
             (Value::Map(record), Type::Map(element)) if record.element.conforms_to(element) => Ok(value),
+            (Value::Tuple(seq), Type::List(element)) if are_plain(seq.items, element) => {
+                Ok(Value::List(self.alloc(Seq { element, ..*seq })))
+            }
+            (Value::Object(record), Type::Map(element)) if are_plain(record.values, element) => {
+                Ok(Value::Map(self.alloc(Record { element, ..*record })))
+            }
             (Value::Set(seq), Type::List(_)) if !value.has_known_length() => {
                 self.converted_type(self.type_of(value), ty)?;
                 // Terraform leaves the element type as it was, too.
@@ -235,6 +241,15 @@ impl<'a> Arena<'a> {
         }
         unmark_nulls(&mut values);
         Ok(self.object(to.keys, self.slice(&values)))
+    }
+}
+
+/// Whether `items` are all known, unmarked strings or numbers of the type `ty`, as most are that are converted.
+fn are_plain(items: &[Value<'_>], ty: &Type<'_>) -> bool {
+    match ty {
+        Type::String => items.iter().all(|item| matches!(item, Value::Str(_))),
+        Type::Number => items.iter().all(|item| matches!(item, Value::Int(_))),
+        _ => false,
     }
 }
 

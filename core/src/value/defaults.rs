@@ -11,7 +11,33 @@ impl<'a> Arena<'a> {
     /// Fills in the defaults that the constraint `ty` gives, and converts to it.
     #[inline]
     pub fn constrain(&self, value: Value<'a>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
-        self.convert(self.fill_defaults(value, ty), ty)
+        match self.constrain_plain_object(value, ty) {
+            Some(object) => Ok(object),
+            None => self.convert(self.fill_defaults(value, ty), ty),
+        }
+    }
+
+    /// [`Self::constrain`] in one pass, for an object that is known, unmarked and fits. `None` for anything else.
+    fn constrain_plain_object(&self, value: Value<'a>, ty: &'a Type<'a>) -> Option<Value<'a>> {
+        let (Value::Object(record), Type::Object(object)) = (value, ty) else { return None };
+        if !has_default(object) || value.holds_unknown() || !value.deep_marks().is_empty() {
+            return None;
+        }
+        let mut entries = record.entries().peekable();
+        let mut values = SmallVec::<[Value<'a>; 16]>::new();
+        for ((&key, &part), &default) in object.keys.iter().zip(object.types).zip(object.optional) {
+            let given = entries.next_if(|entry| entry.0 == key).map(|entry| entry.1);
+            let value = match (given, default) {
+                (Some(given), _) if !given.is_null() => given,
+                (_, Some(default)) if !default.is_null() => default,
+                (Some(null), _) => null,
+                (None, Some(_)) => Value::Null(self.without_optional(part)),
+                (None, None) => return None,
+            };
+            values.push(self.convert(self.fill_defaults(value, part), part).ok()?);
+        }
+        // An attribute that the type lacks would have hidden those after it.
+        entries.next().is_none().then(|| self.object(object.keys, self.slice(&values)))
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Laws that numbers, conversion, sets and JSON obey.
 
 use super::arbitrary::Arbitrary;
-use super::{Notation, Number, Type, Value, json};
+use super::{Notation, Number, ObjectType, Type, Value, json};
 use crate::arena::Arenas;
 use crate::ops::are_equal;
 
@@ -84,6 +84,29 @@ fn conversion_yields_the_type_and_only_where_the_types_allow() {
                 assert!(converted.has_type(to) || converted.holds_unknown(), "{from} to {to}");
             }
         }
+    });
+}
+
+#[test]
+fn constraining_is_filling_in_the_defaults_and_then_converting() {
+    for_many(|any| {
+        let arena = any.arena;
+        let keys = &["a", "b", "c"];
+        let types = &*arena.collect(keys.iter().map(|_| any.ty(1)));
+        let optional = arena.collect(types.iter().map(|ty| {
+            let default = any.value(ty, 0);
+            any.pick(&[None, Some(Value::NULL), Some(default), Some(default)])
+        }));
+        let ty = arena.alloc(Type::Object(ObjectType { keys, types, optional }));
+        let mut entries = Vec::new();
+        for (key, ty) in [("a", types[0]), ("ab", types[0]), ("b", types[1]), ("c", types[2])] {
+            let own = if any.rng.u8(..8) == 0 { any.ty(1) } else { ty };
+            let value = if any.rng.u8(..6) == 0 { Value::NULL } else { any.value(own, 5) };
+            entries.extend((any.rng.u8(..8) < if key == "ab" { 1 } else { 6 }).then_some((key, value)));
+        }
+        let value = arena.object_from(&mut entries);
+        let expected = arena.convert(arena.fill_defaults(value, ty), ty);
+        assert_eq!(format!("{:?}", arena.constrain(value, ty)), format!("{expected:?}"), "{value:?} as {ty}");
     });
 }
 

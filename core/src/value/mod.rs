@@ -9,6 +9,7 @@ mod build;
 mod convert;
 mod defaults;
 mod equality;
+mod identity;
 pub mod json;
 #[cfg(test)]
 mod laws;
@@ -27,6 +28,7 @@ pub use marks::{Marked, Marks};
 pub use number::{Big, Notation, Number};
 pub use outside::Outside;
 pub use path::{Path, PathStep};
+pub(crate) use types::same_shape;
 pub use types::{ObjectType, Type};
 pub use unknown::{Birth, Bound, Cause, Refinement, Trace, Unknown};
 
@@ -96,7 +98,7 @@ impl<'a> Record<'a> {
 
 /// What a value holds at any depth, itself included.
 #[derive(Clone, Copy, Debug, Default)]
-struct Contents {
+pub(crate) struct Contents {
     /// How many values a walk would visit, counting 16 bytes of text as one. Saturates.
     weight: u32,
     depth: u16,
@@ -107,16 +109,52 @@ struct Contents {
 impl Contents {
     const UNKNOWN: u8 = 1;
     const UNTRACED: u8 = 2;
-    const LEAF: Self = Self { weight: 1, depth: 0, marks: Marks::NONE, flags: 0 };
+    /// Those of a primitive, or of an empty collection.
+    pub const LEAF: Self = Self { weight: 1, depth: 0, marks: Marks::NONE, flags: 0 };
 
+    /// Those of a collection once `item` is added to it.
+    #[inline]
+    pub fn with(self, item: Self) -> Self {
+        Self {
+            weight: self.weight.saturating_add(item.weight),
+            depth: self.depth.max(item.depth.saturating_add(1)),
+            marks: self.marks | item.marks,
+            flags: self.flags | item.flags,
+        }
+    }
+
+    /// Most items are primitives, which add nothing but weight.
     #[inline]
     fn of_all(items: &[Value<'_>]) -> Self {
-        items.iter().map(|item| item.contents()).fold(Self::LEAF, |all, item| Self {
-            weight: all.weight.saturating_add(item.weight),
-            depth: all.depth.max(item.depth.saturating_add(1)),
-            marks: all.marks | item.marks,
-            flags: all.flags | item.flags,
-        })
+        let mut all = Self { depth: u16::from(!items.is_empty()), ..Self::LEAF };
+        let mut primitives = 0;
+        for &item in items {
+            match item {
+                Value::Str(text) => primitives += 1 + text.len() / 16,
+                Value::Null(_) | Value::Bool(_) | Value::Int(_) | Value::Big(_) => primitives += 1,
+                _ => all = all.with(item.contents()),
+            }
+        }
+        Self { weight: all.weight.saturating_add(primitives.try_into().unwrap_or(u32::MAX)), ..all }
+    }
+
+    #[inline]
+    pub fn marks(self) -> Marks {
+        self.marks
+    }
+
+    /// The size in bytes that the value would have if nothing in it were shared.
+    #[inline]
+    pub fn size(self) -> usize {
+        self.weight as usize * size_of::<Value<'_>>()
+    }
+
+    /// Whether such a value can be an op's result as it is: it needs no trace, and passes no limit.
+    #[inline]
+    pub fn is_finished(self, limits: &Limits) -> bool {
+        self.flags & Self::UNTRACED == 0
+            && self.size() <= limits[Limit::ValueSize]
+            && usize::from(self.depth) <= limits[Limit::Nesting]
     }
 }
 
@@ -132,7 +170,7 @@ impl<'a> Value<'a> {
         Value::Object(&Record { keys: &[], values: &[], element: &Type::Any, contents: Contents::LEAF });
 
     #[inline]
-    fn contents(self) -> Contents {
+    pub(crate) fn contents(self) -> Contents {
         match self {
             Value::Null(_) | Value::Bool(_) | Value::Int(_) | Value::Big(_) => Contents::LEAF,
             Value::Str(text) => Contents { weight: 1 + (text.len() / 16) as u32, ..Contents::LEAF },
@@ -176,7 +214,7 @@ impl<'a> Value<'a> {
     /// [`Self::weight`] in bytes.
     #[inline]
     pub(crate) fn size(self) -> usize {
-        self.weight() as usize * size_of::<Self>()
+        self.contents().size()
     }
 
     #[inline]

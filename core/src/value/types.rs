@@ -50,7 +50,10 @@ pub(crate) fn same_shape(a: Shape<'_>, b: Shape<'_>) -> bool {
 impl PartialEq for Type<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self, other) || self.is_same_kind(other) && self.parts() == other.parts()
+        match (self, other) {
+            (Type::String, Type::String) | (Type::Number, Type::Number) => true,
+            _ => ptr::eq(self, other) || self.is_same_kind(other) && self.parts() == other.parts(),
+        }
     }
 }
 
@@ -194,11 +197,21 @@ impl<'a> Value<'a> {
     }
 
     /// Whether the value's type is exactly `ty`. Unlike [`Arena::type_of`], this allocates nothing.
+    #[inline]
     pub(crate) fn has_type(self, ty: &Type<'a>) -> bool {
+        match (self, ty) {
+            (Value::Str(_), Type::String) | (Value::Int(_), Type::Number) | (Value::Bool(_), Type::Bool) => true,
+            _ => self.has_other_type(ty),
+        }
+    }
+
+    fn has_other_type(self, ty: &Type<'a>) -> bool {
         let all = |values: &[Self]| values.iter().zip(ty.parts()).all(|(value, ty)| value.has_type(ty));
         match (self.bare(), ty) {
             (Value::Tuple(seq), Type::Tuple(types)) => seq.items.len() == types.len() && all(seq.items),
             (Value::Object(record), Type::Object(object)) => same_shape(record.keys, object.keys) && all(record.values),
+            (Value::Map(record), Type::Map(element)) => record.element == *element,
+            (Value::Unknown(unknown), _) => unknown.ty == ty,
             (value, _) => value.outer_type() == *ty,
         }
     }

@@ -124,7 +124,7 @@ impl<'a> Arena<'a> {
 
     /// An unknown of the same type as `value`.
     pub(crate) fn unknown_like(&self, value: Value<'a>) -> Value<'a> {
-        if !value.has_type_of(self.last_unknown.get()) {
+        if !matches!(self.last_unknown.get(), Value::Unknown(last) if value.has_type(last.ty)) {
             self.last_unknown.set(self.unknown(self.type_of(value)));
         }
         self.last_unknown.get()

@@ -22,7 +22,7 @@ use std::time::Duration;
 use tfwave_backends::Store;
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::Diagnostic;
-use tfwave_core::engine::Engine;
+use tfwave_core::engine::{Batching, Engine};
 use tfwave_core::job::{Goal, Options};
 use tfwave_core::value::Value;
 use tfwave_loader::{Loader, Root, VariableFlag};
@@ -107,7 +107,7 @@ impl<'run> Sweep<'run> {
         let flagged = flagged.collect();
         let flag_errors = loader.undeclared_flags(roots);
         let store = Arc::clone(loader.store());
-        let engine = Engine::default();
+        let engine = Engine::new(Batching::without(loader.repository().environment.get("TFWAVE_BENCH_WITHOUT")));
         Self {
             arenas,
             roots,

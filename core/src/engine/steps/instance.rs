@@ -77,12 +77,28 @@ impl<'c, 'a> ResourceInstance<'c, 'a> {
             if !value.holds_untraced() {
                 return value;
             }
-            match unknown_arguments.and_then(|config| config.get(name)) {
-                Some(configured) if configured.holds_unknown() => self.lane.derived(configured, value),
-                _ => self.lane.born(cause, name, value),
-            }
+            self.trace_attribute(name, value, unknown_arguments.and_then(|config| config.get(name)), cause)
         });
         let arena = self.lane.arena();
         arena.mark(arena.with_children(object, arena.collect(traced)), marks)
+    }
+
+    #[inline]
+    pub fn trace_attribute(
+        &self,
+        name: &'a str,
+        planned: Value<'a>,
+        configured: Option<Value<'a>>,
+        cause: Cause,
+    ) -> Value<'a> {
+        match configured {
+            Some(configured) if configured.holds_unknown() => self.lane.derived(configured, planned),
+            _ => self.lane.born(cause, name, planned),
+        }
+    }
+
+    /// Traces are a third of an instance's memory, and nothing follows those of a value that is never read.
+    pub fn needs_traces(&self) -> bool {
+        self.lane.chunk.settings.is_read(self.lane.module(), self.id)
     }
 }

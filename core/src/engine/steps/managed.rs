@@ -5,7 +5,6 @@ use crate::address::{InstanceAddress, Key, Mode};
 use crate::diagnostic::{Code, EvalError};
 use crate::engine::lane::LaneContext;
 use crate::engine::module_answers::Question;
-use crate::id::Id;
 use crate::ir::{Dialect, Node, Trigger};
 use crate::outcome::{Action, Change, ChangeDetails, PriorObject, Reason};
 use crate::plan::{Imported, Proposal};
@@ -53,8 +52,7 @@ pub(super) fn plan<'a>(instance: &ResourceInstance<'_, 'a>, config: Value<'a>, o
         return lane.report(protected(lane.at(resource.span), address));
     }
     out.value = decision.after.value;
-    // Traces are a third of an instance's memory, and nothing follows those of a value that is never read.
-    if lane.module().nodes.read[instance.id.index()] || options.explain.is_some() {
+    if instance.needs_traces() {
         out.value = instance.trace_attributes(out.value, config, Cause::Apply);
     }
     if !lane.mode().makes_plan() {

@@ -7,6 +7,7 @@
 mod action;
 mod call;
 pub(super) mod conditions;
+mod creations;
 pub(super) mod data;
 mod existing;
 mod import;

@@ -1,7 +1,9 @@
 //! What resources of every mode share: expansion, decoding the body, and the conditions around planning.
 
 use super::resume::{self, Stages, Stopped};
-use super::{ResourceInstance, action, conditions, data, existing, managed, orphans, repeat, schemaless, siblings};
+use super::{
+    ResourceInstance, action, conditions, creations, data, existing, managed, orphans, repeat, schemaless, siblings,
+};
 use crate::address::Mode;
 use crate::diagnostic::{Code, EvalError};
 use crate::engine::chunk::Chunk;
@@ -106,6 +108,7 @@ pub(in crate::engine) fn whole_values<'a>(
                 }
             })
         }
+        _ if !worker.settings().is_read(worker.graph().site_of(node).tree.module, id) => &[],
         _ => {
             let value_in = |(module_instance, repetition): (usize, &Repetition<'a>)| {
                 repetition.collect(&worker.arena, instances.of(module_instance).iter().map(|instance| instance.value))
@@ -137,13 +140,20 @@ pub(super) fn plan_instances<'a>(
         None if is_only_refreshed => Lanes::Same(Value::NULL),
         None => {
             let configs = configs(chunk, resource, &chunk.lane(0).site().bindings[id]);
-            chunk.live_lanes().for_each(|lane| lane.hold(configs.get(lane.index).size(), resource.body.span));
+            chunk.live_lanes().for_each(|lane| lane.hold(configs.contents(lane.index).size(), resource.body.span));
             configs
         }
     };
     for lane in chunk.live_lanes() {
+        let instance = ResourceInstance::new(lane, id);
+        if !mode.isolates_modules()
+            && let Some(created) = creations::plan(&instance, configs)
+        {
+            out[lane.index] = created;
+            continue;
+        }
         let config = configs.get(lane.index);
-        plan_instance(&ResourceInstance::new(lane, id), config, &mut out[lane.index]);
+        plan_instance(&instance, config, &mut out[lane.index]);
         if !lane.is_live() {
             chunk.output.borrow_mut().stopped.push(Stopped { lane: *lane.own(), config });
         }
@@ -201,7 +211,7 @@ pub(in crate::engine) fn configs<'c, 'a>(
     let schema = binding.typed.map(|(_, schema)| &schema.block);
     let configs = chunk.decode(&resource.body, schema);
     let Some(schema) = schema.filter(|_| resource.name.mode != Mode::Ephemeral) else { return configs };
-    for lane in chunk.live_lanes().filter(|lane| configs.get(lane.index).deep_marks().is_ephemeral()) {
+    for lane in chunk.live_lanes().filter(|lane| configs.contents(lane.index).marks().is_ephemeral()) {
         let stored = schema.without_write_only(chunk.arena, configs.get(lane.index));
         let mut arguments = stored.bare().as_record().into_iter().flat_map(|record| record.entries());
         if let Some((name, _)) = arguments.find(|(_, value)| value.deep_marks().is_ephemeral()) {

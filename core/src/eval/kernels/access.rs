@@ -26,6 +26,11 @@ impl<'a> ShapeCache<'a> {
 impl<'s, 'a> Kernel<'s, 'a> {
     /// On a known value, an attribute is the same as an index by its name.
     pub(super) fn index(&mut self, collections: Lanes<'s, 'a>, keys: Lanes<'s, 'a>) -> Lanes<'s, 'a> {
+        if let (Lanes::Struct(column), Lanes::Same(Value::Str(key))) = (collections, keys)
+            && let Ok(position) = column.shape.binary_search(key)
+        {
+            return column.fields[position];
+        }
         let mut cache = ShapeCache::default();
         self.each_value(|lane| match (collections.get(lane), keys.get(lane)) {
             (Value::Object(record) | Value::Map(record), Value::Str(key)) => cache.get(record, key),

@@ -35,6 +35,12 @@ impl<'a> Finder<'a> {
     }
 }
 
+/// Whether [`Kernel::call`] has a kernel for the usual calls of `function`.
+pub(in crate::eval) fn covers(function: u16) -> bool {
+    let names = ["length", "lookup", "element", "contains", "index", "max", "min", "merge", "tostring"];
+    names.contains(&functions::name(function))
+}
+
 impl<'s, 'a> Kernel<'s, 'a> {
     pub(super) fn call(&mut self, function: u16, arguments: &[Column<'s, 'a>]) -> Option<Lanes<'s, 'a>> {
         Some(match (functions::name(function), arguments) {
@@ -49,6 +55,7 @@ impl<'s, 'a> Kernel<'s, 'a> {
             ("index", [list, wanted]) => self.position(list.lanes, wanted.lanes),
             ("max", [a, b]) => self.arithmetic(a.lanes, b.lanes, |a, b| (a.max(b), 0), |_, _| None),
             ("min", [a, b]) => self.arithmetic(a.lanes, b.lanes, |a, b| (a.min(b), 0), |_, _| None),
+            ("merge", [_, ..]) => self.merge(arguments)?,
             ("tostring", [_]) => self.template(arguments),
             _ => return None,
         })

@@ -5,7 +5,9 @@
 
 mod access;
 mod functions;
+mod objects;
 mod operators;
+pub(super) mod scalar;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -13,6 +15,7 @@ mod vector;
 
 use bumpalo::Bump;
 
+pub(super) use self::functions::covers;
 use super::{Column, Lanes, mask};
 use crate::arena::Arena;
 use crate::ir::{Bytecode, Op};
@@ -56,6 +59,7 @@ impl<'s, 'a> Kernel<'s, 'a> {
             Op::Unary(operator, _) => self.unary(operator, lanes(0)),
             Op::Binary(operator, ..) => self.binary(operator, lanes(0), lanes(1)),
             Op::Conditional { .. } => self.conditional(lanes(0), lanes(1), lanes(2)),
+            Op::Object { shape, .. } => self.object(code.shape(shape), operands)?,
             Op::Template(_) => self.template(operands),
             Op::Try(_) => self.first_success(operands),
             Op::Can(_) => self.success(operands[0]),

@@ -2,15 +2,15 @@
 
 use bumpalo::Bump;
 
-use super::Kernel;
+use super::{Kernel, scalar};
 use crate::arena::Arenas;
 use crate::diagnostic::{Code, EvalError};
 use crate::eval::{Batch, Column, Evaluator, Lanes, Scope, Slot, World, mask};
-use crate::functions;
 use crate::id::{Id, Table};
 use crate::ir::{BinaryOp, Bytecode, ConstId, FileId, Op, OpId, Operands, Span, UnaryOp};
 use crate::value::arbitrary::Arbitrary;
 use crate::value::{Type, Value};
+use crate::{functions, ops};
 
 fn nowhere() -> Span {
     Span { file: FileId::new(0), start: 0, end: 0 }
@@ -68,6 +68,8 @@ fn cases() -> Vec<(Op, &'static [&'static Type<'static>])> {
         (call("length"), &[SOME]),
         (call("lookup"), &[MAP, STRING, STRING]),
         (call("max"), &[NUMBER, NUMBER]),
+        (call("merge"), &[MAP, MAP]),
+        (call("merge"), &[MAP, SOME, MAP]),
         (call("min"), &[NUMBER, NUMBER]),
         (call("tostring"), &[NUMBER]),
     ];
@@ -124,8 +126,9 @@ fn kernels_agree_with_the_definitions() {
             let id = OpId::new(0);
             let operands: Vec<_> =
                 types.iter().map(|&ty| column(any, &evaluator, if ty.is_any() { some } else { ty }, len)).collect();
-            let (_, skipped) = Kernel::new(&arena, &scratch, len).run(&code, op, &operands).unwrap();
-            covered += len - mask::ones(skipped, len).count();
+            if let Some((_, skipped)) = Kernel::new(&arena, &scratch, len).run(&code, op, &operands) {
+                covered += len - mask::ones(skipped, len).count();
+            }
 
             let actual = evaluator.run_on_columns(id, op, &operands, &Batch::new(len));
             for lane in 0..len {
@@ -140,4 +143,25 @@ fn kernels_agree_with_the_definitions() {
         }
         assert!(covered > 100, "the kernel of {op:?} took only {covered} lanes");
     }
+}
+
+#[test]
+fn scalar_operators_agree_with_the_definitions() {
+    let arenas = Arenas::default();
+    let arena = arenas.lend();
+    let mut covered = 0;
+    for seed in 0..200 {
+        let any = &mut Arbitrary::new(&arena, seed);
+        for (op, types) in cases() {
+            let Op::Binary(operator, ..) = op else { continue };
+            let ty = if types[0].is_any() { any.ty(0) } else { types[0] };
+            let [a, b] = [(); 2].map(|()| any.value(ty, 0));
+            if let Some(actual) = scalar::binary(operator, a, b) {
+                let expected = ops::binary(&arena, operator, a, b).unwrap();
+                assert_eq!(format!("{actual:?}"), format!("{expected:?}"), "{operator:?} on {a:?} and {b:?}");
+                covered += 1;
+            }
+        }
+    }
+    assert!(covered > 1000, "only {covered} cases took the quick way");
 }

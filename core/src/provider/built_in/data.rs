@@ -43,10 +43,7 @@ pub(super) fn validate(config: Value<'_>) -> Reply<'static, ()> {
 /// The planned value, and the paths that force a replacement.
 pub(super) fn plan<'a>(arena: &Arena<'a>, prior: Value<'a>, proposed: Value<'a>) -> (Value<'a>, &'a [Path<'a>]) {
     let [id, input, _, triggers] = *proposed.children() else { return (proposed, &[]) };
-    let created = || {
-        let output = if input.is_null() { input } else { arena.unknown_like(input) };
-        assemble(arena, [NEW_ID, input, output, triggers])
-    };
+    let created = || assemble(arena, created(arena, input, triggers));
     let [_, prior_input, _, prior_triggers] = *prior.children() else { return (created(), &[]) };
     if !prior_triggers.raw_equals(triggers) {
         (created(), &[&[PathStep::Attribute("triggers_replace")]])
@@ -55,6 +52,17 @@ pub(super) fn plan<'a>(arena: &Arena<'a>, prior: Value<'a>, proposed: Value<'a>)
     } else {
         (proposed, &[])
     }
+}
+
+pub(super) fn plan_creation<'a>(arena: &Arena<'a>, attributes: &mut [Value<'a>]) -> bool {
+    let [Value::Null(_), input, Value::Null(_), triggers] = *attributes else { return false };
+    attributes.copy_from_slice(&created(arena, input, triggers));
+    true
+}
+
+#[inline]
+fn created<'a>(arena: &Arena<'a>, input: Value<'a>, triggers: Value<'a>) -> [Value<'a>; 4] {
+    [NEW_ID, input, if input.is_null() { input } else { arena.unknown_like(input) }, triggers]
 }
 
 pub(super) fn apply<'a>(arena: &Arena<'a>, planned: Value<'a>, chance: [u8; 16]) -> Value<'a> {

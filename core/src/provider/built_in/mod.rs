@@ -7,10 +7,10 @@ mod remote_state;
 pub(crate) use remote_state::{read_again, read_planned};
 
 use super::{
-    Applied, BlockSchema, Commit, Connection, Field, FieldFlags, FieldKind, FunctionSchema, ImportKey, Object, Planned,
-    Provider, ProviderDiagnostic, ProviderError, Reply, Request, ResourceSchema,
+    Applied, BlockSchema, Commit, Connection, CreationPlanner, Field, FieldFlags, FieldKind, FunctionSchema, ImportKey,
+    Object, Planned, Provider, ProviderDiagnostic, ProviderError, Reply, Request, ResourceSchema,
 };
-use crate::address::Mode;
+use crate::address::{Mode, ResourceName};
 use crate::arena::Arena;
 use crate::diagnostic::{Code, EvalError};
 use crate::host::{RemoteStates, Syntax};
@@ -101,6 +101,10 @@ impl Provider for BuiltIn<'_> {
     ) -> Reply<'a, Planned<'a>> {
         let (value, requires_replace) = data::plan(request.arena, prior.value, proposed);
         Ok(Planned { object: object(value), requires_replace, legacy_type_system: false })
+    }
+
+    fn creation_planner(&self, resource: &ResourceName<'_>) -> Option<CreationPlanner> {
+        (resource.mode == Mode::Managed).then_some(data::plan_creation)
     }
 
     fn apply<'a>(&'a self, request: &mut Request<'_, 'a>, commit: Commit<'a>) -> Reply<'a, Applied<'a>> {
