@@ -36,6 +36,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
+pub use api::diff;
 pub use api::{Change, Proposal, Repository, RootResult, Sweep};
 use console::Streams;
 pub use exit::Exit;

@@ -28,6 +28,6 @@ pub use load::{
     ModuleFiles, Needed, OwnBackend, Repository, RootFiles, Templates, WrappedRoot, WrappedRoots, Wrapper,
 };
 pub use root::engine::VERSION_FILES;
-pub use root::{Affected, Cycle, Hints, Reason, Root, Route, WorkspaceChoice, reach, some_of};
+pub use root::{Accounted, Affected, Cycle, Hints, Reason, Root, Route, WorkspaceChoice, reach, some_of};
 pub use terraform_flags::{PlanningFlags, TerraformCommand, TerraformFlags, VariableFlag};
 pub use tfwave_fetch::Environment;

@@ -1,5 +1,7 @@
 //! The JSON line of each root.
 
+mod diff;
+
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
@@ -13,6 +15,8 @@ use tfwave_run::apply::{Applied, Done, Words};
 use tfwave_run::summary::{Attribute, Finding, NextApply, Redacted, Report, StateNote, Summary};
 use tfwave_run::{Delivery, FinishedRoot, Listed, Merged, Part, Prepared, RootKey, Status};
 use tfwave_run::{Link, LinkKind};
+
+pub use diff::write_diff;
 
 const FORMAT_VERSION: &str = "1.0";
 
@@ -52,9 +56,13 @@ impl<'a> LinkJson<'a> {
     }
 }
 
-/// Only a root that `--affected` chose has the field.
+/// Only a root that `--affected` or `--changed` chose has the field.
 fn write_affected(out: &mut dyn Write, reasons: &[Affected]) -> io::Result<()> {
     if reasons.is_empty() { Ok(()) } else { field(out, "affected", reasons) }
+}
+
+fn write_pending(out: &mut dyn Write, addresses: &[String]) -> io::Result<()> {
+    if addresses.is_empty() { Ok(()) } else { field(out, "already_pending", addresses) }
 }
 
 /// The lines of `tfwave init`.
@@ -131,6 +139,7 @@ fn write_result(out: &mut dyn Write, result: &FinishedRoot<'_, '_>) -> io::Resul
     start_line(out, &root.name, &root.workspace)?;
     write_verdict(out, status, &outcome.diagnostics, &outcome.deferred)?;
     write_affected(out, &root.affected)?;
+    write_pending(out, &result.already_pending())?;
     if let Some(state) = result.state {
         field(out, "state", StateNote::of(state))?;
     }
@@ -155,6 +164,7 @@ fn write_summary(
     start_line(out, &summary.root, &summary.workspace)?;
     write_verdict(out, summary.status, &summary.diagnostics, &summary.deferred)?;
     write_affected(out, &summary.affected)?;
+    write_pending(out, &summary.already_pending)?;
     if let Some(state) = &summary.state {
         field(out, "state", state)?;
     }

@@ -13,6 +13,8 @@ mod show;
 // What they are made of.
 mod choose;
 
+mod diff;
+
 mod session;
 
 mod saved;
@@ -36,13 +38,14 @@ mod status;
 mod timings;
 pub mod wording;
 
+pub use diff::{Diff, DiffStatus, RootDiff};
 pub use error::Error;
 pub use init::Prepared;
 pub use key::RootKey;
 pub use links::{Link, LinkKind};
 pub use list::Listed;
 pub use observer::{Observer, Unobserved};
-pub use options::{ApplyOptions, DriftOptions, PlanOptions, SaveOptions, Selection, Settings};
+pub use options::{ApplyOptions, DiffOptions, DriftOptions, PlanOptions, SaveOptions, Selection, Settings};
 pub use planning::{Consumer, Delivery, Swept};
 pub use saved::{Merged, Part};
 pub use session::{Purpose, Session};

@@ -57,6 +57,8 @@ pub struct Selection {
     pub paths: Vec<PathBuf>,
     /// Take only the roots that a change since the merge base with this commit reaches.
     pub affected: Option<String>,
+    /// Take only the roots that `diff` with this commit does not call the same. It does not go with `affected`.
+    pub changed: Option<String>,
     /// Give each root the planned outputs of the roots that it reads, in place of the stored ones.
     pub cascade: bool,
     /// Take only one share of the roots.
@@ -177,6 +179,15 @@ impl DriftOptions {
             ..PlanOptions::default()
         })
     }
+}
+
+/// What to compare with another revision. The default is all the roots.
+#[derive(Clone, Debug, Default)]
+pub struct DiffOptions {
+    /// The folders to search, in either revision. With none, the folder that was opened is searched.
+    pub paths: Vec<PathBuf>,
+    /// Settings for each root's backend, each `KEY=VALUE` or the path of a file.
+    pub backend_config: Vec<String>,
 }
 
 /// How to apply a saved plan.

@@ -19,7 +19,7 @@ mod glob;
 mod grammar;
 mod names;
 
-pub use config::{Permissions, Secrets, Terragrunt};
+pub use config::{Permissions, Secrets, Terragrunt, says_the_same};
 pub use names::{CACHE_FOLDER, FILE, STACK_FILE, is_unit_file};
 pub use stage::Stage;
 pub use unit::UnitRun;

@@ -1,5 +1,6 @@
 //! The typed interface, which the commands use too. It joins `run`, which does the work, to `report`.
 
+pub mod diff;
 mod repository;
 mod results;
 

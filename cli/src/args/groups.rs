@@ -19,6 +19,9 @@ pub struct Selecting {
     /// Take only the roots that a change since the merge base with this commit reaches
     #[arg(long, value_name = "GIT_REF")]
     affected: Option<String>,
+    /// Take only the roots that `tfwave diff` with this commit does not call the same
+    #[arg(long, value_name = "GIT_REF", conflicts_with = "affected")]
+    changed: Option<String>,
     /// Give each root the planned outputs of the roots that it reads, in place of the stored ones
     #[arg(long)]
     cascade: bool,
@@ -32,6 +35,7 @@ impl Selecting {
         Selection {
             paths: self.paths.clone(),
             affected: self.affected.clone(),
+            changed: self.changed.clone(),
             cascade: self.cascade,
             shard: self.shard,
         }

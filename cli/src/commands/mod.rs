@@ -2,6 +2,7 @@
 
 mod apply;
 mod context;
+mod diff;
 mod drift;
 mod expand;
 mod explain;
@@ -45,6 +46,7 @@ struct Arguments {
 enum Command {
     Roots(roots::Roots),
     Expand(expand::Expand),
+    Diff(diff::Diff),
     Plan(plan::Plan),
     Drift(drift::Drift),
     Show(show::Show),
@@ -74,6 +76,7 @@ impl Command {
         match self {
             Command::Roots(command) => command.run(context),
             Command::Expand(command) => command.run(context),
+            Command::Diff(command) => command.run(context),
             Command::Plan(command) => command.run(context),
             Command::Drift(command) => command.run(context),
             Command::Show(command) => command.run(context),

@@ -20,7 +20,7 @@ pub struct Roots {
     #[arg(long, value_name = "KEY=VALUE|FILE")]
     backend_config: Vec<String>,
     /// Print a tfwave.toml that gives the roots what they lack, from the repository's own files
-    #[arg(long, conflicts_with_all = ["affected", "cascade", "shard", "backend_config"])]
+    #[arg(long, conflicts_with_all = ["affected", "changed", "cascade", "shard", "backend_config"])]
     suggest: bool,
 }
 

@@ -22,6 +22,7 @@ mod opentofu;
 mod reading_together;
 mod redaction;
 mod reports;
+mod revisions;
 mod saved;
 mod settings;
 mod sources;

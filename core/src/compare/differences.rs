@@ -68,8 +68,16 @@ pub(super) fn between<'a>(
             _ if attributes.is_empty() => continue,
             _ => (Action::Change, subject, None),
         };
-        let (kind, address) = (subject.kind, address.to_string());
-        changes.push(Change { kind, address, previous_address: previous, action, attributes });
+        let mut entries = old.map(|(_, entry)| entry).into_iter().chain(new);
+        let has_unknown_instances = entries.any(|entry| entry.is_whole_block || entry.is_in_any_module);
+        changes.push(Change {
+            kind: subject.kind,
+            address: address.to_string(),
+            previous_address: previous,
+            action,
+            has_unknown_instances,
+            attributes,
+        });
     }
     changes.sort_by_key(|change| change.action);
     changes

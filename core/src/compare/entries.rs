@@ -39,6 +39,7 @@ pub(super) struct Entry<'a> {
     pub converts_arguments: bool,
     /// Whether it stands for all the instances of a block, which are unknown.
     pub is_whole_block: bool,
+    pub is_in_any_module: bool,
 }
 
 #[derive(Default)]
@@ -53,7 +54,7 @@ impl<'a> Evaluation<'_, '_, 'a> {
         let mut configuration = Configuration::default();
         for &(kind, name, settings) in self.revision.settings {
             let subject = Subject { kind, address: Address { module: &[], resource: None }, name };
-            let entry = Entry { settings, converts_arguments: true, is_whole_block: false };
+            let entry = Entry { settings, converts_arguments: true, is_whole_block: false, is_in_any_module: false };
             configuration.entries.insert(subject, entry);
         }
         // Evaluating an instance adds those that it calls.
@@ -276,7 +277,12 @@ impl<'e, 't, 'a> ModuleEntries<'_, 'e, 't, 'a> {
         self.evaluation.impure_calls = 0;
         let mut frame = self.evaluation.frame(self.instance, each);
         let settings = settings(self.evaluation, &mut frame);
-        Entry { settings: self.evaluation.settings(settings), converts_arguments: false, is_whole_block: false }
+        Entry {
+            settings: self.evaluation.settings(settings),
+            converts_arguments: false,
+            is_whole_block: false,
+            is_in_any_module: self.evaluation.instances[self.instance].is_any,
+        }
     }
 
     /// Blocks that have one name, such as two `removed` blocks of one address, are numbered.

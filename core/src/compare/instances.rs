@@ -35,6 +35,8 @@ pub(super) struct ModuleInstance<'a> {
     pub path: ModulePath<'a>,
     /// The calling instance, the call, and `each` for this instance of it.
     pub caller: Option<(InstanceId, CallId, [Value<'a>; 2])>,
+    /// Whether it stands for several, since the instances of a call on the way to it are unknown.
+    pub is_any: bool,
 }
 
 /// Where an expression is evaluated.
@@ -129,7 +131,7 @@ impl<'e, 't, 'a> Evaluation<'e, 't, 'a> {
             revision,
             moves,
             trust,
-            instances: vec![ModuleInstance { tree: revision.tree, path: &[], caller: None }],
+            instances: vec![ModuleInstance { tree: revision.tree, path: &[], caller: None, is_any: false }],
             assumptions: Assumptions::default(),
             handed_on: Vec::new(),
             subject: None,
@@ -269,10 +271,11 @@ impl<'a> Evaluation<'_, '_, 'a> {
         let repeat = tree.module.declared.calls[id].repeat;
         let repetition = self.repetition(instance, repeat, self.call_address(instance, id, Key::None));
         let first = self.instances.len();
+        let is_any = self.instances[instance].is_any || repetition.unknown.is_some();
         if let Ok(tree) = tree.children.at(id) {
             for &(key, each) in repetition.instances {
                 let path = self.call_address(instance, id, key).module;
-                self.instances.push(ModuleInstance { tree, path, caller: Some((instance, id, each)) });
+                self.instances.push(ModuleInstance { tree, path, caller: Some((instance, id, each)), is_any });
             }
         }
         self.calls.insert((instance, id), (repetition, first));

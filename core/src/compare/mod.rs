@@ -65,6 +65,8 @@ pub struct Change {
     /// For a move.
     pub previous_address: Option<String>,
     pub action: Action,
+    /// Whether it stands for any instance of its block, since a `count` or `for_each` is unknown.
+    pub has_unknown_instances: bool,
     /// For an addition or a removal, all that is set.
     pub attributes: Vec<AttributeChange>,
 }
@@ -133,6 +135,8 @@ pub struct Contacts<'a> {
     pub used_outputs: BTreeMap<String, UsedOutputs>,
     /// The addresses of the module instances that could not be loaded.
     pub missing_modules: Vec<String>,
+    /// False if a limit has kept part of either revision from being evaluated, so that nothing is known.
+    pub is_whole: bool,
 }
 
 pub struct Comparison<'a> {
@@ -165,7 +169,13 @@ fn evaluate<'t, 'a>(
     let configuration = evaluation.configuration();
     let Evaluation { assumptions, handed_on, reads_unknown_file, has_trusted, is_cut_short, .. } = evaluation;
     let missing_modules = configuration.missing_modules.iter().map(ToString::to_string).collect();
-    let contacts = Contacts { handed_on, reads_unknown_file, used_outputs: BTreeMap::new(), missing_modules };
+    let contacts = Contacts {
+        handed_on,
+        reads_unknown_file,
+        used_outputs: BTreeMap::new(),
+        missing_modules,
+        is_whole: !is_cut_short,
+    };
     Evaluated { configuration, assumptions, contacts, has_trusted, is_cut_short }
 }
 
@@ -187,7 +197,7 @@ fn look<'a>(
     (changes, [earlier, later])
 }
 
-/// A revision is `None` if it does not have the root. With no changes and no doubts, the two plan the same, given
+/// A revision is `None` if it does not have the root. With no changes, no doubts and nothing left out, the two plan the same, given
 /// the same state, data and inputs, and the same files wherever [`Contacts`] lead.
 pub fn compare<'a>(arena: &Arena<'a>, before: Option<&Revision<'a>>, after: Option<&Revision<'a>>) -> Comparison<'a> {
     let (mut changes, [mut earlier, mut later]) = look(arena, [before, after], Trust::Configuration);
@@ -203,9 +213,8 @@ pub fn compare<'a>(arena: &Arena<'a>, before: Option<&Revision<'a>>, after: Opti
     {
         (changes, [earlier, later]) = look(arena, [before, after], Trust::Nothing);
     }
-    if earlier.is_cut_short || later.is_cut_short {
-        doubts.push("its configuration is too large, or nests too deeply, to be compared".to_owned());
-    } else if let Some((before, after)) = before.zip(after).filter(|_| changes.is_empty()) {
+    contacts.is_whole = !earlier.is_cut_short && !later.is_cut_short;
+    if let Some((before, after)) = before.zip(after).filter(|_| changes.is_empty() && contacts.is_whole) {
         earlier.assumptions.add_facts_of(before.tree);
         later.assumptions.add_facts_of(after.tree);
         doubts.extend(earlier.assumptions.differences(&later.assumptions));
@@ -213,11 +222,11 @@ pub fn compare<'a>(arena: &Arena<'a>, before: Option<&Revision<'a>>, after: Opti
     Comparison { changes, doubts, contacts }
 }
 
-/// The contacts of a revision that there is no need to compare. `None` if it is too large to evaluate.
-pub fn contacts<'a>(arena: &Arena<'a>, revision: &Revision<'a>) -> Option<Contacts<'a>> {
+/// The contacts of a revision that there is no need to compare.
+pub fn contacts<'a>(arena: &Arena<'a>, revision: &Revision<'a>) -> Contacts<'a> {
     let evaluated = evaluate(arena, &mut Terms::new(arena), Some(revision), None, Trust::Configuration);
     let used_outputs = state_reads::used_outputs(&evaluated.configuration);
-    (!evaluated.is_cut_short).then_some(Contacts { used_outputs, ..evaluated.contacts })
+    Contacts { used_outputs, ..evaluated.contacts }
 }
 
 /// `module.a.aws_vpc.b` for `module.a["x"].aws_vpc.b[0]`. A provider's address keeps its source.

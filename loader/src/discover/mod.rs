@@ -207,6 +207,7 @@ impl Repository {
                 env: env.into_iter().collect(),
                 error: error.clone().or(workspace.error),
                 affected: Vec::new(),
+                accounted: None,
                 listing: Arc::clone(folder),
                 settings: workspace.settings,
                 hints: Hints::new(&self.version_files, &self.disk, folder),

@@ -127,8 +127,8 @@ pub struct LoadOptions<'a> {
     pub dependencies: Option<&'a dyn Dependencies>,
     /// With one, even `expand` reads the backend.
     pub watch: Option<&'a Watch>,
-    /// Takes the backend as it is written, whatever `terraform init` recorded.
-    pub ignores_init: bool,
+    /// The root is compared with another revision, so its backend is taken as written, whatever `init` recorded.
+    pub is_compared: bool,
 }
 
 /// One root being loaded.
@@ -302,13 +302,13 @@ impl<'a> LoadRequest<'_, '_, 'a> {
 
     /// Loads the root's module: the one in its folder, or the one that a wrapper hands over.
     pub fn load_module(&self, handover: Option<&dyn Handover<'a>>) -> Result<Loaded<'a>, Vec<Diagnostic>> {
-        let Self { loader, cohort, root, options: LoadOptions { watch, dependencies, ignores_init } } = *self;
+        let Self { loader, cohort, root, options: LoadOptions { watch, dependencies, is_compared } } = *self;
         let lowering = cohort.lower(root, handover.map_or(&root.listing, Handover::listing));
         let diagnostics = lowering.diagnostics.to_vec();
         let Some(module) = lowering.module else { return Err(diagnostics) };
         let arena = cohort.arenas().lend();
         let mut loading = Loading { watch, diagnostics, ..Loading::new(loader, &arena, root, handover) };
-        if ignores_init {
+        if is_compared {
             loading.recorded_backend = OnceCell::from(None);
         }
         let is_planned = dependencies.is_some() && !loader.inputs.expand;

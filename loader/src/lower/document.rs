@@ -2,7 +2,7 @@
 
 use tfwave_core::arena::Arena;
 use tfwave_core::id::{Id, Table};
-use tfwave_core::ir::{Attribute, Bytecode, FileId, SourceFile, Span, VariableId};
+use tfwave_core::ir::{Attribute, Bytecode, FileId, Loop, SourceFile, Span, VariableId};
 
 use super::gather::Gathered;
 use super::lowerer::{Lowerer, Scope};
@@ -38,7 +38,32 @@ pub struct Section<'a> {
     pub blocks: &'a [Section<'a>],
 }
 
+impl Document<'_> {
+    /// Whether the two differ at most in their comments and layout.
+    pub fn means_the_same_as(&self, other: &Self) -> bool {
+        let [ours, theirs] = [&self.code, &other.code];
+        let parts = |it: &Loop| (it.collection, it.condition, it.key, it.value, it.grouped);
+        let mut constants = ours.constants.rows.iter().zip(theirs.constants.rows);
+        ours.ops.rows == theirs.ops.rows
+            && ours.operands == theirs.operands
+            && ours.loops.rows.iter().map(parts).eq(theirs.loops.rows.iter().map(parts))
+            && ours.constants.len() == theirs.constants.len()
+            && constants.all(|(ours, theirs)| ours.raw_equals(*theirs))
+            && self.references.rows == other.references.rows
+            && self.top.has_outline_of(&other.top)
+    }
+}
+
 impl<'a> Section<'a> {
+    fn has_outline_of(&self, other: &Self) -> bool {
+        let argument = |attribute: &Attribute<'a>| (attribute.name, attribute.value);
+        self.name == other.name
+            && self.labels == other.labels
+            && self.attributes.iter().map(argument).eq(other.attributes.iter().map(argument))
+            && self.blocks.len() == other.blocks.len()
+            && self.blocks.iter().zip(other.blocks).all(|(ours, theirs)| ours.has_outline_of(theirs))
+    }
+
     /// Empty if it has none.
     pub fn label(&self) -> &'a str {
         self.labels.first().copied().unwrap_or_default()

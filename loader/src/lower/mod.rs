@@ -42,7 +42,7 @@ pub use document::{Document, Grammar, Section};
 use gather::Gathered;
 use lowerer::{Lowerer, Scope};
 use report::{Report, diagnose};
-pub(crate) use settings::required_versions;
+pub use settings::required_versions;
 
 /// A thread keeps its syntax arena between files, unless a huge one made it grow past this.
 const LARGEST_KEPT_ARENA: usize = 8 << 20;

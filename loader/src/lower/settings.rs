@@ -12,7 +12,7 @@ use super::{layout, parse_file, with_syntax_arena};
 use crate::syntax::{Attribute, Block, Kind};
 
 /// Each `required_version` of a module that some release 1.x meets, whatever else is wrong in its `files`.
-pub(crate) fn required_versions(arena: &Arena<'_>, files: &[SourceFile<'_>]) -> Vec<(Constraints, Place)> {
+pub fn required_versions(arena: &Arena<'_>, files: &[SourceFile<'_>]) -> Vec<(Constraints, Place)> {
     let files: Vec<_> = files.iter().copied().filter(|file| file.text.contains("required_version")).collect();
     with_syntax_arena(|bump| {
         let mut pins = Vec::new();

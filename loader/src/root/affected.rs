@@ -1,8 +1,24 @@
 //! Why a change to the repository has a root chosen.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use tfwave_core::compare::without_keys;
+
+/// The changes in a root's plan that a branch may account for. Any other was pending before it.
+#[derive(Default)]
+pub struct Accounted {
+    pub instances: BTreeSet<String>,
+    /// With no instance keys. Each stands for all its instances.
+    pub blocks: BTreeSet<String>,
+}
+
+impl Accounted {
+    pub fn covers(&self, address: &str) -> bool {
+        self.instances.contains(address) || self.blocks.contains(&without_keys(address))
+    }
+}
 
 /// One reason why a change reaches a root. It displays as a short phrase.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -22,6 +38,8 @@ pub enum Route {
     Beside,
     Link,
     Doubt,
+    /// Its evaluated configuration differs at the address.
+    Change,
 }
 
 impl fmt::Display for Affected {
@@ -33,6 +51,7 @@ impl fmt::Display for Affected {
             Route::Config => "is set up by",
             Route::Beside => "has a provider that may open",
             Route::Link => "depends on",
+            Route::Change => "changes",
             Route::Doubt => "is in doubt, since",
         };
         write!(f, "{verb} {}", self.cause)

@@ -8,7 +8,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use affected::{Affected, Route};
+pub use affected::{Accounted, Affected, Route};
 pub use cycle::{Cycle, reach};
 pub use engine::Hints;
 use tfwave_core::diagnostic::Diagnostic;
@@ -39,6 +39,8 @@ pub struct Root {
     pub error: Option<Diagnostic>,
     /// Why a change reaches the root, if that is how it was chosen.
     pub affected: Vec<Affected>,
+    /// If it was chosen for what a branch changes in it, and that cannot account for every change in its plan.
+    pub accounted: Option<Arc<Accounted>>,
     pub listing: Arc<Folder>,
     pub settings: Settings,
     pub hints: Hints,

@@ -3,10 +3,13 @@
 //! Users' text is only ever in the page's data, and its script only ever sets that as text. The page's content
 //! security policy allows that one script and nothing else.
 
+mod diff;
+
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+pub use diff::write_diff;
 use serde::Serialize;
 use serde_json::ser::Formatter;
 use sha2::{Digest, Sha256};

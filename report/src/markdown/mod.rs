@@ -4,6 +4,7 @@
 
 mod boxes;
 mod code;
+mod diff;
 mod lists;
 mod tables;
 
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+pub use diff::write_diff;
 use tfwave_run::summary::Report;
 use tfwave_run::wording::Count;
 

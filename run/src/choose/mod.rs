@@ -12,7 +12,7 @@ use tfwave_loader::{Inputs, Root};
 
 use crate::error::Error;
 use crate::key::RootKey;
-use crate::links::{Changes, DeletedRoot, Extent};
+use crate::links::{Changes, DeletedRoot, Extent, Tracer};
 use crate::options::Selection;
 use crate::session::Session;
 use crate::shard::Shard;
@@ -26,9 +26,9 @@ pub struct Chosen<'s> {
     pub shard: Shard,
     share: Option<Vec<Root>>,
     pub cascade: Option<Cascade<'s>>,
-    /// What there was before `--affected` narrowed it.
+    /// What there was before `--affected` or `--changed` narrowed it.
     found: Option<Vec<Root>>,
-    /// The roots that the base revision of `--affected` has besides.
+    /// The roots that the base revision of either has besides.
     deleted: Vec<DeletedRoot>,
     /// Absolute.
     searched: Vec<PathBuf>,
@@ -61,8 +61,13 @@ impl<'s> Session<'s> {
             [] => vec![here.clone()],
             paths => paths.iter().map(|path| here.join(path)).collect(),
         };
-        if let Some(reference) = &selection.affected {
-            self.keep_affected(&mut chosen, reference, &inputs)?;
+        match (&selection.affected, &selection.changed) {
+            (Some(_), Some(_)) => {
+                return Err(Error::refused(Code::ConflictingFlags, "Give either --affected or --changed."));
+            }
+            (Some(reference), None) => self.keep_affected(&mut chosen, reference, &inputs)?,
+            (None, Some(reference)) => self.keep_changed(&mut chosen, reference, &selection.paths, &inputs)?,
+            (None, None) => {}
         }
         chosen.cascade = selection.cascade.then(|| Cascade::new(self.graph(&chosen.all, inputs, Extent::Given)));
         if let Some(shard) = selection.shard {
@@ -119,9 +124,26 @@ impl<'s> Session<'s> {
     fn keep_affected(&self, chosen: &mut Chosen<'_>, reference: &str, inputs: &Inputs) -> Result<(), Error> {
         let changes = Changes::since(self.repository, reference, &chosen.searched)?;
         let found = std::mem::take(&mut chosen.all);
-        let reasons = self.graph(&found, inputs.clone(), Extent::Files).affected(&changes);
+        let reasons = Tracer::new(&self.graph(&found, inputs.clone(), Extent::Files), &changes).affected();
         let reached = found.iter().zip(reasons).filter(|(_, reasons)| !reasons.is_empty());
         chosen.all = reached.map(|(root, reasons)| root.clone().affected_by(reasons)).collect();
+        chosen.deleted = changes.deleted_roots(self.repository, inputs, self.workspace(), &chosen.searched, &found)?;
+        chosen.found = Some(found);
+        Ok(())
+    }
+
+    /// Keeps the roots that may plan differently than at the merge base with `reference`, each with its reasons.
+    fn keep_changed(
+        &self,
+        chosen: &mut Chosen<'_>,
+        reference: &str,
+        paths: &[PathBuf],
+        inputs: &Inputs,
+    ) -> Result<(), Error> {
+        let changes = self.changes_since(reference, paths)?;
+        let found = std::mem::take(&mut chosen.all);
+        let mut verdicts = self.compare(&changes, paths, &found, inputs)?;
+        chosen.all = found.iter().filter_map(|root| verdicts.remove(&RootKey::of(root))?.choose(root)).collect();
         chosen.deleted = changes.deleted_roots(self.repository, inputs, self.workspace(), &chosen.searched, &found)?;
         chosen.found = Some(found);
         Ok(())

@@ -3,13 +3,13 @@
 //! Only the repository as it is now is surveyed. That is enough: if a plan differs from the old one, then the first
 //! thing that it reads differently is something that it still reads, or still looks for.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
 use tfwave_fetch::Memo;
-use tfwave_loader::disk::{LOCK_FILE, is_terraform_name};
+use tfwave_loader::disk::{LOCK_FILE, Watched, is_terraform_name};
 use tfwave_loader::{Affected, Route};
 use walkdir::WalkDir;
 
@@ -18,25 +18,37 @@ use super::{Changes, Graph, PLACING_ADVICE};
 /// Enough to see why a root is in.
 const REASONS_KEPT: usize = 20;
 
-impl Graph<'_> {
-    /// For each root, why `changes` reach it. Uses the current rayon pool.
-    pub fn affected(&self, changes: &Changes) -> Vec<Vec<Affected>> {
-        let tracer = Tracer { graph: self, changes, trees: Memo::default() };
-        let mut reasons: Vec<_> = (0..self.roots.len()).into_par_iter().map(|root| tracer.direct(root)).collect();
+/// Follows changed files to the roots that read them.
+pub struct Tracer<'t> {
+    graph: &'t Graph<'t>,
+    changes: &'t Changes,
+    /// What [`Self::in_tree`] finds, since many roots share a module.
+    trees: Memo<(PathBuf, usize), Vec<(PathBuf, PathBuf)>>,
+}
+
+impl<'t> Tracer<'t> {
+    pub fn new(graph: &'t Graph<'t>, changes: &'t Changes) -> Self {
+        Self { graph, changes, trees: Memo::default() }
+    }
+
+    /// For each root, why the changes reach it. Uses the current rayon pool.
+    pub fn affected(&self) -> Vec<Vec<Affected>> {
+        let graph = self.graph;
+        let mut reasons: Vec<_> = (0..graph.roots.len()).into_par_iter().map(|root| self.direct(root)).collect();
         let mut downstream = vec![Vec::new(); reasons.len()];
-        for (root, links) in self.links.iter().enumerate() {
+        for (root, links) in graph.links.iter().enumerate() {
             links.iter().for_each(|link| downstream[link.upstream].push(root));
         }
         let mut reached: VecDeque<_> = (0..reasons.len()).filter(|&root| !reasons[root].is_empty()).collect();
-        let mut blank_reads: Vec<_> = self.blank_reads.iter().collect();
+        let mut blank_reads: Vec<_> = graph.blank_reads.iter().collect();
         let mut blank_owners = HashSet::new();
         let cause = format!("it may read the state of an affected root. {PLACING_ADVICE}");
         while let Some(upstream) = reached.pop_front() {
-            let state = &self.surveys[upstream].state;
+            let state = &graph.surveys[upstream].state;
             let met = blank_reads.extract_if(.., |(read, _)| read.may_be(state));
             let mut in_doubt: Vec<usize> = met.flat_map(|(_, readers)| readers).copied().collect();
             if state.is_blank() && blank_owners.insert(state) {
-                in_doubt.extend(self.possible_readers(state));
+                in_doubt.extend(graph.possible_readers(state));
             }
             for root in in_doubt {
                 if reasons[root].is_empty() {
@@ -46,7 +58,7 @@ impl Graph<'_> {
             }
             for &root in &downstream[upstream] {
                 reached.extend(reasons[root].is_empty().then_some(root));
-                reasons[root].push(Affected { route: Route::Link, cause: self.roots[upstream].label() });
+                reasons[root].push(Affected { route: Route::Link, cause: graph.roots[upstream].label() });
             }
         }
         for reasons in &mut reasons {
@@ -56,17 +68,21 @@ impl Graph<'_> {
         }
         reasons
     }
-}
 
-struct Tracer<'t> {
-    graph: &'t Graph<'t>,
-    changes: &'t Changes,
-    /// What [`Self::in_tree`] finds, since many roots share a module.
-    trees: Memo<(PathBuf, usize), Vec<(PathBuf, PathBuf)>>,
-}
-
-impl Tracer<'_> {
     fn direct(&self, root: usize) -> Vec<Affected> {
+        let found = self.files_of(root);
+        let doubt = self.graph.surveys[root]
+            .watched
+            .doubt
+            .clone()
+            .filter(|_| found.is_empty() && !self.changes.paths.is_empty());
+        let reasons =
+            found.iter().map(|(route, path)| Affected { route: *route, cause: self.graph.repository.name_of(path) });
+        reasons.chain(doubt.map(|cause| Affected { route: Route::Doubt, cause })).collect()
+    }
+
+    /// The changed files that the root at a position is known to read, sorted, each with the first way in which it does.
+    pub fn files_of(&self, root: usize) -> Vec<(Route, PathBuf)> {
         let repository = self.graph.repository;
         let survey = &self.graph.surveys[root];
         let watched = &survey.watched;
@@ -97,9 +113,14 @@ impl Tracer<'_> {
 
         found.sort_by(|a, b| (&a.1, a.0).cmp(&(&b.1, b.0)));
         found.dedup_by(|a, b| a.1 == b.1);
-        let doubt = watched.doubt.clone().filter(|_| found.is_empty() && !self.changes.paths.is_empty());
-        let reasons = found.iter().map(|(route, path)| Affected { route: *route, cause: repository.name_of(path) });
-        reasons.chain(doubt.map(|cause| Affected { route: Route::Doubt, cause })).collect()
+        found
+    }
+
+    /// The changed files among those that were `watched`, bar the Terraform files of modules.
+    pub fn files_among(&self, watched: &Watched) -> BTreeSet<PathBuf> {
+        let listed =
+            watched.trees.iter().flat_map(|(tree, depth)| self.in_tree(tree, *depth)).map(|(_, changed)| changed);
+        watched.files.iter().flat_map(|file| self.on_the_way(file)).chain(listed).collect()
     }
 
     /// The changes to what `path` names, and to each link or submodule that leads to it.

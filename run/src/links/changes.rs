@@ -10,12 +10,12 @@ use tfwave_loader::Repository;
 #[derive(Default)]
 pub struct Changes {
     /// Absolute paths, in which only the last name may be a link. A submodule counts as one file.
-    pub(super) paths: BTreeSet<PathBuf>,
-    pub(super) bases: Vec<Base>,
+    pub paths: BTreeSet<PathBuf>,
+    pub bases: Vec<Base>,
 }
 
 /// The merge base in one git repository.
-pub(super) struct Base {
+pub struct Base {
     pub top: PathBuf,
     pub commit: String,
 }

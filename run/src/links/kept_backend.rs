@@ -73,12 +73,17 @@ impl KeptBackend {
     }
 }
 
-fn drop_secrets(settings: &mut serde_json::Value) {
+/// Whether a backend's setting holds no secret. `text` is its value, if that is a string.
+pub fn is_public_setting(name: &str, text: Option<&str>) -> bool {
     let may_hold_login = |text: &str| text.contains("://") && text.contains(['@', '?']);
+    PUBLIC_SETTINGS.split(' ').any(|public| public == name) && !text.is_some_and(may_hold_login)
+}
+
+fn drop_secrets(settings: &mut serde_json::Value) {
     if let Some(settings) = settings.as_object_mut() {
         settings.retain(|name, value| {
             drop_secrets(value);
-            PUBLIC_SETTINGS.split(' ').any(|public| public == name) && !value.as_str().is_some_and(may_hold_login)
+            is_public_setting(name, value.as_str())
         });
     }
 }

@@ -12,14 +12,17 @@ mod survey;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+pub use affected::Tracer;
 pub use changes::Changes;
 pub use deleted::{DeletedRoot, are_owned};
 use hashbrown::{HashMap, HashSet};
-pub use kept_backend::KeptBackend;
+pub use kept_backend::{KeptBackend, is_public_setting};
 pub use ownership::{SharedStates, show_state};
 use rayon::prelude::*;
+pub use reads::is_path_argument;
 use serde::Serialize;
 use survey::{StateRead, Survey};
+pub use survey::{may_be_any_path, may_be_in_repository};
 use tfwave_backends::StateAddress;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_loader::{Inputs, Loader, Repository, Root, reach, some_of};
@@ -266,6 +269,51 @@ impl<'r> Graph<'r> {
         let mut all: Vec<_> = roots.flat_map(|root| reach(root, &before, &mut is_seen)).collect();
         all.sort_unstable();
         all
+    }
+
+    /// Whether `root` reads the outputs of any root, which need not be known.
+    pub fn has_upstream(&self, root: usize) -> bool {
+        let survey = &self.surveys[root];
+        !survey.remote_states.is_empty() || !survey.watched.dependencies.is_empty()
+    }
+
+    /// For each root, whether it is one of `roots` or may be read by one, at any distance.
+    pub fn leads_to(&self, roots: impl Iterator<Item = usize>) -> Vec<bool> {
+        let mut is_seen = vec![!self.blank_reads.is_empty() || !self.unplaced.is_empty(); self.roots.len()];
+        let before: Vec<Vec<_>> =
+            self.links.iter().map(|links| links.iter().map(|link| link.upstream).collect()).collect();
+        roots.for_each(|root| _ = reach(root, &before, &mut is_seen));
+        is_seen
+    }
+
+    /// For each root, those that have a link by which they read its outputs.
+    pub fn readers(&self) -> Vec<Vec<(usize, Link)>> {
+        let mut readers = vec![Vec::new(); self.roots.len()];
+        for (root, links) in self.links.iter().enumerate() {
+            for link in links.iter().filter(|link| link.kind != LinkKind::Order) {
+                readers[link.upstream].push((root, link.clone()));
+            }
+        }
+        readers
+    }
+
+    /// The roots that may read the outputs of `upstream` with no link, since too little is known of either's state.
+    pub fn possible_links_to(&self, upstream: usize) -> Vec<(usize, Link)> {
+        let state = &self.surveys[upstream].state;
+        let blind = self.blank_reads.iter().filter(|(read, _)| read.may_be(state)).flat_map(|(_, readers)| readers);
+        let mut readers: BTreeSet<_> = blind.copied().collect();
+        if state.is_blank() {
+            readers.extend(self.possible_readers(state));
+        }
+        readers.remove(&upstream);
+        let links_of = |reader: usize| {
+            let reads = self.surveys[reader].remote_states.iter();
+            let open = reads.filter(|read| read.state.may_be(state) && self.owners_of(&read.state).is_empty());
+            open.map(move |read| {
+                (reader, Link { upstream, kind: read.kind, through: read.address.clone(), is_certain: false })
+            })
+        };
+        readers.into_iter().flat_map(links_of).collect()
     }
 
     /// For each root, those whose outputs it surely reads.

@@ -8,6 +8,10 @@ use tfwave_core::provider::BUILT_IN;
 const PATH_WORDS: [&str; 10] =
     ["path", "paths", "dir", "directory", "file", "files", "filename", "source", "chart", "context"];
 
+pub fn is_path_argument(name: &str) -> bool {
+    name.rsplit('_').next().is_some_and(|word| PATH_WORDS.contains(&word))
+}
+
 pub(super) struct Read {
     pub kind: Kind,
     pub op: OpId,
@@ -92,7 +96,7 @@ impl Finder {
     fn body(&mut self, body: &Body<'_>, repeat: Repeat, dynamics: &[Expr], is_for_plugin: bool) {
         for attribute in body.attributes {
             self.place(attribute.value, repeat, dynamics);
-            if is_for_plugin && attribute.name.rsplit('_').next().is_some_and(|word| PATH_WORDS.contains(&word)) {
+            if is_for_plugin && is_path_argument(attribute.name) {
                 self.opened.push(Read {
                     kind: Kind::Opened,
                     op: attribute.value.result,

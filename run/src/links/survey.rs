@@ -101,8 +101,16 @@ fn link_kind(resource: &Resource<'_>) -> Option<LinkKind> {
     }
 }
 
+/// Whether a `path` that a root gives a provider may lead to the repository's files.
+pub fn may_be_in_repository(repository: &Repository, path: &str) -> bool {
+    match Path::new(path) {
+        path if path.is_absolute() => path.starts_with(&repository.environment.current_folder),
+        _ => !path.is_empty() && !path.starts_with('~'),
+    }
+}
+
 /// Whether `value` is unknown, and could turn out to name a file, or several.
-fn may_be_any_path(value: Value<'_>) -> bool {
+pub fn may_be_any_path(value: Value<'_>) -> bool {
     let Value::Unknown(unknown) = value.bare() else { return false };
     let is_url = matches!(unknown.refinement, Refinement::Prefix(prefix) if prefix.contains("://"));
     !is_url && !matches!(unknown.ty, Type::Number | Type::Bool)
@@ -238,11 +246,8 @@ impl<'a> Surveyor<'_, 'a> {
             (Kind::Opened, _) => {
                 let given = value(read.op)?;
                 let paths = [given].into_iter().chain(given.children().iter().copied()).filter_map(Value::as_str);
-                let is_ours = |path: &&str| match Path::new(path) {
-                    path if path.is_absolute() => path.starts_with(&self.repository.environment.current_folder),
-                    _ => !path.is_empty() && !path.starts_with('~'),
-                };
-                paths.filter(is_ours).for_each(|path| _ = loaded.files.list(path, usize::MAX));
+                let ours = paths.filter(|path| may_be_in_repository(self.repository, path));
+                ours.for_each(|path| _ = loaded.files.list(path, usize::MAX));
                 return Some(![given].into_iter().chain(given.children().iter().copied()).any(may_be_any_path));
             }
             (Kind::File | Kind::Template, Op::Call { arguments, spread: false, .. }) => {

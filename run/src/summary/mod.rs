@@ -46,6 +46,9 @@ pub struct Summary {
     pub deferred: Vec<Deferred>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub affected: Vec<tfwave_loader::Affected>,
+    /// See [`FinishedRoot::already_pending`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub already_pending: Vec<String>,
     /// Denials first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub policy: Vec<PolicyResult>,
@@ -120,6 +123,7 @@ impl Summary {
             workspace: root.workspace.clone(),
             owners: Vec::new(),
             affected: root.affected.clone(),
+            already_pending: result.already_pending(),
             modules: result.job.map(|job| modules::by_call(job.tree)).unwrap_or_default(),
             policy: Vec::new(),
             upstream: Vec::new(),
@@ -136,6 +140,12 @@ impl Summary {
             instance_types: types.into_iter().map(|(name, count)| (name.to_owned(), count)).collect(),
             explained: explained.collect(),
         };
+        let is_planned = |entry: &&mut Entry| matches!(entry.subject, Subject::Resource(_));
+        for entry in summary.entries.iter_mut().filter(is_planned) {
+            if summary.already_pending.binary_search(&entry.address).is_ok() {
+                entry.headline += " (already pending)";
+            }
+        }
         if let Some(secrets) = result.secrets {
             summary.hide(secrets);
         }

@@ -1,18 +1,19 @@
 //! One root's result, while the values in it live.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
 use tfwave_core::arena::Arenas;
-use tfwave_core::job::{Job, Options};
-use tfwave_core::outcome::Outcome;
+use tfwave_core::job::{Goal, Job, Options};
+use tfwave_core::outcome::{Action, Outcome};
 use tfwave_loader::Root;
 use tfwave_terragrunt::Secrets;
 
 use super::footprint::Footprint;
 use super::own_state::OwnState;
 use crate::basis::Basis;
-use crate::status::Status;
+use crate::status::{Status, has_effect};
 
 /// Writes the plan documents of one cohort. This crate stores them and passes them on, but does not know their format.
 pub trait WritePlan<'a>: Sync {
@@ -45,6 +46,19 @@ pub struct FinishedRoot<'r, 'a> {
 }
 
 impl FinishedRoot<'_, '_> {
+    /// With `--changed`: the addresses of the planned changes that the branch does not account for. Sorted.
+    pub fn already_pending(&self) -> Vec<String> {
+        let is_ordinary = self.options.goal == Goal::Plan && self.options.replace.is_empty();
+        let Some(accounted) = self.root.accounted.as_ref().filter(|_| is_ordinary) else { return Vec::new() };
+        let plan = &self.outcome.plan;
+        let resources =
+            plan.changes.iter().filter(|change| has_effect(change)).map(|change| change.address.to_string());
+        let outputs = plan.outputs.iter().filter(|change| change.action != Action::NoOp);
+        let addresses = resources.chain(outputs.map(|change| format!("output.{}", change.name)));
+        let pending: BTreeSet<_> = addresses.filter(|address| !accounted.covers(address)).collect();
+        Vec::from_iter(pending)
+    }
+
     /// What writes the root's plan document, if it has one.
     pub fn plan_document(&self) -> Option<impl FnOnce(&mut dyn Write) -> io::Result<()>> {
         let job = self.job.filter(|_| self.status != Status::Error)?;

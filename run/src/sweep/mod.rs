@@ -38,7 +38,7 @@ use crew::Crew;
 pub use finished::{FinishedRoot, PlanFormat, WritePlan};
 use ordered::Ordered;
 pub use own_state::{OwnState, managed_objects};
-pub use plugins::{RunPlugins, Workshop};
+pub use plugins::{CohortPlugins, RootPlugins, RunPlugins, Workshop};
 pub use upstream::UnitOutputs;
 
 /// Room for the deepest nesting that the limits admit. Only the pages that are touched cost memory.

@@ -6,6 +6,7 @@
 mod applying;
 mod arguments;
 mod block;
+mod comparing;
 mod copying;
 mod credentials;
 mod dependency;
@@ -29,6 +30,7 @@ mod workdir;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use comparing::says_the_same;
 pub(crate) use files::UnitFiles;
 pub(crate) use generate::RemoteState;
 pub(crate) use inputs::{UnitInputs, as_variable};

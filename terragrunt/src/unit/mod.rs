@@ -142,6 +142,7 @@ impl<'l, 'run, 'a> UnitLoading<'l, 'run, 'a> {
             lock_timeout,
             stage: unit.stage,
             secrets: secrets(),
+            own_settings: self.options.is_compared.then(|| config.own_settings(&unit.workdir)).flatten(),
             hooks: hooks.runnable,
             command,
             is_unprepared,

@@ -1,5 +1,6 @@
 //! One command on one unit, from when the unit is loaded until Terraform would have finished.
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +21,9 @@ pub struct UnitRun {
     pub lock_timeout: Option<Duration>,
     pub stage: Arc<Stage>,
     pub secrets: Arc<Secrets>,
+    /// For a unit that is compared with another revision: the settings that show in none of Terraform's files, each as
+    /// JSON, unless one is unknown.
+    pub own_settings: Option<BTreeMap<String, String>>,
     pub(crate) hooks: Hooks,
     pub(crate) command: &'static str,
     /// Whether `expand` goes without hooks that would have prepared it.
