@@ -1,6 +1,6 @@
 //! Addresses of modules, resources and their instances, as Terraform writes them.
 
-use std::cmp::Ordering::Equal;
+use std::cmp::Ordering::{self, Equal};
 use std::fmt::{self, Write};
 use std::ptr;
 
@@ -86,7 +86,7 @@ pub struct InstanceAddress<'a> {
 
 /// Terraform's order for a plan's changes: shallow modules first.
 impl Ord for InstanceAddress<'_> {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+    fn cmp(&self, other: &Self) -> Ordering {
         // Neighbours mostly share their module and their resource, whose names then need no comparing.
         let by_module = || if ptr::eq(self.module, other.module) { Equal } else { self.module.cmp(other.module) };
         let by_name = || if ptr::eq(self.resource, other.resource) { Equal } else { self.resource.cmp(other.resource) };
@@ -96,9 +96,27 @@ impl Ord for InstanceAddress<'_> {
 }
 
 impl PartialOrd for InstanceAddress<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
+}
+
+/// Sorts things that come a resource at a time, by comparing one of each resource.
+pub(crate) fn sorted_by_resource<'a, T: Copy>(
+    items: &[T],
+    address_of: impl Fn(&T) -> InstanceAddress<'a>,
+    order: impl Fn(&T, &T) -> Ordering,
+) -> Vec<T> {
+    let are_of_one_resource = |a: &T, b: &T| {
+        let (a, b) = (address_of(a), address_of(b));
+        ptr::eq(a.module, b.module) && ptr::eq(a.resource, b.resource)
+    };
+    let mut runs: Vec<_> = items.chunk_by(are_of_one_resource).collect();
+    runs.sort_by(|a, b| order(&a[0], &b[0]));
+    let mut sorted = runs.concat();
+    // This takes one pass, unless a resource's instances were scattered or out of order.
+    sorted.sort_by(order);
+    sorted
 }
 
 /// A module or resource, or an instance of one, as `--target`, `moved` and `removed` name it.
@@ -117,7 +135,7 @@ impl<'a> From<InstanceAddress<'a>> for Address<'a> {
 impl<'a> Address<'a> {
     /// The distinct `addresses`, in the order in which a state lists an object's dependencies.
     pub(crate) fn in_written_order(arena: &Arena<'a>, mut addresses: Vec<Self>) -> &'a [Self] {
-        addresses.sort_by_cached_key(Self::to_string);
+        addresses.sort_by_cached_key(Self::text);
         addresses.dedup();
         arena.slice(&addresses)
     }
@@ -292,6 +310,13 @@ impl Address<'_> {
         resource.write_to(out)?;
         key.write_to(out)
     }
+
+    /// The same as `to_string`, and several times as quick.
+    pub fn text(&self) -> String {
+        let mut text = String::with_capacity(64);
+        _ = self.write_to(&mut text);
+        text
+    }
 }
 
 impl InstanceAddress<'_> {
@@ -299,11 +324,8 @@ impl InstanceAddress<'_> {
         Address::from(*self).write_to(out)
     }
 
-    /// The same as `to_string`, and several times as quick.
     pub fn text(&self) -> String {
-        let mut text = String::with_capacity(64);
-        _ = self.write_to(&mut text);
-        text
+        Address::from(*self).text()
     }
 }
 

@@ -1,10 +1,13 @@
 //! Gives each stored object to the node that plans it.
 
+use std::cmp::Ordering::Equal;
+use std::ptr;
+
 use hashbrown::{HashMap, HashSet};
 
 use super::providers::Undeclared;
 use super::{Binding, Graph, NodeId, RootId, SiteId};
-use crate::address::{Address, Key, Mode, ModuleStep};
+use crate::address::{Address, InstanceAddress, Key, Mode, ModuleStep, sorted_by_resource};
 use crate::arena::Arena;
 use crate::diagnostic::Code;
 use crate::ir::{Node, Provisioner, ResourceId};
@@ -37,16 +40,18 @@ impl<'a> Graph<'a> {
     pub(super) fn place_stored(&mut self, arena: &Arena<'a>, root: RootId, options: &Options<'a>) {
         let moves = Moves::collect(self, root);
         let mut diagnostics = Vec::new();
-        let mut stored = moves.apply(arena, self, root, &mut diagnostics);
+        let stored = moves.apply(arena, self, root, &mut diagnostics);
         let removals = self.removals(arena, root, &mut diagnostics);
-        fn resource_of<'a>(stored: &Stored<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-            stored.object.address.module.iter().map(|step| step.name)
+        fn calls_of(address: InstanceAddress<'_>) -> impl Iterator<Item = &str> {
+            address.module.iter().map(|step| step.name)
         }
         let by_resource = |a: &Stored<'a>, b: &Stored<'a>| {
-            resource_of(a).cmp(resource_of(b)).then_with(|| a.object.address.resource.cmp(b.object.address.resource))
+            let (a, b) = (a.object.address, b.object.address);
+            let by_module = if ptr::eq(a.module, b.module) { Equal } else { calls_of(a).cmp(calls_of(b)) };
+            by_module.then_with(|| if ptr::eq(a.resource, b.resource) { Equal } else { a.resource.cmp(b.resource) })
         };
-        stored.sort_by(|a, b| by_resource(a, b).then_with(|| a.rank().cmp(&b.rank())));
-        let stored = &*arena.slice(&stored);
+        let order = |a: &Stored<'a>, b: &Stored<'a>| by_resource(a, b).then_with(|| a.rank().cmp(&b.rank()));
+        let stored = &*arena.slice(&sorted_by_resource(&stored, |stored| stored.object.address, order));
         self.roots[root].diagnostics.append(&mut diagnostics);
         (self.roots[root].moves, self.roots[root].stored) = (moves, stored);
 

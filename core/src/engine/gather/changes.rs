@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::Gatherer;
-use crate::address::{Address, InstanceAddress, Mode, ModulePath};
+use crate::address::{Address, InstanceAddress, Mode, ModulePath, sorted_by_resource};
 use crate::diagnostic::EvalError;
 use crate::engine::change_order::{ChangeGraph, Step};
 use crate::graph::NodeId;
@@ -103,8 +103,8 @@ impl<'a> Gatherer<'_, 'a> {
         }
         self.push_untouched(&mut objects);
         objects.retain(|object| !object.value.is_null());
-        objects.sort_by_key(|object| (object.address, object.deposed));
-        Ok(objects)
+        let rank = |object: &PriorObject<'a>| (object.address, object.deposed);
+        Ok(sorted_by_resource(&objects, |object| object.address, |a, b| rank(a).cmp(&rank(b))))
     }
 
     pub(super) fn check_change_order(&self, prior: &[PriorObject<'a>]) -> Option<RawDiagnostic<'a>> {
