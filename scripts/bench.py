@@ -3,6 +3,7 @@
 
 A WORKLOAD is SHAPE:SIZE, such as monorepo:1000 (scripts/generate.py --help lists the shapes), or the top folder of a
 repository. A repository is copied first, since `init` writes in it, and is planned with your own credentials.
+A shape that ends in _applied, such as monorepo_applied, is applied first, so that each root has a state.
 aws_drift and aws_tags_drift apply those shapes, and time `tfwave drift` with 50 ms added to each HTTP call.
 The shapes that use a cloud provider run only under scripts/peers/with-moto.
 """
@@ -15,14 +16,16 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from random import Random
 
 from benchmark import reports, scenes
+from benchmark.comparisons import COMPARISONS
 from benchmark.timing import BenchmarkError, Settings, Timing
 from benchmark.workloads import SHAPES
 from conformance.checking import find_program
 
 TARGET = Path(__file__).resolve().parents[1] / "target"
-STANDARD = ["monorepo:1000", "fanout:300", "crossref:200", "calls:100", "chain:2000"]
+STANDARD = ["monorepo:1000", "monorepo_applied:1000", "fanout:300", "crossref:200", "calls:100", "chain:2000"]
 
 
 def positive(text: str) -> int:
@@ -35,7 +38,9 @@ def positive(text: str) -> int:
 def workload(text: str) -> str:
     """Accept a folder, or a shape and a size."""
     shape, _, size = text.partition(":")
-    if not Path(text).is_dir() and not (shape in {*SHAPES, *scenes.DRIFT_SHAPES} and positive(size)):
+    if not Path(text).is_dir() and not (
+        shape in {*SHAPES, *scenes.DRIFT_SHAPES, *scenes.APPLIED_SHAPES} and positive(size)
+    ):
         raise ValueError(text)
     return text
 
@@ -54,6 +59,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--tfwave", type=find_program, default=str(TARGET / "release/tfwave"), help="default: the release build")
     add("--peers", default="terraform,tofu", help="programs to compare with; '' for none (default: %(default)s)")
+    add("--compare", choices=COMPARISONS, help="make this comparison, and not one with peers; see bench/README.md")
+    add("--random-seed", type=int, default=1, help="for generating the shapes (default: %(default)s)")
     add("--sample", type=positive, help="check and time the peers on this many roots, evenly spaced, and scale")
     add("--values", type=positive, help="compare values on this many roots, and only actions on others (default: all)")
     add("--seed", metavar="COMMAND", help="a shell command to run first, in the copy of each repository")
@@ -72,8 +79,7 @@ def run_workload(name: str, args: argparse.Namespace, settings: Settings) -> lis
         folder = Path(scratch, "workload")
         if Path(name).is_dir():
             return scenes.measure_repository(Path(name), folder, args.seed, settings)
-        shape, _, size = name.partition(":")
-        return scenes.measure_shape(shape, int(size), folder, args.rate_limit, settings)
+        return scenes.measure_shape(name, Random(args.random_seed), folder, args.rate_limit, settings)
 
 
 def version_of(program: str) -> str:
@@ -87,9 +93,9 @@ def version_of(program: str) -> str:
 def main() -> None:
     """Measure each workload, and report."""
     args = parse_arguments()
-    peers = [peer for peer in args.peers.split(",") if peer]
+    peers = [peer for peer in args.peers.split(",") if peer and not args.compare]
     tfwave = [args.tfwave, "--offline"] if args.offline else [args.tfwave]
-    settings = Settings(tfwave, peers, args.runs, args.peer_runs, args.parallel, args.sample, args.values)
+    settings = Settings(tfwave, peers, args.runs, args.peer_runs, args.parallel, args.sample, args.values, args.compare)
     try:
         for name in args.workloads:
             if not Path(name).is_dir():

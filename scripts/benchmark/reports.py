@@ -19,7 +19,7 @@ def table(results: Results) -> str:
     costs = ["Time", "CPU", "Peak memory", "Providers' peak", "Launches"]
     rows = [["Workload", "Tool", *costs, "Time ratio", "CPU ratio", "Notes"]]
     rows += [
-        [timing.workload, timing.tool, *_costs(timing), *map(_times, _ratios(timing, timings)), _notes(timing, timings)]
+        [timing.workload, timing.tool, *_costs(timing), *map(_times, _ratios(timing, timings)), _notes(timing)]
         for timings in results
         for timing in timings
     ]
@@ -76,11 +76,11 @@ def _costs(timing: Timing) -> list[str]:
     return [_duration(timing.seconds), _duration(timing.cpu_seconds), *memory, str(timing.launches or "")]
 
 
-def _notes(timing: Timing, timings: list[Timing]) -> str:
+def _notes(timing: Timing) -> str:
     notes = []
     if timing.disagreements:
         notes.append(f"{len(timing.disagreements)} PLANS DIFFER")
-    elif timing is not timings[0]:
+    elif timing.roots_with_values_compared is not None:
         notes.append(f"equal actions in {timing.timed_roots} roots, and values in {timing.roots_with_values_compared}")
     if timing.timed_roots < timing.roots:
         notes.append(f"scaled from {timing.timed_roots} of {timing.roots} roots")

@@ -19,6 +19,8 @@ from benchmark.workloads import CLOUD_SHAPES, SHAPES, states
 
 # Each is a sweep for drift of a shape that has been applied.
 DRIFT_SHAPES = {f"{shape}_drift": shape for shape in sorted(CLOUD_SHAPES)}
+# Each is a plan, with no changes, of a shape that has been applied.
+APPLIED_SHAPES = {f"{shape}_applied": shape for shape in SHAPES if shape not in {*CLOUD_SHAPES, states.__name__}}
 
 SECONDS_ADDED_TO_A_CALL = 0.05
 SECONDS_FOR_A_STATE = 0.1
@@ -42,10 +44,14 @@ def measure_repository(original: Path, folder: Path, seed: str | None, settings:
     return measure(original.resolve().name, folder, settings)
 
 
-def measure_shape(shape: str, size: int, folder: Path, rate_limit: int | None, settings: Settings) -> list[Timing]:
-    """Generate a workload in `folder`, and measure it."""
-    name, written = f"{shape} {size}", DRIFT_SHAPES.get(shape, shape)
-    SHAPES[written](folder, size, Random(1))
+def measure_shape(workload: str, rng: Random, folder: Path, rate_limit: int | None, settings: Settings) -> list[Timing]:
+    """Generate the `workload`, which is SHAPE:SIZE, in `folder`, and measure it."""
+    shape, _, size = workload.partition(":")
+    name = f"{shape} {size}"
+    written = (DRIFT_SHAPES | APPLIED_SHAPES).get(shape, shape)
+    SHAPES[written](folder, int(size), rng)
+    if shape in APPLIED_SHAPES:
+        _apply(name, folder, settings)
     if written in CLOUD_SHAPES:
         _empty_moto()
     if shape == states.__name__:
@@ -56,11 +62,15 @@ def measure_shape(shape: str, size: int, folder: Path, rate_limit: int | None, s
     return measure(name, folder, settings)
 
 
-def _measure_drift(name: str, folder: Path, limit: servers.RateLimit | None, settings: Settings) -> list[Timing]:
+def _apply(name: str, folder: Path, settings: Settings) -> None:
     print(f"{name}: applying", file=sys.stderr)
     saved = str(folder.with_name("saved-plan"))
     _run([*settings.tfwave, "plan", "--out", saved], folder)
     _run([*settings.tfwave, "apply", saved, "--auto-approve"], folder)
+
+
+def _measure_drift(name: str, folder: Path, limit: servers.RateLimit | None, settings: Settings) -> list[Timing]:
+    _apply(name, folder, settings)
     cloud = servers.distant_cloud(os.environ["AWS_ENDPOINT_URL"], SECONDS_ADDED_TO_A_CALL, limit)
     # The provider's own default, which with-moto lowers.
     with cloud as endpoint, _environment(AWS_ENDPOINT_URL=endpoint, AWS_MAX_ATTEMPTS="25"):

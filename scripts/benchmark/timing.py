@@ -12,6 +12,7 @@ from itertools import compress
 from pathlib import Path
 
 from benchmark.agreement import PeerPlan
+from benchmark.comparisons import COMPARISONS, Commands
 from conformance.exact_json import Object, loads
 
 # Planning must not hold up anyone who shares the state.
@@ -35,6 +36,8 @@ class Settings:
     sample: int | None
     values: int | None
     """On how many roots to compare planned values, and not only actions."""
+    comparison: str | None
+    """One of `COMPARISONS`, to run in place of the peers."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ class Timing:
     failed_processes: int = 0
     launches: int | None = None
     """Of providers. Only tfwave counts them."""
-    roots_with_values_compared: int = 0
+    roots_with_values_compared: int | None = None
+    """Only a peer's plans are compared."""
     disagreements: tuple[str, ...] = ()
 
 
@@ -62,8 +66,12 @@ def measure(workload: str, folder: Path, settings: Settings, command: str = "pla
     """Time tfwave's `command`, and then each peer's `plan`."""
     roots = _roots_in(folder, settings)
     print(f"{workload}: timing tfwave", file=sys.stderr)
-    # This run also fills the caches of modules and schemas.
-    lines = {line["root"]: line for line in _lines_of("plan", folder, settings)}
+    if settings.comparison:
+        return _time_in_turn(workload, len(roots), COMPARISONS[settings.comparison](settings.tfwave), folder, settings)
+    # Either run fills the caches of modules and schemas. The largest plans would not fit in this script's memory.
+    lines = {line["root"]: line for line in _lines_of("plan", folder, settings)} if settings.peers else {}
+    if not settings.peers:
+        subprocess.run([*settings.tfwave, "plan", "--json"], cwd=folder, stdout=subprocess.DEVNULL, check=False)
     ours = _time_tfwave(Timing(workload, "tfwave", len(roots), len(roots)), command, folder, settings)
     sample = _evenly_spaced(roots, settings.sample)
     timings = [ours]
@@ -109,6 +117,18 @@ def _time_tfwave(blank: Timing, command: str, folder: Path, settings: Settings) 
             launches = re.search(r"^launches +([\d,]+)", Path(stderr.name).read_text(encoding="utf-8"), re.MULTILINE)
             timings.append(replace(timing, launches=int(launches[1].replace(",", "")) if launches else 0))
     return _median(timings)
+
+
+def _time_in_turn(workload: str, roots: int, commands: Commands, folder: Path, settings: Settings) -> list[Timing]:
+    """Alternate the commands, so that a slow minute of the machine falls on all alike. The first round fills caches."""
+    rounds = [
+        [
+            _time(Timing(workload, name, roots, roots), [{"words": words, "folder": str(folder)}], 1)
+            for name, words in commands.items()
+        ]
+        for _ in range(1 + settings.runs)
+    ]
+    return [_median(list(timings)) for timings in zip(*rounds[1:], strict=True)]
 
 
 def _initialised(plans: list[PeerPlan], settings: Settings) -> list[PeerPlan]:
