@@ -17,10 +17,17 @@ def parts(tfwave: list[str]) -> Commands:
     return {name: ["env", f"TFWAVE_BENCH_WITHOUT={part}", *plan] for name, part in removed.items()}
 
 
+def threads(tfwave: list[str]) -> Commands:
+    """Plan on every core, and on one."""
+    return {"every core": [*tfwave, "plan", "--json"], "one thread": [*tfwave, "plan", "--json", "--jobs=1"]}
+
+
 def reading(tfwave: list[str]) -> Commands:
     """Read every configuration file, and expand every root."""
     read = ["sh", "-c", "find . -name '*.tf' -print0 | xargs -0 cat"]
     return {"find and cat": read, "expand": [*tfwave, "expand", "--json"]}
 
 
-COMPARISONS: dict[str, Callable[[list[str]], Commands]] = {each.__name__: each for each in (text, parts, reading)}
+COMPARISONS: dict[str, Callable[[list[str]], Commands]] = {
+    each.__name__: each for each in (text, parts, threads, reading)
+}
