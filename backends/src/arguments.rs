@@ -129,12 +129,25 @@ impl<'a> Arguments<'a> {
         Ok(nested)
     }
 
+    /// For [`Self::with_json`]. Numbers and bools become the strings that they are read as anyway.
+    pub fn to_json(self) -> serde_json::Value {
+        json_of(self.value)
+    }
+
     pub fn missing(&self, name: &str) -> Error {
         self.invalid(name, "is required")
     }
 
     pub fn invalid(&self, name: &str, problem: &str) -> Error {
         Error::configuration(format!("The argument `{name}` of `{}` {problem}.", self.owner))
+    }
+}
+
+fn json_of(value: Value<'_>) -> serde_json::Value {
+    match (value.as_items(), value.as_record()) {
+        (Some(items), _) => items.iter().copied().map(json_of).collect(),
+        (_, Some(record)) => record.entries().map(|(name, value)| (name, json_of(value))).collect(),
+        _ => text_of(value).into(),
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use tfwave_core::address::InstanceAddress;
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::EvalError;
 use tfwave_core::host::RemoteStates;
@@ -20,6 +21,7 @@ use crate::address::{Locator, StateAddress};
 use crate::arguments::Arguments;
 use crate::backend::cloud::{Hosted, WorkspaceVariable, named_workspace};
 use crate::backend::{Backend, BackendType, Config, Location, Shared, Workspace};
+use crate::encryption::{Encryption, KeyCache, Methods};
 use crate::error::Error;
 use crate::format::{self, Outputs};
 use crate::intake::{Intake, Traffic};
@@ -34,8 +36,12 @@ pub struct Store {
     shared: Shared,
     retrier: Retrier,
     intake: Intake,
-    cache: Mutex<HashMap<Location, Arc<Mutex<Cached>>>>,
+    keys: Arc<KeyCache>,
+    /// A root must not see what only another root's key could decrypt.
+    cache: Mutex<HashMap<(Location, Methods), SharedCached>>,
 }
+
+type SharedCached = Arc<Mutex<Cached>>;
 
 #[derive(Default)]
 enum Cached {
@@ -61,8 +67,14 @@ impl Store {
             shared: Shared::default(),
             retrier: Retrier::default(),
             intake: Intake::default(),
+            keys: Arc::default(),
             cache: Mutex::default(),
         }
+    }
+
+    /// Shares the keys of encrypted states with other stores.
+    pub fn with_keys(self, keys: Arc<KeyCache>) -> Self {
+        Self { keys, ..self }
     }
 
     /// The store as a root in `folder` sees it. `env` overrides the process's environment.
@@ -72,6 +84,8 @@ impl Store {
             folder,
             overrides: env,
             dialect: None,
+            encryption: None,
+            methods: Methods::NONE,
             time_limit: None,
             deadline: None,
             wants_fresh_credentials: false,
@@ -82,21 +96,33 @@ impl Store {
         self.intake.traffic()
     }
 
-    /// Fetches a state, and keeps its room in memory until `decode` is done with it.
-    fn fetch<T>(&self, location: &Location, decode: impl FnOnce(Result<Option<Vec<u8>>, Error>) -> T) -> T {
-        if !location.is_on_server() {
-            return decode(location.fetch());
+    /// Fetches and decrypts a state for `root`, and keeps its room in memory until `decode` is done with it.
+    fn fetch<T>(
+        &self,
+        root: &RootStates<'_>,
+        location: &Location,
+        decode: impl FnOnce(Result<Option<Vec<u8>>, Error>) -> T,
+    ) -> T {
+        let room = location.is_on_server().then(|| self.intake.room());
+        let fetched = location.fetch();
+        if let (Some(room), Ok(bytes)) = (&room, &fetched) {
+            room.count_read(bytes.as_ref().map_or(0, Vec::len));
         }
-        let room = self.intake.room();
-        decode(location.fetch().inspect(|bytes| room.count_read(bytes.as_ref().map_or(0, Vec::len))))
+        let open = |bytes| root.methods.open(root, bytes).map(|opened| opened.bytes);
+        decode(fetched.and_then(|bytes| bytes.map(open).transpose()))
     }
 
-    fn entry(&self, location: &Location) -> Arc<Mutex<Cached>> {
-        Arc::clone(self.cache.lock().entry(location.clone()).or_default())
+    fn entry(&self, root: &RootStates<'_>, location: &Location) -> SharedCached {
+        Arc::clone(self.cache.lock().entry((location.clone(), root.methods.clone())).or_default())
     }
 
-    fn state<'a>(&self, arena: &Arena<'a>, location: &Location) -> Result<Option<State<'a>>, Error> {
-        let cached = self.entry(location);
+    fn state<'a>(
+        &self,
+        arena: &Arena<'a>,
+        root: &RootStates<'_>,
+        location: &Location,
+    ) -> Result<Option<State<'a>>, Error> {
+        let cached = self.entry(root, location);
         let mut cached = cached.lock();
         let held = match &mut *cached {
             Cached::Unread => None,
@@ -106,17 +132,17 @@ impl Store {
         };
         match held {
             Some(bytes) => cached.fill(arena, Ok(Some(bytes)), false),
-            None => self.fetch(location, |fetched| cached.fill(arena, fetched, false)),
+            None => self.fetch(root, location, |fetched| cached.fill(arena, fetched, false)),
         }
     }
 
-    fn outputs(&self, location: &Location) -> Result<Option<Arc<Outputs>>, Error> {
-        let cached = self.entry(location);
+    fn outputs(&self, root: &RootStates<'_>, location: &Location) -> Result<Option<Arc<Outputs>>, Error> {
+        let cached = self.entry(root, location);
         let mut cached = cached.lock();
         if matches!(*cached, Cached::Unread) {
             // All of it is decoded, as Terraform takes no outputs from a damaged state either.
             let filled =
-                self.fetch(location, |fetched| cached.fill(&Arenas::default().lend(), fetched, true).map(drop));
+                self.fetch(root, location, |fetched| cached.fill(&Arenas::default().lend(), fetched, true).map(drop));
             if matches!(*cached, Cached::Unread) {
                 filled?;
             }
@@ -166,13 +192,26 @@ pub struct RootStates<'s> {
     overrides: &'s [(String, String)],
     /// Without one, the arguments of either tool are accepted.
     dialect: Option<Dialect>,
+    encryption: Option<&'s Encryption>,
+    /// Those of `encryption` that hold for the state that is being read.
+    methods: &'s Methods,
     time_limit: Option<Duration>,
     /// When the read under way must end.
     deadline: Option<Deadline>,
     wants_fresh_credentials: bool,
 }
 
-impl RootStates<'_> {
+impl<'s> RootStates<'s> {
+    /// Decrypts and encrypts as OpenTofu would with these settings.
+    pub fn with_encryption(self, encryption: Option<&'s Encryption>) -> Self {
+        Self { encryption, methods: encryption.map_or(Methods::NONE, |it| &it.state), ..self }
+    }
+
+    /// The store as the root's `terraform_remote_state` at `reader` sees it.
+    pub fn for_reader(self, reader: InstanceAddress<'_>) -> Self {
+        Self { methods: self.encryption.map_or(Methods::NONE, |it| it.for_reader(reader)), ..self }
+    }
+
     /// Gives up on each read from a server after `time_limit`, retries included.
     pub fn within(self, time_limit: Option<Duration>) -> Self {
         Self { time_limit, ..self }
@@ -194,7 +233,7 @@ impl RootStates<'_> {
         config: Value<'_>,
         workspace: &str,
     ) -> Result<Option<State<'a>>, Error> {
-        self.with_location(backend, config, workspace, |location| self.store.state(arena, location))
+        self.with_location(backend, config, workspace, |location| self.store.state(arena, self, location))
     }
 
     /// Where [`Self::read`] looks.
@@ -300,6 +339,14 @@ impl RootStates<'_> {
         Self { wants_fresh_credentials, ..self }
     }
 
+    pub(crate) fn methods(&self) -> &'s Methods {
+        self.methods
+    }
+
+    pub(crate) fn keys(&self) -> &KeyCache {
+        &self.store.keys
+    }
+
     pub(crate) fn fetcher(&self) -> &Fetcher {
         self.store.fetcher.of(if self.dialect == Some(Dialect::Tofu) { Tool::Tofu } else { Tool::Terraform })
     }
@@ -318,6 +365,17 @@ impl RootStates<'_> {
 }
 
 impl RemoteStates for RootStates<'_> {
+    fn outputs_for<'a>(
+        &self,
+        arena: &Arena<'a>,
+        reader: InstanceAddress<'a>,
+        backend: &str,
+        config: Value<'a>,
+        workspace: &str,
+    ) -> Result<Option<Value<'a>>, EvalError> {
+        self.for_reader(reader).outputs(arena, backend, config, workspace)
+    }
+
     fn outputs<'a>(
         &self,
         arena: &Arena<'a>,
@@ -326,7 +384,7 @@ impl RemoteStates for RootStates<'_> {
         workspace: &str,
     ) -> Result<Option<Value<'a>>, EvalError> {
         let (outputs, is_created_on_reading) = self.with_location(backend, config, workspace, |location| {
-            Ok((self.store.outputs(location)?, location.is_created_on_reading()))
+            Ok((self.store.outputs(self, location)?, location.is_created_on_reading()))
         })?;
         let Some(outputs) = outputs else {
             return Ok(is_created_on_reading.then_some(Value::EMPTY_OBJECT));

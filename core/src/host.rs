@@ -52,6 +52,18 @@ pub trait RemoteStates: Sync {
         workspace: &str,
     ) -> Result<Option<Value<'a>>, EvalError>;
 
+    /// The same for the `terraform_remote_state` at `reader`, which may have a key of its own to decrypt them.
+    fn outputs_for<'a>(
+        &self,
+        arena: &Arena<'a>,
+        _reader: InstanceAddress<'a>,
+        backend: &str,
+        config: Value<'a>,
+        workspace: &str,
+    ) -> Result<Option<Value<'a>>, EvalError> {
+        self.outputs(arena, backend, config, workspace)
+    }
+
     /// Whether `reader` should ask for these outputs in a later wave, so that many states can be fetched together.
     ///
     /// It is true at most once for each reader.

@@ -12,6 +12,7 @@ mod show;
 
 // What they are made of.
 mod choose;
+mod decrypt;
 
 mod diff;
 

@@ -66,7 +66,7 @@ impl<'s> Session<'s> {
         let mut repository = Repository::open(environment, settings.config.as_deref())?;
         let permissions = Permissions {
             programs_at_once: (settings.allow_run_cmd && purpose != Purpose::Expand).then_some(threads),
-            uses_credentials: matches!(purpose, Purpose::Plan | Purpose::Apply),
+            uses_credentials: matches!(purpose, Purpose::Show | Purpose::Plan | Purpose::Apply),
             is_offline: settings.offline,
         };
         repository.set_wrapper(Terragrunt::new(&repository, permissions));

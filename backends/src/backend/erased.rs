@@ -124,6 +124,7 @@ pub(crate) trait Writer {
     ) -> Result<Version, Error>;
     fn unlock(&mut self, config: &Config<'_>, fetcher: &Fetcher) -> Result<(), Error>;
     fn force_unlock_id(&self) -> Option<&str>;
+    fn set_backup(&mut self, bytes: Vec<u8>);
 }
 
 struct Writing<B: Backend>(Lock<B::Progress>);
@@ -148,6 +149,10 @@ impl<B: Backend> Writer for Writing<B> {
     fn unlock(&mut self, config: &Config<'_>, fetcher: &Fetcher) -> Result<(), Error> {
         let state = B::open(config, fetcher)?;
         state.unlock(&mut self.0).map_err(|error| error.during("Unlocking", &state))
+    }
+
+    fn set_backup(&mut self, bytes: Vec<u8>) {
+        self.0.backup = Some(bytes);
     }
 
     fn force_unlock_id(&self) -> Option<&str> {

@@ -18,12 +18,14 @@ pub(crate) struct Lock<P> {
     pub force_unlock_id: Option<String>,
     /// Set just before asking for its release. From then on it is no surprise if it is gone, or another's.
     pub is_given_up: bool,
+    /// What a backend that keeps a backup must keep in place of the state that it found, which was in the clear.
+    pub backup: Option<Vec<u8>>,
     pub progress: P,
 }
 
 impl<P: Default> Lock<P> {
     pub fn new(info: LockInfo) -> Self {
-        Self { info, force_unlock_id: None, is_given_up: false, progress: P::default() }
+        Self { info, force_unlock_id: None, is_given_up: false, backup: None, progress: P::default() }
     }
 
     /// For a lock that was found taken. It is ours if an earlier try got it, and the reply was lost.

@@ -258,7 +258,7 @@ fn explain(text: &str, offset: usize) -> Error {
         }
         Ok(Header { version: Some(version), .. }) => other_version(version),
         Ok(Header { encryption_version: Some(_), .. }) => {
-            Error::new(ErrorKind::Encrypted, "OpenTofu encrypted it, and tfwave cannot decrypt state.")
+            Error::new(ErrorKind::Encrypted, "OpenTofu encrypted it, and this root has no settings to decrypt it.")
         }
         Ok(_) => super::damaged("It has no `version`, so it may not be a state at all."),
         Err(error) => malformed(text, error.classify(), error.line(), error.column()),

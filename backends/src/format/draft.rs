@@ -79,6 +79,11 @@ impl<'a> Draft<'a> {
         self.is_changed
     }
 
+    /// Has it written again, though nothing in it has changed.
+    pub fn touch(&mut self) {
+        self.is_changed = true;
+    }
+
     pub fn put(&mut self, object: &StoredObject<'a>) {
         let resource = self.resource(object.address);
         let provider = StoredProvider { key: None, ..object.provider };

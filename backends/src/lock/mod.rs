@@ -11,6 +11,7 @@ use tfwave_fetch::http::{Retry, back_off};
 use self::patience::{GLANCE, Patience, WRITE_RETRIES};
 use self::replacing::Replacer;
 use crate::backend::{BackendType, Config, Snapshot, Writer};
+use crate::encryption::{Opened, Sealer};
 use crate::error::{Error, ErrorKind};
 use crate::store::RootStates;
 
@@ -39,6 +40,9 @@ pub struct Locked<'s> {
     target: Target<'s>,
     writer: Box<dyn Writer>,
     replacer: Replacer,
+    sealer: Option<Sealer>,
+    /// The state as it was found.
+    found: Opened,
     is_interrupted: &'s dyn Fn() -> bool,
     /// Whether the last write failed every try.
     is_failing: bool,
@@ -69,22 +73,22 @@ impl<'s> RootStates<'s> {
         let backend_type = BackendType::named(backend)?;
         let retries = self.retries(backend, config)?;
         let target = Target { states: self, backend_type, backend, config, workspace, retries };
+        let sealer = self.sealer(self.methods())?;
         let mut locked = Locked {
             target,
             writer: target.wait_for_lock(options)?,
             replacer: Replacer::default(),
+            sealer,
+            found: Opened::default(),
             is_interrupted: options.is_interrupted,
             is_failing: false,
             is_released: false,
         };
-        match target.persist(|target| target.read()) {
-            Ok(snapshot) => locked.replacer = Replacer::of(snapshot),
-            Err(error) => {
-                return Err(match locked.unlock() {
-                    Ok(()) => error,
-                    Err(also) => error.followed_by(&also.to_string()),
-                });
-            }
+        if let Err(error) = locked.read_first() {
+            return Err(match locked.unlock() {
+                Ok(()) => error,
+                Err(also) => error.followed_by(&also.to_string()),
+            });
         }
         Ok(locked)
     }
@@ -156,13 +160,35 @@ impl Target<'_> {
 }
 
 impl Locked<'_> {
-    /// What is stored, which is empty if there is no state.
+    fn read_first(&mut self) -> Result<(), Error> {
+        let states = self.target.states;
+        self.replacer = Replacer::of(self.target.persist(|target| target.read())?);
+        self.found = states.open(states.methods(), self.replacer.stored())?;
+        if let Some(sealer) = self.sealer.as_ref().filter(|_| self.found.needs_migration) {
+            self.writer.set_backup(sealer.seal(&self.found.bytes)?);
+        }
+        Ok(())
+    }
+
+    /// The state as it was when it was locked, decrypted. It is empty if there was none.
     pub fn read(&self) -> &[u8] {
-        self.replacer.stored()
+        &self.found.bytes
+    }
+
+    /// Whether the state is to be written again even if it does not change, since its encryption is outdated.
+    pub fn needs_migration(&self) -> bool {
+        self.found.needs_migration
+    }
+
+    /// What encrypts the state, if anything does. Any copy that is kept elsewhere must go through it.
+    pub fn sealer(&self) -> Option<&Sealer> {
+        self.sealer.as_ref()
     }
 
     /// Stores `bytes`, unless another process has written the state since it was locked.
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let sealed = self.sealer.as_ref().map(|sealer| sealer.seal(bytes)).transpose()?;
+        let bytes = sealed.as_deref().unwrap_or(bytes);
         let retries = self.target.retries.unwrap_or(WRITE_RETRIES);
         let retries = if self.is_failing { retries.min(LAST_RETRIES) } else { retries };
         let written = Patience { retries, must_hurry: self.is_interrupted }.run(|wants_fresh_credentials| {

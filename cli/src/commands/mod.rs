@@ -2,6 +2,7 @@
 
 mod apply;
 mod context;
+mod decrypt;
 mod diff;
 mod drift;
 mod expand;
@@ -53,6 +54,7 @@ enum Command {
     Apply(apply::Apply),
     Init(init::Init),
     Explain(explain::Explain),
+    Decrypt(decrypt::Decrypt),
     Completions(help::Completions),
     Man(help::Man),
 }
@@ -83,6 +85,7 @@ impl Command {
             Command::Apply(command) => command.run(context),
             Command::Init(command) => command.run(context),
             Command::Explain(command) => command.run(context),
+            Command::Decrypt(command) => command.run(context),
             Command::Completions(command) => Ok(command.run(&mut *context.console.out()).map(|()| Exit::Success)?),
             Command::Man(command) => Ok(command.run().map(|()| Exit::Success)?),
         }

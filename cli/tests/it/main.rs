@@ -9,6 +9,7 @@ mod cli_args;
 mod conformance;
 mod diagnostics;
 mod diff;
+mod encryption;
 mod fixture;
 mod grouping;
 mod json;

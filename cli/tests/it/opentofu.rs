@@ -59,14 +59,6 @@ fn a_unit_has_the_dialect_of_the_program_that_terragrunt_is_told_to_run() {
 }
 
 #[test]
-fn a_root_that_would_encrypt_its_state_is_expanded_but_not_planned() {
-    let repo = Repo::new("#- block/main.tofu\nterraform {\nencryption {}\n}\n#- plain/main.tofu");
-    assert_eq!(repo.run("expand --json").statuses(), ["block: complete", "plain: complete"]);
-    assert_eq!(repo.run("plan --json").statuses(), ["block: error", "plain: clean"]);
-    assert_eq!(Run::of(repo.command("plan --json plain").env("TF_ENCRYPTION", "x")).statuses(), ["plain: error"]);
-}
-
-#[test]
 fn a_module_comes_from_opentofus_registry_or_from_the_mirror_of_its_short_address() {
     let repo = Repo::new("#- app/main.tofu\nmodule \"m\" { source = \"acme/queue/aws\" }");
     let error = repo.run("plan --offline --json").lines()[0]["diagnostics"][0]["detail"].to_string();

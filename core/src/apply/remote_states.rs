@@ -26,7 +26,7 @@ pub fn changed_outputs<'a>(
         if let StoredAttributes::Json(text) = object.attributes
             && is_remote_state
         {
-            let [then, now] = read_again(arena, states, text)?;
+            let [then, now] = read_again(arena, states, object.address, text)?;
             let mut names = differing_names(then, now);
             if !names.is_empty() {
                 keep_used(&mut names, tree, object.address);

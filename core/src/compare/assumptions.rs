@@ -56,8 +56,8 @@ impl Assumptions {
             for statement in declared.moves {
                 self.add(format!("the moved block for {prefix}{} differs", statement.from), [statement.to.to_string()]);
             }
-            for (construct, _) in declared.unsupported {
-                let what = format!("a module that uses {construct} has changed, which tfwave cannot evaluate");
+            if declared.has_encryption {
+                let what = "a module with an encryption block has changed, and its keys are not compared".to_owned();
                 self.add(what, [module.fingerprint.to_string()]);
             }
             for (call, child) in declared.calls.rows.iter().zip(tree.children.rows) {

@@ -225,8 +225,8 @@ impl<'e, 't, 'a> ModuleEntries<'_, 'e, 't, 'a> {
             dialect: _,
             requirements: _,
             backend: _,
-            // These are among the assumptions.
-            unsupported: _,
+            // It is among the assumptions.
+            has_encryption: _,
         } = module.tree.module.declared;
         resources.iter().for_each(|(id, _)| self.add_resource(id));
         calls.iter().for_each(|(id, _)| self.add_call(id));

@@ -5,11 +5,10 @@ use hashbrown::HashSet;
 use super::{Graph, RootId, SiteId};
 use crate::diagnostic::{Code, Severity};
 use crate::ir::{Call, Declarations, Dialect, ModuleTree, PassedProvider, ProviderName, Span};
-use crate::job::Options;
 use crate::raw_diagnostic::{At, RawDiagnostic};
 
 impl<'a> Graph<'a> {
-    pub(super) fn check_calls(&mut self, root: RootId, options: &Options<'a>) {
+    pub(super) fn check_calls(&mut self, root: RootId) {
         let mut diagnostics = Vec::new();
         for id in self.roots[root].site_ids() {
             let tree = self.sites[id].tree;
@@ -26,13 +25,6 @@ impl<'a> Graph<'a> {
                 let diagnostic = RawDiagnostic::error(At::Span(id, import.span), Code::ImportHasNoEffect, detail);
                 if tree.dialect() == Dialect::Tofu { diagnostic } else { diagnostic.with_severity(Severity::Warning) }
             }));
-            if !options.mode().tolerates_missing_inputs() {
-                diagnostics.extend(tree.module.declared.unsupported.iter().map(|&(construct, span)| {
-                    let detail =
-                        format!("tfwave cannot plan {construct} yet. Plan this root with {}.", tree.dialect().name());
-                    RawDiagnostic::error(At::Span(id, span), Code::UnsupportedConstruct, detail)
-                }));
-            }
         }
         self.roots[root].diagnostics.append(&mut diagnostics);
     }

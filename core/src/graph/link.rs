@@ -18,7 +18,7 @@ impl<'a> Graph<'a> {
         let root = self.open_root(job);
         self.add_site(arena, root, job.tree, None, true);
         self.roots[root].sites.end = self.sites.len();
-        self.check_calls(root, options);
+        self.check_calls(root);
         self.bind_providers(arena, root);
         self.place_stored(arena, root, options);
         let mut extra_edges = self.imports_by_resource(root);

@@ -40,8 +40,8 @@ pub struct Declarations<'a> {
     pub provider_meta: &'a [(&'a str, Body<'a>)],
     /// A `backend` block, or a `cloud` block under the name `cloud`.
     pub backend: Option<(&'a str, Body<'a>)>,
-    /// Valid constructs that `expand` can pass over but `plan` must refuse, each by name.
-    pub unsupported: &'a [(&'a str, Span)],
+    /// Whether it has OpenTofu's `encryption` block, which is no concern of the engine.
+    pub has_encryption: bool,
 }
 
 impl<'a> Declarations<'a> {

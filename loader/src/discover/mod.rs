@@ -210,7 +210,7 @@ impl Repository {
                 accounted: None,
                 listing: Arc::clone(folder),
                 settings: workspace.settings,
-                hints: Hints::new(&self.version_files, &self.disk, folder),
+                hints: Hints::new(&self.version_files, &self.disk, &self.environment, folder),
                 package: outline.and_then(|outline| outline.package.clone()).map(Arc::new),
                 predecessors: outline.map(|outline| outline.predecessors.clone()).unwrap_or_default(),
             }

@@ -123,16 +123,6 @@ impl<'a> Loading<'_, '_, 'a> {
         backend.map(|(kind, mut entries)| (kind, self.arena.object_from(&mut entries)))
     }
 
-    /// A root that OpenTofu would encrypt must never have its state written in the clear.
-    pub(super) fn refuse_encryption(&mut self) {
-        const VARIABLE: &str = "TF_ENCRYPTION";
-        let is_own = self.root.env.iter().any(|(name, _)| name == VARIABLE);
-        if is_own || self.loader.repository.environment.get(VARIABLE).is_some() {
-            let detail = format!("{VARIABLE} is set, and tfwave cannot plan state encryption. Use OpenTofu.");
-            self.diagnostics.push(Diagnostic::error(Code::UnsupportedConstruct, detail));
-        }
-    }
-
     fn backend_entries(&mut self, tree: &ModuleTree<'a>, scope: &Scope<'_, 'a>) -> Option<(&'a str, Entries<'a>)> {
         let settings = &self.root.settings;
         let flags = self.backend_flags();

@@ -93,6 +93,32 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
     }
 
+    pub fn arena(&self) -> &'s Arena<'a> {
+        self.arena
+    }
+
+    /// What OpenTofu's file functions read through.
+    pub fn disk(&self) -> Option<(&'a dyn Files, &'a dyn Syntax)> {
+        self.tofu.map(|around| (around.files, around.syntax))
+    }
+
+    /// The value of a reference that was lowered apart from the module, such as `["var", "keys", "old"]`.
+    pub fn named(&self, names: &[&str]) -> Result<Value<'a>, EvalError> {
+        let declared = &self.module.declared;
+        let undeclared = || EvalError::new(Code::UndeclaredReference, format!("{} does not exist.", names.join(".")));
+        let op = match *names {
+            ["var", name, ..] => Op::Variable(declared.variables.find(name, |it| it.name).ok_or_else(undeclared)?),
+            ["local", name, ..] => Op::Local(declared.locals.find(name, |it| it.name).ok_or_else(undeclared)?),
+            ["path", "module"] => Op::Path(PathKind::Module),
+            ["path", "root"] => Op::Path(PathKind::Root),
+            ["path", "cwd"] => Op::Path(PathKind::Cwd),
+            ["terraform" | "tofu", "workspace"] => Op::Workspace,
+            _ => return Err(self.not_constant()),
+        };
+        let attribute = |value: Value<'a>, name: &&str| value.bare().as_record()?.get(name);
+        names.iter().skip(2).try_fold(self.read(op)?, attribute).ok_or_else(undeclared)
+    }
+
     /// The first argument of this call that gives a `const` variable something that is not constant.
     pub fn inconstant_argument(&self) -> Option<(EvalError, Expr)> {
         let Arguments::Call(caller, call) = self.arguments else { return None };

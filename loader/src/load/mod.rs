@@ -3,6 +3,7 @@
 mod backend;
 mod constants;
 mod documents;
+mod encryption;
 mod files;
 mod installed;
 mod library;
@@ -36,7 +37,7 @@ pub use repository::Repository;
 use requirements::LockFile;
 pub use requirements::Needed;
 pub use templates::Templates;
-use tfwave_backends::Store;
+use tfwave_backends::{Encryption, Store};
 use tfwave_core::arena::{Arena, Arenas};
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::host::{Files, Syntax};
@@ -93,7 +94,12 @@ impl<'a> Cohort<'a> {
 
     /// The module of `root`, whose files are those of `listing`.
     pub fn lower(&self, root: &Root, listing: &Folder) -> Lowering<'a> {
-        self.modules.lower(root.dialect(listing), &listing.sources())
+        let lowering = self.modules.lower(root.dialect(listing), &listing.sources());
+        let has_tofus_block = || encryption::has_encryption_block(&self.arenas().lend(), listing);
+        if lowering.module.is_none() && root.learn_is_tofus(listing, has_tofus_block) {
+            return self.lower(root, listing);
+        }
+        lowering
     }
 }
 
@@ -104,6 +110,8 @@ pub struct Loaded<'a> {
     pub backend: Option<(&'a str, Value<'a>)>,
     /// The backends that the root had before. If one holds objects and `backend` holds none, they were left behind.
     pub former_backends: Vec<(&'a str, Value<'a>)>,
+    /// OpenTofu's state encryption. Only for a root that is loaded with its dependencies, and not in `expand`.
+    pub encryption: Option<Arc<Encryption>>,
     pub files: &'a dyn Files,
     pub syntax: &'a dyn Syntax,
     /// Each `KEY` for which `.terraform/modules/KEY` stands for a folder elsewhere, and that folder. Sorted.
@@ -193,7 +201,7 @@ impl<'l, 'run, 'a> Loading<'l, 'run, 'a> {
 impl<'run> Loader<'run> {
     pub fn new(arenas: &'run Arenas, repository: &'run Repository, inputs: Inputs) -> Self {
         let library = Library::new(arenas, repository, repository.fetcher(inputs.offline));
-        let store = Arc::new(Store::new(Arc::clone(&library.fetcher)));
+        let store = Arc::new(Store::new(Arc::clone(&library.fetcher)).with_keys(Arc::clone(&repository.keys)));
         Self { repository, inputs, library, store, time_limit: None }
     }
 
@@ -320,9 +328,7 @@ impl<'a> LoadRequest<'_, '_, 'a> {
         let former_backends = loading.former_backends(tree, backend);
         let folder = handover.map_or(&*root.folder, Handover::folder);
         let files = loading.files(folder, mounts);
-        if tree.dialect() == Dialect::Tofu && !loader.inputs.expand {
-            loading.refuse_encryption();
-        }
+        let encryption = if is_planned { loading.encryption(module, variables) } else { None };
 
         let upgrades = loading.has_init_flag(|flags| flags.upgrade);
         let mut diagnostics = loading.diagnostics;
@@ -339,6 +345,7 @@ impl<'a> LoadRequest<'_, '_, 'a> {
             variables,
             backend,
             former_backends,
+            encryption,
             files,
             syntax: loader.library.templates(tree.dialect()),
             mounts,

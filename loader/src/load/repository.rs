@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
-use tfwave_backends::{Locator, ModuleBuckets};
+use tfwave_backends::{KeyCache, Locator, ModuleBuckets};
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_fetch::{Environment, Fetcher};
@@ -34,6 +34,8 @@ pub struct Repository {
     pub(crate) version_files: VersionFiles,
     /// For when the run is online, and offline. Its loaders share one, so that a source is looked up once.
     fetchers: [OnceLock<Arc<Fetcher>>; 2],
+    /// The keys of encrypted states. Its loaders share them, so that each is derived once.
+    pub(super) keys: Arc<KeyCache>,
     wrapper: Option<Box<dyn Wrapper>>,
     /// Folders that discovery read and found not to be roots.
     modules: Mutex<HashMap<OsString, Arc<Folder>>>,
@@ -69,6 +71,7 @@ impl Repository {
             disk,
             version_files: VersionFiles::default(),
             fetchers: Default::default(),
+            keys: Arc::default(),
             wrapper: None,
             modules: Mutex::default(),
         })

@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use hashbrown::{HashMap, HashSet};
+use tfwave_backends::Encryption;
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::{Diagnostic, EvalError};
 use tfwave_core::host::Files;
@@ -127,6 +128,7 @@ pub trait Dependencies: Sync {
         root: &Root,
         backend: &str,
         config: Value<'a>,
+        encryption: Option<&Encryption>,
     ) -> Result<Option<Value<'a>>, EvalError>;
 }
 

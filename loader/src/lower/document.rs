@@ -81,23 +81,33 @@ impl<'a> Section<'a> {
 
 pub(crate) fn document<'a>(arena: &Arena<'a>, file: SourceFile<'a>, grammar: &Grammar) -> Parsed<&'a Document<'a>> {
     with_syntax_arena(|bump| {
-        let start = Span { file: FileId::new(0), start: 0, end: 0 };
-        let source = Source::file(start.file, file.text, arena.limits());
+        let source = Source::file(FileId::new(0), file.text, arena.limits());
         let body = if file.name.ends_with(".json") {
             (grammar.json_body)(bump, source)?
         } else {
             syntax::parse_body(bump, source)?
         };
-        let nothing = Gathered::default();
-        let mut lowerer = Lowerer::new(arena, bump, &nothing, file.text.len());
-        let top = lowerer
-            .within(Scope::hosted(grammar.redefined_functions), |lowerer| lowerer.section("", &[], start, &body));
-        if let Some(error) = lowerer.report.errors.into_iter().next() {
-            return Err(Box::new(error));
-        }
-        let references = Table::new(arena.slice(&lowerer.inputs.names));
-        Ok(arena.alloc(Document { file, code: lowerer.code.finish(), references, top }))
+        lower_body(arena, bump, file, &body, grammar.redefined_functions)
     })
+}
+
+/// `body` is all of `file`, or a part of it.
+pub(super) fn lower_body<'a, 's>(
+    arena: &Arena<'a>,
+    bump: &'s Bump,
+    file: SourceFile<'a>,
+    body: &Body<'s>,
+    redefined_functions: &'static [&'static str],
+) -> Parsed<&'a Document<'a>> {
+    let start = Span { file: FileId::new(0), start: 0, end: 0 };
+    let nothing = Gathered::default();
+    let mut lowerer = Lowerer::new(arena, bump, &nothing, file.text.len());
+    let top = lowerer.within(Scope::hosted(redefined_functions), |lowerer| lowerer.section("", &[], start, body));
+    if let Some(error) = lowerer.report.errors.into_iter().next() {
+        return Err(Box::new(error));
+    }
+    let references = Table::new(arena.slice(&lowerer.inputs.names));
+    Ok(arena.alloc(Document { file, code: lowerer.code.finish(), references, top }))
 }
 
 impl<'a, 's> Lowerer<'a, 's> {

@@ -32,11 +32,27 @@ static TERRAFORM: Layout = block(
     &[
         &block("backend", 1, &[]),
         &block("cloud", 0, &[]),
-        &block("encryption", 0, &[]),
+        &ENCRYPTION,
         &block("required_providers", 0, &[]),
         &block("provider_meta", 1, &[]),
     ],
 );
+pub static ENCRYPTION: Layout = block(
+    "encryption",
+    0,
+    &[
+        &block("key_provider", 2, &[]),
+        &block("method", 2, &[]),
+        &block("state", 0, &[&FALLBACK]),
+        &block("plan", 0, &[&FALLBACK]),
+        &block(
+            "remote_state_data_sources",
+            0,
+            &[&block("default", 0, &[&FALLBACK]), &block("remote_state_data_source", 1, &[&FALLBACK])],
+        ),
+    ],
+);
+static FALLBACK: Layout = block("fallback", 0, &[&FALLBACK]);
 static DATA: Layout = block("data", 2, &[&LIFECYCLE, &DYNAMIC, &ESCAPE]);
 static LIFECYCLE: Layout =
     block("lifecycle", 0, &[&PRECONDITION, &block("postcondition", 0, &[]), &block("action_trigger", 0, &[])]);

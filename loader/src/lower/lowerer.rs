@@ -115,7 +115,7 @@ pub struct Lowerer<'a, 's> {
     pub implied_sources: HashMap<&'s str, &'a str>,
     /// Those of the resources that have been lowered.
     pub action_triggers: Vec<ActionTrigger<'a>>,
-    pub unsupported: Vec<(&'a str, Span)>,
+    pub has_encryption: bool,
 }
 
 impl<'a, 's> Lowerer<'a, 's> {
@@ -134,7 +134,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             requirements: &[],
             implied_sources: HashMap::new(),
             action_triggers: Vec::new(),
-            unsupported: Vec::new(),
+            has_encryption: false,
         }
     }
 
@@ -169,7 +169,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             }),
             // Only a root's backend is ever read.
             backend: gathered.backend.and_then(|block| self.named_body(block, backend_scope.lazy())),
-            unsupported: self.arena.slice(&self.unsupported),
+            has_encryption: self.has_encryption,
         }
     }
 

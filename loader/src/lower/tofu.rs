@@ -18,7 +18,7 @@ impl<'a, 's> Lowerer<'a, 's> {
         if !self.is_tofu() {
             return encryption.for_each(|block| self.refuse_foreign(block.name));
         }
-        self.unsupported.extend(encryption.map(|block| ("state encryption", block.header)));
+        self.has_encryption = encryption.count() > 0;
         let arguments = [(&gathered.variables, "const"), (&gathered.outputs, "type")];
         for (blocks, name) in arguments {
             let set = blocks.iter().filter_map(|named| named.block.body.attribute(name));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use tfwave_core::ir::{Dialect, ModuleTree};
-use tfwave_fetch::{Memo, Tool};
+use tfwave_fetch::{Environment, Memo, Tool};
 
 use super::Root;
 use crate::disk::{Disk, Folder, LOCK_FILE};
@@ -12,6 +12,9 @@ use crate::disk::{Disk, Folder, LOCK_FILE};
 /// The files in which version managers keep each tool's release. The nearest counts, and of two the first.
 pub const VERSION_FILES: [(&str, Dialect); 2] =
     [(".opentofu-version", Dialect::Tofu), (".terraform-version", Dialect::Terraform)];
+
+/// Only OpenTofu reads it.
+pub(crate) const ENCRYPTION_VARIABLE: &str = "TF_ENCRYPTION";
 
 /// Whose settings the modules and providers of a root in `dialect` are fetched with.
 pub(crate) fn tool(dialect: Dialect) -> Tool {
@@ -39,14 +42,18 @@ impl VersionFiles {
 /// What speaks for an engine, besides a root's own files.
 #[derive(Clone)]
 pub struct Hints {
-    state: OnceLock<Dialect>,
+    /// From its state, or from a block that only OpenTofu has.
+    learnt: OnceLock<Dialect>,
     version_file: Option<Dialect>,
+    /// Whether the process has [`ENCRYPTION_VARIABLE`].
+    is_given_encryption: bool,
 }
 
 impl Hints {
-    pub(crate) fn new(version_files: &VersionFiles, disk: &Disk, folder: &Folder) -> Self {
+    pub(crate) fn new(version_files: &VersionFiles, disk: &Disk, environment: &Environment, folder: &Folder) -> Self {
         Self {
-            state: OnceLock::new(),
+            learnt: OnceLock::new(),
+            is_given_encryption: environment.get(ENCRYPTION_VARIABLE).is_some(),
             version_file: version_files.nearest(disk, &folder.path, &|name| folder.has(name)),
         }
     }
@@ -58,9 +65,24 @@ impl Root {
         (self.settings.engine)
             .or_else(|| Some(listing.dialect()).filter(|&dialect| dialect == Dialect::Tofu))
             .or_else(|| writer_of_lock_file(&self.listing).or_else(|| writer_of_lock_file(listing)))
-            .or(self.hints.state.get().copied())
+            .or(self.hints.learnt.get().copied())
             .or(self.hints.version_file)
+            .or_else(|| self.is_given_encryption().then_some(Dialect::Tofu))
             .unwrap_or_default()
+    }
+
+    fn is_given_encryption(&self) -> bool {
+        self.hints.is_given_encryption || self.env.iter().any(|(name, _)| name == ENCRYPTION_VARIABLE)
+    }
+
+    /// Takes the root for OpenTofu's from now on if it `has_sign` of that, and nothing says otherwise. Returns whether
+    /// that is a change.
+    pub(crate) fn learn_is_tofus(&self, listing: &Folder, has_sign: impl FnOnce() -> bool) -> bool {
+        if self.dialect(listing) == Dialect::Tofu || !has_sign() {
+            return false;
+        }
+        _ = self.hints.learnt.set(Dialect::Tofu);
+        self.dialect(listing) == Dialect::Tofu
     }
 
     /// Takes note of the `providers` that the root's state names. Returns whether they are the first sign that it is
@@ -73,7 +95,7 @@ impl Root {
             && self.settings.engine.is_none()
             && providers.any(is_tofus)
             && writer_of_lock_file(&self.listing).is_none()
-            && self.hints.state.set(Dialect::Tofu).is_ok()
+            && self.hints.learnt.set(Dialect::Tofu).is_ok()
     }
 }
 

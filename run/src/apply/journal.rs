@@ -72,12 +72,15 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
     pub fn new(
         setting: Setting<'j, 'p, 'run>,
         arena: Arena<'a>,
-        draft: Draft<'a>,
+        mut draft: Draft<'a>,
         state: State<'a>,
         locked: Locked<'a>,
     ) -> Self {
+        if locked.needs_migration() {
+            draft.touch();
+        }
         Self {
-            rescue: Rescue::new(setting.root, setting.dialect, setting.has_workspaces),
+            rescue: Rescue::new(setting.root, setting.dialect, setting.has_workspaces, locked.sealer().cloned()),
             setting,
             arena,
             draft,

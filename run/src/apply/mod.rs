@@ -52,10 +52,10 @@ impl Session<'_> {
         approve: &mut dyn FnMut(&Proposal<'_>) -> io::Result<bool>,
         consumer: &mut dyn FnMut(&RootKey, &Applied),
     ) -> Result<BTreeMap<RootKey, Applied>, Error> {
-        let mut round = Round::open(folder)?;
+        let mut round = Round::open(self, folder)?;
         let cli_args = &self.repository.cli_args;
         round.check_flags(&cli_args.planning)?;
-        let roots = &round.find_roots(self.repository)?;
+        let roots = &round.find_roots(self)?;
         let interrupt = &Interrupt::new(self.settings.owns_process)?;
         let parallelism = options.parallelism.or(cli_args.parallelism).map_or(USUAL_PARALLELISM, NonZero::get);
         let lock_timeout = options.lock_timeout.or(cli_args.lock_timeout).unwrap_or_default();

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use tfwave_backends::Encryption;
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::EvalError;
 use tfwave_core::state::State;
@@ -66,9 +67,10 @@ impl Dependencies for AsPlanned<'_> {
         unit: &Root,
         backend: &str,
         config: Value<'a>,
+        encryption: Option<&Encryption>,
     ) -> Result<Option<Value<'a>>, EvalError> {
         let Some((name, outputs)) = self.former.roots().get(&real_folder(unit)).cloned() else {
-            return self.stored.stored(arena, unit, backend, config);
+            return self.stored.stored(arena, unit, backend, config, encryption);
         };
         self.changed.lock().unwrap_or_else(PoisonError::into_inner).insert(name);
         json::decode(arena, &outputs, &Type::Any).map(Some)

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use tfwave_backends::Sealer;
 use tfwave_core::ir::Dialect;
 use tfwave_loader::Root;
 
@@ -13,21 +14,20 @@ pub struct Rescue<'r> {
     root: &'r Root,
     dialect: Dialect,
     has_workspaces: bool,
+    /// If the state is encrypted, so is the file.
+    sealer: Option<Sealer>,
     file: Option<PathBuf>,
     /// Why the file lacks the latest state.
     failure: Option<io::Error>,
 }
 
 impl<'r> Rescue<'r> {
-    pub fn new(root: &'r Root, dialect: Dialect, has_workspaces: bool) -> Self {
-        Self { root, dialect, has_workspaces, file: None, failure: None }
+    pub fn new(root: &'r Root, dialect: Dialect, has_workspaces: bool, sealer: Option<Sealer>) -> Self {
+        Self { root, dialect, has_workspaces, sealer, file: None, failure: None }
     }
 
     pub fn keep(&mut self, state: &[u8]) {
-        let kept = (self.keep_in(&self.root.folder, state))
-            .or_else(|_| self.keep_in(&std::env::temp_dir(), state))
-            .or_else(|error| self.keep_in(Path::new(MEMORY_FOLDER), state).map_err(|_| error));
-        match kept {
+        match self.keep_somewhere(state) {
             Ok(path) => {
                 self.file.take_if(|earlier| *earlier == path);
                 self.discard();
@@ -35,6 +35,14 @@ impl<'r> Rescue<'r> {
             }
             Err(error) => self.failure = Some(error),
         }
+    }
+
+    fn keep_somewhere(&self, state: &[u8]) -> io::Result<PathBuf> {
+        let sealed = self.sealer.as_ref().map(|sealer| sealer.seal(state)).transpose().map_err(io::Error::other)?;
+        let state = sealed.as_deref().unwrap_or(state);
+        (self.keep_in(&self.root.folder, state))
+            .or_else(|_| self.keep_in(&std::env::temp_dir(), state))
+            .or_else(|error| self.keep_in(Path::new(MEMORY_FOLDER), state).map_err(|_| error))
     }
 
     /// Writes over no file but its own, since an old one may be all that there is of another state.
@@ -117,6 +125,11 @@ impl<'r> Rescue<'r> {
             _ => format!("{tool} workspace select {workspace} || {tool} workspace new {workspace}"),
         };
         let select = self.has_workspaces.then_some(select);
-        [format!("{tool} init")].into_iter().chain(select).chain([format!("{tool} state push {path}")]).collect()
+        // OpenTofu pushes only a state that is in the clear.
+        let push = match self.sealer {
+            None => format!("{tool} state push {path}"),
+            Some(_) => format!("tfwave decrypt --workspace {workspace} {path} | {tool} state push -"),
+        };
+        [format!("{tool} init")].into_iter().chain(select).chain([push]).collect()
     }
 }

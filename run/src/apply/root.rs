@@ -98,6 +98,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         let Sweep { loader, store, engine, options, flag_errors, .. } = self.sweep;
         let basis = &plan.basis;
         let dice = &dice()?;
+        let encryption;
         let arenas = &Arenas::new(*self.sweep.arenas.limits());
         let cohort_plugins = self.plugins.cohort();
         let arena = arenas.lend();
@@ -116,6 +117,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         let unit = UnitRun::of(&loaded).map(|run| unit.get_or_init(|| run));
         let teller =
             &Teller { secrets: unit.map(|unit| Arc::clone(&unit.secrets)).unwrap_or_default(), ..teller.clone() };
+        encryption = loaded.encryption.clone();
         let with_env = unit.map_or(root, |unit| &unit.root);
         if !flag_errors.is_empty() {
             return Err(UntouchedError(flag_errors.clone()));
@@ -130,7 +132,12 @@ impl<'s, 'run> Applying<'s, 'run> {
             }
         }
         checked?;
-        let states = arena.alloc(store.root(loaded.folder, &with_env.env));
+        let states = arena.alloc(
+            store
+                .root(loaded.folder, &with_env.env)
+                .in_dialect(loaded.tree.dialect())
+                .with_encryption(encryption.as_deref()),
+        );
         let refreshed = plan.refreshed(&arena)?;
         if may_be_outdated {
             let changed = changed_outputs(&arena, loaded.tree, refreshed, states)

@@ -1,15 +1,16 @@
 //! The plans of one round of `apply`, and reading the first round from its folder.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tfwave_core::diagnostic::Code;
 use tfwave_core::job::Goal;
-use tfwave_loader::{PlanningFlags, Repository, Root};
+use tfwave_loader::{PlanningFlags, Root};
 
 use crate::error::Error;
 use crate::key::RootKey;
 use crate::saved::{Flags, Merged, SavedPlan};
+use crate::session::Session;
 use crate::status::{Kind, Status};
 use crate::summary::Report;
 
@@ -25,8 +26,8 @@ pub struct Round {
 
 impl Round {
     /// Reads the whole plan, so that any damage is found before anything changes.
-    pub fn open(folder: &Path) -> Result<Self, Error> {
-        let saved = Merged::open(&[folder.to_owned()])?;
+    pub fn open(session: &Session<'_>, folder: &Path) -> Result<Self, Error> {
+        let mut saved = Merged::open(&[folder.to_owned()])?;
         let report = saved.report();
         if report.kind == Kind::Drift {
             return Err(Error::refused(
@@ -37,6 +38,7 @@ impl Round {
         if !report.gaps.is_empty() {
             return Err(Error::refused(Code::IncompletePlan, report.gaps.join("\n")));
         }
+        session.unlock(&mut saved, &report.summaries)?;
         let mut plans = Vec::new();
         for summary in &report.summaries {
             let plan = (summary.status != Status::Error).then(|| SavedPlan::read(&saved, summary)).transpose();
@@ -79,23 +81,8 @@ impl Round {
     }
 
     /// The roots that have a plan, as they are now.
-    pub fn find_roots(&self, repository: &Repository) -> Result<BTreeMap<RootKey, Root>, Error> {
+    pub fn find_roots(&self, session: &Session<'_>) -> Result<BTreeMap<RootKey, Root>, Error> {
         let planned = self.report.summaries.iter().filter(|summary| summary.status != Status::Error);
-        let mut folders: BTreeMap<&str, Vec<PathBuf>> = BTreeMap::new();
-        for summary in planned {
-            if !repository.has_folder(summary.root.as_ref()) {
-                let detail =
-                    format!("There is no folder {}. Apply in the folder where the plan was made.", summary.root);
-                return Err(Error::refused(Code::RootNotFound, detail));
-            }
-            folders.entry(&summary.workspace).or_default().push(summary.root.clone().into());
-        }
-        let mut roots = BTreeMap::new();
-        for (workspace, folders) in folders {
-            let found = repository.discover(&folders, Some(workspace))?;
-            roots.extend(found.into_iter().map(|root| (RootKey::of(&root), root)));
-        }
-        roots.retain(|key, _| self.report.summaries.binary_search_by_key(key, RootKey::from).is_ok());
-        Ok(roots)
+        session.roots_named(&planned.map(RootKey::from).collect::<Vec<_>>())
     }
 }

@@ -1,6 +1,7 @@
 //! From a selection to the roots that an operation works on.
 
 mod deleted;
+mod named;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

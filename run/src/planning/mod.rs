@@ -7,9 +7,8 @@ mod upstreams;
 use std::io::Write;
 use std::path::Path;
 
-use tfwave_core::diagnostic::Code;
 use tfwave_core::job::Goal;
-use tfwave_loader::{PlanningFlags, Root};
+use tfwave_loader::PlanningFlags;
 
 use crate::choose::Chosen;
 use crate::error::Error;
@@ -86,17 +85,5 @@ impl Session<'_> {
         let goal = if only_expands { Goal::Expand } else { options.goal() };
         let request = Request { explain: Some(address), ..Request::new(goal, &options) };
         self.sweep(&Chosen::whole(roots, cascade), &request, lines, consumer)
-    }
-
-    /// The root in `folder` itself, once for each of its workspaces.
-    fn workspaces_of(&mut self, folder: &Path, backend_config: &[String]) -> Result<Vec<Root>, Error> {
-        let mut roots = self.discover(&[folder.to_owned()], &self.inputs(backend_config))?;
-        let wanted = self.repository.environment.current_folder.join(folder).canonicalize().ok();
-        roots.retain(|root| root.folder.canonicalize().ok() == wanted);
-        if roots.is_empty() {
-            let detail = format!("{} holds no Terraform files. `tfwave roots` lists the roots.", folder.display());
-            return Err(Error::refused(Code::NotARoot, detail));
-        }
-        Ok(roots)
     }
 }

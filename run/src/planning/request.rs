@@ -161,7 +161,10 @@ impl Session<'_> {
             Ok((consumer(Delivery { finished, summary, lines })?, standing))
         })?;
         report.seconds = Some(started.elapsed().as_secs());
-        let saved = saver.map(Saver::finish).transpose()?;
+        let mut saved = saver.map(Saver::finish).transpose()?;
+        if let Some(saved) = &mut saved {
+            self.unlock(saved, &report.summaries)?;
+        }
         let other_releases = sweep.other_releases();
         self.release(sweep);
         self.release(arenas);

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use tfwave_backends::SecretKey;
 use tfwave_loader::VariableFlag;
 
 use super::request::Request;
@@ -14,7 +16,7 @@ use crate::error::Error;
 use crate::key::RootKey;
 use crate::links::Extent;
 use crate::options::SaveOptions;
-use crate::saved::{Flags, Manifest, Merged, Part, SavedPlan, Saving};
+use crate::saved::{Flags, Manifest, Merged, Part, SavedPlan, Saving, WrappedKey};
 use crate::session::Session;
 use crate::status::Kind;
 use crate::summary::{Report, Summary};
@@ -23,6 +25,9 @@ use crate::sweep::{FinishedRoot, Sweep};
 /// A sweep that is being saved.
 pub(super) struct Saver {
     saving: Saving,
+    backend_config: Vec<String>,
+    /// Those of the roots that have been saved encrypted.
+    keys: Mutex<Vec<(RootKey, SecretKey)>>,
     /// For a plan, which `apply` can carry out: its flags, and the roots that each root links to.
     for_apply: Option<(Flags, BTreeMap<RootKey, Vec<RootKey>>)>,
 }
@@ -38,12 +43,19 @@ impl Saver {
     }
 
     pub fn finish(self) -> io::Result<Merged> {
-        self.saving.finish().map(Merged::from)
+        let mut saved = Merged::from(self.saving.finish()?);
+        saved.add_keys(self.keys.into_inner().unwrap_or_else(PoisonError::into_inner));
+        Ok(saved)
     }
 
     /// Saves one finished root.
     pub fn save(&self, result: &FinishedRoot<'_, '_>, summary: &mut Summary) -> io::Result<()> {
         let mut root = self.saving.root(RootKey::of(result.root));
+        if let Some((secret, envelope)) = result.file_key {
+            let envelope = String::from_utf8_lossy(envelope).into_owned();
+            root.encrypt(secret.clone(), &WrappedKey { envelope, backend_config: self.backend_config.clone() })?;
+            self.keys.lock().unwrap_or_else(PoisonError::into_inner).push((RootKey::of(result.root), secret.clone()));
+        }
         let mut document = None;
         if let Some(write_plan) = result.plan_document() {
             root.write(Part::Plan, |out| match self.for_apply.is_some() {
@@ -103,7 +115,7 @@ impl Session<'_> {
             let upstreams = if chosen.all.len() > 1 { upstreams(&links()) } else { BTreeMap::new() };
             (Flags::of(request.options, chosen.cascade.is_some()), upstreams)
         });
-        Ok(Saver { saving, for_apply })
+        Ok(Saver { saving, backend_config: request.options.backend_config.clone(), keys: Mutex::default(), for_apply })
     }
 
     /// A digest of the flags and rules that bear on a root's result.

@@ -1,15 +1,16 @@
 //! The shards of one sweep, read as one.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::value::RawValue;
+use tfwave_backends::SecretKey;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 
-use super::{Part, Saved, refusal};
+use super::{Part, Saved, WrappedKey, refusal};
 use crate::key::RootKey;
 use crate::shard::Shard;
 use crate::status::Kind;
@@ -20,11 +21,15 @@ use crate::wording::{Count, Grouped, some_of};
 const NAMED: usize = 8;
 
 /// At least one shard, and none twice.
-pub struct Merged(Vec<Saved>);
+pub struct Merged {
+    shards: Vec<Saved>,
+    /// For the roots whose private files are encrypted.
+    keys: BTreeMap<RootKey, SecretKey>,
+}
 
 impl From<Saved> for Merged {
     fn from(saved: Saved) -> Self {
-        Self(vec![saved])
+        Self { shards: vec![saved], keys: BTreeMap::new() }
     }
 }
 
@@ -40,31 +45,51 @@ impl Merged {
                 return Err(refusal(Code::NotShardsOfOneSweep, &earlier.folder, why));
             }
         }
-        Ok(Self(shards))
+        Ok(Self { shards, keys: BTreeMap::new() })
     }
 
     pub fn kind(&self) -> Kind {
-        self.0[0].manifest.kind
+        self.shards[0].manifest.kind
     }
 
     pub fn includes(&self, folder: &Path) -> bool {
         folder
             .canonicalize()
-            .is_ok_and(|folder| self.0.iter().any(|it| it.folder.canonicalize().is_ok_and(|it| it == folder)))
+            .is_ok_and(|folder| self.shards.iter().any(|it| it.folder.canonicalize().is_ok_and(|it| it == folder)))
     }
 
     pub fn allows_deferred(&self) -> bool {
-        self.0.iter().all(|saved| saved.manifest.allow_deferred)
+        self.shards.iter().all(|saved| saved.manifest.allow_deferred)
     }
 
     pub fn has_parts(&self) -> bool {
-        self.0.iter().all(Saved::has_parts)
+        self.shards.iter().all(Saved::has_parts)
     }
 
     /// `None` for a root whose shard was copied without its secrets.
-    pub fn part(&self, summary: &Summary, part: Part) -> io::Result<Option<File>> {
-        let key = RootKey::from(summary);
-        self.holder(&key).filter(|saved| saved.has_parts()).map(|saved| saved.part(&key, part)).transpose()
+    pub fn part(&self, summary: &Summary, part: Part) -> io::Result<Option<Box<dyn Read>>> {
+        let root = RootKey::from(summary);
+        let Some(saved) = self.holder(&root).filter(|saved| saved.has_parts()) else { return Ok(None) };
+        let mut file = saved.part(&root, part)?;
+        if !part.holds_state() || !root.part_path(&saved.folder, Part::Key).exists() {
+            return Ok(Some(Box::new(file)));
+        }
+        let key = self.keys.get(&root).ok_or_else(|| io::Error::other(format!("the plan of {root} is encrypted")))?;
+        let mut stored = Vec::new();
+        file.read_to_end(&mut stored)?;
+        Ok(Some(Box::new(io::Cursor::new(part.decrypt(key, &stored)?))))
+    }
+
+    /// `None` unless the root's private files are encrypted.
+    pub(crate) fn wrapped_key(&self, summary: &Summary) -> io::Result<Option<WrappedKey>> {
+        match self.part(summary, Part::Key) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            file => Ok(file?.map(|file| serde_json::from_reader(io::BufReader::new(file))).transpose()?),
+        }
+    }
+
+    pub(crate) fn add_keys(&mut self, keys: impl IntoIterator<Item = (RootKey, SecretKey)>) {
+        self.keys.extend(keys);
     }
 
     /// The summary's bytes as they were written, which a later version with more fields would not write again.
@@ -84,13 +109,13 @@ impl Merged {
     }
 
     fn holder(&self, key: &RootKey) -> Option<&Saved> {
-        self.0.iter().find(|saved| saved.manifest.roots.binary_search(key).is_ok())
+        self.shards.iter().find(|saved| saved.manifest.roots.binary_search(key).is_ok())
     }
 
     pub fn report(&self) -> Report {
-        let mut summaries: Vec<Summary> = self.0.iter().flat_map(Saved::summaries).collect();
+        let mut summaries: Vec<Summary> = self.shards.iter().flat_map(Saved::summaries).collect();
         summaries.sort_by(|a, b| (&a.root, &a.workspace).cmp(&(&b.root, &b.workspace)));
-        let manifests = || self.0.iter().map(|saved| &saved.manifest);
+        let manifests = || self.shards.iter().map(|saved| &saved.manifest);
         let moment = |text: &str| text.parse::<Timestamp>().ok();
         let seconds =
             manifests().map(|it| Some(moment(it.finished.as_ref()?)?.duration_since(moment(&it.started)?).as_secs()));
@@ -108,14 +133,14 @@ impl Merged {
 
     fn gaps(&self, summaries: &[Summary]) -> Vec<String> {
         let mut gaps = Vec::new();
-        let manifest = &self.0[0].manifest;
-        let given: BTreeSet<usize> = self.0.iter().map(|saved| saved.manifest.shard.index).collect();
+        let manifest = &self.shards[0].manifest;
+        let given: BTreeSet<usize> = self.shards.iter().map(|saved| saved.manifest.shard.index).collect();
         let absent = (0..manifest.shard.count).filter(|index| !given.contains(index));
         let absent: Vec<_> = absent.map(|index| Shard { index, ..manifest.shard }.to_string()).collect();
         if !absent.is_empty() {
             gaps.push(format!("It lacks {}: {}.", Count(absent.len(), "shard"), some_of(absent.iter(), NAMED)));
         }
-        let stopped = self.0.iter().filter(|saved| saved.manifest.finished.is_none());
+        let stopped = self.shards.iter().filter(|saved| saved.manifest.finished.is_none());
         let stopped: Vec<_> = stopped.map(|saved| saved.folder.display().to_string()).collect();
         if !stopped.is_empty() {
             gaps.push(format!(
@@ -126,7 +151,7 @@ impl Merged {
         let is_there =
             |key: &RootKey| summaries.binary_search_by_key(&(&key.0, &key.1), |it| (&it.root, &it.workspace)).is_ok();
         let mut all = manifest.all_roots();
-        all.extend(self.0.iter().flat_map(|saved| &saved.manifest.deleted_roots));
+        all.extend(self.shards.iter().flat_map(|saved| &saved.manifest.deleted_roots));
         let missing: Vec<_> = all.iter().filter(|key| !is_there(key)).collect();
         if !missing.is_empty() {
             let count = Grouped(missing.len());

@@ -5,6 +5,7 @@
 //! once it is, which holds however the process ends.
 
 mod baseline;
+mod encrypted;
 mod flags;
 mod merge;
 mod plan_file;
@@ -24,6 +25,7 @@ use crate::key::RootKey;
 use crate::shard::Shard;
 use crate::status::Kind;
 pub use baseline::open_baseline;
+pub use encrypted::WrappedKey;
 pub use flags::Flags;
 pub use merge::Merged;
 pub use plan_file::SavedPlan;
@@ -68,6 +70,19 @@ pub enum Part {
     Apply,
     /// What `--resume` compares with the repository.
     Footprint,
+    /// The key to the others, if the root's state is encrypted.
+    Key,
+}
+
+impl Part {
+    fn ending(self) -> &'static str {
+        match self {
+            Part::Plan => "plan.json",
+            Part::Apply => "apply",
+            Part::Footprint => "footprint",
+            Part::Key => "key",
+        }
+    }
 }
 
 /// What a root's file in `summaries` holds.
@@ -120,12 +135,7 @@ impl RootKey {
     }
 
     fn part_path(&self, folder: &Path, part: Part) -> PathBuf {
-        let ending = match part {
-            Part::Plan => "plan.json",
-            Part::Apply => "apply",
-            Part::Footprint => "footprint",
-        };
-        folder.join(PRIVATE).join(format!("{}.{ending}", self.stem()))
+        folder.join(PRIVATE).join(format!("{}.{}", self.stem(), part.ending()))
     }
 }
 

@@ -7,9 +7,10 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use hashbrown::HashSet;
+use tfwave_backends::SecretKey;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 
-use super::{MANIFEST, Manifest, PRIVATE, Part, Record, SETTINGS, SUMMARIES, Saved, refusal};
+use super::{MANIFEST, Manifest, PRIVATE, Part, Record, SETTINGS, SUMMARIES, Saved, WrappedKey, refusal};
 use crate::clock::now;
 use crate::key::RootKey;
 use crate::status::Status;
@@ -30,6 +31,7 @@ pub struct Saving {
 pub struct SavingRoot<'s> {
     folder: &'s Path,
     key: RootKey,
+    secret: Option<SecretKey>,
     parts: BTreeMap<Part, u64>,
 }
 
@@ -84,7 +86,7 @@ impl Saving {
     }
 
     pub fn root(&self, key: RootKey) -> SavingRoot<'_> {
-        SavingRoot { folder: &self.saved.folder, key, parts: BTreeMap::new() }
+        SavingRoot { folder: &self.saved.folder, key, secret: None, parts: BTreeMap::new() }
     }
 
     /// A part of a root that an earlier run has saved.
@@ -94,7 +96,10 @@ impl Saving {
 
     /// Has a root that an earlier run saved count as not saved.
     pub fn discard(&self, root: &RootKey) -> io::Result<()> {
-        fs::remove_file(root.summary_path(&self.saved.folder))
+        fs::remove_file(root.summary_path(&self.saved.folder))?;
+        // The root may no longer be encrypted when it is saved again.
+        let key = root.part_path(&self.saved.folder, Part::Key);
+        if key.exists() { fs::remove_file(key) } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> io::Result<Saved> {
@@ -111,8 +116,20 @@ impl Saving {
 
 impl SavingRoot<'_> {
     pub fn write(&mut self, part: Part, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        self.parts.insert(part, replace(&self.key.part_path(self.folder, part), fill)?);
+        let size = replace(&self.key.part_path(self.folder, part), |out| {
+            let Some(secret) = self.secret.as_ref().filter(|_| part.holds_state()) else { return fill(out) };
+            let mut content = Vec::new();
+            fill(&mut content)?;
+            out.write_all(&part.encrypt(secret, &content)?)
+        })?;
+        self.parts.insert(part, size);
         Ok(())
+    }
+
+    /// Has the parts that are written from now on encrypted with `secret`, which `wrapped` holds.
+    pub fn encrypt(&mut self, secret: SecretKey, wrapped: &WrappedKey) -> io::Result<()> {
+        self.secret = Some(secret);
+        self.write(Part::Key, |out| Ok(serde_json::to_writer(out, wrapped)?))
     }
 
     /// Until this, the root counts as not saved.

@@ -95,7 +95,7 @@ impl<'run> Cascade<'run> {
     ) -> io::Result<Vec<T>> {
         let wanted: Vec<_> = roots.iter().filter_map(|root| self.position(root)).collect();
         let hold = |result: &FinishedRoot<'_, '_>, _: &mut dyn Write| {
-            let mut lines = SpooledTempFile::new(HELD_BYTES);
+            let mut lines = SpooledTempFile::new(if result.is_encrypted { usize::MAX } else { HELD_BYTES });
             let value = reporter(result, &mut lines)?;
             let changed = result.outcome.plan.outputs.iter().filter(|output| output.action != Action::NoOp);
             let changed_outputs = changed.map(|output| output.name.to_owned()).collect();

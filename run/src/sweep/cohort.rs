@@ -97,6 +97,8 @@ impl Sweep<'_> {
                 plan_writer,
                 time: ready.clock.spent(),
                 secrets,
+                is_encrypted: handles[at].encryption.get().is_some(),
+                file_key: handles[at].file_key.get(),
                 basis: basis.as_ref(),
                 footprint: footprint.as_ref(),
             };

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use tfwave_backends::SecretKey;
 use tfwave_core::arena::Arenas;
 use tfwave_core::job::{Goal, Job, Options};
 use tfwave_core::outcome::{Action, Outcome};
@@ -39,6 +40,10 @@ pub struct FinishedRoot<'r, 'a> {
     pub time: Duration,
     /// What a Terragrunt unit has decrypted, which people must not be shown.
     pub secrets: Option<&'r Secrets>,
+    /// Its state, or one that it reads, is encrypted. So its output must not wait for its turn on the disk.
+    pub(super) is_encrypted: bool,
+    /// What encrypts its files in a saved sweep, and the envelope that holds that key.
+    pub(crate) file_key: Option<&'r (SecretKey, Vec<u8>)>,
     /// Only in a sweep that is prepared for `apply`.
     pub(crate) basis: Option<&'r Basis>,
     /// Only in a sweep that is saved.

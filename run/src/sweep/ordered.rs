@@ -27,7 +27,12 @@ pub struct Ordered<'o> {
 
 enum Piece {
     Held(Vec<u8>),
-    Spilled { offset: u64, length: usize },
+    /// In memory whatever the budget, and not counted against it.
+    Secret(Vec<u8>),
+    Spilled {
+        offset: u64,
+        length: usize,
+    },
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -43,7 +48,7 @@ impl<'o> Ordered<'o> {
 
     /// The writer for one turn. Turns count from 0, and each must be finished for the next to be written.
     pub fn writer(&self, turn: usize) -> TurnWriter<'_, 'o> {
-        TurnWriter { ordered: self, turn, early: Vec::new(), buffer: Vec::new(), line_is_open: false }
+        TurnWriter { ordered: self, turn, early: Vec::new(), buffer: Vec::new(), line_is_open: false, is_secret: false }
     }
 
     fn hold(&self, bytes: &[u8]) -> io::Result<Piece> {
@@ -64,6 +69,7 @@ impl<'o> Ordered<'o> {
                     self.room.fetch_add(bytes.len(), Ordering::Relaxed);
                     bytes
                 }
+                Piece::Secret(bytes) => bytes,
                 Piece::Spilled { offset, length } => self.with_spill(|file| {
                     let mut bytes = vec![0; length];
                     file.seek(SeekFrom::Start(offset))?;
@@ -93,9 +99,15 @@ pub struct TurnWriter<'s, 'o> {
     buffer: Vec<u8>,
     /// Whether what has left `buffer` ends in the middle of a line.
     line_is_open: bool,
+    is_secret: bool,
 }
 
 impl TurnWriter<'_, '_> {
+    /// Has the rest of this turn wait in memory alone.
+    pub fn keep_off_disk(&mut self) {
+        self.is_secret = true;
+    }
+
     /// Drops the unfinished last line, or ends it if part of it is already gone.
     pub fn abandon_line(&mut self) -> io::Result<()> {
         let kept = self.buffer.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
@@ -121,7 +133,7 @@ impl TurnWriter<'_, '_> {
         let Some(&last) = bytes.last() else { return Ok(()) };
         self.line_is_open = last != b'\n';
         if self.ordered.turn.load(Ordering::Acquire) != self.turn {
-            self.early.push(self.ordered.hold(bytes)?);
+            self.early.push(if self.is_secret { Piece::Secret(bytes.to_vec()) } else { self.ordered.hold(bytes)? });
             return Ok(());
         }
         self.ordered.release(std::mem::take(&mut self.early))?;

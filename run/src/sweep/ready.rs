@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tfwave_backends::{RootStates, StateAddress, Stopwatch};
+use tfwave_backends::{Encryption, RootStates, SecretKey, StateAddress, Stopwatch};
 use tfwave_core::arena::Arenas;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::host::Cascade;
@@ -39,6 +39,9 @@ pub(super) struct Ready<'a> {
 pub(super) struct Handle<'p> {
     plugins: OnceLock<RootPlugins<'p>>,
     pub unit: OnceLock<Arc<UnitRun>>,
+    pub encryption: OnceLock<Arc<Encryption>>,
+    /// In a sweep that is saved, the key to an encrypted root's files, and the envelope that holds it.
+    pub file_key: OnceLock<(SecretKey, Vec<u8>)>,
     /// Its digest, in a sweep that is saved.
     pub configuration: OnceLock<String>,
     pub files: FileLog,
@@ -85,7 +88,8 @@ impl Sweep<'_> {
         let env = UnitRun::of(&loaded).map_or(&root.env, |unit| &handle.unit.get_or_init(|| unit).root.env);
         let started = Stopwatch::start();
         let states = self.store.root(loaded.folder, env).in_dialect(loaded.tree.dialect());
-        let states = arena.alloc(states.within(self.root_time));
+        let encryption = loaded.encryption.clone().map(|encryption| &**handle.encryption.get_or_init(|| encryption));
+        let states = arena.alloc(states.with_encryption(encryption).within(self.root_time));
         let cascade = reader.map(|reader| arena.alloc(CascadingStates { stored: *states, reader }) as &dyn Cascade);
         let remote_states = arena.alloc(GatheredStates { root, stored: *states, gathering, cascade });
         let (backend, config) = loaded.backend.unwrap_or(LOCAL_BACKEND);
@@ -106,6 +110,11 @@ impl Sweep<'_> {
         }
         if self.is_saved {
             handle.configuration.get_or_init(|| digest_configuration(root, &loaded));
+            match encryption.map_or(Ok(None), |encryption| states.new_file_key(&encryption.for_saved_plan())) {
+                Ok(None) => {}
+                Ok(Some(key)) => _ = handle.file_key.set(key),
+                Err(error) => return Ready { clock, ..refused(&[error.into()]) },
+            }
         }
         loaded.warnings.extend(reader.iter().flat_map(|reader| reader.warnings()));
         let ready = plugins.root(root, &loaded, state, &clock, &handle.providers);

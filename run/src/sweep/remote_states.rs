@@ -104,9 +104,22 @@ impl RemoteStates for GatheredStates<'_> {
         let mut postponed = lock(&self.gathering.postponed);
         let is_new = postponed.readers.insert((name_of(self.root), reader.to_string()));
         if is_new {
-            postponed.unfetched.push((Read::new(self.root, arena, backend, config, workspace), self.stored));
+            postponed
+                .unfetched
+                .push((Read::new(self.root, arena, backend, config, workspace), self.stored.for_reader(reader)));
         }
         is_new
+    }
+
+    fn outputs_for<'a>(
+        &self,
+        arena: &Arena<'a>,
+        reader: InstanceAddress<'a>,
+        backend: &str,
+        config: Value<'a>,
+        workspace: &str,
+    ) -> Result<Option<Value<'a>>, EvalError> {
+        Self { stored: self.stored.for_reader(reader), ..*self }.outputs(arena, backend, config, workspace)
     }
 
     fn outputs<'a>(

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use tfwave_backends::{RootStates, Store};
+use tfwave_backends::{Encryption, RootStates, Store};
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::EvalError;
 use tfwave_core::host::{self, RemoteStates};
@@ -41,8 +41,9 @@ impl Dependencies for UnitOutputs<'_> {
         unit: &Root,
         backend: &str,
         config: Value<'a>,
+        encryption: Option<&Encryption>,
     ) -> Result<Option<Value<'a>>, EvalError> {
-        let states = self.store.root(&unit.folder, &unit.env).within(self.time_limit);
+        let states = self.store.root(&unit.folder, &unit.env).with_encryption(encryption).within(self.time_limit);
         let workspace = states.workspace(backend, config);
         states.outputs(arena, backend, config, workspace.as_ref().unwrap_or(&unit.workspace))
     }

@@ -69,6 +69,8 @@ impl<'w, 'run, R> Worker<'w, 'run, R> {
                     plan_writer,
                     time: Duration::ZERO,
                     secrets: None,
+                    is_encrypted: false,
+                    file_key: None,
                     basis: None,
                     footprint: None,
                 };
@@ -90,6 +92,9 @@ impl<'w, 'run, R> Worker<'w, 'run, R> {
     {
         self.arenas.reset();
         let mut report = |at: usize, result: &FinishedRoot<'_, '_>| {
+            if result.is_encrypted {
+                writer.keep_off_disk();
+            }
             (self.reporter)(result, writer).map(|value| reported[at] = Some(value))
         };
         let attempt = Attempt { plugins: self.plugins, before_wait: self.before_wait, number: 1 };

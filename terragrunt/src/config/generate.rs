@@ -4,6 +4,7 @@ use std::path::Path;
 
 use path_clean::PathClean;
 use tfwave_core::address::Quoted;
+use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::Place;
 use tfwave_core::eval::hosted;
 use tfwave_core::outcome::Deferred;
@@ -51,26 +52,31 @@ pub(crate) struct RemoteState<'a> {
     pub settings: Vec<(&'a str, Value<'a>)>,
     /// Whether it writes the `backend` block too, and over any file in its way.
     pub stands_alone: bool,
+    /// The text of the `encryption` block that goes with that, if any.
+    encryption: String,
     pub place: Place,
 }
 
 impl RemoteState<'_> {
     /// The text of a file with the `backend` block, whose settings are given apart.
     pub fn block(&self) -> String {
-        backend_block(self.backend, "")
+        backend_block(self.backend, "", &self.encryption)
     }
 }
 
-fn backend_block(backend: &str, body: &str) -> String {
-    format!("# {SIGNATURE}\nterraform {{\n  backend {} {{\n{body}  }}\n}}\n", Quoted(backend))
+fn backend_block(backend: &str, body: &str, encryption: &str) -> String {
+    format!("# {SIGNATURE}\nterraform {{\n  backend {} {{\n{body}  }}\n{encryption}}}\n", Quoted(backend))
+}
+
+/// The line of an argument with a constant value.
+fn argument_line<'a>(arena: &Arena<'a>, indent: &str, name: &str, value: Value<'a>) -> Option<String> {
+    let literal = hosted::jsonencode(arena, value).ok()?.as_str()?.replace("${", "$${").replace("%{", "%%{");
+    Some(format!("{indent}{name} = {literal}\n"))
 }
 
 impl<'a> Config<'_, 'a> {
     pub fn remote_state(&self) -> Checked<Option<RemoteState<'a>>> {
         let Some(block) = self.block("remote_state")? else { return Ok(None) };
-        if block.value("encryption")?.is_some() && !self.reading.is_lenient {
-            return Err(UnitError::unsupported("state encryption").at(block.place("encryption")));
-        }
         let backend = block.required("backend")?;
         let config = block.value("config")?.unwrap_or(Value::EMPTY_OBJECT);
         let config = if self.reading.is_lenient { config } else { block.settled("config", config, &Type::Any)? };
@@ -85,8 +91,42 @@ impl<'a> Config<'_, 'a> {
         let settings = (config.as_record().into_iter().flat_map(|record| record.entries()))
             .filter(|(name, _)| !bootstrap.split_whitespace().any(|own| own == *name))
             .map(|(name, value)| (if name == "lock_table" { "dynamodb_table" } else { name }, value));
-        let stands_alone = backend_file(&block)?.is_some_and(|(_, existing)| existing != Existing::Keep);
-        Ok(Some(RemoteState { backend, settings: settings.collect(), stands_alone, place: block.place("backend") }))
+        let stands_alone = backend_file(&block)?.is_some_and(|(_, existing)| existing != Existing::Keep)
+            && block.flag("disable_dependency_optimization")? != Some(true);
+        Ok(Some(RemoteState {
+            backend,
+            settings: settings.collect(),
+            stands_alone,
+            encryption: self.encryption_block(&block)?,
+            place: block.place("backend"),
+        }))
+    }
+
+    /// What the `encryption` of a `remote_state` block stands for: one key provider, for the state and for plans.
+    fn encryption_block(&self, block: &Block<'_, 'a>) -> Checked<String> {
+        // Without a state to read, nothing needs it, and its passphrase is often unknown.
+        let settings =
+            if self.reading.is_lenient { None } else { block.known("encryption", &Type::Map(&Type::String))? };
+        let Some(settings) = settings.and_then(Value::as_record).filter(|record| !record.keys.is_empty()) else {
+            return Ok(String::new());
+        };
+        let is_name = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let provider = settings.get("key_provider").and_then(Value::as_str).filter(|provider| is_name(provider));
+        let provider = provider.filter(|_| settings.keys.iter().all(|key| is_name(key)));
+        let provider = provider.ok_or_else(|| block.invalid("encryption", "needs a key_provider and its arguments"))?;
+        let arguments: String = (settings.entries())
+            .filter(|(name, value)| *name != "key_provider" && value.as_str().is_some_and(|text| !text.is_empty()))
+            .filter_map(|(name, value)| argument_line(self.reading.arena, "      ", name, value))
+            .collect();
+        let lines = [
+            "  encryption {",
+            &format!("    key_provider \"{provider}\" \"default\" {{\n{arguments}    }}"),
+            &format!("    method \"aes_gcm\" \"default\" {{\n      keys = key_provider.{provider}.default\n    }}"),
+            "    state {\n      method = method.aes_gcm.default\n    }",
+            "    plan {\n      method = method.aes_gcm.default\n    }",
+            "  }\n",
+        ];
+        Ok(lines.join("\n"))
     }
 
     /// Writes the generated files into `workdir`. Returns the blocks whose contents are unknown.
@@ -127,12 +167,9 @@ impl<'a> Config<'_, 'a> {
             && may_replace(&block, workdir, name, existing)?
         {
             let settings = self.remote_state()?.filter(|_| is_spelt_out).into_iter().flat_map(|state| state.settings);
-            let lines = settings.filter_map(|(name, value)| {
-                let literal =
-                    hosted::jsonencode(arena, value).ok()?.as_str()?.replace("${", "$${").replace("%{", "%%{");
-                Some(format!("    {name} = {literal}\n"))
-            });
-            let text = backend_block(block.required("backend")?, &lines.collect::<String>());
+            let lines: String =
+                settings.filter_map(|(name, value)| argument_line(arena, "    ", name, value)).collect();
+            let text = backend_block(block.required("backend")?, &lines, &self.encryption_block(&block)?);
             workdir.generated = arena.appended(&generated, (name, Some(arena.str(&text))));
         }
         Ok(gaps)

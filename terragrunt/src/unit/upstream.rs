@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
+use tfwave_backends::Encryption;
 use tfwave_core::diagnostic::{Code, Diagnostic, EvalError};
 use tfwave_core::value::Value;
 
@@ -20,17 +22,18 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         let env = configured_env(self.root);
         let reading = self.reading(&arena, &env, "plan");
         let config = Config::of_unit(&reading, &self.root.folder, &env).ok()?;
-        self.backend(&reading, &config, self.root, || Ok(HookPlan::default())).ok()
+        self.backend(&reading, &config, self.root, false, || Ok(HookPlan::default())).ok().map(|(backend, _)| backend)
     }
 
-    /// `hooks` is called if the backend depends on Terraform's files.
+    /// With its encryption too, if the state `is_read`. `hooks` is called if the backend depends on Terraform's files.
     fn backend(
         &self,
         reading: &Reading<'_, 'a>,
         config: &Config<'_, 'a>,
         root: &Root,
+        is_read: bool,
         hooks: impl FnOnce() -> Checked<HookPlan>,
-    ) -> Checked<OwnBackend<'a>> {
+    ) -> Checked<(OwnBackend<'a>, Option<Arc<Encryption>>)> {
         let mut unit = match config.remote_state()?.filter(|state| state.stands_alone) {
             None => self.unit(reading, config, root.clone(), &hooks()?)?,
             Some(state) => {
@@ -64,11 +67,13 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         if let Some((_, body)) = &module.declared.backend {
             body.for_each_expr(&mut |expr| reads_variables |= module.code.ops_of(expr).iter().any(|op| op.is_read()));
         }
-        if reads_variables {
+        let needs_key = is_read && self.request().has_encryption(&unit, module);
+        if reads_variables || needs_key {
             unit.inputs = config.inputs()?;
         }
         let backend = self.request().backend(&unit, module, reads_variables);
-        backend.map_err(|error| failure(&[*error]))
+        let encryption = if needs_key { self.request().encryption(&unit, module) } else { Ok(None) };
+        backend.and_then(|backend| Ok((backend, encryption?))).map_err(|error| failure(&[*error]))
     }
 
     /// The unit in `folder`, which this one depends on.
@@ -124,9 +129,9 @@ impl<'a> Upstreams<'a> for UnitLoading<'_, '_, 'a> {
         }
         root.env = env.into_iter().collect();
         root.settings.engine = root.settings.engine.or_else(|| unit.dialect());
-        let OwnBackend { backend: (backend, config), .. } =
-            self.backend(reading, &unit, &root, || self.hooks("output", &unit, &root, &mut Vec::new()))?;
-        let stored = dependencies.stored(reading.arena, &root, backend, config).map_err(stop)?;
+        let (OwnBackend { backend: (backend, config), .. }, encryption) =
+            self.backend(reading, &unit, &root, true, || self.hooks("output", &unit, &root, &mut Vec::new()))?;
+        let stored = dependencies.stored(reading.arena, &root, backend, config, encryption.as_deref()).map_err(stop)?;
         Ok(Some(stored.unwrap_or(Value::EMPTY_OBJECT)))
     }
 }

@@ -25,6 +25,10 @@ pub(crate) struct LockedFile {
 }
 
 impl LockedFile {
+    pub fn back_up_as(&mut self, bytes: Vec<u8>) {
+        self.first_content = bytes;
+    }
+
     pub fn take(path: &Path, info: &LockInfo) -> Result<Self, Error> {
         let was_missing = !path.exists();
         let file = open(path).map_err(|error| io_error(&error, ErrorKind::Unwritable))?;

@@ -72,7 +72,11 @@ impl Backend for File {
     }
 
     fn write(&self, lock: &mut Lock<Self::Progress>, bytes: &[u8], _: &Version) -> Result<Version, Error> {
-        lock.progress.as_mut().ok_or_else(|| Error::lock_lost("is gone"))?.write(bytes)?;
+        let file = lock.progress.as_mut().ok_or_else(|| Error::lock_lost("is gone"))?;
+        if let Some(backup) = lock.backup.take() {
+            file.back_up_as(backup);
+        }
+        file.write(bytes)?;
         Ok(Version::Unknown)
     }
 

@@ -3,6 +3,7 @@
 mod bucket;
 mod credentials;
 mod instance;
+mod kms;
 mod lock;
 mod profiles;
 mod service;

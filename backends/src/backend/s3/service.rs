@@ -55,6 +55,7 @@ impl Service {
 pub(super) struct Services {
     pub s3: Service,
     pub dynamodb: Service,
+    pub kms: Service,
     pub sts: Service,
     pub iam: Service,
     /// Set only if it is not the usual one, which depends on the profile's own region.
@@ -86,6 +87,7 @@ impl Services {
         Ok(Self {
             s3: service("s3", "endpoint", region)?,
             dynamodb: service("dynamodb", "dynamodb_endpoint", region)?,
+            kms: service("kms", "", region)?,
             sts: service("sts", "sts_endpoint", arguments.text("sts_region")?.as_deref().unwrap_or(region))?,
             iam: Service { client: client.clone(), name: "iam", region: iam_region.to_owned(), url: iam_url },
             sso_url: custom_url("sso", "")?,

@@ -120,7 +120,7 @@ impl Provider for BuiltIn<'_> {
         if remote_state::is_postponed(request, self.remote_states, config) {
             return Err(ProviderError::Pending);
         }
-        remote_state::read(request.arena, self.remote_states, config)
+        remote_state::read(request.arena, self.remote_states, request.address, config)
     }
 }
 

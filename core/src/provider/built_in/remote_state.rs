@@ -1,6 +1,7 @@
 //! `terraform_remote_state`: the outputs of another root.
 
 use super::{COMPUTED, OPTIONAL, REQUIRED, attribute, block, object_type, refuse};
+use crate::address::InstanceAddress;
 use crate::arena::Arena;
 use crate::diagnostic::{Code, EvalError};
 use crate::host::{Cascade, RemoteStates};
@@ -58,7 +59,12 @@ pub(super) fn is_postponed<'a>(request: &Request<'_, 'a>, states: &dyn RemoteSta
     states.postpones(request.arena, request.address, backend, config, workspace.as_str().unwrap_or("default"))
 }
 
-pub(super) fn read<'a>(arena: &Arena<'a>, states: &dyn RemoteStates, block: Value<'a>) -> Reply<'a, Value<'a>> {
+pub(super) fn read<'a>(
+    arena: &Arena<'a>,
+    states: &dyn RemoteStates,
+    reader: InstanceAddress<'a>,
+    block: Value<'a>,
+) -> Reply<'a, Value<'a>> {
     validate(block)?;
     let [Value::Str(backend_name), config, _, _, workspace] = *block.children() else {
         return Err(refuse(
@@ -68,7 +74,7 @@ pub(super) fn read<'a>(arena: &Arena<'a>, states: &dyn RemoteStates, block: Valu
     };
     let workspace_name = workspace.as_str().unwrap_or("default");
     let arguments = if config.is_null() { Value::EMPTY_OBJECT } else { config };
-    let stored = states.outputs(arena, backend_name, arguments, workspace_name).map_err(|error| {
+    let stored = states.outputs_for(arena, reader, backend_name, arguments, workspace_name).map_err(|error| {
         // The operands are those of `RemoteStates::outputs`.
         refuse(error.operand().and_then(|index| ["backend", "config", "workspace"].get(index).copied()), &error)
     })?;
@@ -93,16 +99,17 @@ pub(crate) fn read_planned<'a>(
     Ok(planned.map(|outputs| with_outputs(arena, block, outputs)))
 }
 
-/// The `outputs` of the data source whose attributes were `stored`, and what they would be now.
+/// The `outputs` of the data source `reader`, whose attributes were `stored`, and what they would be now.
 pub(crate) fn read_again<'a>(
     arena: &Arena<'a>,
     states: &dyn RemoteStates,
+    reader: InstanceAddress<'a>,
     stored: &str,
 ) -> Result<[Value<'a>; 2], EvalError> {
     let block = json::decode(arena, stored, SCHEMA.block.ty)?;
     let [Value::Str(backend), config, _, _, workspace] = *block.children() else { return Ok([Value::NULL; 2]) };
     let arguments = if config.is_null() { Value::EMPTY_OBJECT } else { config };
-    let now = states.outputs(arena, backend, arguments, workspace.as_str().unwrap_or("default"))?;
+    let now = states.outputs_for(arena, reader, backend, arguments, workspace.as_str().unwrap_or("default"))?;
     let blocks = [block, with_outputs(arena, block, now.unwrap_or(Value::EMPTY_OBJECT))];
     Ok(blocks.map(|block| block.as_record().and_then(|block| block.get("outputs")).unwrap_or(Value::NULL)))
 }

@@ -128,7 +128,8 @@ fn defaults_fill_in_outputs_but_not_for_a_missing_state() {
     let read = |defaults: &str, workspace: &str| {
         let rest = r#""backend": "local", "config": null, "outputs": null"#;
         let block = value(arena, &format!(r#"{{"defaults": {defaults}, "workspace": {workspace}, {rest}}}"#));
-        remote_state::read(arena, &Upstream, block).map(|read| read.children()[3])
+        let reader = crate::address::Address::parse(arena, "data.terraform_remote_state.x").unwrap();
+        remote_state::read(arena, &Upstream, reader.instance(arena).unwrap(), block).map(|read| read.children()[3])
     };
     assert!(read(r#"{"a": 0, "b": 2}"#, "null").unwrap().raw_equals(value(arena, r#"{"a": 1, "b": 2}"#)));
     assert!(read(r#"{"a": 0}"#, r#""prod""#).is_err());

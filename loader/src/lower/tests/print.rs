@@ -158,6 +158,6 @@ pub fn module(module: &Module<'_>) -> String {
         let module: String = import.to_module.iter().map(|&(name, at)| format!("module.{name}{}.", key(at))).collect();
         format!("import {module}{}{}", import.to_resource, key(import.to_key))
     }));
-    lines.extend(declared.unsupported.iter().map(|(what, _)| format!("unsupported {what}")));
+    lines.extend(declared.has_encryption.then(|| "encryption".to_owned()));
     lines.into_iter().map(|line| line + "\n").collect()
 }
