@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use clap::ValueEnum;
 use tfwave_run::Status;
 
 /// A command's exit status.
@@ -30,6 +31,22 @@ impl Exit {
 
     pub(crate) fn success_if(is_success: bool) -> Self {
         if is_success { Self::Success } else { Self::Failure }
+    }
+}
+
+/// The drift for which a command exits with 2.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    /// Any drift
+    Any,
+    /// Only drift that the baseline lacks
+    New,
+}
+
+impl FailOn {
+    /// What becomes of the `exit` that any drift would give.
+    pub fn judge(self, exit: Exit, has_new_drift: bool) -> Exit {
+        if exit == Exit::Changes && self == Self::New && !has_new_drift { Exit::Success } else { exit }
     }
 }
 

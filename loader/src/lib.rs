@@ -14,6 +14,7 @@ mod load;
 mod root;
 
 mod config;
+mod owners;
 mod terraform_flags;
 
 pub mod disk;
@@ -21,7 +22,7 @@ pub mod lower;
 
 pub mod syntax;
 
-pub use config::{Config, DriftIgnore, Settings};
+pub use config::{Config, DriftIgnore, FolderPattern, Settings};
 pub use discover::Found;
 pub use load::{
     Cohort, Dependencies, Documents, Generator, Handover, Inputs, LoadOptions, LoadRequest, Loaded, Loader, Lowering,

@@ -27,6 +27,7 @@ pub fn write_roots(out: &mut dyn Write, roots: &[Listed<'_>]) -> io::Result<()> 
         start_line(out, &root.name, &root.workspace)?;
         field(out, "reason", root.reason.key())?;
         field(out, "guessed", is_guessed)?;
+        field(out, "owners", &root.owners)?;
         field(out, "links", Each(links.iter().map(LinkJson::new)))?;
         write_affected(out, &root.affected)?;
         field(out, "diagnostics", Each(diagnostics.iter().map(DiagnosticJson::new)))?;
@@ -138,6 +139,7 @@ fn write_result(out: &mut dyn Write, result: &FinishedRoot<'_, '_>) -> io::Resul
     let FinishedRoot { root, status, outcome, options, .. } = *result;
     start_line(out, &root.name, &root.workspace)?;
     write_verdict(out, status, &outcome.diagnostics, &outcome.deferred)?;
+    field(out, "owners", &root.owners)?;
     write_affected(out, &root.affected)?;
     write_pending(out, &result.already_pending())?;
     if let Some(state) = result.state {
@@ -163,6 +165,7 @@ fn write_summary(
 ) -> io::Result<()> {
     start_line(out, &summary.root, &summary.workspace)?;
     write_verdict(out, summary.status, &summary.diagnostics, &summary.deferred)?;
+    field(out, "owners", &summary.owners)?;
     write_affected(out, &summary.affected)?;
     write_pending(out, &summary.already_pending)?;
     if let Some(state) = &summary.state {

@@ -5,6 +5,7 @@
 
 // The operations.
 pub mod apply;
+mod filter;
 mod init;
 mod list;
 mod planning;
@@ -41,6 +42,7 @@ pub mod wording;
 
 pub use diff::{Diff, DiffStatus, RootDiff};
 pub use error::Error;
+pub use filter::Filter;
 pub use init::Prepared;
 pub use key::RootKey;
 pub use links::{Link, LinkKind};

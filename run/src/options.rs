@@ -59,6 +59,8 @@ pub struct Selection {
     pub affected: Option<String>,
     /// Take only the roots that `diff` with this commit does not call the same. It does not go with `affected`.
     pub changed: Option<String>,
+    /// Take only the roots that drifted or have changes in the sweep that is saved in this folder.
+    pub from: Option<PathBuf>,
     /// Give each root the planned outputs of the roots that it reads, in place of the stored ones.
     pub cascade: bool,
     /// Take only one share of the roots.

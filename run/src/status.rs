@@ -49,6 +49,10 @@ pub enum Status {
 }
 
 impl Status {
+    /// Those that a root of a saved sweep can have.
+    #[doc(hidden)]
+    pub const SAVED: [Self; 6] = [Self::Error, Self::Denied, Self::Deferred, Self::Drifted, Self::Changes, Self::Clean];
+
     pub(crate) fn of(outcome: &Outcome<'_>, goal: Goal) -> Self {
         let plan = &outcome.plan;
         let has_changes = || {

@@ -36,6 +36,7 @@ impl Selecting {
             paths: self.paths.clone(),
             affected: self.affected.clone(),
             changed: self.changed.clone(),
+            from: None,
             cascade: self.cascade,
             shard: self.shard,
         }

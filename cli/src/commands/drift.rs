@@ -8,7 +8,7 @@ use tfwave_run::{DriftOptions, Error};
 
 use super::Context;
 use crate::args::{Evaluation, Saving, Selecting, seconds};
-use crate::exit::Exit;
+use crate::exit::{Exit, FailOn};
 
 /// Find what changed outside Terraform, apart from what is merely unapplied
 #[derive(Args)]
@@ -34,6 +34,9 @@ pub struct Drift {
     /// Tell new, continuing and resolved drift apart, against this saved sweep
     #[arg(long, value_name = "DIR")]
     baseline: Vec<PathBuf>,
+    /// Exit with status 2 for this drift
+    #[arg(long, value_name = "DRIFT", default_value = "any")]
+    fail_on: FailOn,
     /// Has no effect, as drift always gives status 2. Jobs that ran `terraform plan` pass it
     #[arg(long, hide = true)]
     detailed_exitcode: bool,
@@ -51,6 +54,8 @@ impl Drift {
         };
         let printer = context.printer(options.save.is_some());
         let sweep = context.repository.drift(&self.selecting.to_selection(), &options, printer)?;
-        Ok(Exit::of(&context.conclude(sweep)?, self.evaluation.allow_deferred, false))
+        let has_new_drift = sweep.0.has_new_drift;
+        let exit = Exit::of(&context.conclude(sweep)?, self.evaluation.allow_deferred, false);
+        Ok(self.fail_on.judge(exit, has_new_drift))
     }
 }

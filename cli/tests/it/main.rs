@@ -20,6 +20,7 @@ mod missing_inputs;
 mod nightly;
 mod odd_files;
 mod opentofu;
+mod owners;
 mod reading_together;
 mod redaction;
 mod reports;

@@ -104,6 +104,26 @@ fn drift_is_told_from_unapplied_changes_and_from_noise() {
 }
 
 #[test]
+fn a_rule_holds_in_its_roots_until_it_expires_and_then_its_drift_is_new() {
+    let repo = applied(&["excused", "known"]);
+    tag("excused", "Owner");
+    tag("known", "Owner");
+    let night = |until: &str, flags: &str| {
+        repo.write("tfwave.toml", format!("[[drift.ignore]]\nroot = 'exc*'\nreason = 'a migration'\nuntil = {until}"));
+        Run::of(&mut repo.command_with_providers(&format!("drift --json --fail-on new {flags}")))
+    };
+    let first = night("9999-01-01", "--out first");
+    assert_eq!((first.statuses().join(", "), first.status), ("excused: clean, known: drifted".into(), 2));
+    assert_eq!(night("'9999-01-01'", "--baseline first").status, 0);
+
+    let expired = night("2020-01-01", "--baseline first");
+    assert_eq!((expired.statuses().join(", "), expired.status), ("excused: drifted, known: drifted".into(), 2));
+    let warning = &expired.lines()[0]["diagnostics"][0];
+    assert_eq!(warning["code"], "ignore_rule_has_expired");
+    assert!(warning["detail"].as_str().unwrap().ends_with("a migration"));
+}
+
+#[test]
 fn a_root_that_runs_out_of_time_fails_alone_and_after_the_others_are_saved() {
     let repo = Repo::new(
         "#- stuck/main.tf\ndata \"local_file\" \"pipe\" { filename = \"pipe\" }\n\

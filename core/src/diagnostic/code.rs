@@ -364,6 +364,8 @@ codes! {
     DamagedPlan => "Damaged plan",
     DamagedSweep => "Damaged sweep",
     IncompletePlan => "The plan is incomplete",
+    FilterMatchesNoRoot => "A filter matches no root",
+    IgnoreRuleHasExpired => "An ignore rule has expired",
     IncompleteSweep => "The sweep is incomplete",
     InvalidBaseline => "Invalid baseline",
     NoPlans => "No plans",
@@ -371,6 +373,7 @@ codes! {
     NotAPlan => "Not a plan",
     NotASavedSweep => "Not a saved sweep",
     NotShardsOfOneSweep => "Not the shards of one sweep",
+    RootsAreNotPlanned => "Some roots are not planned",
     UnsupportedSweepFormat => "Unsupported sweep format",
 
     // Applying

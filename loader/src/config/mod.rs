@@ -1,5 +1,6 @@
 //! `tfwave.toml`.
 
+mod drift;
 mod limits;
 mod pattern;
 mod settings;
@@ -8,6 +9,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use drift::DriftIgnore;
+pub use pattern::FolderPattern;
 pub(crate) use pattern::{Captures, NamePattern, Pattern, Progress};
 use serde::Deserialize;
 pub use settings::Settings;
@@ -38,15 +41,6 @@ pub struct Config {
     pub paths: Vec<PathBuf>,
 }
 
-/// A `[[drift.ignore]]` entry.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct DriftIgnore {
-    pub address: String,
-    #[serde(default)]
-    pub paths: Vec<String>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Document {
@@ -55,14 +49,8 @@ struct Document {
     roots: Vec<Entry>,
     settings: Vec<Entry>,
     module_mirrors: BTreeMap<String, Spanned<String>>,
-    drift: Drift,
+    drift: drift::Table,
     limits: limits::Table,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Drift {
-    ignore: Vec<DriftIgnore>,
 }
 
 /// What is wrong, and at which byte.
@@ -109,7 +97,8 @@ impl Config {
         let excludes = document.exclude.iter().map(pattern).collect::<Result<_, _>>()?;
         let limits = limits::parse(&document.limits)?;
         let engine = document.engine;
-        let mut config = Self { drift_ignores: document.drift.ignore, limits, engine, excludes, ..Self::default() };
+        let mut config =
+            Self { drift_ignores: drift::parse(document.drift, base)?, limits, engine, excludes, ..Self::default() };
         let checked = |entry: Entry| {
             let pattern = pattern(&entry.pattern)?;
             check_entry(&pattern, &entry).map_err(|message| (message, entry.pattern.span().start))?;

@@ -3,8 +3,10 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use path_clean::PathClean;
 use regex::Regex;
 
+#[derive(Clone)]
 enum Segment {
     Literal(OsString),
     /// `*`, or `{name}`.
@@ -15,6 +17,7 @@ enum Segment {
 }
 
 /// An absolute pattern.
+#[derive(Clone)]
 pub(crate) struct Pattern(Vec<Segment>);
 
 /// The text that each `{name}` stood for.
@@ -54,6 +57,26 @@ impl Pattern {
             Segment::Mixed(regex) => regex.capture_names().any(|name| name == Some(wanted)),
             Segment::Literal(_) | Segment::Descend => false,
         })
+    }
+}
+
+/// A pattern for the folders of roots, as `match` has.
+#[derive(Clone)]
+pub struct FolderPattern {
+    /// As it was written.
+    pub text: String,
+    pattern: Pattern,
+}
+
+impl FolderPattern {
+    /// `text` starts at `base`.
+    pub fn new(base: &Path, text: &str) -> Result<Self, String> {
+        Ok(Self { text: text.to_owned(), pattern: Pattern::new(base, text)? })
+    }
+
+    /// `folder` must be absolute.
+    pub fn matches(&self, folder: &Path) -> bool {
+        Progress::at([&self.pattern], &folder.clean()).matches().next().is_some()
     }
 }
 

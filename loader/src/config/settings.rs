@@ -35,6 +35,7 @@ pub(crate) struct Entry {
     env: BTreeMap<String, String>,
     #[serde(default)]
     after: Vec<String>,
+    owners: Option<Vec<String>>,
 }
 
 /// The entries that match one root, with placeholders filled in. Later items win.
@@ -47,6 +48,8 @@ pub struct Settings {
     pub backend_files: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub after: Vec<String>,
+    /// They take the place of those in `CODEOWNERS`.
+    pub owners: Option<Vec<String>>,
     /// The paths of `skip_if_exists`.
     pub markers: Vec<PathBuf>,
 }
@@ -60,6 +63,9 @@ impl Settings {
         self.backend_files.extend(entry.backend_files.iter().map(|path| fill(path)));
         self.env.extend(entry.env.iter().map(|(name, value)| (name.clone(), fill(value))));
         self.after.extend(entry.after.iter().map(|path| fill(path)));
+        if let Some(owners) = &entry.owners {
+            self.owners = Some(owners.iter().map(|owner| fill(owner)).collect());
+        }
     }
 
     /// Whether the way to the backend depends on a workspace that is not known.

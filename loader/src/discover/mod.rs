@@ -206,6 +206,9 @@ impl Repository {
                 reason,
                 env: env.into_iter().collect(),
                 error: error.clone().or(workspace.error),
+                owners: workspace.settings.owners.take().unwrap_or_else(|| {
+                    self.owner_files.owners_of(folder, &self.environment.current_folder, self.config.folder.as_deref())
+                }),
                 affected: Vec::new(),
                 accounted: None,
                 listing: Arc::clone(folder),

@@ -15,6 +15,7 @@ use tfwave_fetch::{Environment, Fetcher};
 use super::Wrapper;
 use crate::config::Config;
 use crate::disk::{Disk, Folder, Links, show};
+use crate::owners::OwnerFiles;
 use crate::root::Root;
 use crate::root::engine::VersionFiles;
 use crate::terraform_flags::{TerraformCommand, TerraformFlags};
@@ -32,6 +33,7 @@ pub struct Repository {
     pub disk: Disk,
     pub links: Links,
     pub(crate) version_files: VersionFiles,
+    pub(crate) owner_files: OwnerFiles,
     /// For when the run is online, and offline. Its loaders share one, so that a source is looked up once.
     fetchers: [OnceLock<Arc<Fetcher>>; 2],
     /// The keys of encrypted states. Its loaders share them, so that each is derived once.
@@ -70,6 +72,7 @@ impl Repository {
             links: disk.links(),
             disk,
             version_files: VersionFiles::default(),
+            owner_files: OwnerFiles::default(),
             fetchers: Default::default(),
             keys: Arc::default(),
             wrapper: None,

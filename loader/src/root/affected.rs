@@ -24,7 +24,7 @@ impl Accounted {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Affected {
     pub route: Route,
-    /// The changed file from the current folder, the upstream root, or what is in doubt.
+    /// The changed file from the current folder, the upstream root, what is in doubt, or what a sweep found.
     pub cause: String,
 }
 
@@ -38,6 +38,8 @@ pub enum Route {
     Beside,
     Link,
     Doubt,
+    /// A saved sweep found something in it.
+    Sweep,
     /// Its evaluated configuration differs at the address.
     Change,
 }
@@ -52,6 +54,7 @@ impl fmt::Display for Affected {
             Route::Beside => "has a provider that may open",
             Route::Link => "depends on",
             Route::Change => "changes",
+            Route::Sweep => return f.write_str(&self.cause),
             Route::Doubt => "is in doubt, since",
         };
         write!(f, "{verb} {}", self.cause)

@@ -37,6 +37,8 @@ pub struct Root {
     pub env: Vec<(String, String)>,
     /// Why the root cannot be loaded, if discovery already knows. [`Loader::load`](crate::Loader::load) returns it too.
     pub error: Option<Diagnostic>,
+    /// From `tfwave.toml`, or else from `CODEOWNERS`.
+    pub owners: Vec<String>,
     /// Why a change reaches the root, if that is how it was chosen.
     pub affected: Vec<Affected>,
     /// If it was chosen for what a branch changes in it, and that cannot account for every change in its plan.

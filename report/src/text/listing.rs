@@ -18,7 +18,11 @@ const LISTED: usize = 3;
 pub fn write_roots(page: &mut Page<'_>, roots: &[Listed<'_>]) -> io::Result<()> {
     let has_links = roots.iter().any(|listed| !listed.links.is_empty());
     let is_affected = roots.iter().any(|listed| !listed.root.affected.is_empty());
-    let titles = ["Root", "Workspace", "Why"].into_iter().chain(has_links.then_some("Depends on"));
+    let has_owners = roots.iter().any(|listed| !listed.root.owners.is_empty());
+    let titles = ["Root", "Workspace", "Why"]
+        .into_iter()
+        .chain(has_owners.then_some("Owners"))
+        .chain(has_links.then_some("Depends on"));
     let mut table = Table::new(titles.chain(is_affected.then_some("Affected as it")).map(|title| (title, Align::Left)));
     let plain = |text| Painted(Ink::Plain, text);
     for Listed { root, is_guessed, links, .. } in roots {
@@ -34,7 +38,8 @@ pub fn write_roots(page: &mut Page<'_>, roots: &[Listed<'_>]) -> io::Result<()> 
             )
         });
         let upstreams = has_links.then(|| page.list(upstreams.collect::<Vec<_>>().into_iter(), LISTED));
-        let more = upstreams.into_iter().chain(is_affected.then(|| reasons(page, root))).map(plain);
+        let owners = has_owners.then(|| page.list(root.owners.iter(), LISTED));
+        let more = owners.into_iter().chain(upstreams).chain(is_affected.then(|| reasons(page, root))).map(plain);
         table.row([plain(root.name.clone()), plain(root.workspace.clone()), why].into_iter().chain(more));
     }
     if !roots.is_empty() {

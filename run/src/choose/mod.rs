@@ -1,6 +1,7 @@
 //! From a selection to the roots that an operation works on.
 
 mod deleted;
+mod from_sweep;
 mod named;
 
 use std::collections::BTreeMap;
@@ -69,6 +70,9 @@ impl<'s> Session<'s> {
             (Some(reference), None) => self.keep_affected(&mut chosen, reference, &inputs)?,
             (None, Some(reference)) => self.keep_changed(&mut chosen, reference, &selection.paths, &inputs)?,
             (None, None) => {}
+        }
+        if let Some(folder) = &selection.from {
+            self.keep_found_by(&mut chosen, folder)?;
         }
         chosen.cascade = selection.cascade.then(|| Cascade::new(self.graph(&chosen.all, inputs, Extent::Given)));
         if let Some(shard) = selection.shard {

@@ -11,6 +11,7 @@ use tfwave_core::job::Goal;
 use tfwave_loader::PlanningFlags;
 
 use crate::choose::Chosen;
+use crate::clock;
 use crate::error::Error;
 use crate::links::Extent;
 use crate::options::{DriftOptions, PlanOptions, Selection};
@@ -57,7 +58,7 @@ impl Session<'_> {
         consumer: impl Consumer<T>,
     ) -> Result<Swept<T>, Error> {
         let plan = options.to_plan(&self.repository.cli_args.planning)?;
-        let rules = Rules::new(&self.repository.config.drift_ignores)?;
+        let rules = Rules::new(&self.repository.config.drift_ignores, &clock::now())?;
         let baseline = open_baseline(&options.baseline, options.save.as_ref().map(|save| &*save.out))?;
         let mut chosen = self.select(selection, &plan.backend_config)?;
         self.add_deleted(&mut chosen, &plan.backend_config, baseline.as_ref());

@@ -55,6 +55,8 @@ pub struct Swept<T> {
     pub report: Report,
     /// Every status that some root has, from worst to best.
     pub statuses: Vec<Status>,
+    /// Whether some root has drift that the baseline lacks.
+    pub has_new_drift: bool,
     pub saved: Option<Merged>,
     /// What to say of the roots that pin another release than tfwave follows.
     pub other_releases: Option<String>,
@@ -68,17 +70,28 @@ pub struct Swept<T> {
 struct Standing {
     status: Status,
     has_drift: bool,
+    has_new_drift: bool,
     /// `None` if its state was not read.
     has_state: Option<bool>,
 }
 
 impl Standing {
     fn of_summary(summary: &Summary) -> Self {
-        Self { status: summary.status, has_drift: !summary.findings().is_empty(), has_state: summary.has_state() }
+        Self {
+            status: summary.status,
+            has_drift: !summary.findings().is_empty(),
+            has_new_drift: summary.has_new_drift(),
+            has_state: summary.has_state(),
+        }
     }
 
     fn of_finished(root: &FinishedRoot<'_, '_>) -> Self {
-        Self { status: root.status, has_drift: false, has_state: root.state.map(|state| state.stored.is_some()) }
+        Self {
+            status: root.status,
+            has_drift: false,
+            has_new_drift: false,
+            has_state: root.state.map(|state| state.stored.is_some()),
+        }
     }
 }
 
@@ -174,6 +187,7 @@ impl Session<'_> {
         Ok(Swept {
             values,
             statuses: statuses_among(&standings),
+            has_new_drift: standings.iter().any(|standing| standing.has_new_drift),
             error: report.error_for_no_state(standings.iter().map(|standing| standing.has_state)),
             report,
             saved,

@@ -124,11 +124,11 @@ impl Session<'_> {
             VariableFlag::Value { name, text } => format!("{name}={text}"),
             VariableFlag::File(path) => path.display().to_string(),
         });
-        let rules = self.repository.config.drift_ignores.iter().filter(|_| request.drift_rules.is_some());
+        let rules = request.drift_rules.iter().flat_map(|rules| rules.identities());
         let options = request.options;
         digest([
             digest(variables),
-            digest(rules.map(|rule| digest([&rule.address].into_iter().chain(&rule.paths)))),
+            digest(rules.map(digest)),
             digest(&options.target),
             digest(&options.replace),
             digest(&options.backend_config),

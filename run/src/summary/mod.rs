@@ -102,7 +102,8 @@ impl Summary {
         });
         let plan = &outcome.plan;
         let is_whole = outcome.verdict == Verdict::Complete && options.targets.is_empty();
-        let (drift, unapplied) = drift_rules.map(|rules| Drift::of(arena, plan, rules, is_whole)).unzip();
+        let drift_rules = drift_rules.map(|rules| rules.in_folder(&root.folder));
+        let (drift, unapplied) = drift_rules.as_ref().map(|rules| Drift::of(arena, plan, rules, is_whole)).unzip();
         let changes = unapplied.as_ref().unwrap_or(&plan.changes);
         let refreshed = match drift {
             Some(_) => Vec::new(),
@@ -121,7 +122,7 @@ impl Summary {
         let mut summary = Self {
             root: root.name.clone(),
             workspace: root.workspace.clone(),
-            owners: Vec::new(),
+            owners: root.owners.clone(),
             affected: root.affected.clone(),
             already_pending: result.already_pending(),
             modules: result.job.map(|job| modules::by_call(job.tree)).unwrap_or_default(),
@@ -146,6 +147,9 @@ impl Summary {
                 entry.headline += " (already pending)";
             }
         }
+        if let Some(rules) = drift_rules {
+            summary.diagnostics.extend(rules.expiry_warnings(summary.findings()));
+        }
         if let Some(secrets) = result.secrets {
             summary.hide(secrets);
         }
@@ -169,6 +173,11 @@ impl Summary {
 
     pub fn findings(&self) -> &[Finding] {
         self.drift.as_ref().map_or(&[], |drift| &drift.findings)
+    }
+
+    /// Without a baseline, all drift is new.
+    pub fn has_new_drift(&self) -> bool {
+        self.findings().iter().any(|finding| finding.since.is_none())
     }
 
     /// Its status, and `Drifted` if a worse one covers that up.

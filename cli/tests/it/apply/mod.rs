@@ -10,8 +10,6 @@ mod refusals;
 mod roots;
 mod terragrunt;
 
-use std::fs;
-
 use serde_json::Value;
 
 use crate::fixture::{Repo, Run};

@@ -1,14 +1,21 @@
 //! The `[[drift.ignore]]` rules of tfwave.toml.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::value::PathStep;
 use tfwave_loader::DriftIgnore;
 use wildmatch::WildMatch;
 
+use super::Finding;
+
 #[derive(Default)]
-pub struct Rules(Vec<Rule>);
+pub struct Rules(Vec<Arc<Rule>>);
 
 struct Rule {
+    entry: DriftIgnore,
+    is_expired: bool,
     /// The address itself, its instances, and what lies inside it.
     addresses: [WildMatch; 3],
     /// A pattern for each step of each path. With no paths, the rule covers the whole object.
@@ -19,23 +26,60 @@ struct Rule {
 pub struct Cover<'r>(Vec<&'r Rule>);
 
 impl Rules {
-    pub fn new(entries: &[DriftIgnore]) -> Result<Self, Box<Diagnostic>> {
+    /// `now` is a timestamp in UTC.
+    pub fn new(entries: &[DriftIgnore], now: &str) -> Result<Self, Box<Diagnostic>> {
         let parse = |path: &String| {
             let detail = format!("{path:?} in [[drift.ignore]] is not a path such as `rule[0].port` or `tags.Name`.");
             steps(path).ok_or_else(|| Box::new(Diagnostic::error(Code::InvalidTfwaveToml, detail)))
         };
         let rule = |entry: &DriftIgnore| {
             let addresses = ["", "[*]", ".*"].map(|tail| WildMatch::new(&format!("{}{tail}", entry.address)));
-            Ok(Rule { addresses, paths: entry.paths.iter().map(parse).collect::<Result<_, Box<_>>>()? })
+            let paths = entry.paths.iter().map(parse).collect::<Result<_, Box<_>>>()?;
+            let is_expired = entry.until.as_deref().is_some_and(|last_day| last_day < super::day(now));
+            Ok(Arc::new(Rule { entry: entry.clone(), is_expired, addresses, paths }))
         };
         entries.iter().map(rule).collect::<Result<_, _>>().map(Self)
     }
 
+    /// Those that are for the roots in `folder`.
+    pub fn in_folder(&self, folder: &Path) -> Self {
+        let applies = |rule: &&Arc<Rule>| rule.entry.root.as_ref().is_none_or(|pattern| pattern.matches(folder));
+        Self(self.0.iter().filter(applies).cloned().collect())
+    }
+
     pub fn cover(&self, address: &str) -> Cover<'_> {
+        Cover(self.0.iter().map(Arc::as_ref).filter(|rule| !rule.is_expired && rule.covers(address)).collect())
+    }
+
+    /// One for each expired rule that covers one of `findings`.
+    pub fn expiry_warnings(&self, findings: &[Finding]) -> Vec<Diagnostic> {
+        let warning = |rule: &Arc<Rule>| {
+            let DriftIgnore { address, reason, until, .. } = &rule.entry;
+            let until = until.as_ref().filter(|_| rule.is_expired)?;
+            findings.iter().find(|finding| rule.covers(&finding.address))?;
+            let reason = reason.as_ref().map(|reason| format!(" Its reason was: {reason}")).unwrap_or_default();
+            let detail =
+                format!("The rule for {address} lasted until {until}, so its drift is reported again.{reason}");
+            Some(Diagnostic::warning(Code::IgnoreRuleHasExpired, detail))
+        };
+        self.0.iter().filter_map(warning).collect()
+    }
+
+    /// The texts that tell these rules from others which would hide something else.
+    pub fn identities(&self) -> impl Iterator<Item = Vec<String>> {
+        self.0.iter().filter(|rule| !rule.is_expired).map(|rule| {
+            let DriftIgnore { address, paths, root, .. } = &rule.entry;
+            let root = root.iter().map(|pattern| format!("root {}", pattern.text));
+            [address].into_iter().chain(paths).cloned().chain(root).collect()
+        })
+    }
+}
+
+impl Rule {
+    fn covers(&self, address: &str) -> bool {
         // A module's instance holds objects too, so each way to cut the address after a key is tried.
-        let enclosing = || address.match_indices("].").map(|(at, _)| &address[..=at]).chain([address]);
-        let applies = |rule: &&Rule| enclosing().any(|part| rule.addresses.iter().any(|it| it.matches(part)));
-        Cover(self.0.iter().filter(applies).collect())
+        let mut enclosing = address.match_indices("].").map(|(at, _)| &address[..=at]).chain([address]);
+        enclosing.any(|part| self.addresses.iter().any(|pattern| pattern.matches(part)))
     }
 }
 

@@ -72,8 +72,9 @@ fn describe([stored, real, planned]: &[Json; 3], rules: &[(&str, &[&str])]) -> S
     let rule = |&(address, paths): &(&str, &[&str])| DriftIgnore {
         address: address.into(),
         paths: paths.iter().map(ToString::to_string).collect(),
+        ..DriftIgnore::default()
     };
-    let rules = Rules::new(&rules.iter().map(rule).collect::<Vec<_>>()).unwrap();
+    let rules = Rules::new(&rules.iter().map(rule).collect::<Vec<_>>(), "").unwrap();
     let (drift, unapplied) = Drift::of(arena, &plan, &rules, true);
     assert!(!serde_json::to_string(&drift).unwrap().contains("hunter"));
     let mut text = String::new();
@@ -213,8 +214,16 @@ fn only_a_rule_without_paths_hides_a_deletion() {
 }
 
 #[test]
+fn a_rule_lasts_through_its_last_day() {
+    let rule = [DriftIgnore { address: "*".into(), until: Some("2027-03-31".into()), ..DriftIgnore::default() }];
+    let hides_at = |now| Rules::new(&rule, now).unwrap().cover("thing.it").hides_all();
+    assert!(hides_at("2027-03-31T23:59:59Z") && !hides_at("2027-04-01T00:00:00Z"));
+}
+
+#[test]
 fn a_malformed_path_is_refused() {
     for path in ["", "a.", "a..b", "a[0", r#"a["b]"#, "a[0]b"] {
-        assert!(Rules::new(&[DriftIgnore { address: "*".into(), paths: vec![path.into()] }]).is_err(), "{path}");
+        let rule = DriftIgnore { address: "*".into(), paths: vec![path.into()], ..DriftIgnore::default() };
+        assert!(Rules::new(&[rule], "").is_err(), "{path}");
     }
 }
