@@ -32,6 +32,6 @@ pub use fetcher::Fetcher;
 pub use git::WorkTree;
 pub use memo::Memo;
 pub use platform::platform;
-pub use provider::{Install, InstalledProvider, Locked, ProviderRequest};
+pub use provider::{Install, InstalledProvider, LockedProvider, ProviderRequest};
 pub use side_by_side::{Turnstile, side_by_side};
 pub use tool::Tool;

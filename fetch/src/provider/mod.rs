@@ -24,7 +24,7 @@ use crate::{Error, Memo, Result, Tool};
 
 /// A provider's entry in `.terraform.lock.hcl`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Locked {
+pub struct LockedProvider {
     pub version: Version,
     pub hashes: Vec<String>,
 }
@@ -35,7 +35,7 @@ pub struct ProviderRequest<'a> {
     /// Such as `registry.terraform.io/hashicorp/aws`.
     pub source: &'a str,
     pub constraints: &'a Constraints,
-    pub locked: Option<&'a Locked>,
+    pub locked: Option<&'a LockedProvider>,
     /// The root's folder.
     pub root: &'a Path,
     pub tool: Tool,
@@ -118,7 +118,9 @@ struct Search<'s> {
 impl Search<'_> {
     fn run(&self) -> Result<Found> {
         let Self { providers, address, request, .. } = *self;
-        if let Some(Locked { version, .. }) = request.locked.filter(|locked| !self.is_compatible(&locked.version)) {
+        if let Some(LockedProvider { version, .. }) =
+            request.locked.filter(|locked| !self.is_compatible(&locked.version))
+        {
             return Err(Error::new(format!(
                 "The lock file holds {address} {version}, but the configuration asks for {}. Run `terraform init -upgrade`.",
                 request.constraints

@@ -1,7 +1,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tfwave_fetch::version::Constraints;
-use tfwave_fetch::{Install, Locked, ProviderRequest, Tool, platform};
+use tfwave_fetch::{Install, LockedProvider, ProviderRequest, Tool, platform};
 
 use crate::machine::{Machine, assert_says};
 use crate::server::Server;
@@ -22,7 +22,7 @@ fn zh() -> String {
 
 /// The version and the program's text, or the error. A hash locks version 1.0.0.
 fn resolve(machine: &Machine, source: &str, constraints: &str, hash: Option<&str>, install: Install) -> String {
-    let locked = hash.map(|hash| Locked { version: "1.0.0".parse().unwrap(), hashes: vec![hash.to_owned()] });
+    let locked = hash.map(|hash| LockedProvider { version: "1.0.0".parse().unwrap(), hashes: vec![hash.to_owned()] });
     let constraints = Constraints::parse_for_provider(constraints).unwrap();
     let root = machine.path("root");
     let request =

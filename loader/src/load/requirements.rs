@@ -10,7 +10,7 @@ use tfwave_core::id::Id;
 use tfwave_core::ir::{Dialect, FileId, ModuleTree, SourceFile, Span};
 use tfwave_core::limits::Limits;
 use tfwave_fetch::version::Constraints;
-use tfwave_fetch::{Locked, ProviderRequest, Tool};
+use tfwave_fetch::{LockedProvider, ProviderRequest, Tool};
 
 use super::Loaded;
 use crate::disk::{Disk, LOCK_FILE};
@@ -25,7 +25,7 @@ pub struct Needed {
     /// The full address.
     pub source: String,
     pub constraints: Constraints,
-    pub locked: Option<Locked>,
+    pub locked: Option<LockedProvider>,
     tool: Tool,
 }
 
@@ -49,7 +49,7 @@ pub(super) struct LockFile<'a> {
 
 impl Loaded<'_> {
     /// The entries of the lock file, by each provider's address.
-    pub fn locks(&self) -> Result<BTreeMap<String, Locked>, Box<Diagnostic>> {
+    pub fn locks(&self) -> Result<BTreeMap<String, LockedProvider>, Box<Diagnostic>> {
         Ok(self.lock_file.map(read_locks).transpose()?.unwrap_or_default())
     }
 
@@ -71,7 +71,7 @@ impl Loaded<'_> {
         let inherited = |source: &str| {
             let locked =
                 locks.get(&*Dialect::Terraform.rehome(source)).filter(|_| self.tree.dialect() == Dialect::Tofu)?;
-            Some(Locked { version: locked.version.clone(), hashes: Vec::new() })
+            Some(LockedProvider { version: locked.version.clone(), hashes: Vec::new() })
         };
         let needed = |(source, constraints): (&str, _)| Needed {
             source: source.to_owned(),
@@ -87,7 +87,7 @@ impl Loaded<'_> {
 
 /// Passing over a lock file would run the newest provider, which may upgrade the state beyond what the team runs.
 fn check_locks_apply(
-    locks: &BTreeMap<String, Locked>,
+    locks: &BTreeMap<String, LockedProvider>,
     needs: &[Needed],
     dialect: Dialect,
 ) -> Result<(), Box<Diagnostic>> {
@@ -129,7 +129,7 @@ fn add_requirements<'a>(
     Ok(())
 }
 
-fn read_locks(LockFile { disk, folder }: LockFile<'_>) -> Result<BTreeMap<String, Locked>, Box<Diagnostic>> {
+fn read_locks(LockFile { disk, folder }: LockFile<'_>) -> Result<BTreeMap<String, LockedProvider>, Box<Diagnostic>> {
     let text = disk.read_text(&folder.join(LOCK_FILE), LOCK_FILE)?;
     let bump = Bump::new();
     let locks = syntax::parse_body(&bump, Source::file(FileId::new(0), &text, &Limits::default())).and_then(|body| {
@@ -148,7 +148,7 @@ fn read_locks(LockFile { disk, folder }: LockFile<'_>) -> Result<BTreeMap<String
     })
 }
 
-fn lock_entry(block: &Block<'_>) -> Parsed<(String, Locked)> {
+fn lock_entry(block: &Block<'_>) -> Parsed<(String, LockedProvider)> {
     let ([source], Some(version)) = (block.labels, block.body.value("version")) else {
         return Err(invalid(block.header, "A provider block has the provider's address as its label, and a version."));
     };
@@ -158,7 +158,10 @@ fn lock_entry(block: &Block<'_>) -> Parsed<(String, Locked)> {
         Some(list) => list.items().ok_or_else(|| invalid(list.span, "The hashes must be a list."))?,
         None => &[],
     };
-    Ok((source.text.to_lowercase(), Locked { version, hashes: hashes.iter().map(literal).collect::<Parsed<_>>()? }))
+    Ok((
+        source.text.to_lowercase(),
+        LockedProvider { version, hashes: hashes.iter().map(literal).collect::<Parsed<_>>()? },
+    ))
 }
 
 fn literal(expr: &Expr<'_>) -> Parsed<String> {
