@@ -4,10 +4,11 @@ import fcntl
 import json
 import signal
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from enum import Enum
 from functools import partial
 from http import HTTPStatus
-from threading import Event
+from threading import Barrier, BrokenBarrierError, Event
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
@@ -16,15 +17,16 @@ from applying.recovery import RESCUE_FILE, Tools, addresses, reported
 from applying.stores import STORES, VARIANTS, Local, S3WithoutLock, Store
 from applying.tools import PATIENCE, require, score
 from conformance.cases import STATE
-from conformance.exact_json import Object
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
+    from conformance.exact_json import Object
+
 ROOT = """
-resource "terraform_data" "first" {}
+resource "terraform_data" "first" { input = terraform.workspace }
 resource "terraform_data" "second" { input = terraform_data.first.id }
-output "names" { value = [terraform_data.second.id, terraform.workspace] }
+output "id" { value = terraform_data.second.id }
 """
 OBJECTS = {"terraform_data.first", "terraform_data.second"}
 INTRUDER = "terraform_data.intruder"
@@ -197,6 +199,15 @@ def race(tfwave: str, kind: type[Store]) -> str:
     with kind(ROOT) as store:
         tools = Tools(tfwave, store)
         tools.plan()
+        both = Barrier(2, timeout=1)
+
+        def in_step(request: Request) -> tuple[bytes, bool]:
+            # Each request waits for one of the other apply's, until that has ended.
+            with suppress(BrokenBarrierError):
+                both.wait()
+            return store.respond_well(request)
+
+        store.respond = in_step
         processes = [tools.start_apply(), tools.start_apply()]
         outputs = [process.communicate(timeout=PATIENCE)[0] for process in processes]
         statuses = [process.returncode for process in processes]
@@ -216,9 +227,10 @@ def wait_for_lock(tfwave: str, kind: type[Store]) -> str:
             fcntl.lockf(local_state, fcntl.LOCK_EX)
         else:
             Saboteur(tools, Fault.KILLED, lambda _: bool(store.lock_id())).apply()
+        store.environment["TF_CLI_ARGS_apply"] = "-lock-timeout=10m"
         require("--lock-timeout" in tools.run(*tools.apply_command("--lock-timeout=50ms"), status=1), "it did not wait")
         for is_released in (False, True):
-            with tools.start_apply("--lock-timeout=10m") as process:
+            with tools.start_apply() as process:
                 require(any("waiting" in line for line in process.stdout or []), "it did not say that it waits")
                 if is_released:
                     fcntl.lockf(local_state, fcntl.LOCK_UN)

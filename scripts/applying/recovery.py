@@ -32,9 +32,9 @@ class Tools:
         """Give the command that applies that plan."""
         return [self.tfwave, "apply", "--auto-approve", "--json", "../plan", *flags]
 
-    def start_apply(self, *flags: str) -> Popen[str]:
+    def start_apply(self) -> Popen[str]:
         """Start applying that plan."""
-        return start(self.store.root, *self.apply_command(*flags), environment=self.store.environment)
+        return start(self.store.root, *self.apply_command(), environment=self.store.environment)
 
     def force_unlock(self, lock_id: str) -> None:
         """Release the lock if it has this ID."""

@@ -28,10 +28,11 @@ fn emulator(variable: &str) -> String {
 }
 
 #[track_caller]
-fn send(method: &str, url: &str, headers: &[(&str, &str)], body: &str) {
+fn send(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> ureq::http::HeaderMap {
     let request = ureq::http::Request::builder().method(method).uri(url);
     let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-    ureq::Agent::config_builder().proxy(None).build().new_agent().run(request.body(body).unwrap()).unwrap();
+    let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+    agent.run(request.body(body).unwrap()).unwrap().into_parts().0.headers
 }
 
 /// Moto checks no signature, but takes the service and the region from it.
@@ -152,6 +153,7 @@ fn gcs_holds_each_workspace_under_the_prefix() {
         ["default", "prod", "none"]
     );
     assert_eq!(root.named_workspaces("gcs", &config("states")), ["prod"]);
+    root.check_locking("gcs", &config("states"));
     root.check_error("gcs", &config("missing"), "default", ErrorKind::NoStore, "bucket does not exist");
 }
 
@@ -183,6 +185,13 @@ fn azurite_accepts_a_key_or_a_signature() {
         assert_eq!(names, ["a/b.tfstate", "a/b.tfstateenv:prod", "none"]);
         assert_eq!(root.named_workspaces("azurerm", &config(access)), ["prod"]);
     }
+    let owned = [("x-ms-blob-type", "BlockBlob"), ("x-ms-meta-owner", "someone")];
+    send("PUT", &format!("{endpoint}/states/owned?{sas}"), &owned, "");
+    for access in [json!({"access_key": key}), json!({"sas_token": sas, "snapshot": true})] {
+        root.check_locking("azurerm", &config(merged(access, json!({"key": "owned"}))));
+    }
+    let headers = send("GET", &format!("{endpoint}/states/owned?{sas}"), &[], "");
+    assert!(headers["x-ms-meta-owner"] == "someone" && !headers.contains_key("x-ms-meta-terraformlockid"));
     root.check_error("azurerm", &config(json!({"access_key": "d3Jvbmc="})), "default", ErrorKind::Denied, "403");
     root.check_error(
         "azurerm",

@@ -116,6 +116,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_environment_sets_the_timeout_or_is_refused() {
+        let with = |seconds: &str| Transport::of(|name| (name == "TFWAVE_HTTP_TIMEOUT").then(|| seconds.to_owned()));
+        assert_eq!(with("90").longest_silence, Duration::from_secs(90));
+        assert!(["0", "5s", "-1"].into_iter().all(|seconds| with(seconds).agent().is_err()));
+    }
+
+    #[test]
     fn a_proxy_serves_its_scheme_but_for_exempt_and_near_hosts() {
         let no_proxy = Some(" .inside.test,Other.test,10.0.0.0/8,port.test:8443".to_owned());
         let transport =

@@ -27,7 +27,10 @@ struct Holder {
 impl Holder {
     /// With the ID that `terraform force-unlock` takes.
     fn into_shown(mut self) -> LockInfo {
-        self.info.id = self.generation;
+        // An emulator may not say.
+        if !self.generation.is_empty() {
+            self.info.id = self.generation;
+        }
         self.info
     }
 }
