@@ -107,6 +107,10 @@ impl<'s, 'a> Chunk<'s, 'a> {
 
     /// Evaluates `expr` in every lane, and reports the errors of the live ones.
     pub fn evaluate(&self, expr: Expr) -> Lanes<'_, 'a> {
+        if let Some(constant) = self.module.code.constant(expr) {
+            self.stop_overrun();
+            return Lanes::Same(constant);
+        }
         let evaluator = self.evaluator();
         self.settle(&evaluator, evaluator.evaluate(expr, &Batch::new(self.len())))
     }

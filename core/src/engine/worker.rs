@@ -84,6 +84,7 @@ impl<'c, 'a> Worker<'c, 'a> {
         self.cohort.paused.get(&node)
     }
 
+    #[inline]
     pub fn set_result(&self, node: NodeId, values: &'a [Value<'a>], detail: &'a Detail<'a>) {
         self.output.borrow_mut().results.push((node, values, detail));
     }
@@ -133,6 +134,14 @@ impl<'c, 'a> Worker<'c, 'a> {
         lanes: Vec<Lane<'a>>,
         compute: impl Fn(&Chunk<'_, 'a>, &mut [Value<'a>]) + Sync,
     ) {
+        // The commonest batch in real repositories.
+        if let ([node], [_]) = (batch, &lanes[..]) {
+            self.count(&lanes);
+            let value = self.arena.collect([Value::DYNAMIC]);
+            self.with_chunk(&lanes, |chunk| compute(chunk, value));
+            self.set_result(*node, value, &Detail::None);
+            return self.recycle(lanes);
+        }
         let values = &mut SmallVec::<[_; 4]>::from_elem(Value::DYNAMIC, lanes.len())[..];
         self.fill_lanes(&lanes, values, compute);
         for (node, range) in ranges_by_node(batch, &lanes) {
@@ -186,6 +195,8 @@ impl<'c, 'a> Worker<'c, 'a> {
     /// `lanes` are not empty, and belong to one module.
     pub fn with_chunk<R>(&mut self, lanes: &[Lane<'a>], run: impl FnOnce(&Chunk<'_, 'a>) -> R) -> R {
         self.scratch.reset();
+        let has_runs = lanes.len() > 1 && self.settings().batching != Batching::NoDictionaries;
+        let runs = if has_runs { Runs::of(&self.scratch, lanes) } else { Runs::default() };
         run(&Chunk {
             results: &self.cohort.results,
             settings: &self.cohort.settings,
@@ -196,15 +207,13 @@ impl<'c, 'a> Worker<'c, 'a> {
             module: self.graph().sites[lanes[0].site].tree.module,
             lanes,
             stopped: self.scratch.alloc_slice_fill_default(lanes.len()),
-            runs: match self.settings().batching {
-                Batching::NoDictionaries => Runs::default(),
-                _ => Runs::of(&self.scratch, lanes),
-            },
+            runs,
             own: None,
             own_resource: None,
         })
     }
 
+    #[inline]
     fn count(&mut self, lanes: &[Lane<'a>]) {
         let sites = &self.graph().sites;
         let root_of = |lane: &Lane<'a>| sites[lane.site].root;

@@ -53,7 +53,7 @@ pub(crate) enum Lanes<'s, 'a> {
 }
 
 impl<'s, 'a> Lanes<'s, 'a> {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, lane: usize) -> Value<'a> {
         match *self {
             Lanes::Same(value) => value,

@@ -41,19 +41,17 @@ impl<'s> Coding<'s> {
         if lanes.len() < MIN_LANES {
             return None;
         }
-        let runs = 1 + lanes.array_windows().filter(|[a, b]| key(a) != key(b)).count();
-        if runs > lanes.len() * 3 / 4 {
-            return None;
-        }
         let codes = scratch.alloc_slice_fill_copy(lanes.len(), 0);
-        let firsts = scratch.alloc_slice_fill_copy(runs, 0);
-        let mut start = 0;
-        for (code, run) in lanes.chunk_by(|a, b| key(a) == key(b)).enumerate() {
-            firsts[code] = start as u32;
-            codes[start..][..run.len()].fill(code as u32);
-            start += run.len();
+        let firsts = scratch.alloc_slice_fill_copy(lanes.len() * 3 / 4, 0);
+        let mut code = 0;
+        for (before, [a, b]) in lanes.array_windows().enumerate() {
+            if key(a) != key(b) {
+                code += 1;
+                *firsts.get_mut(code)? = before as u32 + 1;
+            }
+            codes[before + 1] = code as u32;
         }
-        Some(scratch.alloc(Self { codes, firsts }))
+        Some(scratch.alloc(Self { codes, firsts: &firsts[..=code] }))
     }
 
     /// The coding of all the `operands` that are not the same in every lane, if they have one.

@@ -44,7 +44,8 @@ impl<'s, 'a> StructColumn<'s, 'a> {
         scratch.alloc(Self { arena, shape, fields, contents, objects: OnceCell::new() })
     }
 
-    #[inline]
+    /// Not inlined, which keeps [`Lanes::get`] small.
+    #[inline(never)]
     pub fn object(&self, lane: usize) -> Value<'a> {
         Value::Object(&self.objects.get_or_init(|| self.build_objects())[lane])
     }

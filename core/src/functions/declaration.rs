@@ -1,8 +1,7 @@
 //! How a function says what it takes and returns.
 
-use super::{Answer, Call, TABLE};
+use super::{Answer, Call};
 use crate::diagnostic::EvalError;
-use crate::ir::Op;
 use crate::value::Type;
 
 pub(super) type Body = for<'c, 'a> fn(&Call<'c, 'a>) -> Answer<'a>;
@@ -56,17 +55,6 @@ impl Function {
     #[inline]
     pub fn param(&self, index: usize) -> Option<&Param> {
         self.params.get(index).or(self.rest.as_ref())
-    }
-}
-
-impl Op {
-    /// For a call of a built-in function, the type of its result, if that is always the same primitive.
-    pub(crate) fn primitive_result(self) -> Option<&'static Type<'static>> {
-        let Op::Call { function, .. } = self else { return None };
-        match TABLE[usize::from(function)].returns {
-            Returns::Fixed(ty) if ty.is_primitive() => Some(ty),
-            _ => None,
-        }
     }
 }
 

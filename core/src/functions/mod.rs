@@ -54,7 +54,7 @@ mod yaml;
 use std::sync::LazyLock;
 
 use self::call::{Answer, Call, bad_argument, failure};
-use self::declaration::{Function, Param, STRINGS, any, number, string};
+use self::declaration::{Function, Param, Returns, STRINGS, any, number, string};
 pub(crate) use self::path::clean as clean_path;
 pub use self::regex::Pattern;
 pub use self::time::parse_duration;
@@ -63,7 +63,7 @@ use crate::arena::Arena;
 use crate::diagnostic::EvalError;
 use crate::host::Files;
 use crate::ir::Dialect;
-use crate::value::{Record, Value};
+use crate::value::{Record, Type, Value};
 
 /// Terraform's functions, sorted by name, and then OpenTofu's own. A function's number is its place here.
 static TABLE: LazyLock<Vec<&'static Function>> = LazyLock::new(|| {
@@ -141,6 +141,14 @@ pub fn name(function: u16) -> &'static str {
 /// Whether the result depends on the [`Surroundings`], so that equal arguments may give another answer in another root.
 pub(crate) fn reads_surroundings(function: u16) -> bool {
     TABLE[usize::from(function)].reads_surroundings
+}
+
+/// The type of the function's result, if that is always the same primitive.
+pub(crate) fn primitive_result(function: u16) -> Option<&'static Type<'static>> {
+    match TABLE[usize::from(function)].returns {
+        Returns::Fixed(ty) if ty.is_primitive() => Some(ty),
+        _ => None,
+    }
 }
 
 /// Checks and converts `arguments`, then calls the function. An error's operand is the argument to blame.

@@ -122,6 +122,9 @@ impl<'a> Variable<'a> {
     /// Fills in the defaults of optional attributes, and converts to the constraint.
     #[inline]
     pub fn convert(&self, arena: &Arena<'a>, value: Value<'a>) -> Result<Value<'a>, EvalError> {
+        if let Some(ty) = self.constraint.filter(|&ty| self.defaults_from.is_some_and(|from| std::ptr::eq(from, ty))) {
+            return arena.constrain(value, ty);
+        }
         let filled = self.defaults_from.map_or(value, |ty| arena.fill_defaults(value, ty));
         self.constraint.map_or(Ok(filled), |ty| arena.convert(filled, ty))
     }

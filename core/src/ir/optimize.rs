@@ -128,7 +128,7 @@ impl Bytecode<'_> {
         use BinaryOp::{Add, Divide, Modulo, Multiply, Subtract};
         let ty = match self.ops[arm.result] {
             Op::Template(_) => &Type::String,
-            call @ Op::Call { .. } => call.primitive_result()?,
+            Op::Call { function, .. } => functions::primitive_result(function)?,
             Op::Binary(Add | Subtract | Multiply | Divide | Modulo, ..) => &Type::Number,
             _ => return None,
         };
