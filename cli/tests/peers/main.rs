@@ -4,6 +4,7 @@ mod actions;
 mod apply;
 mod aws;
 mod drift;
+mod encryption;
 #[path = "../it/fixture.rs"]
 #[expect(dead_code, reason = "shared with the other tests, which use more of it")]
 mod fixture;

@@ -22,7 +22,7 @@ pub struct Layer<'a> {
 impl<'a> Layer<'a> {
     /// It shows no source line, which could hold a passphrase.
     pub fn error(self, detail: impl Into<String>) -> Box<Diagnostic> {
-        self.error_at(self.section.span, Code::InvalidBackendSettings, detail)
+        self.error_at(self.section.span, Code::InvalidEncryptionSettings, detail)
     }
 
     fn error_at(self, span: Span, code: Code, detail: impl Into<String>) -> Box<Diagnostic> {
