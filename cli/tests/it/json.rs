@@ -32,8 +32,8 @@ fn check_fields(repo: &str, arguments: &str, expected: Expect) {
 fn roots_says_why_each_is_one() {
     let repo = "#- a/main.tf\nterraform {\n  backend \"local\" {}\n}\n#- b/main.tf\nlocals {}";
     Repo::new(repo).run("roots --json").check(expect![[r#"
-        {"format_version":"1.0","root":"a","workspace":"default","reason":"backend","guessed":false,"links":[],"diagnostics":[]}
-        {"format_version":"1.0","root":"b","workspace":"default","reason":"uncalled","guessed":true,"links":[],"diagnostics":[]}
+        {"format_version":"1.0","root":"a","workspace":"default","reason":"backend","guessed":false,"owners":[],"links":[],"diagnostics":[]}
+        {"format_version":"1.0","root":"b","workspace":"default","reason":"uncalled","guessed":true,"owners":[],"links":[],"diagnostics":[]}
         [exit 0]
     "#]]);
 }
@@ -49,6 +49,7 @@ fn a_deferred_block_carries_its_explanation() {
             diagnostics[]: {"code":"unknown_instances","detail":"The instances of terraform_data.each depend on terraform_data.seed.id, which is unknown until apply.","range":{"end":{"byte":146,"column":58,"line":5},"filename":"main.tf","start":{"byte":135,"column":47,"line":5}},"severity":"error","summary":"Unknown for_each"}
             format_version: "1.0"
             instances[]: "terraform_data.seed"
+            owners: []
             root: "live"
             status: "deferred"
             workspace: "default"
@@ -79,6 +80,7 @@ output "x" { value = upper(null) }
             deferred: []
             diagnostics[]: {"code":"unsuitable_function_argument","detail":"upper cannot use this as its \"str\" argument. It must not be null.","range":{"end":{"byte":31,"column":32,"line":1},"filename":"../../modules/m/main.tf","start":{"byte":27,"column":28,"line":1}},"severity":"error","summary":"Unsuitable function argument"}
             format_version: "1.0"
+            owners: []
             root: "live/app"
             state: {"exists":false,"location":"live/app/terraform.tfstate"}
             status: "error"
@@ -104,6 +106,7 @@ locals {
             diagnostics: []
             explained[]: {"address":"local.all","cause":"apply","chain":[{"address":"terraform_data.a.id","range":{"end":{"byte":29,"column":30,"line":1},"filename":"main.tf","start":{"byte":0,"column":1,"line":1}}},{"address":"local.all","range":{"end":{"byte":47,"column":6,"line":3},"filename":"main.tf","start":{"byte":44,"column":3,"line":3}}}],"origins":["terraform_data.a.id"],"rewrite":null,"sensitive":{"id":false,"key":true,"sizes":[false,false]},"unblock":["terraform_data.a"],"unknown":{"id":true,"key":false,"sizes":[false,false]},"value":{"id":null,"key":null,"sizes":[1.5,1e+30]}}
             format_version: "1.0"
+            owners: []
             root: "."
             state: {"exists":false,"location":"terraform.tfstate"}
             status: "changes"

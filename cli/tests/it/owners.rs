@@ -74,8 +74,18 @@ fn show_filters_by_owner_root_and_status() {
     assert_eq!(show("--owner @b --status changes"), ("live/b/deep: changes".into(), 0));
     assert_eq!(show("--root live/* --root other"), ("live/a: changes, live/b: error, other: changes".into(), 1));
     assert_eq!(show("--root live/** --status error,clean"), ("live/b: error".into(), 1));
-    repo.run("show saved --owner @typo").check(expect![""]);
-    expect![""].assert_eq(repo.run("show saved").stdout.split("\n\n").nth(1).unwrap());
+    repo.run("show saved --owner @typo").check(expect![[r#"
+        0 roots (4 other roots filtered out).
+        [stderr]
+        warning: A filter matches no root
+          No root of this sweep matches --owner @typo.
+        [exit 0]
+    "#]]);
+    expect![[r#"
+        Owner       Roots  Need attention
+        @Org/A          1  live/a (changes)
+        @b              2  live/b (error), live/b/deep (changes)
+        (no owner)      1  other (changes)"#]].assert_eq(repo.run("show saved").stdout.split("\n\n").nth(1).unwrap());
 }
 
 #[test]
@@ -88,7 +98,24 @@ fn drift_is_reported_under_its_owners() {
     assert!(markdown.contains("<summary><code>@org/edge</code> · <code>live/edge</code> (1)"), "{markdown}");
     let message: Value = serde_json::from_str(&repo.run("show second --format slack").stdout).unwrap();
     let texts = message["blocks"].as_array().unwrap().iter().map(|block| block["text"]["text"].as_str().unwrap());
-    expect![""].assert_eq(&texts.collect::<Vec<_>>().join("\n\n"));
+    expect![[r#"
+        Drift sweep
+
+        5 roots: 1 failed, 1 deferred, 1 drifted, 1 with changes, 1 clean.
+        Drift: 2 objects drifted, 1 new, 1 resolved.
+        Unapplied: 2 to add, 1 block deferred.
+        Not checked: 1 root, 1 earlier finding.
+
+        Owned by @org/edge
+        • live/edge: drifted, 2 objects drifted, 1 new, 1 resolved
+            aws_ssm_parameter.route["&lt;/script&gt;&lt;script&gt;alert(1)&lt;/script&gt;```|\u001b[2J"] was changed outside Terraform (new)
+            aws_ssm_parameter.route["api"] was changed outside Terraform (since 2026-12-25)
+
+        With no owner
+        • live/billing: error, 1 not checked again
+            Invalid index
+        • live/dns: deferred, 1 to add, 1 block deferred
+        • live/queue: changes, 1 to add"#]].assert_eq(&texts.collect::<Vec<_>>().join("\n\n"));
 }
 
 #[test]
@@ -129,7 +156,15 @@ fn plan_from_takes_the_roots_that_drifted_or_have_changes() {
     let run = repo.run("plan --from second --json");
     assert_eq!(run.statuses(), ["live/edge: clean", "live/queue: clean"]);
     assert_eq!(run.lines()[0]["affected"][0]["route"], "sweep");
-    expect![""].assert_eq(&run.stderr);
+    expect![[r#"
+        warning: Some roots are not planned
+          These roots had drift or changes in the sweep, but were not found now: live/dns.
+        warning: Some roots are not planned
+          These roots failed in the sweep, so nothing is known about them: live/billing.
+        Root        Affected as it
+        live/edge   drifted in second
+        live/queue  has changes in second
+    "#]].assert_eq(&run.stderr);
 
     std::fs::remove_file(repo.path().join("second/summaries/live_edge-114dc6ed2b3730c2.json")).unwrap();
     let run = repo.run("plan --from second");
