@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use super::Shown;
 use super::differences::is_plain_name;
 use super::secrets::is_secret_name;
-use super::terms::{Form, Term};
+use super::terms::{Form, Identity, Term};
 use crate::address::Quoted;
 use crate::arena::Arena;
 use crate::ir::Part;
@@ -32,7 +32,7 @@ pub(super) fn show<'a>(arena: &Arena<'a>, value: Value<'a>, detail: Detail) -> S
 }
 
 fn text_of<'a>(arena: &Arena<'a>, value: Value<'a>, detail: Detail) -> String {
-    let mut writer = Writer { arena, detail, text: String::new(), depth: 0 };
+    let mut writer = Writer { arena, detail, text: String::new(), depth: 0, loops: Vec::new() };
     if writer.value(value).is_err() {
         writer.text.push('…');
     }
@@ -79,6 +79,8 @@ struct Writer<'w, 'a> {
     detail: Detail,
     text: String,
     depth: usize,
+    /// The collection of each loop that is being written, outermost first.
+    loops: Vec<Option<Identity>>,
 }
 
 impl Write for Writer<'_, '_> {
@@ -101,10 +103,12 @@ impl<'a> Writer<'_, 'a> {
         }
     }
 
-    fn converted(&mut self, write: impl FnOnce(&mut Self) -> fmt::Result, ty: &Type<'_>) -> fmt::Result {
+    fn converted(&mut self, write: impl FnOnce(&mut Self) -> fmt::Result, ty: &Type<'a>) -> fmt::Result {
         self.write_str("convert(")?;
         write(self)?;
-        write!(self, ", {ty})")
+        write!(self, ", {ty}")?;
+        self.defaults(ty)?;
+        self.write_str(")")
     }
 
     fn plain_value(&mut self, value: Value<'a>) -> fmt::Result {
@@ -161,8 +165,12 @@ impl<'a> Writer<'_, 'a> {
             (Form::Input(name), unless_set) => self.separated(&format!("coalesce({name}, "), unless_set, ", ", ")"),
             (Form::Each(_, Part::Key), _) => self.write_str("each.key"),
             (Form::Each(_, Part::Value), _) => self.write_str("each.value"),
-            (Form::Item(_, Part::Key), _) => self.write_str("key"),
-            (Form::Item(_, Part::Value), _) => self.write_str("item"),
+            (Form::Item(around, part), collection) => {
+                let of = collection.first().copied().and_then(Term::of).map(|term| term.identity);
+                let level =
+                    self.loops.iter().enumerate().filter(|(_, over)| **over == of).nth(around).map_or(0, |it| it.0);
+                self.item_name(part, level)
+            }
             (Form::Attribute(name), &[of]) => {
                 self.operand(of)?;
                 if is_plain_name(name) { write!(self, ".{name}") } else { write!(self, "[{}]", Quoted(name)) }
@@ -188,14 +196,13 @@ impl<'a> Writer<'_, 'a> {
             (Form::Call { name, spread }, arguments) => {
                 self.separated(&format!("{name}("), arguments, ", ", if spread { "...)" } else { ")" })
             }
-            (Form::Impure { name, holder, .. }, arguments) => {
+            (Form::Impure { name, holder, ordinal }, arguments) => {
                 self.separated(&format!("{name}("), arguments, ", ", ")")?;
-                if self.detail == Detail::Types { write!(self, " in {holder}") } else { Ok(()) }
+                if self.detail == Detail::Types { write!(self, " /* call {ordinal} in {holder} */") } else { Ok(()) }
             }
             (Form::For { grouped }, &[collection, condition, key, value]) => {
                 self.write_str(if key.is_null() { "[" } else { "{" })?;
-                self.separated("for key, item in ", &[collection], "", " : ")?;
-                self.turn(&[condition, key, value], grouped)?;
+                self.in_loop(collection, |this| this.turn(&[condition, key, value], grouped))?;
                 self.write_str(if key.is_null() { "]" } else { "}" })
             }
             (Form::Turns { grouped }, turns) => {
@@ -206,12 +213,46 @@ impl<'a> Writer<'_, 'a> {
                 }
                 self.write_str("]")
             }
-            (Form::Splat, &[source, each]) => self.separated("[for item in ", &[source, each], " : ", "]"),
+            (Form::Splat, &[source, each]) => {
+                self.write_str("[")?;
+                self.in_loop(source, |this| this.value(each))?;
+                self.write_str("]")
+            }
             (Form::Convert | Form::Default, &[original, _]) if self.detail == Detail::Plain => self.value(original),
             (Form::Convert, &[original, Value::Null(ty)]) => self.converted(|this| this.value(original), ty),
             (Form::Default, operands) => self.separated("coalesce(", operands, ", ", ")"),
             _ => self.write_str("(an error)"),
         }
+    }
+
+    fn item_name(&mut self, part: Part, level: usize) -> fmt::Result {
+        self.write_str(if part == Part::Key { "key" } else { "item" })?;
+        if level > 0 { write!(self, "{}", level + 1) } else { Ok(()) }
+    }
+
+    fn in_loop(&mut self, collection: Value<'a>, body: impl FnOnce(&mut Self) -> fmt::Result) -> fmt::Result {
+        self.write_str("for ")?;
+        self.item_name(Part::Key, self.loops.len())?;
+        self.write_str(", ")?;
+        self.item_name(Part::Value, self.loops.len())?;
+        self.separated(" in ", &[collection], "", " : ")?;
+        self.loops.push(Term::of(collection).map(|term| term.identity));
+        let written = body(self);
+        self.loops.pop();
+        written
+    }
+
+    /// The defaults that `ty` gives its optional attributes, which a type's own text leaves out.
+    fn defaults(&mut self, ty: &Type<'a>) -> fmt::Result {
+        if let Type::Object(object) = ty {
+            let defaults =
+                object.keys.iter().zip(object.optional).filter_map(|(&key, default)| Some((key, (*default)?)));
+            for (key, default) in defaults.filter(|(_, default)| !default.is_null()) {
+                write!(self, ", {key} = ")?;
+                if is_hidden(key, default) { self.write_str(HIDDEN) } else { self.value(default) }?;
+            }
+        }
+        ty.parts().iter().try_for_each(|part| self.defaults(part))
     }
 
     fn turn(&mut self, turn: &[Value<'a>], grouped: bool) -> fmt::Result {

@@ -157,8 +157,11 @@ impl<'t, 'a> Terms<'t, 'a> {
             },
             // Its members may turn out equal, or in another order, so none of them has a place.
             Value::Set(set) => {
-                let members = self.relabel(arena.tuple(set.items), form, operands, keeps);
                 let like = Unknown::of(arena.type_of(value)).not_null();
+                if !keeps {
+                    return self.make(like, form, operands);
+                }
+                let members = self.relabel(arena.tuple(set.items), form, operands, keeps);
                 self.make(like, Form::Call { name: "toset", spread: false }, &[members])
             }
             _ => {

@@ -140,7 +140,7 @@ impl<'a> Side<'a> {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
-    fn revision(&self, arena: &Arena<'a>) -> Option<Revision<'a>> {
+    fn revision(&self, arena: &Arena<'a>, is_alone: bool) -> Option<Revision<'a>> {
         let loaded = self.loaded.as_ref()?;
         Some(Revision {
             tree: loaded.tree,
@@ -149,7 +149,7 @@ impl<'a> Side<'a> {
             workspace: self.root.known_workspace(),
             files: loaded.files,
             syntax: loaded.syntax,
-            settings: settings::of(arena, self.unit.as_ref().map_or(self.root, |unit| &unit.root), loaded),
+            settings: settings::of(arena, self.unit.as_ref().map_or(self.root, |unit| &unit.root), loaded, is_alone),
         })
     }
 
@@ -239,7 +239,7 @@ impl Comparer<'_, '_> {
         if status == DiffStatus::Error {
             return finding;
         }
-        let [earlier, later] = [before, after].map(|side| side?.revision(arena));
+        let [earlier, later] = [before, after].map(|side| side?.revision(arena, status != DiffStatus::Same));
         let contacts = match later.as_ref().filter(|_| !pair.is_touched) {
             Some(only) => compare::contacts(arena, only),
             None => {

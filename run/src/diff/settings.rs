@@ -13,13 +13,18 @@ use crate::sweep::LOCAL_BACKEND;
 
 type Setting<'a> = (Kind, &'a str, Value<'a>);
 
-/// `root` has the environment that Terraform would have.
-pub(super) fn of<'a>(arena: &Arena<'a>, root: &Root, loaded: &Loaded<'a>) -> &'a [Setting<'a>] {
+/// `root` has the environment that Terraform would have. If it `is_alone`, with no other revision, what goes without
+/// saying is left out.
+pub(super) fn of<'a>(arena: &Arena<'a>, root: &Root, loaded: &Loaded<'a>, is_alone: bool) -> &'a [Setting<'a>] {
     let mut settings = vec![
         (Kind::Backend, "terraform.backend", backend(arena, loaded)),
         (Kind::Version, "terraform", tool(arena, loaded)),
         (Kind::Environment, "environment", environment(arena, root)),
     ];
+    if is_alone {
+        let is_usual = |value: &Value<'_>| matches!(value.as_str(), Some("local" | "Terraform"));
+        settings.retain(|(_, _, object)| !object.children().iter().all(is_usual));
+    }
     for (source, mut attributes) in providers(arena, loaded) {
         let address = arena.str(&format!("terraform.required_providers[{}]", Quoted(&source)));
         settings.push((Kind::Version, address, arena.object_from(&mut attributes)));

@@ -33,9 +33,31 @@ output "name" { value = "fixed" }"#;
 fn a_change_reaches_only_the_roots_that_read_an_output_which_it_may_change() {
     let repo = linked();
     edit(&repo, "source/main.tf", "one", "two");
-    expect![].assert_eq(&diff(&repo));
-    expect![].assert_eq(&outline(&repo.run("diff HEAD far --json")));
-    repo.run("roots --changed HEAD").check(expect![]);
+    expect![[r#"
+        far: changed
+          ? data.terraform_remote_state.up reads output.passed of id, which may change
+        id: changed
+          ? data.terraform_remote_state.up reads output.id of source, which may change
+        name: same
+        source: changed
+          change terraform_data.r
+            triggers_replace: "one" -> "two"
+    "#]]
+    .assert_eq(&diff(&repo));
+    expect![[r#"
+        far: changed
+          ? data.terraform_remote_state.up reads output.passed of id, which may change
+    "#]]
+    .assert_eq(&outline(&repo.run("diff HEAD far --json")));
+    repo.run("roots --changed HEAD").check(expect![[r#"
+        Root    Workspace  Why                         Depends on  Affected as it
+        far     default    nothing calls it (guessed)  id          is in doubt, since data.terraform_remote_state.up reads output.passed of id, which may change
+        id      default    nothing calls it (guessed)  source      is in doubt, since data.terraform_remote_state.up reads output.id of source, which may change
+        source  default    nothing calls it (guessed)              changes terraform_data.r
+
+        3 roots; 3 guessed, with no backend or provider block.
+        [exit 0]
+    "#]]);
 }
 
 #[test]

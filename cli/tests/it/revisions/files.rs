@@ -15,7 +15,23 @@ fn roots_come_and_go_and_the_repository_is_left_as_it_was() {
     repo.write("new/main.tf", "resource \"a\" \"b\" { c = 1 }");
     let listing = || repo.shell("find . -type f -printf '%p %T@\\n' | sort").output().unwrap().stdout;
     let before = listing();
-    expect![].assert_eq(&diff(&repo));
+    expect![[r#"
+        gone: removed
+          remove a.b
+          remove terraform
+          remove terraform.backend
+          remove environment
+        kept: same
+        new: added
+          add a.b
+            c: null -> 1
+          add terraform
+            engine: null -> "Terraform"
+          add terraform.backend
+            type: null -> "local"
+          add environment
+    "#]]
+    .assert_eq(&diff(&repo));
     assert_eq!(listing(), before);
     assert_eq!(repo.run("diff HEAD gone --json").statuses(), ["gone: removed"]);
     assert_eq!(
@@ -32,7 +48,7 @@ fn the_base_revision_has_its_own_files_links_and_settings_at_the_same_paths() {
 secret.auto.tfvars
 #- tfwave.toml
 [[settings]]
-pattern = "configured"
+match = "configured"
 vars = { v = "one" }
 #- configured/main.tf ignored/main.tf tfvars/main.tf
 variable "v" {}
@@ -66,7 +82,13 @@ two
     repo.write("listed/data/b", "");
     fs::remove_file(&link).unwrap();
     symlink("../texts/two", &link).unwrap();
-    expect![].assert_eq(&diff(&repo));
+    expect![[r#"
+        error: Invalid tfwave.toml
+        --> tfwave.toml:2:1
+          In tfwave.toml: unknown field `pattern`, expected one of `match`, `skip_if_exists`, `engine`,
+          `workspaces`, `vars`, `var_files`, `backend`, `backend_files`, `env`, `after`.
+    "#]]
+    .assert_eq(&diff(&repo));
 }
 
 #[test]
@@ -90,7 +112,20 @@ data "archive_file" "zip" { source_dir = path.module }
     for path in ["beside/values.yaml", "prose/README.md", "code/index.js", "tools/list.py", "whole/empty.tf"] {
         repo.write(path, "");
     }
-    expect![].assert_eq(&diff(&repo));
+    expect![[r#"
+        beside: changed
+          ? a provider may open beside/values.yaml, which has changed
+        named: changed
+          ? a provider may open code/index.js, which has changed
+        prose: same
+        script: changed
+          ? a provider may open tools/list.py, which has changed
+        unknown: changed
+          ? it reads a file whose path is unknown, which may be beside/values.yaml and 3 more
+        whole: changed
+          ? a provider may open whole/empty.tf, which has changed
+    "#]]
+    .assert_eq(&diff(&repo));
 }
 
 #[test]
@@ -113,7 +148,21 @@ module "m" {
     edit(&repo, "argument/main.tf", "= 1", "= 2");
     edit(&repo, "bumped/main.tf", "v1", "v2");
     edit(&repo, "commented/main.tf", "= 1", "= 1 # Small.");
-    expect![].assert_eq(&diff(&repo));
+    expect![[r#"
+        argument: changed
+          change module.m
+            arguments.size: 1 -> 2
+          ? the source of module.m is not to be had, so its resources cannot be compared
+        bumped: changed
+          change module.m
+            source: "git::https://example.test/m.git?ref=v1" -> "git::https://example.test/m.git?ref=v2"
+          ? the source of module.m is not to be had, so its resources cannot be compared
+        commented: same
+        locked: changed
+          change terraform.required_providers["registry.terraform.io/hashicorp/aws"]
+            locked: "5.0.0" -> "5.1.0"
+    "#]]
+    .assert_eq(&diff(&repo));
 }
 
 #[test]
@@ -132,7 +181,12 @@ fn a_fetched_module_differs_by_its_code_and_by_the_files_that_it_names() {
     let repo = Repo::new(&format!("#- comment/main.tf code/main.tf\n{call}")).commit();
     edit(&repo, "comment/main.tf", "=v1", "=v2");
     edit(&repo, "code/main.tf", "=v1", "=v3");
-    expect![].assert_eq(&outline(&repo.run("diff HEAD --json")));
+    expect![[r#"
+        code: changed
+          ? a provider may open .terraform/modules/m/code, which has changed
+        comment: same
+    "#]]
+    .assert_eq(&outline(&repo.run("diff HEAD --json")));
 }
 
 #[test]
@@ -159,7 +213,20 @@ inputs = { v = dependency.d.outputs.o }
     edit(&repo, "role/terragrunt.hcl", "inputs", "iam_role = \"admin\"\ninputs");
     edit(&repo, "commented/terragrunt.hcl", "inputs", "# A comment.\n\ninputs");
     edit(&repo, "wrapped/terragrunt.hcl", "dependency.d.outputs.o", "upper(dependency.d.outputs.o)");
-    expect![].assert_eq(&diff(&repo));
+    expect![[r#"
+        commented: same
+        input: changed
+          change output.o
+            value: "one" -> "two"
+        reader: changed
+          ? dependency.d reads output.o of input, which may change
+        renamed: same
+        role: changed
+          ? Terragrunt's `iam_role` differs
+        wrapped: changed
+          ? wrapped/terragrunt.hcl has changed, and Terragrunt makes values of it that are unknown here
+    "#]]
+    .assert_eq(&diff(&repo));
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn diff_of_expressions(cases: &[(&str, &str, &str)]) -> String {
 #[test]
 fn unknowns_that_are_made_alike_are_the_same() {
     let report = diff_of_expressions(&[
-        ("bracket", "aws_vpc.a.id", r#"(aws_vpc.a["id"])"#),
+        ("bracket", "aws_vpc.a.tags.Name", r#"(aws_vpc.a.tags["Name"])"#),
         ("chosen", "aws_vpc.a.id", "1 < 2 ? aws_vpc.a.id : var.unset"),
         ("loop", "[for a in data.aws_subnets.s.ids : upper(a)]", "[for b in data.aws_subnets.s.ids : upper(b)]"),
         ("merged", "{ a = 1, b = aws_vpc.a.id }", "merge({ a = 1 }, { b = aws_vpc.a.id })"),
@@ -82,7 +82,43 @@ fn unknowns_that_are_made_alike_are_the_same() {
 
 #[test]
 fn unknowns_that_are_made_differently_are_shown_as_their_expressions() {
-    expect![].assert_eq(&diff_of_expressions(&[
+    expect![[r#"
+        attribute: changed
+          change terraform_data.r
+            input: "aws_vpc.a.id" -> "aws_vpc.a.arn"
+        call: changed
+          change terraform_data.r
+            input: "aws_vpc.a.id" -> "upper(aws_vpc.a.id)"
+        condition: changed
+          change terraform_data.r
+            input: "var.unset ? \"a\" : \"b\"" -> "var.unset ? \"a\" : \"c\""
+        configured: changed
+          change terraform_data.r
+            input: "n" -> "aws_vpc.a.name"
+        fallback: changed
+          change terraform_data.r
+            input: "try(aws_vpc.a.x, \"a\")" -> "try(aws_vpc.a.x, \"b\")"
+        filter: changed
+          change terraform_data.r
+            input: "[for key, item in data.aws_subnets.s.ids : item]" -> "[for key, item in data.aws_subnets.s.ids : item if item != \"\"]"
+        impure: changed
+          change terraform_data.r
+            input[1]: "uuid() in terraform_data.r" -> "uuid() in terraform_data.r"
+        nested: changed
+          change terraform_data.r
+            input: "[for key, item in var.unset : [for key, item in var.unset : item]]" -> "[for key, item in var.unset : [for key, item in var.unset : item]]"
+        other_arm: changed
+          ? in terraform_data.r, a conditional may convert its result to a type that only a provider knows
+        part: changed
+          change terraform_data.r
+            input.a: 1 -> 2
+        set: changed
+          change terraform_data.r
+            input: ["aws_vpc.a.id","aws_vpc.a.arn"] -> "flatten([toset([toset([aws_vpc.a.id, aws_vpc.a.arn])[0], toset([aws_vpc.a.id, aws_vpc.a.arn])[1]])])"
+        type: changed
+          change terraform_data.r
+            input: ["a"] -> ["a"]
+    "#]].assert_eq(&diff_of_expressions(&[
         ("attribute", "aws_vpc.a.id", "aws_vpc.a.arn"),
         ("call", "aws_vpc.a.id", "upper(aws_vpc.a.id)"),
         ("condition", r#"var.unset ? "a" : "b""#, r#"var.unset ? "a" : "c""#),
@@ -107,7 +143,14 @@ fn what_a_variable_would_do_to_an_unknown_counts() {
     let root = |declaration: &str| format!(r#"variable "v" {{;{declaration};}};output "o" {{ value = var.v }}"#);
     let optional = |default: u8| root(&format!("type = object({{ a = optional(number, {default}) }})"));
     let rule = |least: u8| root(&format!("validation {{;condition = var.v > {least};error_message = \"No.\";}}"));
-    expect![].assert_eq(&diff_of_cases("", &[("optional", &optional(1), &optional(2)), ("rule", &rule(1), &rule(2))]));
+    expect![[r#"
+        optional: changed
+          change output.o
+            value: "convert(convert(var.v, object({a = optional(number)})), object({a = number}))" -> "convert(convert(var.v, object({a = optional(number)})), object({a = number}))"
+        rule: changed
+          change var.v
+            validation[0].condition: "var.v > 1" -> "var.v > 2"
+    "#]].assert_eq(&diff_of_cases("", &[("optional", &optional(1), &optional(2)), ("rule", &rule(1), &rule(2))]));
 }
 
 #[test]
@@ -124,7 +167,48 @@ fn every_kind_of_block_is_compared() {
     let rules =
         |ports: &str| resource(&format!("dynamic \"rule\" {{;for_each = {ports};content {{ port = rule.value }};}}"));
     let unknown = |size: u8| format!(r#"data "a" "b" {{}};{}"#, resource(&format!("count = data.a.b.n;size = {size}")));
-    expect![].assert_eq(&diff_of_cases(
+    expect![[r#"
+        backend: changed
+          change terraform.backend
+            key: "one" -> "two"
+            secret_key: hidden
+        blocks: changed
+          change aws_s3_bucket.b
+            rule[1].port: 443 -> 8443
+        count: changed
+          remove aws_s3_bucket.b[1]
+        data: changed
+          change data.a.b
+            c: 1 -> 2
+        depends_on: changed
+          change data.a.b
+            depends_on: null -> ["aws_s3_bucket.b"]
+        import: changed
+          add import.aws_s3_bucket.b
+            id: null -> "x"
+        lifecycle: changed
+          change aws_s3_bucket.b
+            lifecycle.ignore_changes: null -> ["tags"]
+        no_instances: changed
+          ? aws_s3_bucket.b has prevent_destroy in only one revision
+        output: changed
+          change output.o
+            value: 1 -> 2
+        provider: changed
+          change provider["registry.terraform.io/hashicorp/aws"]
+            region: "a" -> "b"
+        removed: changed
+          change removed.a.b
+            destroy: false -> true
+        typed: same
+        unknown: changed
+          change aws_s3_bucket.b
+            size: 1 -> 2
+        version: changed
+          change terraform.required_providers["registry.terraform.io/hashicorp/aws"]
+            version: "~> 5.0" -> "~> 6.0"
+    "#]]
+    .assert_eq(&diff_of_cases(
         "",
         &[
             ("backend", &backend("one"), &backend("two")),
@@ -158,7 +242,24 @@ fn a_moved_block_makes_a_move_and_what_reads_the_object_stays_the_same() {
     let call =
         |name: &str| format!(r#"module "{name}" {{ source = "../modules/m" }};{}"#, read(&format!("module.{name}")));
     let renamed = format!("{new};{}", moved("aws_vpc.old", "aws_vpc.new"));
-    expect![].assert_eq(&diff_of_cases(
+    expect![[r#"
+        counted: changed
+          move aws_vpc.old[0] from aws_vpc.old
+        forgotten: changed
+          remove moved.aws_vpc.old
+        into_module: changed
+          move module.m.aws_vpc.v from aws_vpc.old
+        module: changed
+          move module.b.aws_vpc.v from module.a.aws_vpc.v
+        renamed: changed
+          move aws_vpc.new from aws_vpc.old
+        unmoved: changed
+          remove aws_vpc.old
+          change output.o
+            value: "aws_vpc.old.id" -> "aws_vpc.new.id"
+          add aws_vpc.new
+    "#]]
+    .assert_eq(&diff_of_cases(
         "#- modules/m/main.tf\nresource \"aws_vpc\" \"v\" {}\noutput \"id\" { value = aws_vpc.v.id }",
         &[
             ("counted", &old, &format!(r#"resource "aws_vpc" "old" {{ count = 1 }};{}"#, read("aws_vpc.old[0]"))),
@@ -177,14 +278,25 @@ fn a_server_may_set_a_variable_that_has_a_default() {
         let rest = format!(r#"resource "a" "b" {{;count = var.on ? 1 : 0;size = {size};}}"#);
         format!(r#"terraform {{;cloud {{}};}};variable "on" {{ default = false }};{rest}"#)
     };
-    expect![].assert_eq(&diff_of_cases("", &[("hosted", &root(1), &root(2))]));
+    expect![[r#"
+        hosted: changed
+          change a.b
+            size: 1 -> 2
+    "#]]
+    .assert_eq(&diff_of_cases("", &[("hosted", &root(1), &root(2))]));
 }
 
 #[test]
 fn a_root_that_fails_in_either_revision_is_an_error() {
     let (good, bad) = ("locals { a = 1 }", "locals { a = upper(null) }");
-    expect![]
-        .assert_eq(&diff_of_cases("", &[("breaks", good, bad), ("fine", good, good), ("mended", "locals {", good)]));
+    expect![[r#"
+        breaks: error
+          ! upper cannot use this as its "str" argument. It must not be null.
+        fine: same
+        mended: error
+          ! In the base revision: The text ends before this `{` is closed.
+    "#]]
+    .assert_eq(&diff_of_cases("", &[("breaks", good, bad), ("fine", good, good), ("mended", "locals {", good)]));
 }
 
 #[test]

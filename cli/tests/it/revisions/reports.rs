@@ -24,8 +24,68 @@ module "replica" { source = "../modules/db" }
     .commit();
     edit(&repo, "modules/db/main.tf", "15", "16");
     edit(&repo, "modules/db/main.tf", "\"aws_iam_policy\" \"access\" {}", "\"aws_kms_key\" \"key\" { rotate = true }");
-    repo.run("diff HEAD").check(expect![]);
-    repo.run("diff HEAD --format markdown").check(expect![]);
+    repo.run("diff HEAD").check(expect![[r#"
+        ── Removed ─────────────────────────────────────────────────────────────────────────────────────────
+
+          - module.db.aws_iam_policy.access is removed in 3 places
+              also as module.replica.aws_iam_policy.access
+              in a, b, c
+
+        ── Changed ─────────────────────────────────────────────────────────────────────────────────────────
+
+          ~ module.db.aws_db_instance.db changes in 3 places
+              engine_version: "15" → "16"
+              also as module.replica.aws_db_instance.db
+              in a, b, c
+
+        ── Added ───────────────────────────────────────────────────────────────────────────────────────────
+
+          + module.db.aws_kms_key.key is added in 3 places
+              rotate: true
+              also as module.replica.aws_kms_key.key
+              in a, b, c
+
+        Since HEAD, of 4 roots: 3 changed, 1 same. In all, 3 removals, 3 changes, 3 additions.
+        [exit 0]
+    "#]]);
+    repo.run("diff HEAD --format markdown").check(expect![[r###"
+        ## tfwave diff
+
+        Since <code>HEAD</code>, of 4 roots: 3 changed, 1 same. In all, 3 removals, 3 changes, 3 additions.
+
+        ### Removed
+
+        <details><summary><code>module.db.aws_iam_policy.access</code> is removed in 3 places</summary>
+
+        <p>In <code>a</code>, <code>b</code>, <code>c</code>.</p>
+        <p>Also as <code>module.replica.aws_iam_policy.access</code>.</p>
+        </details>
+
+        ### Changed
+
+        <details><summary><code>module.db.aws_db_instance.db</code> changes in 3 places</summary>
+
+        ```text
+        engine_version: "15" → "16"
+        ```
+
+        <p>In <code>a</code>, <code>b</code>, <code>c</code>.</p>
+        <p>Also as <code>module.replica.aws_db_instance.db</code>.</p>
+        </details>
+
+        ### Added
+
+        <details><summary><code>module.db.aws_kms_key.key</code> is added in 3 places</summary>
+
+        ```text
+        rotate: true
+        ```
+
+        <p>In <code>a</code>, <code>b</code>, <code>c</code>.</p>
+        <p>Also as <code>module.replica.aws_kms_key.key</code>.</p>
+        </details>
+        [exit 0]
+    "###]]);
 }
 
 #[test]
