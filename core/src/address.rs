@@ -8,6 +8,7 @@ use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use crate::arena::Arena;
 use crate::value::Value;
+use crate::value::json::repeated;
 
 /// An instance key. The order is Terraform's: no key, then numbers, then strings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -231,7 +232,17 @@ impl Quoted<'_> {
     /// A quick test that the text needs no escape. It may be false of text that needs none.
     #[inline]
     pub fn is_verbatim(&self) -> bool {
-        self.0.bytes().all(|byte| matches!(byte, b' '..=b'z') && byte != b'"' && byte != b'\\')
+        // Sets the top bit of each byte that is below a space or above `z`, or is a quote or a backslash.
+        let odd_bytes = |word: &[u8; 8]| {
+            let word = u64::from_le_bytes(*word);
+            let is = |byte| (word ^ repeated(byte)).wrapping_sub(repeated(1));
+            word | word.wrapping_sub(repeated(b' ')) | word.wrapping_add(repeated(0x7f - b'z')) | is(b'"') | is(b'\\')
+        };
+        let bytes = self.0.as_bytes();
+        let Some(last) = bytes.last_chunk() else {
+            return bytes.iter().all(|&byte| matches!(byte, b' '..=b'z') && byte != b'"' && byte != b'\\');
+        };
+        bytes.as_chunks().0.iter().fold(odd_bytes(last), |found, word| found | odd_bytes(word)) & repeated(0x80) == 0
     }
 
     /// What `Display` writes. On a `String`, this and its like for addresses skip the formatting machinery.
@@ -357,6 +368,14 @@ mod tests {
             r#"a.b["$${x} %%{y} $ é \u00a0"]"#,
         ] {
             assert_eq!(Address::parse(&arenas.lend(), text).unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_long_text_is_verbatim_if_each_of_its_characters_is() {
+        for (odd, before) in ('\0'..='é').flat_map(|odd| (0..20).map(move |before| (odd, before))) {
+            let text = format!("{}{odd}{}", "z".repeat(before), " ".repeat(19 - before));
+            assert_eq!(Quoted(&text).is_verbatim(), Quoted(&odd.to_string()).is_verbatim(), "{text:?}");
         }
     }
 

@@ -21,6 +21,8 @@ use crate::error::{Error, ErrorKind};
 /// An instance lies in a list, in a resource, in a list, in the document.
 const LEVELS: usize = 5;
 
+const USUAL_INSTANCE_BYTES: usize = 1024;
+
 #[derive(Default)]
 pub(super) struct Document<'t, 'a> {
     version: Option<u64>,
@@ -83,7 +85,8 @@ impl<'t, 'a> Document<'t, 'a> {
             return Err(super::damaged(Mishap::explain("It is not a JSON object in UTF-8.".into(), text, 0)));
         }
         let mut reader = Reader::new(text, LEVELS);
-        let parser = Parser { decoder: Some(Decoder::new(arena)), instances: Vec::new(), last_dependencies: None };
+        let instances = Vec::with_capacity(text.len() / USUAL_INSTANCE_BYTES);
+        let parser = Parser { decoder: Some(Decoder::new(arena)), instances, last_dependencies: None };
         match parser.document(&mut reader) {
             Ok(document) if document.version == Some(4) => Ok(document),
             _ => Err(explain(text, reader.offset())),

@@ -169,7 +169,13 @@ impl<'a> Graph<'a> {
     /// The current object of the instance at `address`, if `node` holds one.
     pub fn stored_object(&self, node: NodeId, address: InstanceAddress<'a>) -> Option<&'a Stored<'a>> {
         let stored = self.stored(node);
-        stored.binary_search_by(|stored| stored.rank().cmp(&(address, None))).ok().map(|found| &stored[found])
+        // The objects of one node differ only in their keys, so the search compares no names.
+        let module_keys = |address: InstanceAddress<'a>| address.module.iter().map(|step| step.key);
+        let found = stored.binary_search_by(|Stored { object, .. }| {
+            let by_module = module_keys(object.address).cmp(module_keys(address));
+            by_module.then_with(|| (object.address.key, object.deposed).cmp(&(address.key, None)))
+        });
+        found.ok().map(|found| &stored[found])
     }
 
     /// The provider of a resource or orphan node.

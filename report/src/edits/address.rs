@@ -5,7 +5,7 @@ fn between_keys(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(text);
     std::iter::from_fn(move || {
         let text = rest.take()?;
-        let Some(start) = text.bytes().position(|byte| byte == b'[') else { return Some(text) };
+        let Some(start) = text.find('[') else { return Some(text) };
         let Some(length) = unquoted_position(&text[start..], b']') else { return Some(text) };
         rest = Some(&text[start + length + 1..]);
         Some(&text[..start])
@@ -36,8 +36,16 @@ pub fn starred(text: &str) -> String {
     between_keys(text).collect::<Vec<_>>().join("[*]")
 }
 
-pub fn differ_only_in_keys(a: &str, b: &str) -> bool {
-    between_keys(a).eq(between_keys(b))
+pub fn differ_only_in_keys<'t>(first: &str, mut others: impl Iterator<Item = &'t str>) -> bool {
+    let parts: Vec<_> = between_keys(first).collect();
+    // Each part is known, so only the keys need scanning.
+    others.all(|other| {
+        let skip_key =
+            |rest: &'t str| Some(&rest[unquoted_position(rest, b']').filter(|_| rest.starts_with('['))? + 1..]);
+        let after_first = other.strip_prefix(parts[0]);
+        after_first.and_then(|rest| parts[1..].iter().try_fold(rest, |rest, part| skip_key(rest)?.strip_prefix(part)))
+            == Some("")
+    })
 }
 
 /// Splits an address whose keys hold no dots into its module calls and the rest. Neither includes the dot between them.

@@ -17,7 +17,10 @@ pub struct Attribute<'a> {
 }
 
 pub fn for_each(diff: &Diff, mut visit: impl FnMut(Attribute<'_>)) {
-    walk(&Vec::from_iter(diff.lines()), &mut String::new(), false, &mut visit);
+    let all = diff.lines();
+    let mut lines = Vec::with_capacity(all.size_hint().1.unwrap_or_default());
+    lines.extend(all);
+    walk(&lines, &mut String::with_capacity(64), false, &mut visit);
 }
 
 /// `diff` without the unchanged attributes, and without the old values of those that become unknown.

@@ -139,7 +139,7 @@ impl<'s, T: Item> Edit<'s, T> {
             return first.into();
         }
         let starred = address::starred(first);
-        if self.items().all(|item| address::differ_only_in_keys(item.address(), first)) {
+        if address::differ_only_in_keys(first, self.items().map(Item::address)) {
             return starred.into();
         }
         match address::split_calls(&starred) {

@@ -27,7 +27,6 @@ pub(super) struct Encoded<'e> {
     pub unknown: &'e [u8],
 }
 
-#[derive(Default)]
 pub(super) struct Encoder<'a> {
     known: Json,
     sensitive: Json,
@@ -48,6 +47,23 @@ struct Offsets {
     known: usize,
     sensitive: usize,
     unknown: usize,
+}
+
+/// It starts with room for a root of a hundred instances.
+impl Default for Encoder<'_> {
+    fn default() -> Self {
+        let json = |bytes| Json { bytes: Vec::with_capacity(bytes) };
+        Self {
+            known: json(96 << 10),
+            sensitive: json(8 << 10),
+            unknown: json(8 << 10),
+            collections: HashMap::with_capacity(400),
+            shapes: HashMap::with_capacity(24),
+            keys: Vec::with_capacity(128),
+            is_masked: false,
+            values: PhantomData,
+        }
+    }
 }
 
 impl<'a> Encoder<'a> {

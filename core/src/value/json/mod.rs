@@ -13,6 +13,7 @@ pub use reader::{Piece, Reader, Token};
 pub use string::{needs_no_escapes, write_string};
 
 /// A word with `byte` in each of its places, for looking at eight bytes of text at once.
-const fn repeated(byte: u8) -> u64 {
+#[inline(always)]
+pub(crate) const fn repeated(byte: u8) -> u64 {
     u64::from_le_bytes([byte; 8])
 }

@@ -71,7 +71,7 @@ impl<'t> Reader<'t> {
         self.peek().map_or(Ok(()), |_| Err(self.error("there is more text after the value")))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn token(&mut self) -> Result<Token<'t>, EvalError> {
         match self.peek() {
             Some(b'"') => self.string().map(Token::String),
@@ -86,7 +86,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Passes over a `null`, if one is next.
-    #[inline]
+    #[inline(always)]
     pub fn eat_null(&mut self) -> bool {
         self.peek() == Some(b'n') && self.eat("null")
     }
@@ -237,7 +237,8 @@ impl<'t> Reader<'t> {
 
     #[inline(never)]
     fn rest_of_string(&mut self, start: &str) -> Result<String, EvalError> {
-        let mut text = start.to_owned();
+        let mut text = String::with_capacity(start.len() + 64);
+        text.push_str(start);
         while !self.eat("\"") {
             text.push(self.escaped()?);
             text.push_str(self.plain_text());

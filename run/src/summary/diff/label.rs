@@ -1,6 +1,12 @@
 //! What stands before a value on its first line.
 
+use hashbrown::HashMap;
 use tfwave_core::address::Quoted;
+use tfwave_core::arena::Arena;
+use tfwave_core::value::Shape;
+
+/// A longer name does not move its neighbours' values.
+const WIDEST_ALIGNED: usize = 60;
 
 #[derive(Clone, Copy)]
 pub struct Label<'l> {
@@ -13,6 +19,10 @@ pub struct Label<'l> {
 
 impl<'l> Label<'l> {
     pub const NONE: Self = Self { name: "", is_quoted: false, padding: 0, joiner: "" };
+
+    pub fn verbatim(text: &'l str) -> Self {
+        Self { name: text, ..Self::NONE }
+    }
 
     /// `name = `
     pub fn assigning(name: &'l str) -> Self {
@@ -52,7 +62,33 @@ impl<'l> Label<'l> {
         for _ in 0..self.padding {
             text.push(' ');
         }
-        text.push_str(self.joiner);
+        if !self.joiner.is_empty() {
+            text.push_str(self.joiner);
+        }
+    }
+}
+
+/// The width that names of these `widths` are padded to.
+pub fn common_width(widths: impl Iterator<Item = usize>) -> usize {
+    widths.filter(|&width| width <= WIDEST_ALIGNED).max().unwrap_or(0)
+}
+
+/// The labels of all the members of a shape, lined up, by where the shape lies in memory.
+#[derive(Default)]
+pub struct Labels<'a>(HashMap<(usize, usize, bool), &'a [&'a str]>);
+
+impl<'a> Labels<'a> {
+    pub fn of(&mut self, arena: &Arena<'a>, shape: Shape<'a>, is_map: bool) -> &'a [&'a str] {
+        self.0.entry((shape.as_ptr().addr(), shape.len(), is_map)).or_insert_with(|| {
+            let labels = shape.iter().map(|key| Label::of_member(key, is_map));
+            let width = common_width(labels.clone().map(Label::width));
+            let mut text = String::with_capacity(width + 3);
+            arena.collect(labels.map(|label| {
+                text.clear();
+                label.padded(width.saturating_sub(label.width())).push_to(&mut text);
+                arena.str(&text)
+            }))
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use tfwave_core::provider::{BlockSchema, FieldKind, Nesting};
 use tfwave_core::value::{Marks, PathStep, Value};
 
 use super::writer::Identity;
-use super::{Label, Pair, Secrets, Sign, Writer, align};
+use super::{Label, Pair, Secrets, Sign, Writer, align, label};
 
 /// Shown even when unchanged, since they say which object is meant.
 const IDENTIFYING: [&str; 2] = ["id", "name"];
@@ -19,8 +19,6 @@ struct Member<'a> {
     pair: Pair<'a>,
     kind: FieldKind<'a>,
 }
-
-type Members<'a> = Vec<Member<'a>>;
 
 impl Member<'_> {
     fn is_block(&self) -> bool {
@@ -35,7 +33,26 @@ impl<'a> Writer<'_, 'a> {
             |side: Option<Value<'a>>| side.and_then(Value::as_record).map_or(0, |it| ptr::from_ref(it).addr());
         let schema = shape.map(|shape| (ptr::from_ref(shape.block()).addr(), matches!(shape, Shape::Map(_))));
         let identity = Identity { before: address(pair.before), after: address(pair.after), schema };
-        self.once(identity, |this| this.write_members(pair, shape));
+        self.once(identity, |this| match (pair.before, pair.after) {
+            (None, Some(only)) | (Some(only), None) if shape.is_none() && this.shows_all_of(only) => {
+                this.write_all_members(pair, only);
+            }
+            _ => this.write_members(pair, shape),
+        });
+    }
+
+    fn shows_all_of(&self, value: Value<'a>) -> bool {
+        !self.hides_empty || matches!(value, Value::Map(_)) || !value.children().iter().copied().any(is_blank)
+    }
+
+    /// Most of a plan is values that are added or removed whole. Their labels depend only on their shape.
+    fn write_all_members(&mut self, pair: Pair<'a>, only: Value<'a>) {
+        let Some(record) = only.as_record() else { return };
+        let labels = self.labels.of(self.arena, record.keys, matches!(only, Value::Map(_)));
+        for ((key, value), &label) in record.entries().zip(labels) {
+            let member = pair.map(|_| Some(value));
+            self.at(PathStep::Attribute(key), |this| this.value(Label::verbatim(label), member, "", None));
+        }
     }
 
     fn write_members(&mut self, pair: Pair<'a>, shape: Option<Shape<'a>>) {
@@ -44,10 +61,9 @@ impl<'a> Writer<'_, 'a> {
             _ => (shape.map(Shape::block), None),
         };
         let is_map = pair.sides().any(|value| matches!(value, Value::Map(_)));
-        let mut shown = Vec::with_capacity(8);
-        let unchanged = self.find_shown(pair, schema, is_map, &mut shown);
+        let (shown, unchanged) = self.shown_members(pair, schema, is_map);
         let attributes = shown.iter().filter(|member| !member.is_block());
-        let width = attributes.clone().map(|member| member.width).filter(|&width| width <= 60).max().unwrap_or(0);
+        let width = label::common_width(attributes.clone().map(|member| member.width));
         for member in attributes {
             let label = member.label.padded(width.saturating_sub(member.width));
             let schema = Shape::of(member.kind).or(each);
@@ -59,14 +75,13 @@ impl<'a> Writer<'_, 'a> {
         self.hidden(unchanged, if is_map { "element" } else { "attribute" });
     }
 
-    /// Collects the members that are worth a line, and returns how many others are there but unchanged.
-    fn find_shown(
+    /// The members that are worth a line, and how many others are there but unchanged.
+    fn shown_members(
         &self,
         pair: Pair<'a>,
         schema: Option<&'a BlockSchema<'a>>,
         is_map: bool,
-        shown: &mut Members<'a>,
-    ) -> usize {
+    ) -> (Vec<Member<'a>>, usize) {
         let [old, new] = [pair.before, pair.after].map(|side| side.and_then(Value::as_record));
         let [old_keys, new_keys] = [old, new].map(|record| record.map_or(&[][..], |record| record.keys));
         let links = align::keys(old_keys, new_keys);
@@ -76,10 +91,14 @@ impl<'a> Writer<'_, 'a> {
             _ => Vec::new(),
         };
         let secret_texts = Secrets::of(secrets.iter().flat_map(|secret| secret.sides()));
+        let mut shown = Vec::with_capacity(old_keys.len().max(new_keys.len()));
         let mut unchanged = 0;
         for link in links {
             let key = link.1.map(|b| new_keys[b]).or(link.0.map(|a| old_keys[a])).unwrap_or_default();
-            let field = schema.and_then(|schema| schema.field(key));
+            // An object mostly has the very keys of its schema.
+            let in_place =
+                |schema: &'a BlockSchema<'a>| schema.fields.get(link.1.or(link.0)?).filter(|it| it.name == key);
+            let field = schema.and_then(|schema| in_place(schema).or_else(|| schema.field(key)));
             let kind = field.map_or(FieldKind::Attribute, |field| field.kind);
             let mut member = pair.child(link);
             if let Some(field) = field {
@@ -91,7 +110,7 @@ impl<'a> Writer<'_, 'a> {
                 }
             }
             let is_empty = |value: Value<'_>| value.as_items().is_some_and(<[_]>::is_empty);
-            if member.sides().count() == 0 || matches!(kind, FieldKind::Block(_)) && member.both(is_empty) {
+            if member.sides().next().is_none() || matches!(kind, FieldKind::Block(_)) && member.both(is_empty) {
                 continue;
             }
             if self.hides_empty && !is_map && member.both(is_blank) {
@@ -111,7 +130,7 @@ impl<'a> Writer<'_, 'a> {
                 unchanged += 1;
             }
         }
-        unchanged
+        (shown, unchanged)
     }
 
     /// The nested blocks of one type, as they are written in a configuration.

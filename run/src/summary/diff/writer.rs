@@ -7,9 +7,11 @@ use hashbrown::HashMap;
 use tfwave_core::address::Quoted;
 use tfwave_core::arena::Arena;
 use tfwave_core::outcome::{Action, Change};
+use tfwave_core::value::json::needs_no_escapes;
 use tfwave_core::value::{Number, Path, PathStep, Value, json};
 
 use super::align::{self, Link};
+use super::label::Labels;
 use super::{Diff, Label, Pair, Row, Shape, Sign};
 
 /// How many unchanged lines of a text are shown on each side of a change.
@@ -32,6 +34,7 @@ pub struct Writer<'w, 'a> {
     /// The depth of the attributes of a set's element that has changed, where the unchanged ones say which it is.
     pub(super) identifying_depth: Option<u16>,
     pub(super) diff: Diff,
+    pub(super) labels: Labels<'a>,
     written: HashMap<Identity, Stretch>,
 }
 
@@ -63,6 +66,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             hides_empty: false,
             identifying_depth: None,
             diff: Diff::default(),
+            labels: Labels::default(),
             written: HashMap::new(),
         }
     }
@@ -171,6 +175,11 @@ impl<'w, 'a> Writer<'w, 'a> {
     pub(super) fn value(&mut self, label: Label<'_>, pair: Pair<'a>, tail: &str, schema: Option<Shape<'a>>) {
         let sign = pair.sign();
         let unknown = self.unknown;
+        if let (None, Some(only)) | (Some(only), None) = (pair.before, pair.after)
+            && is_plain(only)
+        {
+            return self.scalar(sign, label, only, tail);
+        }
         let is_scalar = |value: Value<'_>| value.children().is_empty() && !is_text(value);
         match (pair.before, pair.after) {
             _ if pair.is_marked() => {
@@ -188,10 +197,7 @@ impl<'w, 'a> Writer<'w, 'a> {
                 });
             }
             (_, Some(value)) | (Some(value), None) if pair.both(is_scalar) => {
-                self.first_line(sign, true, label, |text| {
-                    push_scalar(text, value, unknown);
-                    text.push_str(tail);
-                });
+                self.scalar(sign, label, value, tail);
             }
             _ if pair.both(|value| value.as_str().is_some()) => self.text(label, pair, tail),
             _ if pair.both(|value| value.as_record().is_some()) => {
@@ -222,6 +228,17 @@ impl<'w, 'a> Writer<'w, 'a> {
             }
             _ => {}
         }
+    }
+
+    #[inline]
+    fn scalar(&mut self, sign: Sign, label: Label<'_>, value: Value<'_>, tail: &str) {
+        let unknown = self.unknown;
+        self.first_line(sign, true, label, |text| {
+            push_scalar(text, value, unknown);
+            if !tail.is_empty() {
+                text.push_str(tail);
+            }
+        });
     }
 
     /// Shows strings that hold JSON by their structure. False if they do not, or differ only in their spacing.
@@ -311,6 +328,16 @@ impl<'w, 'a> Writer<'w, 'a> {
         self.with_context(&links, context, noun, is_same, |this, link @ (a, b)| {
             this.at(PathStep::Index(b.or(a).unwrap_or_default() as i64), |this| write(this, pair.child(link)));
         });
+    }
+}
+
+/// A quick test for the commonest values: unmarked, and certain to take one line.
+#[inline]
+fn is_plain(value: Value<'_>) -> bool {
+    match value {
+        Value::Null(_) | Value::Bool(_) | Value::Int(_) | Value::Unknown(_) => true,
+        Value::Str(text) => !text.starts_with(['{', '[']) && needs_no_escapes(text),
+        _ => false,
     }
 }
 
