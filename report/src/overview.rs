@@ -119,7 +119,8 @@ pub(super) fn verdict(report: &Report) -> String {
 /// The totals as labelled sentences. Those that count nothing but failed roots are left out.
 pub(super) fn sentences(report: &Report) -> Vec<(&'static str, String)> {
     let failed = report.summaries.iter().filter(|summary| summary.status == Status::Error).count();
-    let (totals, columns) = (sum(&report.summaries), columns(report));
+    let totals = sum(&report.summaries);
+    let columns = columns(report);
     let list = |belongs: fn(Tally) -> bool| {
         let tallies = columns.iter().filter(|&&tally| belongs(tally) && failed < report.summaries.len());
         tallies.map(|&tally| phrase(tally, totals.get(tally))).collect::<Vec<_>>().join(", ")

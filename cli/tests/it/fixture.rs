@@ -27,7 +27,8 @@ impl Repo {
 
     /// A copy of a folder of `corpora`.
     pub fn of_corpus(name: &str) -> Self {
-        let (repo, corpus) = (Self::new(""), Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpora").join(name));
+        let repo = Self::new("");
+        let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpora").join(name);
         assert!(Command::new("cp").arg("-R").arg(corpus.join(".")).arg(repo.path()).status().unwrap().success());
         repo
     }

@@ -336,9 +336,8 @@ fn only_json_has_the_secrets_and_only_in_its_plans() {
 fn a_finding_outlives_a_night_on_which_its_root_failed() {
     // As a third night, the first finds again the file that the second could not check.
     let run = show("first --baseline second --json --allow-deferred --detailed-exitcode");
-    let (lines, age) = (run.lines(), |finding: &serde_json::Value| {
-        json!([finding["new"], finding["since"].as_str().map(|it| &it[..10])])
-    });
+    let lines = run.lines();
+    let age = |finding: &serde_json::Value| json!([finding["new"], finding["since"].as_str().map(|it| &it[..10])]);
     assert_eq!(age(&lines[0]["drift"][0]), json!([false, "2026-12-25"]));
     assert_eq!([0, 1].map(|at| age(&lines[2]["drift"][at])), [json!([false, "2026-12-25"]), json!([true, null])]);
     assert_eq!((lines[2]["resolved"].as_array().unwrap().len(), run.status), (1, 2));

@@ -119,7 +119,8 @@ fn a_state_that_the_baseline_had_is_missed_until_it_is_back() {
 
 #[test]
 fn a_root_that_a_branch_deletes_fails_while_nothing_owns_its_objects() {
-    let (db, empty) = (stored_at("../db.tfstate"), stored_at("../empty.tfstate").replace(OBJECT, ""));
+    let db = stored_at("../db.tfstate");
+    let empty = stored_at("../empty.tfstate").replace(OBJECT, "");
     let files = format!("#- db/main.tf\n{db}\n#- empty/main.tf\n{empty}\n#- tracked/main.tf web/main.tf\n{OBJECT}");
     let repo = Repo::new(&files).applied().commit();
     repo.git("rm -qr db empty");

@@ -68,8 +68,14 @@ impl Repository {
         let subject = |(path, (root, is_chosen)): (&Path, _)| {
             let needs = (is_chosen && is_plain(root)).then(|| Needs::of(self, root));
             let is_broken = matches!(needs, Some(None));
-            let (settings, tolerated) = Default::default();
-            Subject { root, path: path.to_owned(), needs: needs.flatten(), is_broken, settings, tolerated }
+            Subject {
+                root,
+                path: path.to_owned(),
+                needs: needs.flatten(),
+                is_broken,
+                settings: BTreeSet::new(),
+                tolerated: BTreeSet::new(),
+            }
         };
         let mut subjects: Vec<_> = folders.into_par_iter().map(subject).collect();
         let mut doubts = Doubts::default();

@@ -118,7 +118,9 @@ pub fn write(out: &mut dyn Write, report: &Report, is_whole: bool) -> io::Result
             .collect(),
     };
     let hash = |text| BASE64_STANDARD.encode(Sha256::digest(text));
-    let (script, style, Sweep { title, verdict, .. }) = (hash(SCRIPT), hash(STYLE), &sweep);
+    let script = hash(SCRIPT);
+    let style = hash(STYLE);
+    let Sweep { title, verdict, .. } = &sweep;
     let out = &mut BufWriter::with_capacity(64 << 10, out);
     write!(
         out,
@@ -143,7 +145,8 @@ impl<'r> Root<'r> {
         let mut cards = cards::of(report, summary);
         let is_optional = |card: &Card<'_>| matches!(card.topic, Topic::Change | Topic::Instance);
         // That a change is listed matters more than its diff, so headlines are paid for first.
-        let (all, mut room) = (cards.len(), room);
+        let all = cards.len();
+        let mut room = room;
         let mut fits = |cost: usize| room.checked_sub(cost).map(|left| room = left).is_some();
         cards.retain(|card| !is_optional(card) || fits(CARD_COST + card.address.len() + card.headline.len()));
         let mut diffs_left_out = 0;

@@ -109,7 +109,10 @@ pub fn write_explanation(page: &mut Page<'_>, root: &str, why: &Explanation) -> 
     if !why.unblock.is_empty() {
         page.field_lines("apply first", vec![Plain(&targets(why)).to_string()])?;
     }
-    why.rewrite.iter().try_for_each(|rewrite| page.field("or rewrite", &rewrite.advice))
+    if let Some(rewrite) = &why.rewrite {
+        page.field("or rewrite", &rewrite.advice)?;
+    }
+    Ok(())
 }
 
 /// What happens to the value at `hop`, if anything.

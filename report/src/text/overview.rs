@@ -36,7 +36,8 @@ fn status_ink(status: Status) -> Ink {
 }
 
 pub fn write_table(page: &mut Page<'_>, report: &Report) -> io::Result<()> {
-    let (summaries, columns) = (&report.summaries, overview::columns(report));
+    let summaries = &report.summaries;
+    let columns = overview::columns(report);
     if summaries.is_empty() {
         return Ok(());
     }

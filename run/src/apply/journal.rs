@@ -114,7 +114,9 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
         }
         self.draft.absorb(arena, refreshed);
         for (address, deposed) in &saved.gone {
-            parse(address).into_iter().for_each(|address| self.draft.remove(address, deposed.as_deref()));
+            if let Some(address) = parse(address) {
+                self.draft.remove(address, deposed.as_deref());
+            }
         }
         for name in &saved.gone_outputs {
             self.edit(Edit::Output(StoredOutput { name, value: Value::NULL, sensitive: false }));
@@ -186,7 +188,8 @@ impl<'j, 'p, 'run, 'a> Journal<'j, 'p, 'run, 'a> {
 
     /// A slow store can outlast the time that an interrupt leaves, so the state is then kept in a file meanwhile.
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let (rescue, Setting { interrupt, teller, .. }) = (&mut self.rescue, &self.setting);
+        let rescue = &mut self.rescue;
+        let Setting { interrupt, teller, .. } = &self.setting;
         let written = thread::scope(|scope| {
             let (is_writing, has_ended) = mpsc::channel::<()>();
             let stand_by = move || {
@@ -248,7 +251,8 @@ impl<'a> Stage<'a> for Journal<'_, '_, '_, 'a> {
     }
 
     fn run(&mut self, task: usize, deed: Deed<'a>, exec: &LocalExec<'a>) -> Poll<Result<(), String>> {
-        let (teller, about) = (self.setting.teller.clone(), format!("{} (local-exec)", deed.address));
+        let teller = self.setting.teller.clone();
+        let about = format!("{} (local-exec)", deed.address);
         let ended = self.commands.entry(task).or_default();
         let progress = self.setting.plugins.provision([task, *ended], exec, move |line| teller.tell(&about, line));
         *ended += usize::from(progress.is_ready());

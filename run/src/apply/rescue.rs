@@ -118,7 +118,8 @@ impl<'r> Rescue<'r> {
     fn commands(&self, path: &Path) -> Vec<String> {
         let tool = self.tool();
         let quoted = |text: &str| shlex::try_quote(text).map(String::from).unwrap_or_default();
-        let (workspace, path) = (quoted(&self.root.workspace), quoted(&path.to_string_lossy()));
+        let workspace = quoted(&self.root.workspace);
+        let path = quoted(&path.to_string_lossy());
         // Any other workspace may be the selected one, and this one may have no state yet.
         let select = match self.root.workspace.as_str() {
             "default" => format!("{tool} workspace select default"),

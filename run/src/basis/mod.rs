@@ -218,7 +218,8 @@ impl Basis {
     ) -> Result<(), Box<Diagnostic>> {
         let restored = self.restore_variables(arena, tree, now);
         for (id, variable) in tree.module.declared.variables.iter() {
-            let (name, given) = (variable.name, now[id].map(|given| given.value));
+            let name = variable.name;
+            let given = now[id].map(|given| given.value);
             let fits = |pattern: &Pattern| given.is_some_and(|value| pattern.check(arena, value, None).is_ok());
             let agrees = match self.variables.get(name) {
                 Some(Variable::Ephemeral) if given.is_none() => {

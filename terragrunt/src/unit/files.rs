@@ -29,7 +29,9 @@ impl<'a> UnitLoading<'_, '_, 'a> {
         let origin = config.origin()?;
         let run = &hooks.runnable;
         let own_folder = reading.stacks().stage(&root.folder).filter(|_| !run.is_empty());
-        own_folder.iter().try_for_each(Stage::fill).map_err(unstaged)?;
+        if let Some(stage) = &own_folder {
+            stage.fill().map_err(unstaged)?;
+        }
         run.around(READ_CONFIG, || Ok(()))?;
         let (mut workdir, mut gaps, stage) = run.around(COPY_SOURCE, || {
             let mut workdir = self.workdir(reading, config, &root, &origin)?;

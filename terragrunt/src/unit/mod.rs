@@ -51,7 +51,8 @@ impl<'l, 'run, 'a> UnitLoading<'l, 'run, 'a> {
         if let Some(watch) = self.options.watch {
             watch.module(&self.root.folder);
         }
-        let (arena, env) = (self.cohort.arenas().lend(), configured_env(self.root));
+        let arena = self.cohort.arenas().lend();
+        let env = configured_env(self.root);
         let reading = self.reading(&arena, &env, "plan");
         let acting = self.running().filter(|&command| command != "plan").map(|it| self.reading(&arena, &env, it));
         let mut warnings = Vec::new();
@@ -114,11 +115,13 @@ impl<'l, 'run, 'a> UnitLoading<'l, 'run, 'a> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Checked<Result<Loaded<'a>, Vec<Diagnostic>>> {
         let open = |reading| Config::of_unit(reading, &self.root.folder, reading.env);
-        let (config, applying) = (open(reading)?, acting.map(open).transpose()?);
+        let config = open(reading)?;
+        let applying = acting.map(open).transpose()?;
         self.check(reading, &config)?;
         let inputs = config.inputs()?;
         let secrets = || Arc::new(secrets_of(reading, acting));
-        let (acting, command) = (applying.as_ref().unwrap_or(&config), self.running().unwrap_or("plan"));
+        let acting = applying.as_ref().unwrap_or(&config);
+        let command = self.running().unwrap_or("plan");
         let root = self.root_for(command, &config, acting)?;
         let hooks = self.hooks(command, acting, &root, warnings)?;
         let mut unit = Unit { inputs, ..self.unit(reading, &config, root, &hooks)? };
@@ -203,7 +206,8 @@ impl<'l, 'run, 'a> UnitLoading<'l, 'run, 'a> {
     }
 
     fn add_stand_in(&self, unit: &mut Unit<'a>, module: &Module<'a>) {
-        let (arena, declared) = (self.cohort.arenas().lend(), &module.declared);
+        let arena = self.cohort.arenas().lend();
+        let declared = &module.declared;
         let passed = declared.calls.rows.iter().flat_map(|call| call.providers).map(|passed| passed.parent);
         let used = declared.resources.rows.iter().map(|resource| resource.provider).chain(passed);
         let missing = used.filter(|name| declared.providers.rows.iter().all(|block| block.name != *name));

@@ -54,7 +54,8 @@ impl UnitRun {
             }
         }
         if !failures.is_empty() {
-            let (rules, text) = (&self.hooks.rules, HookError::text_of(&failures));
+            let rules = &self.hooks.rules;
+            let text = HookError::text_of(&failures);
             let not_retried = || rules.not_retried(&text).filter(|_| self.command != "plan" && known > 0);
             diagnostics.extend(rules.not_ignored(&text).or_else(not_retried));
         }

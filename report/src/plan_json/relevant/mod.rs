@@ -80,9 +80,16 @@ impl<'r, 'a> Search<'r, 'a> {
     const ROOT: usize = 0;
 
     fn new(arena: Arena<'r>, modules: &'r Modules<'a>, root: &'r ModuleTree<'a>) -> Self {
-        let (instances, children, hasher, reached, pending) = Default::default();
-        let mut search =
-            Self { arena, modules, instances, children, hasher, last: (&[], Some(Self::ROOT)), reached, pending };
+        let mut search = Self {
+            arena,
+            modules,
+            instances: Vec::new(),
+            children: HashTable::new(),
+            hasher: DefaultHashBuilder::default(),
+            last: (&[], Some(Self::ROOT)),
+            reached: Vec::new(),
+            pending: Vec::new(),
+        };
         search.add_instance(&[], root, None);
         search
     }
@@ -141,7 +148,9 @@ impl<'r, 'a> Search<'r, 'a> {
         let outputs = tree.module.declared.outputs;
         match name {
             Some(name) => {
-                outputs.find(name, |it| it.name).into_iter().for_each(|id| self.reach(instance, flow.output(id)))
+                if let Some(id) = outputs.find(name, |it| it.name) {
+                    self.reach(instance, flow.output(id));
+                }
             }
             None => outputs.iter().for_each(|(id, _)| self.reach(instance, flow.output(id))),
         }

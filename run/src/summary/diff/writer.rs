@@ -153,7 +153,8 @@ impl<'w, 'a> Writer<'w, 'a> {
 
     fn indented(&mut self, pathless: bool, write: impl FnOnce(&mut Self)) {
         let outer = (self.depth, self.pathless);
-        (self.depth, self.pathless) = (self.depth.saturating_add(1), self.pathless || pathless);
+        self.depth = self.depth.saturating_add(1);
+        self.pathless = self.pathless || pathless;
         write(self);
         (self.depth, self.pathless) = outer;
     }
