@@ -16,6 +16,7 @@ from conformance.exact_json import Object, dumps, loads
 
 CORPORA = Path(__file__).resolve().parent.parent / "corpora"
 CHAIN = ("network", "cluster", "app")
+POLICY_ROOTS = ("applied", "new")
 TERRAGRUNT_ENVIRONMENT = {"TFWAVE_STAGE": "test", "TF_VAR_from_environment": "environment"}
 
 
@@ -65,7 +66,37 @@ def record_chain(copy: Path, corpus: Path) -> Object:
     return answers
 
 
-RECORDERS: dict[str, Callable[[Path, Path], Object]] = {"chain": record_chain, "terragrunt": record_terragrunt}
+def record_policy(copy: Path, corpus: Path) -> Object:
+    """Have conftest run each policy on Terraform's plan of each root."""
+    state = "applied/terraform.tfstate"
+    for root in POLICY_ROOTS:
+        run(copy / root, "terraform", "init")
+    if not (copy / state).exists():
+        run(copy / "applied", "terraform", "apply", "-auto-approve", "-var=is_earlier=true")
+        shutil.copy(copy / state, corpus / state)
+    for root in POLICY_ROOTS:
+        (copy / root / "plan.json").write_text(dumps(terraform.plan(copy / root, []).plan))
+        (copy / root / "data.json").write_text(dumps({"tfwave": {"root": root, "workspace": "default", "owners": []}}))
+    policies = sorted((copy / "policies").iterdir())
+    return {policy.name: {root: ask_conftest(copy / root, policy) for root in POLICY_ROOTS} for policy in policies}
+
+
+def ask_conftest(root: Path, policy: Path) -> Object | str:
+    """List the messages of each level, in order."""
+    flags = ("--output=json", "--data=data.json", f"--policy={policy}")
+    printed = run(root, "conftest", "test", *flags, "plan.json", check=False)
+    if not printed:
+        return "error"
+    (result,) = json.loads(printed)
+    levels = {"deny": "failures", "warn": "warnings"}
+    return {level: sorted(each["msg"] for each in result.get(key, [])) for level, key in levels.items()}
+
+
+RECORDERS: dict[str, Callable[[Path, Path], Object]] = {
+    "chain": record_chain,
+    "policy": record_policy,
+    "terragrunt": record_terragrunt,
+}
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ COMMANDS = {
     "chain": ["roots", "plan --cascade"],
     "terragrunt": ["roots", "expand"],
     "demo/live/staging": ["explain . module.network.subnet_ids", "plan --out saved", "apply --auto-approve saved"],
+    "policy": ["plan --policy policies/suffixes.rego"],
     "sweeps": ["show sweep-v1-first", "show sweep-v1-second"],
 }
 WRONG_CONFIGS = [
@@ -50,7 +51,7 @@ def _run(folder: Path, *command: str | Path) -> subprocess.CompletedProcess[str]
 
 
 def _line_problems(tfwave: Path, scratch: Path) -> Iterator[str]:
-    for corpus in ("demo", "deferred", "chain", "terragrunt"):
+    for corpus in ("demo", "deferred", "chain", "terragrunt", "policy"):
         shutil.copytree(TOP / "corpora" / corpus, scratch / corpus, symlinks=True)
     shutil.copytree(TOP / "cli/tests/samples", scratch / "sweeps")
     for step in ("init", "-c user.name=tfwave -c user.email=tfwave@example.com commit --allow-empty -m none"):
@@ -66,6 +67,15 @@ def _line_problems(tfwave: Path, scratch: Path) -> Iterator[str]:
                 yield from (f"{command}: {it.json_path}: {it.message:.200}" for it in validator.iter_errors(line))
     listed = json.loads((TOP / "schemas/result.schema.json").read_text(encoding="utf-8"))["properties"]
     yield from (f"no command prints {field}" for field in listed.keys() - fields)
+
+
+def _row_problems(tfwave: Path) -> Iterator[str]:
+    validator = _validator("inventory")
+    for corpus in ("demo", "deferred", "terragrunt"):
+        for subject in ("resources", "modules", "providers"):
+            run = _run(TOP / "corpora" / corpus, tfwave, "inventory", "--of", subject, "--json", "--offline")
+            for row in map(json.loads, run.stdout.splitlines()):
+                yield from (f"{subject}: {it.json_path}: {it.message:.200}" for it in validator.iter_errors(row))
 
 
 def _config_problems(tfwave: Path, scratch: Path) -> Iterator[str]:
@@ -85,7 +95,7 @@ def main() -> None:
     """Test the binary that the one argument names."""
     tfwave = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as lines, tempfile.TemporaryDirectory() as configs:
-        problems = [*_line_problems(tfwave, Path(lines)), *_config_problems(tfwave, Path(configs))]
+        problems = [*_line_problems(tfwave, Path(lines)), *_row_problems(tfwave), *_config_problems(tfwave, Path(configs))]
     sys.exit("\n".join(dict.fromkeys(problems)) or None)
 
 

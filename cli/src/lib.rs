@@ -37,7 +37,7 @@ use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 pub use api::diff;
-pub use api::{Change, Proposal, Repository, RootResult, Sweep};
+pub use api::{Change, Proposal, Repository, Resource, RootInventory, RootResult, Sweep};
 use console::Streams;
 pub use exit::Exit;
 pub use tfwave_core::apply::Verb;
@@ -45,9 +45,11 @@ pub use tfwave_core::diagnostic::{Code, Diagnostic, Place, Position, Severity};
 pub use tfwave_core::outcome::{Action, Deferred};
 pub use tfwave_loader::VariableFlag;
 pub use tfwave_run::apply::{Applied, ApplyStatus, Done};
-pub use tfwave_run::summary::{Finding, NextApply};
+pub use tfwave_run::inventory::{InventoryOf, InventoryOptions, ModuleRow, ProviderRow};
+pub use tfwave_run::summary::{Finding, NextApply, PolicyLevel, PolicyResult};
 pub use tfwave_run::{
-    ApplyOptions, DriftOptions, Error, PlanOptions, RootKey, SaveOptions, Selection, Settings, Shard, Status,
+    ApplyOptions, DriftOptions, Error, PlanOptions, PolicyOptions, RootKey, SaveOptions, Selection, Settings, Shard,
+    Status,
 };
 
 /// Runs one command, in the process's current folder and environment. `arguments` leaves out the program's name.

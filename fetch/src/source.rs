@@ -91,6 +91,19 @@ impl Source {
         Ok(source)
     }
 
+    /// `text` with no user or password, and of its query only what picks the version.
+    pub fn without_credentials(text: &str) -> String {
+        match version_parameter(text) {
+            Some((name, version)) => format!("{}?{name}={version}", without_secrets(text)),
+            None => without_secrets(text),
+        }
+    }
+
+    /// The `ref` of a git address, or the `version` of Terragrunt's address for a registry.
+    pub fn pinned_version(text: &str) -> Option<&str> {
+        version_parameter(text).map(|(_, version)| version)
+    }
+
     /// Only a registry address takes a `version`.
     pub fn is_registry(&self) -> bool {
         matches!(self.package, Package::Registry { .. })
@@ -115,6 +128,11 @@ pub(crate) fn url_identity(url: &str) -> String {
     let url = without_secrets(url);
     let path = url.split_once("://").map_or(url.as_str(), |(_, rest)| rest).trim_end_matches('/');
     path.strip_suffix(".git").unwrap_or(path).to_lowercase()
+}
+
+fn version_parameter(text: &str) -> Option<(&str, &str)> {
+    let parameters = text.split_once('?')?.1.split('&');
+    parameters.filter_map(|parameter| parameter.split_once('=')).find(|(name, _)| matches!(*name, "ref" | "version"))
 }
 
 /// `address` with neither its user and password nor its query, for messages.

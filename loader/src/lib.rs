@@ -26,7 +26,7 @@ pub use config::{Config, DriftIgnore, FolderPattern, Settings};
 pub use discover::Found;
 pub use load::{
     Cohort, Dependencies, Documents, Generator, Handover, Inputs, LoadOptions, LoadRequest, Loaded, Loader, Lowering,
-    ModuleFiles, Needed, OwnBackend, Repository, RootFiles, Templates, WrappedRoot, WrappedRoots, Wrapper,
+    ModuleFiles, Needed, OwnBackend, RemoteCall, Repository, RootFiles, Templates, WrappedRoot, WrappedRoots, Wrapper,
 };
 pub use root::engine::VERSION_FILES;
 pub use root::{Accounted, Affected, Cycle, Hints, Reason, Root, Route, WorkspaceChoice, reach, some_of};

@@ -18,7 +18,7 @@ use tfwave_run::{Link, LinkKind};
 
 pub use diff::write_diff;
 
-const FORMAT_VERSION: &str = "1.0";
+pub(crate) const FORMAT_VERSION: &str = "1.0";
 
 /// The lines of `tfwave roots`.
 pub fn write_roots(out: &mut dyn Write, roots: &[Listed<'_>]) -> io::Result<()> {
@@ -157,7 +157,7 @@ fn write_result(out: &mut dyn Write, result: &FinishedRoot<'_, '_>) -> io::Resul
     out.write_all(b"}\n")
 }
 
-/// The line of `drift`, or of a saved root.
+/// The line of `drift`, of a saved root, or of one that policies were run on.
 fn write_summary(
     out: &mut dyn Write,
     summary: &Summary,
@@ -170,6 +170,9 @@ fn write_summary(
     write_pending(out, &summary.already_pending)?;
     if let Some(state) = &summary.state {
         field(out, "state", state)?;
+    }
+    if !summary.policy.is_empty() {
+        field(out, "policy", &summary.policy)?;
     }
     if let Some(drift) = &summary.drift {
         field(out, "drift", Each(drift.findings.iter().map(FindingJson::new)))?;
@@ -264,7 +267,7 @@ impl<'a> DiagnosticJson<'a> {
 }
 
 #[derive(Serialize)]
-struct RangeJson<'a> {
+pub(crate) struct RangeJson<'a> {
     filename: &'a str,
     #[serde(with = "PositionJson")]
     start: Position,
@@ -281,7 +284,7 @@ struct PositionJson {
 }
 
 impl<'a> RangeJson<'a> {
-    fn new(place: &'a Place) -> Self {
+    pub fn new(place: &'a Place) -> Self {
         Self { filename: &place.filename, start: place.start, end: place.end }
     }
 }
@@ -371,17 +374,27 @@ impl<'a> ExplainedJson<'a> {
         Self {
             address: &explained.address,
             value: Redacted(value),
-            unknown: Mask { value, test: |value| !value.is_known() },
-            sensitive: Mask { value, test: |value| !value.marks().is_empty() },
+            unknown: Mask::unknown(value),
+            sensitive: Mask::sensitive(value),
             why: explained.why.as_ref().map(ExplanationJson::new),
         }
     }
 }
 
 /// A value's shape, with true for each part that passes `test` and false for each other leaf.
-struct Mask<'a> {
+pub(crate) struct Mask<'a> {
     value: Value<'a>,
     test: fn(Value<'a>) -> bool,
+}
+
+impl<'a> Mask<'a> {
+    pub fn unknown(value: Value<'a>) -> Self {
+        Self { value, test: |value| !value.is_known() }
+    }
+
+    pub fn sensitive(value: Value<'a>) -> Self {
+        Self { value, test: |value| !value.marks().is_empty() }
+    }
 }
 
 impl Serialize for Mask<'_> {

@@ -4,6 +4,7 @@ mod cards;
 mod diff;
 mod edits;
 pub mod html;
+pub mod inventory;
 pub mod json;
 mod long_lines;
 mod losses;

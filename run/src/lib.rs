@@ -7,6 +7,7 @@
 pub mod apply;
 mod filter;
 mod init;
+pub mod inventory;
 mod list;
 mod planning;
 mod show;
@@ -20,6 +21,8 @@ mod diff;
 mod session;
 
 mod saved;
+
+mod policy;
 
 pub mod summary;
 
@@ -44,11 +47,14 @@ pub use diff::{Diff, DiffStatus, RootDiff};
 pub use error::Error;
 pub use filter::Filter;
 pub use init::Prepared;
+pub use inventory::{InventoryOf, InventoryOptions};
 pub use key::RootKey;
 pub use links::{Link, LinkKind};
 pub use list::Listed;
 pub use observer::{Observer, Unobserved};
-pub use options::{ApplyOptions, DiffOptions, DriftOptions, PlanOptions, SaveOptions, Selection, Settings};
+pub use options::{
+    ApplyOptions, DiffOptions, DriftOptions, PlanOptions, PolicyOptions, SaveOptions, Selection, Settings,
+};
 pub use planning::{Consumer, Delivery, Swept};
 pub use saved::{Merged, Part};
 pub use session::{Purpose, Session};

@@ -85,6 +85,15 @@ pub struct SaveOptions {
     pub allow_deferred: bool,
 }
 
+/// Which Rego policies are run on each root's plan. The default is those that `tfwave.toml` names, if any.
+#[derive(Clone, Debug, Default)]
+pub struct PolicyOptions {
+    /// Folders of policies, or single files, in place of those. A relative path starts at the folder that was opened.
+    pub paths: Vec<PathBuf>,
+    /// Fail a root on which the policies take longer than this. The default is 10 seconds.
+    pub timeout: Option<Duration>,
+}
+
 /// How to plan. The default is an ordinary plan, which refreshes.
 #[derive(Clone, Debug, Default)]
 pub struct PlanOptions {
@@ -104,6 +113,8 @@ pub struct PlanOptions {
     pub root_timeout: Option<Duration>,
     /// The most calls to providers that are in flight for each account.
     pub parallelism: Option<NonZero<usize>>,
+    /// The policies that each plan is held to.
+    pub policy: PolicyOptions,
     /// Save the plan, so that it can be shown and applied.
     pub save: Option<SaveOptions>,
 }
@@ -160,6 +171,8 @@ pub struct DriftOptions {
     pub parallelism: Option<NonZero<usize>>,
     /// An earlier saved sweep, or its shards, against which to tell new, continuing and resolved drift apart.
     pub baseline: Vec<PathBuf>,
+    /// The policies that each plan is held to.
+    pub policy: PolicyOptions,
     /// Save the sweep, so that it can be shown and be a baseline.
     pub save: Option<SaveOptions>,
 }

@@ -169,11 +169,18 @@ impl<'r> Repository<'r> {
         purpose: Purpose,
         work: impl FnOnce(&mut Session<'_>, &mut (dyn Write + Send)) -> Result<Swept<T>, Error> + Send,
     ) -> Result<Sweep<T>, Error> {
-        let swept = self.session(purpose, |session| match self.lines {
+        self.session_with_lines(purpose, work).map(Sweep)
+    }
+
+    pub(super) fn session_with_lines<T: Send>(
+        &self,
+        purpose: Purpose,
+        work: impl FnOnce(&mut Session<'_>, &mut (dyn Write + Send)) -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
+        self.session(purpose, |session| match self.lines {
             Some(lines) => work(session, &mut *lines.lock().unwrap_or_else(PoisonError::into_inner)),
             None => work(session, &mut io::sink()),
-        });
-        swept.map(Sweep)
+        })
     }
 
     pub(crate) fn session<T: Send>(

@@ -7,7 +7,7 @@ use tfwave_core::diagnostic::Diagnostic;
 use tfwave_core::outcome::{self, Action, Deferred};
 use tfwave_core::value::Value;
 use tfwave_run::Secrets;
-use tfwave_run::summary::{Finding, Redacted, Summary};
+use tfwave_run::summary::{Finding, PolicyResult, Redacted, Summary};
 use tfwave_run::{Delivery, RootKey, Status, Swept, apply, has_effect};
 
 /// One finished root. It borrows memory that the next roots reuse, so copy out what is to be kept.
@@ -54,6 +54,26 @@ impl RootResult<'_, '_> {
     /// The objects that were changed outside Terraform. Only a drift sweep has any.
     pub fn drift(&self) -> &[Finding] {
         self.0.summary.as_ref().map_or(&[], Summary::findings)
+    }
+
+    /// What the policies say of the plan, denials first. With a denial, the status is [`Status::Denied`].
+    ///
+    /// ```
+    /// use tfwave::{PlanOptions, PolicyOptions, Repository, Selection, Status};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path();
+    /// std::fs::write(path.join("main.tf"), r#"resource "terraform_data" "web" {}"#)?;
+    /// std::fs::write(path.join("freeze.rego"), "package main\ndeny contains input.resource_changes[_].address")?;
+    /// let policy = PolicyOptions { paths: vec!["freeze.rego".into()], ..Default::default() };
+    /// let options = PlanOptions { policy, ..Default::default() };
+    /// let sweep = Repository::open(path)?.plan(&Selection::default(), &options, |root| Ok(root.policy().to_vec()))?;
+    /// assert_eq!(sweep.status(), Status::Denied);
+    /// assert_eq!(sweep.values()[0][0].message, "terraform_data.web");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn policy(&self) -> &[PolicyResult] {
+        self.0.summary.as_ref().map_or(&[], |summary| &summary.policy)
     }
 
     /// Writes what `terraform show -json` prints for the plan, secrets included, and says whether there was a plan.

@@ -60,6 +60,7 @@ pub enum Format {
     Html,
     Slack,
     Mermaid,
+    Csv,
 }
 
 impl Common {

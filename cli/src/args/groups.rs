@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args};
 use tfwave_loader::VariableFlag;
-use tfwave_run::{PlanOptions, SaveOptions, Selection, Shard};
+use tfwave_run::{PlanOptions, PolicyOptions, SaveOptions, Selection, Shard};
 
 use super::seconds;
 
@@ -133,7 +133,7 @@ impl Planning {
             backend_config: self.backend_config.clone(),
             root_timeout: self.root_timeout.map(seconds),
             parallelism: self.parallelism,
-            save: None,
+            ..PlanOptions::default()
         }
     }
 
@@ -145,6 +145,22 @@ impl Planning {
             return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message));
         }
         Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Policing {
+    /// Run the Rego policies in this folder on each root's plan
+    #[arg(long, value_name = "DIR")]
+    policy: Vec<PathBuf>,
+    /// Fail a root on which the policies take longer than this [default: 10]
+    #[arg(long, value_name = "SECONDS")]
+    policy_timeout: Option<NonZero<u32>>,
+}
+
+impl Policing {
+    pub fn to_options(&self) -> PolicyOptions {
+        PolicyOptions { paths: self.policy.clone(), timeout: self.policy_timeout.map(seconds) }
     }
 }
 

@@ -8,7 +8,7 @@ use std::num::NonZero;
 use std::time::Duration;
 
 pub use common::{Common, Format};
-pub use groups::{Evaluation, Planning, Saving, Selecting, Variables};
+pub use groups::{Evaluation, Planning, Policing, Saving, Selecting, Variables};
 pub use spelling::respell;
 
 pub fn seconds(count: NonZero<u32>) -> Duration {

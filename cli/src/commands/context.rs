@@ -69,7 +69,7 @@ impl Context<'_, '_> {
             Format::Markdown => markdown::write(&mut *self.console.out(), report, verbose),
             Format::Html => html::write(&mut *self.console.out(), report, verbose),
             Format::Slack => slack::write(&mut *self.console.out(), report),
-            Format::Text | Format::Mermaid => self.console.print(|page| text::write_sweep(page, report)),
+            Format::Text | Format::Mermaid | Format::Csv => self.console.print(|page| text::write_sweep(page, report)),
         })
     }
 }

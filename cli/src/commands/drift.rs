@@ -7,7 +7,7 @@ use clap::Args;
 use tfwave_run::{DriftOptions, Error};
 
 use super::Context;
-use crate::args::{Evaluation, Saving, Selecting, seconds};
+use crate::args::{Evaluation, Policing, Saving, Selecting, seconds};
 use crate::exit::{Exit, FailOn};
 
 /// Find what changed outside Terraform, apart from what is merely unapplied
@@ -30,6 +30,8 @@ pub struct Drift {
     #[arg(long, value_name = "N")]
     parallelism: Option<NonZero<usize>>,
     #[command(flatten)]
+    policing: Policing,
+    #[command(flatten)]
     saving: Saving,
     /// Tell new, continuing and resolved drift apart, against this saved sweep
     #[arg(long, value_name = "DIR")]
@@ -50,6 +52,7 @@ impl Drift {
             root_timeout: self.root_timeout.map(seconds),
             parallelism: self.parallelism,
             baseline: self.baseline.clone(),
+            policy: self.policing.to_options(),
             save: self.saving.to_options(&self.evaluation),
         };
         let printer = context.printer(options.save.is_some());

@@ -9,6 +9,7 @@ mod expand;
 mod explain;
 mod help;
 mod init;
+mod inventory;
 mod plan;
 mod roots;
 mod show;
@@ -48,6 +49,7 @@ enum Command {
     Roots(roots::Roots),
     Expand(expand::Expand),
     Diff(diff::Diff),
+    Inventory(inventory::Inventory),
     Plan(plan::Plan),
     Drift(drift::Drift),
     Show(show::Show),
@@ -79,6 +81,7 @@ impl Command {
             Command::Roots(command) => command.run(context),
             Command::Expand(command) => command.run(context),
             Command::Diff(command) => command.run(context),
+            Command::Inventory(command) => command.run(context),
             Command::Plan(command) => command.run(context),
             Command::Drift(command) => command.run(context),
             Command::Show(command) => command.run(context),
@@ -127,6 +130,9 @@ fn dispatch(
 ) -> Result<Exit, Error> {
     if common.format() == Format::Mermaid && !matches!(command, Command::Roots(_)) {
         return Err(Error::refused(Code::UnsupportedFormat, "Only `tfwave roots` prints a Mermaid graph."));
+    }
+    if common.format() == Format::Csv && !matches!(command, Command::Inventory(_)) {
+        return Err(Error::refused(Code::UnsupportedFormat, "Only `tfwave inventory` prints CSV."));
     }
     let repository = Repository::here()?.with(settings).attach(console, &console.out);
     let exit = command.run(&Context { common, console, repository })?;

@@ -6,7 +6,7 @@ use clap::Args;
 use tfwave_run::{Error, PlanOptions, Selection};
 
 use super::Context;
-use crate::args::{Evaluation, Planning, Saving, Selecting};
+use crate::args::{Evaluation, Planning, Policing, Saving, Selecting};
 use crate::exit::Exit;
 
 /// Make Terraform's plan, for every root at once
@@ -19,6 +19,8 @@ pub struct Plan {
     #[command(flatten)]
     planning: Planning,
     #[command(flatten)]
+    policing: Policing,
+    #[command(flatten)]
     saving: Saving,
     /// Take only the roots that drifted or have changes in this saved sweep
     #[arg(long, value_name = "SWEEP")]
@@ -30,7 +32,11 @@ pub struct Plan {
 
 impl Plan {
     pub(super) fn run(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
-        let options = PlanOptions { save: self.saving.to_options(&self.evaluation), ..self.planning.to_options() };
+        let options = PlanOptions {
+            policy: self.policing.to_options(),
+            save: self.saving.to_options(&self.evaluation),
+            ..self.planning.to_options()
+        };
         let printer = context.printer(options.save.is_some());
         let selection = Selection { from: self.from.clone(), ..self.selecting.to_selection() };
         let sweep = context.repository.plan(&selection, &options, printer)?;

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tfwave_core::diagnostic::{Code, Diagnostic};
+use tfwave_core::diagnostic::Code;
 use tfwave_run::summary::Summary;
-use tfwave_run::{Error, Filter, Kind, Observer, Purpose, Status};
+use tfwave_run::{Error, Filter, Kind, Purpose, Status};
 
 use super::Context;
-use crate::args::Format;
+use crate::args::{Format, Policing, Variables};
 use crate::exit::{Exit, FailOn};
 
 /// Print a saved sweep, or its shards as one
@@ -21,6 +21,11 @@ pub struct Show {
     /// Tell new, continuing and resolved drift apart, against this saved sweep
     #[arg(long, value_name = "DIR")]
     baseline: Vec<PathBuf>,
+    #[command(flatten)]
+    policing: Policing,
+    /// Write each root's plan to a file in this folder, for other checkers
+    #[arg(long, value_name = "DIR")]
+    plans: Option<PathBuf>,
     /// Do not count a deferred root as a failure
     #[arg(long)]
     allow_deferred: bool,
@@ -39,6 +44,8 @@ pub struct Show {
     /// Show only the roots with this status
     #[arg(long, value_delimiter = ',', value_parser = status_parser())]
     status: Vec<Status>,
+    #[command(flatten)]
+    variables: Variables,
 }
 
 fn status_parser() -> impl TypedValueParser<Value = Status> {
@@ -50,20 +57,25 @@ impl Show {
     pub(super) fn run(&self, context: &Context<'_, '_>) -> Result<Exit, Error> {
         let filter = Filter { owners: self.owner.clone(), roots: self.root.clone(), statuses: self.status.clone() };
         let (saved, report, error) = context.repository.session(Purpose::Show, |session| {
-            let (saved, mut report) = session.show(&self.folders, &self.baseline)?;
+            let (mut saved, mut report) = session.show(&self.folders, &self.baseline, &self.policing.to_options())?;
             // It is about the whole sweep, whichever roots are shown.
             let error = report.error();
             session.narrow(&mut report, &filter)?;
+            if self.plans.is_some() || context.common.format() == Format::Json {
+                session.unlock(&mut saved, &report.summaries)?;
+            }
             Ok((saved, report, error))
         })?;
         if self.fail_on.is_some() && report.kind != Kind::Drift {
             let detail = "--fail-on is about drift. For a plan, use --detailed-exitcode.";
             return Err(Error::refused(Code::NotADriftSweep, detail));
         }
+        if let Some(folder) = &self.plans {
+            saved.write_plans(&report, folder)?;
+        }
         context.print(&report, Some(&saved))?;
-        if context.common.format() == Format::Json && !saved.has_parts() {
-            let detail = "The sweep's `private` folder is gone, so lines lack `plan`.";
-            context.console.warn(&Diagnostic::warning(Code::NoPlans, detail));
+        if context.common.format() == Format::Json {
+            saved.require_plans()?;
         }
         if let Some(error) = error {
             return Err(Error::Refused(error.into()));

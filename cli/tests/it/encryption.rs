@@ -102,6 +102,17 @@ fn nothing_of_the_state_reaches_the_disk_in_the_clear() {
 }
 
 #[test]
+fn policies_and_other_checkers_get_a_saved_plan_decrypted() {
+    let repo = app(&settings(STATE));
+    repo.write("gate.rego", "package main\ndeny contains input.resource_changes[_].address");
+    assert_eq!(repo.run("plan --out .plan").status, 0);
+    let checked = repo.run("show --policy gate.rego .plan");
+    assert!(checked.status == 1 && checked.stdout.contains("denied"), "{checked:?}");
+    assert_eq!(repo.run("show --plans .plans .plan").status, 0);
+    assert!(repo.read(".plans/app/plan.json").contains(MARKER));
+}
+
+#[test]
 fn a_saved_plan_opens_only_with_the_roots_key() {
     let repo = app(&settings(STATE));
     assert_eq!(repo.run("plan --out .plan").status, 0);

@@ -161,11 +161,11 @@ fn only_the_owner_can_read_a_sweep_and_only_its_private_folder_holds_secrets() {
     fs::remove_dir_all(night.join("private")).unwrap();
     assert_eq!(repo.run("show night").stdout, text);
     repo.run("show night --json").check(expect![[r#"
-        {"format_version":"1.0","root":".","workspace":"default","status":"changes","diagnostics":[],"deferred":[],"state":{"location":"terraform.tfstate","exists":false}}
+        {"format_version":"1.0","root":".","workspace":"default","status":"changes","diagnostics":[],"deferred":[],"owners":[],"state":{"location":"terraform.tfstate","exists":false}}
         [stderr]
-        warning: No plans
-          The sweep's `private` folder is gone, so lines lack `plan`.
-        [exit 0]
+        error: No plans
+          The sweep's `private` folder is gone, and its plans with it. Use a whole copy.
+        [exit 1]
     "#]]);
 }
 

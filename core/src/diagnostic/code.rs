@@ -376,6 +376,16 @@ codes! {
     RootsAreNotPlanned => "Some roots are not planned",
     UnsupportedSweepFormat => "Unsupported sweep format",
 
+    // Policies and the inventory
+    CannotWritePlans => "Cannot write the plans",
+    DeniedByPolicy => "Denied by a policy",
+    IncompleteInventory => "The inventory is incomplete",
+    InvalidColumn => "Invalid column",
+    InvalidPolicy => "Invalid policy",
+    NoPolicyRules => "No policy rules",
+    PolicyFailed => "Policy failed",
+    PolicyTookTooLong => "Policy took too long",
+
     // Applying
     ChangedSincePlan => "Changed since the plan",
     InstancesContradictPlan => "Instances contradict the plan",

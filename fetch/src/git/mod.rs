@@ -18,7 +18,7 @@ pub use work_tree::WorkTree;
 
 use crate::context::{self, Context};
 use crate::source::{Remote, without_secrets};
-use crate::version::Constraints;
+use crate::version::{Constraints, Version};
 use crate::{Error, Memo, Result, cache};
 
 /// What this run has asked of each repository.
@@ -61,9 +61,9 @@ impl Repositories {
     }
 
     /// The newest version that `constraints` allow, taking tags as versions.
-    pub fn release(&self, remote: &Remote, constraints: &Constraints) -> Result<PathBuf> {
+    pub fn release(&self, remote: &Remote, constraints: &Constraints) -> Result<(Version, PathBuf)> {
         match self.refs(remote)?.newest(constraints, |id| self.reaches(remote) || self.has_commit(remote, id)) {
-            Some(id) => self.check_out(remote, id),
+            Some((version, id)) => Ok((version, self.check_out(remote, id)?)),
             None => Err(self.lacks(remote, format!("has no tag that matches {constraints}"))),
         }
     }

@@ -67,15 +67,19 @@ impl Refs {
         .find_map(|name| self.0.get(&name).map(String::as_str))
     }
 
-    /// The object of the newest tag that is an allowed version, and whose object `is_available`.
-    pub(super) fn newest(&self, constraints: &Constraints, is_available: impl Fn(&str) -> bool) -> Option<&str> {
+    /// The newest tag that is an allowed version, and whose object `is_available`, with that object.
+    pub(super) fn newest(
+        &self,
+        constraints: &Constraints,
+        is_available: impl Fn(&str) -> bool,
+    ) -> Option<(Version, &str)> {
         let releases = self.0.iter().filter_map(|(name, id)| {
             // A registry takes only tags of the form x.y.z, and so not a floating `v4`.
             let tag =
                 name.strip_prefix("refs/tags/").filter(|tag| tag.split(['-', '+']).next().is_some_and(is_x_y_z))?;
             Some((tag.parse::<Version>().ok()?, id.as_str()))
         });
-        constraints.newest(releases.filter(|(_, id)| is_available(id)), |(version, _)| version).map(|(_, id)| id)
+        constraints.newest(releases.filter(|(_, id)| is_available(id)), |(version, _)| version)
     }
 }
 

@@ -44,11 +44,13 @@ pub struct Fetched {
     pub package: PathBuf,
     /// The module's folder within it; empty for its top.
     pub subfolder: PathBuf,
+    /// For a registry's module, the version that was chosen.
+    pub release: Option<String>,
 }
 
 impl Fetched {
     fn whole(package: PathBuf) -> Self {
-        Self { package, subfolder: PathBuf::new() }
+        Self { package, subfolder: PathBuf::new(), release: None }
     }
 
     /// Goes down to the folder `name`, which may be a pattern that matches one.
@@ -122,7 +124,10 @@ impl Modules {
     /// `hops` counts the servers that have sent us on to here.
     pub fn module_after(&self, source: &Source, constraints: &Constraints, hops: usize) -> Result<Fetched> {
         let mut fetched = match (&source.package, self.mirrors.of(&source.package)) {
-            (Package::Registry { .. }, Some(mirror)) => self.git.release(mirror, constraints).map(Fetched::whole),
+            (Package::Registry { .. }, Some(mirror)) => self
+                .git
+                .release(mirror, constraints)
+                .map(|(version, package)| Fetched { release: Some(version.to_string()), ..Fetched::whole(package) }),
             (Package::Registry { host, path }, None) => self.registry_module(host, path, constraints),
             (Package::Git { remote, reference }, mirror) => {
                 self.git.at_ref(mirror.unwrap_or(remote), reference.as_deref()).map(Fetched::whole)
@@ -157,6 +162,6 @@ impl Modules {
         let text = self.context.cache.recall(record)?;
         let (package, subfolder) = text.split_once('\n')?;
         let package = self.context.cache.path(package).ok().filter(|folder| crate::cache::is_whole(folder))?;
-        Some(Fetched { package, subfolder: subfolder.into() })
+        Some(Fetched { package, subfolder: subfolder.into(), release: None })
     }
 }

@@ -51,7 +51,9 @@ impl Modules {
             self.context.require_online(host)?;
             return Err(Error::new(format!("No version of {host}/{path} matches {constraints}.")));
         };
-        self.look_up(&format!("{entry}/{version}.module"), host, || self.download_release(host, path, version))
+        let fetched =
+            self.look_up(&format!("{entry}/{version}.module"), host, || self.download_release(host, path, version))?;
+        Ok(Fetched { release: Some(version.clone()), ..fetched })
     }
 
     fn cached_releases(&self, entry: &str) -> Result<Arc<[Release]>> {

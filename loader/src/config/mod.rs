@@ -30,6 +30,8 @@ const FILE_NAME: &str = "tfwave.toml";
 pub struct Config {
     pub drift_ignores: Vec<DriftIgnore>,
     pub limits: Limits,
+    /// The folder of Rego policies.
+    pub policy: Option<PathBuf>,
     pub(crate) engine: Option<Dialect>,
     pub(crate) excludes: Vec<Pattern>,
     pub(crate) roots: Vec<(Pattern, Entry)>,
@@ -51,6 +53,7 @@ struct Document {
     module_mirrors: BTreeMap<String, Spanned<String>>,
     drift: drift::Table,
     limits: limits::Table,
+    policy: Option<PathBuf>,
 }
 
 /// What is wrong, and at which byte.
@@ -99,6 +102,7 @@ impl Config {
         let engine = document.engine;
         let mut config =
             Self { drift_ignores: drift::parse(document.drift, base)?, limits, engine, excludes, ..Self::default() };
+        config.policy = document.policy.map(|folder| base.join(folder));
         let checked = |entry: Entry| {
             let pattern = pattern(&entry.pattern)?;
             check_entry(&pattern, &entry).map_err(|message| (message, entry.pattern.span().start))?;

@@ -44,4 +44,9 @@ impl Installed {
             && (!source.is_registry() || record.version.parse().is_ok_and(|version| constraints.allows(&version)));
         is_current.then_some(&record.dir)
     }
+
+    /// The version of a registry's module.
+    pub fn release(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(|record| &*record.version).filter(|version| !version.is_empty())
+    }
 }

@@ -49,6 +49,7 @@ use tfwave_core::value::Value;
 use tfwave_fetch::Fetcher;
 use tfwave_fetch::module::{Fetched, Source};
 use tfwave_fetch::version::Constraints;
+pub use tree::RemoteCall;
 pub use wrapper::{Dependencies, Generator, Handover, LoadRequest, ModuleFiles, WrappedRoot, WrappedRoots, Wrapper};
 
 use crate::disk::{Folder, LOCK_FILE, Watch};
@@ -126,6 +127,14 @@ pub struct Loaded<'a> {
     /// What the wrapper of a wrapped root needs while the root is run. Its `folder` need not exist yet.
     pub wrapped: Option<Arc<dyn Any + Send + Sync>>,
     lock_file: Option<LockFile<'a>>,
+    remote_calls: &'a [RemoteCall<'a>],
+}
+
+impl<'a> Loaded<'a> {
+    /// The call that the names in `key`, joined with dots, lead to, unless its source is a local path.
+    pub fn remote_call(&self, key: &str) -> Option<RemoteCall<'a>> {
+        self.remote_calls.binary_search_by_key(&key, |call| call.key).ok().map(|at| self.remote_calls[at])
+    }
 }
 
 /// What surrounds one root's loading.
@@ -322,7 +331,7 @@ impl<'a> LoadRequest<'_, '_, 'a> {
         let is_planned = dependencies.is_some() && !loader.inputs.expand;
         let on_server = if is_planned { loading.workspace_variables(module) } else { None };
         let variables = loading.variables_with(module, on_server.as_ref());
-        let (tree, mounts) = loading.tree(module, lowering.pins, variables);
+        let tree::Modules { tree, mounts, remote_calls } = loading.tree(module, lowering.pins, variables);
         let backend = if loader.inputs.expand && watch.is_none() { None } else { loading.backend(tree, variables) };
         let provider_env = on_server.map(|it| loading.provider_environment(tree, &it.environment)).unwrap_or_default();
         let former_backends = loading.former_backends(tree, backend);
@@ -354,6 +363,7 @@ impl<'a> LoadRequest<'_, '_, 'a> {
             folder,
             gaps: Vec::new(),
             lock_file,
+            remote_calls,
             wrapped: None,
         })
     }

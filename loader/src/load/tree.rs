@@ -33,6 +33,26 @@ struct Placement {
     package: Option<PathBuf>,
 }
 
+/// A call whose source is not a local path, whether or not its module could be fetched.
+#[derive(Clone, Copy)]
+pub struct RemoteCall<'a> {
+    /// The names of the calls that lead to it, joined with dots.
+    pub(super) key: &'a str,
+    pub source: &'a str,
+    /// The `version` argument, and the version of a registry's module that it led to.
+    pub constraint: Option<&'a str>,
+    pub release: Option<&'a str>,
+}
+
+/// A root's modules.
+pub(super) struct Modules<'a> {
+    pub tree: &'a ModuleTree<'a>,
+    /// The folder that each fetched package is in.
+    pub mounts: &'a [(&'a str, &'a str)],
+    /// Sorted by key.
+    pub remote_calls: &'a [RemoteCall<'a>],
+}
+
 /// Why a call has no module.
 struct ModuleCallError {
     error: EvalError,
@@ -59,6 +79,7 @@ struct Builder<'b, 'l, 'run, 'a> {
     loading: &'b mut Loading<'l, 'run, 'a>,
     installed: Installed,
     mounts: Vec<(&'a str, &'a str)>,
+    remote_calls: Vec<RemoteCall<'a>>,
     /// The folders whose diagnostics are already reported.
     reported: HashSet<&'a str>,
     /// Those of each module, with its folder.
@@ -70,13 +91,7 @@ struct Builder<'b, 'l, 'run, 'a> {
 }
 
 impl<'a> Loading<'_, '_, 'a> {
-    /// The tree, and the folder that each fetched package is in.
-    pub(super) fn tree(
-        &mut self,
-        module: &'a Module<'a>,
-        pins: Arc<Pins>,
-        given: Variables<'a>,
-    ) -> (&'a ModuleTree<'a>, &'a [(&'a str, &'a str)]) {
+    pub(super) fn tree(&mut self, module: &'a Module<'a>, pins: Arc<Pins>, given: Variables<'a>) -> Modules<'a> {
         let Self { arena, root, .. } = *self;
         if let Some(watch) = self.watch {
             let files = root.folder.ancestors().flat_map(|folder| VERSION_FILES.map(|(name, _)| folder.join(name)));
@@ -92,6 +107,7 @@ impl<'a> Loading<'_, '_, 'a> {
             loading: self,
             installed,
             mounts: Vec::new(),
+            remote_calls: Vec::new(),
             reported: HashSet::new(),
             pins: vec![(".", pins)],
             unexplained: Vec::new(),
@@ -101,7 +117,12 @@ impl<'a> Loading<'_, '_, 'a> {
         let tree = builder.subtree(&scope, &Placement::default(), ".");
         builder.loading.check_pins(tree.dialect(), &builder.pins, &builder.unexplained);
         builder.mounts.sort_unstable();
-        (arena.alloc(tree), arena.slice(&builder.mounts))
+        builder.remote_calls.sort_unstable_by_key(|call| call.key);
+        Modules {
+            tree: arena.alloc(tree),
+            mounts: arena.slice(&builder.mounts),
+            remote_calls: arena.slice(&builder.remote_calls),
+        }
     }
 }
 
@@ -210,7 +231,14 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         let key = if caller.depth == 0 { call.name.to_owned() } else { format!("{}.{}", caller.key, call.name) };
         let (location, package) = match source {
             None => (self.local(caller, text).map_err(|error| invalid(&error))?, caller.package.clone()),
-            Some(source) => self.remote(scope.module.declared.dialect, &key, (source, constraints), call)?,
+            Some(source) => {
+                let constraint = call.version.and_then(|version| scope.text(version).ok()?);
+                let mut noted =
+                    RemoteCall { key: self.loading.arena.str(&key), source: text, constraint, release: None };
+                let found = self.remote(scope.module.declared.dialect, &mut noted, (source, constraints), call);
+                self.remote_calls.push(noted);
+                found?
+            }
         };
         Ok(Placement { key, depth: caller.depth + 1, location, package })
     }
@@ -243,28 +271,31 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
         links.follow(Location { shown: PathBuf::new(), real: links.real(folder)? }, path)
     }
 
-    /// A module from elsewhere, and the top of its package.
+    /// A module from elsewhere, and the top of its package. `noted` learns its release.
     fn remote(
         &mut self,
         dialect: Dialect,
-        key: &str,
+        noted: &mut RemoteCall<'a>,
         wanted: (Source, Constraints),
         call: &Call<'_>,
     ) -> Result<(Location, Option<PathBuf>), ModuleCallError> {
         let library = &self.loading.loader.library;
+        let arena = self.loading.arena;
+        let key = noted.key;
         let installed = (self.installed.folder(key, &wanted.0, &wanted.1))
             .filter(|_| library.fetcher.accepts_earlier_copy(&wanted.0))
             .and_then(|path| self.follow_from_root(path).ok());
         if let Some(location) =
             installed.filter(|location| self.loading.loader.repository.disk.is_folder(&location.real))
         {
+            noted.release = self.installed.release(key).map(|release| arena.str(release));
             return Ok((location, None));
         }
         let fetched = library
             .fetch(dialect, &wanted)
             .map_err(|error| ModuleCallError::new(Code::ModuleCannotBeFetched, error, call.source).lacking())?;
-        let arena = self.loading.arena;
-        self.mounts.push((arena.str(key), arena.str(&fetched.package.to_string_lossy())));
+        noted.release = fetched.release.as_deref().map(|release| arena.str(release));
+        self.mounts.push((key, arena.str(&fetched.package.to_string_lossy())));
         let top = Path::new(MODULES_FOLDER).join(key);
         let mut location = Location { shown: top.clone(), real: fetched.package.clone() };
         if !fetched.subfolder.as_os_str().is_empty() {

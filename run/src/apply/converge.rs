@@ -13,6 +13,7 @@ use crate::clock;
 use crate::error::Error;
 use crate::key::RootKey;
 use crate::links::Extent;
+use crate::policy::PlanDocument;
 use crate::saved::SavedPlan;
 use crate::session::Session;
 use crate::status::Status;
@@ -117,10 +118,14 @@ impl Round {
             let mut summary = Summary::of(result, None);
             let before = self.report.summaries.binary_search_by_key(&RootKey::of(result.root), RootKey::from);
             summary.upstream = before.map(|at| self.report.summaries[at].upstream.clone()).unwrap_or_default();
-            Ok((summary, SavedPlan::of(result, &flags)))
+            if let Some(policies) = &self.policies {
+                policies.check(&mut summary, || PlanDocument::of(result));
+            }
+            let plan = SavedPlan::of(result, &flags).filter(|_| summary.status != Status::Error);
+            Ok((summary, plan))
         })?;
         let (summaries, plans) = planned.into_iter().unzip();
         let report = Report { summaries, started, seconds: None, baseline: None, gaps: Vec::new(), ..self.report };
-        Ok(Self { report, plans, flags, allows_deferred: true })
+        Ok(Self { report, plans, flags, allows_deferred: true, policies: self.policies })
     }
 }

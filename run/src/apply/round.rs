@@ -9,6 +9,8 @@ use tfwave_loader::{PlanningFlags, Root};
 
 use crate::error::Error;
 use crate::key::RootKey;
+use crate::options::PolicyOptions;
+use crate::policy::Policies;
 use crate::saved::{Flags, Merged, SavedPlan};
 use crate::session::Session;
 use crate::status::{Kind, Status};
@@ -22,13 +24,15 @@ pub struct Round {
     pub flags: Flags,
     /// Whether a deferred root may be applied as far as it goes.
     pub allows_deferred: bool,
+    /// What the plans of later rounds are held to.
+    pub policies: Option<Policies>,
 }
 
 impl Round {
     /// Reads the whole plan, so that any damage is found before anything changes.
     pub fn open(session: &Session<'_>, folder: &Path) -> Result<Self, Error> {
         let mut saved = Merged::open(&[folder.to_owned()])?;
-        let report = saved.report();
+        let mut report = saved.report();
         if report.kind == Kind::Drift {
             return Err(Error::refused(
                 Code::NotAPlan,
@@ -39,6 +43,12 @@ impl Round {
             return Err(Error::refused(Code::IncompletePlan, report.gaps.join("\n")));
         }
         session.unlock(&mut saved, &report.summaries)?;
+        let policies = if saved.has_policies() {
+            let detail = "The policies that were saved with it are missing or have changed. Plan again.";
+            Some(Policies::compile(saved.policies().ok_or_else(|| Error::refused(Code::DamagedPlan, detail))?)?)
+        } else {
+            saved.check(&mut report, session, &PolicyOptions::default())?
+        };
         let mut plans = Vec::new();
         for summary in &report.summaries {
             let plan = (summary.status != Status::Error).then(|| SavedPlan::read(&saved, summary)).transpose();
@@ -47,7 +57,7 @@ impl Round {
             plans.push(plan.map_err(damaged)?);
         }
         let flags = plans.iter().flatten().next().map(|plan| plan.flags.clone()).unwrap_or_default();
-        Ok(Self { report, plans, flags, allows_deferred: saved.allows_deferred() })
+        Ok(Self { report, plans, flags, allows_deferred: saved.allows_deferred(), policies })
     }
 
     pub fn has_changes(&self) -> bool {

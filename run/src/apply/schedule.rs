@@ -21,6 +21,7 @@ use crate::key::RootKey;
 use crate::saved::SavedPlan;
 use crate::session::Session;
 use crate::status::Status;
+use crate::summary::PolicyLevel;
 
 /// Roots mostly wait for their providers, so more run at once than there are cores.
 const ROOTS_FOR_EACH_JOB: usize = 4;
@@ -123,6 +124,11 @@ impl<'s> Schedule<'s> {
         let Some(plan) = &self.round.plans[turn.root] else {
             return Err(Applied::untouched(ApplyStatus::Error, summary.diagnostics.clone()));
         };
+        if summary.status == Status::Denied {
+            let denials = summary.policy.iter().filter(|result| result.level == PolicyLevel::Deny);
+            let errors = denials.map(|denial| Diagnostic::error(Code::DeniedByPolicy, &denial.message));
+            return Err(Applied::untouched(ApplyStatus::Error, errors));
+        }
         let worst = turn.worst.map(|(status, root)| (status, self.round.report.summaries[root].name()));
         match (worst, self.roots.get(&summary.into())) {
             _ if self.interrupt.is_asked() => Err(Applied::not_started()),

@@ -15,6 +15,7 @@ use crate::clock;
 use crate::error::Error;
 use crate::links::Extent;
 use crate::options::{DriftOptions, PlanOptions, Selection};
+use crate::policy::Policies;
 use crate::saved::open_baseline;
 use crate::session::{Purpose, Session};
 use crate::summary::Rules;
@@ -37,6 +38,19 @@ impl Session<'_> {
         self.sweep(&chosen, &Request::new(Goal::Expand, &PlanOptions::default()), lines, consumer)
     }
 
+    /// Expands, and gives each root's outcome the evaluated configuration of its instances.
+    pub(crate) fn list_configurations<T: Send>(
+        &mut self,
+        selection: &Selection,
+        lines: Lines<'_>,
+        consumer: impl Consumer<T>,
+    ) -> Result<Swept<T>, Error> {
+        let chosen = self.select(selection, &[])?;
+        let options = PlanOptions::default();
+        let request = Request { lists_configurations: true, ..Request::new(Goal::Expand, &options) };
+        self.sweep(&chosen, &request, lines, consumer)
+    }
+
     pub fn plan<T: Send>(
         &mut self,
         selection: &Selection,
@@ -45,9 +59,11 @@ impl Session<'_> {
         consumer: impl Consumer<T>,
     ) -> Result<Swept<T>, Error> {
         let options = options.after(&self.repository.cli_args.planning, selection.cascade)?;
+        let policies = Policies::choose(self.repository, &options.policy)?;
         let mut chosen = self.select(selection, &options.backend_config)?;
         self.add_deleted(&mut chosen, &options.backend_config, None);
-        self.sweep(&chosen, &Request::new(options.goal(), &options), lines, consumer)
+        let request = Request { policies: policies.as_ref(), ..Request::new(options.goal(), &options) };
+        self.sweep(&chosen, &request, lines, consumer)
     }
 
     pub fn drift<T: Send>(
@@ -59,11 +75,16 @@ impl Session<'_> {
     ) -> Result<Swept<T>, Error> {
         let plan = options.to_plan(&self.repository.cli_args.planning)?;
         let rules = Rules::new(&self.repository.config.drift_ignores, &clock::now())?;
+        let policies = Policies::choose(self.repository, &options.policy)?;
         let baseline = open_baseline(&options.baseline, options.save.as_ref().map(|save| &*save.out))?;
         let mut chosen = self.select(selection, &plan.backend_config)?;
         self.add_deleted(&mut chosen, &plan.backend_config, baseline.as_ref());
-        let request =
-            Request { drift_rules: Some(&rules), baseline: baseline.as_ref(), ..Request::new(Goal::Plan, &plan) };
+        let request = Request {
+            drift_rules: Some(&rules),
+            baseline: baseline.as_ref(),
+            policies: policies.as_ref(),
+            ..Request::new(Goal::Plan, &plan)
+        };
         self.sweep(&chosen, &request, lines, consumer)
     }
 

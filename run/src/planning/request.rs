@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::time::Instant;
 
 use tfwave_core::diagnostic::Diagnostic;
+use tfwave_core::engine::Engine;
 use tfwave_core::job::{Goal, Options};
 use tfwave_loader::Root;
 
@@ -15,6 +16,7 @@ use crate::clock;
 use crate::error::Error;
 use crate::key::RootKey;
 use crate::options::PlanOptions;
+use crate::policy::{PlanDocument, Policies};
 use crate::saved::{Flags, Merged};
 use crate::session::Session;
 use crate::status::{Kind, Status};
@@ -26,6 +28,9 @@ pub(super) struct Request<'r> {
     pub goal: Goal,
     pub options: &'r PlanOptions,
     pub explain: Option<&'r str>,
+    /// Whether each outcome is to hold its instances' evaluated configurations.
+    pub lists_configurations: bool,
+    pub policies: Option<&'r Policies>,
     /// Only `drift` has these.
     pub drift_rules: Option<&'r Rules>,
     pub baseline: Option<&'r Baseline>,
@@ -34,7 +39,7 @@ pub(super) struct Request<'r> {
 /// One finished root, on its way to a consumer.
 pub struct Delivery<'d, 'a> {
     pub finished: &'d FinishedRoot<'d, 'a>,
-    /// Made already in a drift sweep and in one that is saved. It then has the last word on the root's status.
+    /// Made already in a drift sweep, and in one that is saved or has policies. It then has the last word on the root's status.
     pub summary: Option<Summary>,
     /// Takes whole lines, which leave in root order.
     pub lines: &'d mut dyn Write,
@@ -103,13 +108,24 @@ impl Delivery<'_, '_> {
 
 impl<'r> Request<'r> {
     pub fn new(goal: Goal, options: &'r PlanOptions) -> Self {
-        Self { goal, options, explain: None, drift_rules: None, baseline: None }
+        Self {
+            goal,
+            options,
+            explain: None,
+            lists_configurations: false,
+            policies: None,
+            drift_rules: None,
+            baseline: None,
+        }
     }
 
     fn summarise(&self, root: &FinishedRoot<'_, '_>) -> Summary {
         let mut summary = Summary::of(root, self.drift_rules);
         if let Some(baseline) = self.baseline {
             baseline.compare(&mut summary);
+        }
+        if let Some(policies) = self.policies {
+            policies.check(&mut summary, || PlanDocument::of(root));
         }
         summary
     }
@@ -164,7 +180,7 @@ impl Session<'_> {
             sweep.roots = &unfinished;
         }
 
-        let needs_summaries = saver.is_some() || request.drift_rules.is_some();
+        let needs_summaries = saver.is_some() || request.drift_rules.is_some() || request.policies.is_some();
         let delivered = sweep.run(lines, self.observer, &mut self.timings, |finished, lines| {
             let mut summary = needs_summaries.then(|| request.summarise(finished));
             if let (Some(saver), Some(summary)) = (&saver, &mut summary) {
@@ -199,6 +215,9 @@ impl Session<'_> {
     fn configure<'run>(&self, sweep: &mut Sweep<'run>, chosen: &'run Chosen<'run>, request: &Request<'_>) {
         if let Some(count) = request.options.parallelism.or(self.repository.cli_args.plan_parallelism) {
             sweep.limits.calls_in_flight = count.try_into().unwrap_or(NonZero::<u32>::MAX);
+        }
+        if request.lists_configurations {
+            sweep.engine = Engine::listing();
         }
         sweep.roots = chosen.roots();
         sweep.limit_root_time(request.options.root_timeout);

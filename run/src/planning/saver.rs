@@ -16,6 +16,7 @@ use crate::error::Error;
 use crate::key::RootKey;
 use crate::links::Extent;
 use crate::options::SaveOptions;
+use crate::policy::PlanDocument;
 use crate::saved::{Flags, Manifest, Merged, Part, SavedPlan, Saving, WrappedKey};
 use crate::session::Session;
 use crate::status::Kind;
@@ -63,6 +64,10 @@ impl Saver {
                 false => write_plan(out),
             })?;
         }
+        if result.secrets.is_some() && result.plan_document().is_some() {
+            let decrypted = PlanDocument::of(result)?.decrypted;
+            root.write(Part::Decrypted, |out| Ok(serde_json::to_writer(out, &decrypted)?))?;
+        }
         if let Some((flags, upstreams)) = &self.for_apply {
             summary.upstream = upstreams.get(&RootKey::of(result.root)).cloned().unwrap_or_default();
             if let Some((plan, document)) = SavedPlan::of(result, flags).zip(document) {
@@ -107,7 +112,11 @@ impl Session<'_> {
             Manifest::new(report.kind, report.started.clone(), chosen.shard, chosen.roots(), &chosen.all);
         manifest.baseline = report.baseline.clone();
         manifest.allow_deferred = save.allow_deferred;
+        manifest.policies = request.policies.map(|policies| policies.files.digest());
         let (saving, done) = Saving::start(&save.out, manifest, &self.digest_settings(chosen, request), save.resume)?;
+        if let Some(policies) = request.policies {
+            saving.write_policies(&policies.files)?;
+        }
         report.started = saving.started().to_owned();
         report.summaries = done;
         let for_apply = (report.kind != Kind::Drift).then(|| {

@@ -20,7 +20,7 @@ pub struct WrappedKey {
 impl Part {
     /// The other parts hold only digests.
     pub(super) fn holds_state(self) -> bool {
-        matches!(self, Part::Plan | Part::Apply)
+        matches!(self, Part::Plan | Part::Apply | Part::Decrypted)
     }
 
     pub(super) fn encrypt(self, key: &SecretKey, content: &[u8]) -> io::Result<Vec<u8>> {

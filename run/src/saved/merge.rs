@@ -12,6 +12,7 @@ use tfwave_core::diagnostic::{Code, Diagnostic};
 
 use super::{Part, Saved, WrappedKey, refusal};
 use crate::key::RootKey;
+use crate::policy::PolicyFiles;
 use crate::shard::Shard;
 use crate::status::Kind;
 use crate::summary::{Report, Summary};
@@ -62,6 +63,15 @@ impl Merged {
         self.shards.iter().all(|saved| saved.manifest.allow_deferred)
     }
 
+    pub(crate) fn has_policies(&self) -> bool {
+        self.shards[0].manifest.policies.is_some()
+    }
+
+    /// The policies that the plans were held to. `None` also if they are missing or damaged.
+    pub(crate) fn policies(&self) -> Option<PolicyFiles> {
+        self.shards[0].policies()
+    }
+
     pub fn has_parts(&self) -> bool {
         self.shards.iter().all(Saved::has_parts)
     }
@@ -80,8 +90,11 @@ impl Merged {
         Ok(Some(Box::new(io::Cursor::new(part.decrypt(key, &stored)?))))
     }
 
-    /// `None` unless the root's private files are encrypted.
+    /// `None` unless the root's private files are encrypted and not yet unlocked.
     pub(crate) fn wrapped_key(&self, summary: &Summary) -> io::Result<Option<WrappedKey>> {
+        if self.keys.contains_key(&RootKey::from(summary)) {
+            return Ok(None);
+        }
         match self.part(summary, Part::Key) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             file => Ok(file?.map(|file| serde_json::from_reader(io::BufReader::new(file))).transpose()?),
@@ -179,6 +192,7 @@ fn mismatch(a: &Saved, b: &Saved) -> Option<&'static str> {
         (one.kind != other.kind, "were made by different commands"),
         (one.shard.count != other.shard.count, "were cut into different numbers of shards"),
         (one.all_roots() != other.all_roots(), "were cut from different lists of roots"),
+        (one.policies != other.policies, "were held to different policies"),
         (one.shard == other.shard, "hold the same shard"),
         (one.roots.iter().any(|key| other.roots.binary_search(key).is_ok()), "share a root"),
         (a.settings().zip(b.settings()).is_some_and(|(a, b)| a != b), "were made with different flags or variables"),

@@ -8,6 +8,7 @@ mod baseline;
 mod encrypted;
 mod flags;
 mod merge;
+mod plan_documents;
 mod plan_file;
 mod reading;
 mod writing;
@@ -42,6 +43,9 @@ const PRIVATE: &str = "private";
 /// A digest of the flags, so that results that were made with other ones are not mixed in.
 const SETTINGS: &str = "private/settings";
 
+/// The policies that the plans were held to, for the further plans that `apply --converge` makes.
+const POLICIES: &str = "private/policies.json";
+
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     format_version: u32,
@@ -51,6 +55,9 @@ pub struct Manifest {
     /// When the baseline's sweep started.
     pub baseline: Option<String>,
     pub allow_deferred: bool,
+    /// The digest of the policies that each plan was held to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policies: Option<String>,
     pub shard: Shard,
     /// In root order, as are the roots of the other shards.
     pub roots: Vec<RootKey>,
@@ -70,6 +77,8 @@ pub enum Part {
     Apply,
     /// What `--resume` compares with the repository.
     Footprint,
+    /// The texts in the plan that a Terragrunt unit has decrypted, which a policy's messages must hide.
+    Decrypted,
     /// The key to the others, if the root's state is encrypted.
     Key,
 }
@@ -80,6 +89,7 @@ impl Part {
             Part::Plan => "plan.json",
             Part::Apply => "apply",
             Part::Footprint => "footprint",
+            Part::Decrypted => "decrypted",
             Part::Key => "key",
         }
     }
@@ -107,6 +117,7 @@ impl Manifest {
             finished: None,
             baseline: None,
             allow_deferred: false,
+            policies: None,
             shard,
             roots,
             other_roots,

@@ -9,8 +9,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 
-use super::{FORMAT_VERSION, MANIFEST, Manifest, PRIVATE, Part, Record, SETTINGS, refusal};
+use super::{FORMAT_VERSION, MANIFEST, Manifest, POLICIES, PRIVATE, Part, Record, SETTINGS, refusal};
 use crate::key::RootKey;
+use crate::policy::PolicyFiles;
 use crate::summary::Summary;
 
 pub struct Saved {
@@ -49,6 +50,12 @@ impl Saved {
 
     pub(super) fn settings(&self) -> Option<String> {
         fs::read_to_string(self.folder.join(SETTINGS)).ok()
+    }
+
+    /// `None` if it has none, or they are not the ones that the manifest names.
+    pub(super) fn policies(&self) -> Option<PolicyFiles> {
+        let files: PolicyFiles = serde_json::from_slice(&fs::read(self.folder.join(POLICIES)).ok()?).ok()?;
+        (Some(files.digest()) == self.manifest.policies).then_some(files)
     }
 
     /// The roots that are there and undamaged, in root order.

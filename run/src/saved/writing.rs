@@ -10,9 +10,10 @@ use hashbrown::HashSet;
 use tfwave_backends::SecretKey;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 
-use super::{MANIFEST, Manifest, PRIVATE, Part, Record, SETTINGS, SUMMARIES, Saved, WrappedKey, refusal};
+use super::{MANIFEST, Manifest, POLICIES, PRIVATE, Part, Record, SETTINGS, SUMMARIES, Saved, WrappedKey, refusal};
 use crate::clock::now;
 use crate::key::RootKey;
+use crate::policy::PolicyFiles;
 use crate::status::Status;
 use crate::summary::Summary;
 
@@ -85,6 +86,10 @@ impl Saving {
         &self.saved.manifest.started
     }
 
+    pub fn write_policies(&self, files: &PolicyFiles) -> io::Result<()> {
+        replace(&self.saved.folder.join(POLICIES), |out| Ok(serde_json::to_writer(out, files)?)).map(drop)
+    }
+
     pub fn root(&self, key: RootKey) -> SavingRoot<'_> {
         SavingRoot { folder: &self.saved.folder, key, secret: None, parts: BTreeMap::new() }
     }
@@ -146,6 +151,7 @@ fn mismatch(earlier: &Saved, manifest: &Manifest, settings: &str) -> Option<&'st
         (before.kind != manifest.kind, "another command"),
         (before.shard != manifest.shard, "another --shard"),
         (before.baseline != manifest.baseline, "another --baseline"),
+        (before.policies != manifest.policies, "other policies"),
         (before.roots != manifest.roots, "other roots"),
         (earlier.settings().is_some_and(|before| before != settings), "other flags, variables or ignore rules"),
     ]

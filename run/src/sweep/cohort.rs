@@ -99,6 +99,7 @@ impl Sweep<'_> {
                 secrets,
                 is_encrypted: handles[at].encryption.get().is_some(),
                 file_key: handles[at].file_key.get(),
+                gaps: &ready.gaps,
                 basis: basis.as_ref(),
                 footprint: footprint.as_ref(),
             };

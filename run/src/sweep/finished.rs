@@ -7,7 +7,7 @@ use std::time::Duration;
 use tfwave_backends::SecretKey;
 use tfwave_core::arena::Arenas;
 use tfwave_core::job::{Goal, Job, Options};
-use tfwave_core::outcome::{Action, Outcome};
+use tfwave_core::outcome::{Action, Deferred, Outcome};
 use tfwave_loader::Root;
 use tfwave_terragrunt::Secrets;
 
@@ -44,6 +44,8 @@ pub struct FinishedRoot<'r, 'a> {
     pub(super) is_encrypted: bool,
     /// What encrypts its files in a saved sweep, and the envelope that holds that key.
     pub(crate) file_key: Option<&'r (SecretKey, Vec<u8>)>,
+    /// The parts of a Terragrunt unit that `expand` cannot tell, and that may declare more blocks.
+    pub(crate) gaps: &'r [Deferred],
     /// Only in a sweep that is prepared for `apply`.
     pub(crate) basis: Option<&'r Basis>,
     /// Only in a sweep that is saved.

@@ -30,7 +30,7 @@ pub(super) struct Ready<'a> {
     states: Option<&'a RootStates<'a>>,
     diagnostics: Vec<Diagnostic>,
     /// The parts of a Terragrunt unit that `expand` cannot tell.
-    gaps: Vec<Deferred>,
+    pub gaps: Vec<Deferred>,
     pub clock: Arc<Clock>,
 }
 

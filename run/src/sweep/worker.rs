@@ -71,6 +71,7 @@ impl<'w, 'run, R> Worker<'w, 'run, R> {
                     secrets: None,
                     is_encrypted: false,
                     file_key: None,
+                    gaps: &[],
                     basis: None,
                     footprint: None,
                 };

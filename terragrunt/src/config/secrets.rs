@@ -35,6 +35,11 @@ impl Secrets {
         self.0.is_empty()
     }
 
+    /// Those that `text` holds, each spelled as it is there.
+    pub fn found_in(&self, text: &str) -> Vec<String> {
+        self.0.iter().map(|(_, secret)| secret).filter(|secret| text.contains(*secret)).cloned().collect()
+    }
+
     /// `text` without any of them.
     pub fn hide<'t>(&self, text: &'t str) -> Cow<'t, str> {
         self.0.iter().fold(Cow::Borrowed(text), |text, (_, secret)| match text.contains(secret) {

@@ -124,6 +124,12 @@ fn canonical_url(address: &str) -> String {
 }
 
 impl Config<'_, '_> {
+    /// `terraform.source` as it is written, and where.
+    pub fn written_source(&self) -> Checked<Option<(String, Place)>> {
+        let Some(block) = self.block("terraform")? else { return Ok(None) };
+        Ok(block.text("source")?.filter(|text| !text.is_empty()).map(|text| (text.to_owned(), block.place("source"))))
+    }
+
     pub fn origin(&self) -> Checked<Origin> {
         let Some(block) = self.block("terraform")? else { return Ok(Origin::local(self.folder().to_owned(), "")) };
         Origin::parse(&block, self.folder(), block.text("source")?.filter(|text| !text.is_empty()).unwrap_or("."))

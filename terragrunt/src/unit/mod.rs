@@ -143,6 +143,7 @@ impl<'l, 'run, 'a> UnitLoading<'l, 'run, 'a> {
             root: unit.root,
             parallelism,
             lock_timeout,
+            source: if self.loader.inputs().expand { config.written_source()? } else { None },
             stage: unit.stage,
             secrets: secrets(),
             own_settings: self.options.is_compared.then(|| config.own_settings(&unit.workdir)).flatten(),
@@ -210,7 +211,9 @@ impl<'l, 'run, 'a> UnitLoading<'l, 'run, 'a> {
         let declared = &module.declared;
         let passed = declared.calls.rows.iter().flat_map(|call| call.providers).map(|passed| passed.parent);
         let used = declared.resources.rows.iter().map(|resource| resource.provider).chain(passed);
-        let missing = used.filter(|name| declared.providers.rows.iter().all(|block| block.name != *name));
+        let configured: BTreeSet<_> =
+            declared.providers.rows.iter().map(|it| (it.name.local_name, it.name.alias)).collect();
+        let missing = used.filter(|name| !configured.contains(&(name.local_name, name.alias)));
         let blocks: BTreeSet<_> = missing
             .filter_map(|name| Some(format!("provider \"{}\" {{ alias = \"{}\" }}\n", name.local_name, name.alias?)))
             .collect();

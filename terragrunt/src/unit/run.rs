@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tfwave_core::diagnostic::{Code, Diagnostic, Severity};
+use tfwave_core::diagnostic::{Code, Diagnostic, Place, Severity};
 
 use crate::config::Secrets;
 use crate::config::hooks::{HookError, Hooks};
@@ -19,6 +19,8 @@ pub struct UnitRun {
     pub parallelism: Option<NonZero<usize>>,
     /// How long they let an apply wait for a lock.
     pub lock_timeout: Option<Duration>,
+    /// `terraform.source`, and where it is set. Only `expand` notes it.
+    pub source: Option<(String, Place)>,
     pub stage: Arc<Stage>,
     pub secrets: Arc<Secrets>,
     /// For a unit that is compared with another revision: the settings that show in none of Terraform's files, each as

@@ -1,0 +1,3 @@
+package main
+
+deny contains "never true" if startswith("one argument")

@@ -1,0 +1,5 @@
+package main
+
+deny[msg] {
+	msg := "Rego before version 1"
+}

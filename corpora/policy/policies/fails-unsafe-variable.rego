@@ -1,0 +1,3 @@
+package main
+
+deny contains msg if input.resource_changes
