@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hashbrown::HashMap;
 use tfwave_core::arena::Arenas;
 use tfwave_core::ir::{Body, Module, ModuleTree, ProviderName};
 use tfwave_core::provider::Plugins;
@@ -74,10 +75,16 @@ impl<'a> ProviderConfigs<'a> {
         let arena = scratch.lend();
         let listed = self.0.iter().filter(|(_, config)| config.inherits.is_none());
         let entries = listed.map(|(key, config)| (key.as_str(), (key, config)));
+        // A module may have many configurations of one provider, and each constraint is made from all of them.
+        let mut constraints = HashMap::new();
         json.optional_object("provider_config", entries, |json, (key, &Config { name, module, body, .. })| {
             json.raw(r#"{"name":"#).string(name.local_name).field("full_name").string(name.source);
             json.optional_string("alias", body.and(name.alias));
-            json.optional_string("version_constraint", Some(&version_constraint(module, name)));
+            let constraint = constraints.entry((module.fingerprint, name.local_name, name.source));
+            json.optional_string(
+                "version_constraint",
+                Some(constraint.or_insert_with(|| version_constraint(module, name))),
+            );
             json.optional_string("module_address", key.split_once(':').map(|(address, _)| address));
             if let Some(body) = body {
                 // Asking for a provider may start it, so one is asked for only if it has blocks to explain.
