@@ -95,7 +95,11 @@ def main() -> None:
     """Test the binary that the one argument names."""
     tfwave = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as lines, tempfile.TemporaryDirectory() as configs:
-        problems = [*_line_problems(tfwave, Path(lines)), *_row_problems(tfwave), *_config_problems(tfwave, Path(configs))]
+        problems = [
+            *_line_problems(tfwave, Path(lines)),
+            *_row_problems(tfwave),
+            *_config_problems(tfwave, Path(configs)),
+        ]
     sys.exit("\n".join(dict.fromkeys(problems)) or None)
 
 
