@@ -11,9 +11,9 @@ def text(tfwave: list[str]) -> Commands:
 
 
 def parts(tfwave: list[str]) -> Commands:
-    """Plan with the whole engine, and then with one part after another taken out."""
+    """Plan with the whole engine, and then without each of its parts in turn."""
     plan = [*tfwave, "plan", "--json"]
-    removed = {"everything": "", "no kernels": "kernels", "nor dictionaries": "dictionaries", "nor batches": "batches"}
+    removed = {"everything": "", "no kernels": "kernels", "no dictionaries": "dictionaries", "no batches": "batches"}
     return {name: ["env", f"TFWAVE_BENCH_WITHOUT={part}", *plan] for name, part in removed.items()}
 
 
