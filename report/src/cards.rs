@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use serde::Serialize;
 use tfwave_core::diagnostic::{Diagnostic, Place};
 use tfwave_core::outcome::Deferred;
+use tfwave_loader::{Affected, Route};
 use tfwave_run::Kind;
 use tfwave_run::summary::{Diff, Earlier, Entry, Finding, NextApply, PolicyLevel, PolicyResult, Report, Summary};
 
-use super::{long_lines, text};
+use super::edits::address::starred;
+use super::{deferral, long_lines};
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -118,15 +120,21 @@ pub fn on<'s>(report: &Report, summary: &'s Summary, topic: Topic) -> Vec<Card<'
     match topic {
         Topic::Loss => Vec::new(),
         Topic::Error | Topic::Warning => {
-            let belongs =
-                |each: &&Diagnostic| each.is_error() == (topic == Topic::Error) && !text::is_deferral(summary, each);
+            let belongs = |each: &&Diagnostic| {
+                each.is_error() == (topic == Topic::Error) && !deferral::is_deferral(summary, each)
+            };
             summary.diagnostics.iter().filter(belongs).map(Card::of_diagnostic).collect()
         }
         Topic::Denied | Topic::PolicyWarning => {
             summary.policy.iter().map(Card::of_policy).filter(|card| card.topic == topic).collect()
         }
         Topic::NoState => Vec::from_iter(summary.missing_state().map(|at| Card::new(topic, "?", at, "holds no state"))),
-        Topic::Chosen => summary.affected.iter().map(|reason| Card::new(topic, "·", "", reason.to_string())).collect(),
+        Topic::Chosen => {
+            let mut reasons: Vec<_> = summary.affected.iter().map(reason).collect();
+            reasons.sort_unstable();
+            reasons.dedup();
+            reasons.into_iter().map(|reason| Card::new(topic, "·", "", reason)).collect()
+        }
         Topic::NewDrift | Topic::Drift => {
             let findings = summary.findings().iter().filter(|finding| Topic::of_finding(report, finding) == topic);
             findings.map(|finding| Card::of_finding(report, finding)).collect()
@@ -137,6 +145,12 @@ pub fn on<'s>(report: &Report, summary: &'s Summary, topic: Topic) -> Vec<Card<'
         Topic::Resolved => drift.flat_map(|it| &it.resolved).map(|it| Card::of_earlier(topic, "=", it)).collect(),
         Topic::Instance => summary.instances.iter().map(|address| Card::new(topic, "+", &**address, "")).collect(),
     }
+}
+
+/// A changed instance stands for its whole block, so that roots with the same edit have the same reason.
+fn reason(affected: &Affected) -> String {
+    let reason = affected.to_string();
+    if affected.route == Route::Change { starred(&reason) } else { reason }
 }
 
 impl<'s> Card<'s> {
@@ -214,11 +228,12 @@ impl<'s> Card<'s> {
             return Self::new(Topic::Deferred, "?", &*block.address, format!("waits for {blocker}"));
         }
         let why = &block.why;
-        let chain = why.chain.iter().map(|hop| [hop.address.clone(), file_and_line(&hop.place), text::hop_remark(hop)]);
-        Self { chain: chain.collect(), ..Self::new(Topic::Deferred, "?", "", text::deferred_title(block)) }
+        let chain =
+            why.chain.iter().map(|hop| [hop.address.clone(), file_and_line(&hop.place), deferral::hop_remark(hop)]);
+        Self { chain: chain.collect(), ..Self::new(Topic::Deferred, "?", "", deferral::title(block)) }
             .at(Some(&block.place))
             .with("born in", why.origins.join(", "))
-            .with("apply first", text::targets(why))
+            .with("apply first", deferral::targets(why))
             .with("or rewrite", why.rewrite.as_ref().map_or("", |rewrite| &rewrite.advice))
     }
 

@@ -1,6 +1,7 @@
 //! The formats in which results are written: results in, bytes out. Only the `tfwave` crate has a stable interface.
 
 mod cards;
+mod deferral;
 mod diff;
 mod edits;
 pub mod html;

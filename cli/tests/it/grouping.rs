@@ -107,9 +107,7 @@ fn one_edit_is_shown_once_with_the_values_that_differ() {
 
         ### Why these roots were chosen
 
-        <details><summary>1 reason</summary><ul>
-        <li><code>loads modules/service/main.tf</code>: <code>live/r00</code>, <code>live/r01</code>, <code>live/r02</code></li>
-        </ul></details>
+        <details><summary>1 reason</summary><ul><li><code>loads modules/service/main.tf</code>: <code>live/r00</code>, <code>live/r01</code>, <code>live/r02</code></li></ul></details>
 
         ### Changes
 
@@ -161,8 +159,8 @@ fn a_module_edit_in_a_hundred_roots_gives_a_short_comment_that_leads_with_the_lo
     let repo = services(100);
     repo.edit("modules/service/main.tf", "Team = var.name", "Team = var.name, Managed = true");
     repo.edit("live/r57/main.tf", "alarm", "alert");
-    for format in ["markdown", "text"] {
-        let report = repo.run(&format!("plan --affected main --format {format}")).stdout;
+    for flags in ["--affected main", "--affected main --format markdown", "--changed main --format markdown"] {
+        let report = repo.run(&format!("plan {flags}")).stdout;
         let loss = report.lines().position(|line| line.contains("terraform_data.alarm in live/r57 will be destroyed"));
         assert!(loss.is_some_and(|line| line < 12) && report.lines().count() < 100, "{report}");
         assert_eq!(report.matches("Managed").count(), 1, "{report}");

@@ -3,7 +3,7 @@
 //! Two instances belong to one edit if they come from the same block, the same thing happens to them, and the same
 //! attributes change. Their values may differ. The work is linear in the size of the diffs.
 
-mod address;
+pub mod address;
 pub mod attributes;
 
 use std::borrow::Cow;
@@ -185,18 +185,18 @@ impl<'s, T: Item> Edit<'s, T> {
         }
     }
 
-    /// A line for each of the first few members with values that no earlier one has, and a last one if there are more.
+    /// A line for each of the first few members with values that no earlier one has. The last says if there are more.
     pub fn variants(&self, summaries: &[Summary]) -> Vec<String> {
         let Some(first) = self.first().diff() else { return Vec::new() };
         let mut seen = vec![attributes::brief(first)];
-        let mut variants = Vec::new();
+        let mut variants = Vec::<String>::new();
         for member in &self.0 {
             let Some(brief) = member.item.diff().filter(|&diff| diff != first).map(attributes::brief) else { continue };
             if seen.contains(&brief) {
                 continue;
             }
-            if variants.len() == VARIANTS {
-                variants.push("others, with more values".to_owned());
+            if let Some(last) = variants.get_mut(VARIANTS - 1) {
+                *last += "; others have more values";
                 break;
             }
             variants.push(format!("{}: {}", self.name_of(summaries, member), differences(&seen[0], &brief)));

@@ -61,7 +61,7 @@ pub fn losses(cards: &[Card<'_>], room: usize) -> List {
 pub fn reasons(report: &Report, parts: &[Part<'_>], room: usize) -> List {
     let line = |part: &Part<'_>, most_roots: usize| {
         let reasons: Vec<_> = part.cards.iter().map(|card| code::element(&card.headline)).collect();
-        format!("<li>{}: {}</li>\n", reasons.join(", "), code::roots(report, &part.roots, most_roots))
+        format!("<li>{}: {}</li>", reasons.join(", "), code::roots(report, &part.roots, most_roots))
     };
     let room = room.saturating_sub(FRAME);
     let mut lines: Vec<String> = parts.iter().map(|part| line(part, usize::MAX)).collect();
@@ -72,11 +72,7 @@ pub fn reasons(report: &Report, parts: &[Part<'_>], room: usize) -> List {
     let mut list = List { text: String::new(), hidden: parts[shown..].iter().map(|part| part.cards.len()).sum() };
     if shown > 0 {
         let title = Count(parts.iter().map(|part| part.cards.len()).sum(), "reason");
-        _ = writeln!(
-            list.text,
-            "\n<details><summary>{title}</summary><ul>\n{}</ul></details>",
-            lines[..shown].concat()
-        );
+        _ = writeln!(list.text, "\n<details><summary>{title}</summary><ul>{}</ul></details>", lines[..shown].concat());
     }
     list
 }

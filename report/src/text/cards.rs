@@ -44,10 +44,18 @@ pub fn write_list(page: &mut Page<'_>, report: &Report, topic: Topic) -> io::Res
     if !parts.is_empty() {
         page.heading(topic.heading(report))?;
     }
-    for part in parts {
+    // Reasons must not push the changes out of sight.
+    let (shown, rest) =
+        parts.split_at(if topic == Topic::Chosen { page.room_for(parts.len(), LISTED) } else { parts.len() });
+    for part in shown {
         page.paragraph();
         part.cards.iter().try_for_each(|card| write_card(page, card))?;
         roots::write_field(page, &report.summaries, &part.roots)?;
+    }
+    if !rest.is_empty() {
+        let more = format!("({})", Count(rest.iter().map(|part| part.cards.len()).sum(), "more reason"));
+        page.paragraph();
+        page.line(format_args!("{}", page.paint(Ink::Faint, &more)))?;
     }
     Ok(())
 }

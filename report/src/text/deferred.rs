@@ -4,7 +4,7 @@ use std::io;
 
 use annotate_snippets::Level;
 use hashbrown::HashMap;
-use tfwave_core::outcome::{Deferred, Explanation, Hop};
+use tfwave_core::outcome::{Deferred, Explanation};
 use tfwave_core::value::Cause;
 use tfwave_run::Status;
 use tfwave_run::summary::Summary;
@@ -14,6 +14,7 @@ use super::diagnostics::write_source;
 use super::page::{Ink, Page, Painted, Plain};
 use super::roots::{self, LISTED};
 use super::table::{Align, Table};
+use crate::deferral::{hop_remark, targets, title};
 use crate::sharing;
 
 /// Blocks that only lack an input are explained one by one up to this many. The table of inputs covers them all.
@@ -71,29 +72,6 @@ pub fn write_notice(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<()
     Ok(())
 }
 
-pub fn title(block: &Deferred) -> String {
-    let address = &block.address;
-    let cause = block.why.cause;
-    match &block.argument {
-        Some(argument) => format!("the {argument} of {address} is unknown {}", because(cause)),
-        None if cause == Cause::Module => format!("the source of {address} could not be fetched"),
-        None => format!("{address} is unknown {}", because(cause)),
-    }
-}
-
-/// Ends the sentence "It is unknown".
-pub fn because(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Apply => "until apply",
-        Cause::Workspace => "until a workspace is chosen",
-        Cause::Variable => "until a variable has a value",
-        Cause::Module => "until a module is fetched",
-        Cause::Data => "until a data source is read",
-        Cause::Schema => "without its provider",
-        Cause::Dependency => "while another block is deferred",
-    }
-}
-
 pub fn write_explanation(page: &mut Page<'_>, root: &str, why: &Explanation) -> io::Result<()> {
     let origins = page.list(why.origins.iter(), LISTED);
     page.field("born in", &origins)?;
@@ -113,32 +91,4 @@ pub fn write_explanation(page: &mut Page<'_>, root: &str, why: &Explanation) -> 
         page.field("or rewrite", &rewrite.advice)?;
     }
     Ok(())
-}
-
-/// What happens to the value at `hop`, if anything.
-pub fn hop_remark(hop: &Hop) -> String {
-    match (&hop.through, &hop.loses) {
-        (Some(through), Some(lost)) => format!("{through} loses the {lost}"),
-        (None, Some(lost)) => format!("loses the {lost}"),
-        (Some(through), None) => format!("through {through}"),
-        (None, None) => String::new(),
-    }
-}
-
-/// The flags of the apply that must come first.
-pub fn targets(why: &Explanation) -> String {
-    let target = |address: &String| {
-        // In a cascade, the name of another root and a colon may come first.
-        let before_keys = address.split("[\"").next().unwrap_or_default();
-        match before_keys.rsplit_once(':') {
-            Some((root, _)) => format!("-target={} (in {root})", shell_word(&address[root.len() + 1..])),
-            None => format!("-target={}", shell_word(address)),
-        }
-    };
-    why.unblock.iter().map(target).collect::<Vec<_>>().join(" ")
-}
-
-/// Quotes an address that has a key, so that it can be pasted into a shell.
-fn shell_word(address: &str) -> String {
-    if address.contains('[') { format!("'{}'", address.replace('\'', r"'\''")) } else { address.to_owned() }
 }

@@ -5,12 +5,12 @@ use std::io;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use tfwave_core::diagnostic::{Diagnostic, Place};
-use tfwave_run::Status;
 use tfwave_run::summary::Summary;
 use tfwave_run::wording::Count;
 
 use super::page::{Ink, Page, Plain, WIDTH};
 use super::roots::{self, LISTED};
+use crate::deferral::is_deferral;
 use crate::sharing;
 
 /// How many distinct warnings are shown.
@@ -51,11 +51,6 @@ pub fn write_warnings(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result<
         }
     }
     Ok(())
-}
-
-/// Whether `diagnostic` only says that a block is deferred, which has a section of its own.
-pub fn is_deferral(summary: &Summary, diagnostic: &Diagnostic) -> bool {
-    summary.status == Status::Deferred && diagnostic.is_error()
 }
 
 /// The first sentence of `detail`, without the names, paths and numbers by which one root's differs from another's.

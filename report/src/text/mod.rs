@@ -23,8 +23,6 @@ use tfwave_run::wording::{Count, Grouped};
 use tfwave_run::{Kind, Prepared, Status};
 
 pub use applied::write_applied;
-pub(super) use deferred::{hop_remark, targets, title as deferred_title};
-pub(super) use diagnostics::is_deferral;
 pub use diagnostics::write_diagnostic;
 pub use diff::write_diff;
 pub use inventory::{inventory_rows, write_inventory, write_inventory_gaps};
@@ -35,7 +33,7 @@ pub use page::{Page, Plain, Style};
 use table::{Align, Table};
 
 use crate::cards::Topic;
-use crate::losses;
+use crate::{deferral, losses};
 
 /// With more roots than this, their table is too long to stand before the errors.
 const SHORT_TABLE: usize = 10;
@@ -88,7 +86,7 @@ pub fn write_explained(page: &mut Page<'_>, summaries: &[Summary]) -> io::Result
             page.paragraph();
             cards::write_value(page, &shown.value)?;
             if let Some(why) = &shown.why {
-                page.field("unknown", deferred::because(why.cause))?;
+                page.field("unknown", deferral::because(why.cause))?;
                 deferred::write_explanation(page, &summary.root, why)?;
             }
         }
