@@ -127,3 +127,58 @@ test("five thousand roots, by keyboard", async (t) => {
   for (const key of ["End", "ArrowUp", "ArrowDown", "ArrowLeft", "Enter"]) await page.keyboard.press(key);
   assert.ok((await focused(page)).includes(name(4998)));
 });
+
+// A real plan of 1,200 applied roots, after an edit to their module and the renaming of one resource.
+function planOfAnEdit() {
+  const repository = fs.mkdtempSync(path.join(scratch, "repository-"));
+  const write = (file, text) => {
+    fs.mkdirSync(path.dirname(path.join(repository, file)), { recursive: true });
+    fs.writeFileSync(path.join(repository, file), text);
+  };
+  const module = (memory) => `variable "name" {}\nresource "terraform_data" "task" { input = { name = var.name, memory = ${memory} } }`;
+  const root = (index, extra = "") =>
+    write(`live/team${index % 12}/r${index}/main.tf`, `module "app" {\n source = "../../../modules/app"\n name = "r${index}"\n}\n${extra}`);
+  const run = (...flags) => spawnSync(TFWAVE, flags, { cwd: repository, stdio: "ignore" }).status;
+
+  write("modules/app/main.tf", module(512));
+  for (let index = 0; index < 1200; index++) root(index, index === 7 ? 'resource "terraform_data" "vpc" {}' : "");
+  assert.deepEqual([run("plan", "--out", "plan"), run("apply", "--auto-approve", "plan")], [0, 0]);
+  write("modules/app/main.tf", module(1024));
+  root(7, 'resource "terraform_data" "network" {}');
+  write("CODEOWNERS", Array.from({ length: 11 }, (_, team) => `/live/team${team}/ @acme/team${team}\n`).join(""));
+  const rules = [
+    'deny contains "<b>nothing</b> may be destroyed" if input.resource_changes[_].change.actions[_] == "delete"',
+    'warn contains "this root has no owner" if count(data.tfwave.owners) == 0',
+  ];
+  write("policy/main.rego", ["package main", ...rules].join("\n"));
+  assert.equal(run("plan", "--out", "plan", "--policy", "policy"), 1);
+  return path.join(repository, "plan");
+}
+
+test("1,200 roots with one edit, owners and a policy", async (t) => {
+  const page = await open(t, planOfAnEdit());
+  assert.equal(await page.locator("#map .cell").count(), 1200);
+  const panels = await page.locator("body > .panel:visible h2").allTextContents();
+  assert.deepEqual(panels, ["Destroyed or replaced", "Errors and policy failures", "Shared by several roots", "Repository"]);
+  assert.match(await page.locator("#losses").innerText(), /terraform_data\.vpc in live\/team7\/r7 will be destroyed, as it is no longer/);
+  assert.match(await page.locator("#failures").innerText(), /live\/team7\/r7[^]*<b>nothing<\/b> may be destroyed/);
+
+  const reaches = await page.locator("#shared .reach > summary").allTextContents();
+  assert.deepEqual(reaches, ["Changes in 1,200 roots", "Policy warnings in 100 roots"]);
+  await page.locator("#shared .card > summary").click();
+  assert.match(await page.locator("#shared .diff").innerText(), /input\.memory = 512 → 1024/);
+  await page.getByText("Changes in 1,200 roots").click();
+  await page.locator("#shared").getByRole("button", { name: "live/team0/r1008", exact: true }).click();
+  assert.match(await page.locator(".root[open]").innerText(), /@acme\/team0[^]*name += "r1008"/);
+
+  const count = () => page.locator("#count").textContent();
+  await page.locator("#owners").getByRole("button", { name: "@acme/team7" }).click();
+  assert.equal(await count(), "100 of 1,200");
+  await page.locator("#tiles").getByRole("button", { name: "denied" }).click();
+  await page.reload();
+  assert.deepEqual(await listed(page), ["live/team7/r7"]);
+  await page.keyboard.press("Escape");
+  await page.locator("#owners").getByRole("button", { name: "(no owner)" }).click();
+  await page.getByRole("button", { name: "with policy warnings" }).click();
+  assert.equal(await count(), "100 of 1,200");
+});
