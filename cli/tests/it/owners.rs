@@ -85,7 +85,8 @@ fn show_filters_by_owner_root_and_status() {
         Owner       Roots  Need attention
         @Org/A          1  live/a (changes)
         @b              2  live/b (error), live/b/deep (changes)
-        (no owner)      1  other (changes)"#]].assert_eq(repo.run("show saved").stdout.split("\n\n").nth(1).unwrap());
+        (no owner)      1  other (changes)"#]]
+    .assert_eq(repo.run("show saved").stdout.split("\n\n").nth(1).unwrap());
 }
 
 #[test]
@@ -164,7 +165,8 @@ fn plan_from_takes_the_roots_that_drifted_or_have_changes() {
         Root        Affected as it
         live/edge   drifted in second
         live/queue  has changes in second
-    "#]].assert_eq(&run.stderr);
+    "#]]
+    .assert_eq(&run.stderr);
 
     std::fs::remove_file(repo.path().join("second/summaries/live_edge-114dc6ed2b3730c2.json")).unwrap();
     let run = repo.run("plan --from second");
