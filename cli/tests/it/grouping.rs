@@ -99,6 +99,8 @@ fn one_edit_is_shown_once_with_the_values_that_differ() {
         - module.app.terraform_data.queue in live/r02 will be replaced, as triggers_replace changes
         ```
 
+        ### Roots
+
         | Root | Status | Add | Change | Replace | Destroy |
         |---|---|--:|--:|--:|--:|
         | `live/r00` | 🔵&nbsp;changes | | 2 | 1 | |
