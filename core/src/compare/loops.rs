@@ -34,7 +34,8 @@ impl<'a> Evaluation<'_, '_, 'a> {
     }
 
     pub fn for_loop(&mut self, frame: &mut Frame<'a>, the_loop: &Loop) -> Evaluated<'a> {
-        let (arena, grouped) = (self.arena, the_loop.grouped);
+        let arena = self.arena;
+        let grouped = the_loop.grouped;
         let (collection, mut marks) = self.evaluate(frame, the_loop.collection)?.unmark();
         if !collection.is_known() {
             let item = self.any_item(frame, collection);

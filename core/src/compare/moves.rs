@@ -100,7 +100,8 @@ impl<'m, 'a> Moves<'m, 'a> {
             self.used.borrow_mut().insert(statement.declared);
             current = moved;
         }
-        let (mut module, mut resource) = (Vec::new(), None);
+        let mut module = Vec::new();
+        let mut resource = None;
         for (name, key) in current {
             match name {
                 Name::Module(name) => module.push(ModuleStep { name, key }),

@@ -121,7 +121,8 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     pub(super) fn compute(&self, op: Op, lane: usize, values: &[Value<'a>]) -> Result<Value<'a>, EvalError> {
-        let (arena, code) = (self.arena, self.code);
+        let arena = self.arena;
+        let code = self.code;
         match op {
             Op::Attribute { name, .. } => ops::attribute(arena, values[0], code.name(name)),
             Op::Index { .. } => ops::index(arena, values[0], values[1]),

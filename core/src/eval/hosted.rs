@@ -45,7 +45,8 @@ pub fn evaluate_for<'a>(
     if let Some(constant) = code.constant(expr) {
         return Ok(constant);
     }
-    let (scratch, scope) = (Bump::new(), Hosted(host));
+    let scratch = Bump::new();
+    let scope = Hosted(host);
     let batch = items.iter().fold(Batch::new(1), |outer, &[key, value]| {
         let mut item = Items::with_capacity(1, 1, &scratch);
         item.push(key, value);

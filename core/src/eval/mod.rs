@@ -407,14 +407,16 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let is_pure = apply::is_pure(op);
         let mut values = SmallVec::<[_; 8]>::from_elem(Value::DYNAMIC, operands.len());
         let mut error_ids = SmallVec::<[_; 8]>::from_elem(None, operands.len());
-        let (values, error_ids) = (&mut values[..], &mut error_ids[..]);
+        let values = &mut values[..];
+        let error_ids = &mut error_ids[..];
         let mut result = ColumnWriter::new(self.scratch, batch.len(), others);
         let mut previous = None;
         for lane in lanes {
             let is_same_root = |(before, _)| self.scope.account(before) == self.scope.account(batch.outermost(lane));
             let mut repeats = is_pure && (!self.ledger.has_overrun() || previous.is_some_and(is_same_root));
             for (index, column) in operands.iter().enumerate() {
-                let (value, error_id) = (column.value(lane), column.error_id(lane));
+                let value = column.value(lane);
+                let error_id = column.error_id(lane);
                 repeats &= value.is_same_handle(values[index]) && error_id == error_ids[index];
                 (values[index], error_ids[index]) = (value, error_id);
             }

@@ -27,7 +27,10 @@ fn a_printed_number_reads_back_as_itself() {
 fn whole_arithmetic_is_exact_past_64_bits() {
     for_many(|any| {
         let (a, b) = (any.int(), any.int());
-        let (x, y, a, b) = (Number::Int(a), Number::Int(b), i128::from(a), i128::from(b));
+        let x = Number::Int(a);
+        let y = Number::Int(b);
+        let a = i128::from(a);
+        let b = i128::from(b);
         let exactly = |whole: i128| Number::parse(&whole.to_string());
         assert_eq!(x.checked_add(y), exactly(a + b));
         assert_eq!(x.checked_sub(y), exactly(a - b));
@@ -76,7 +79,8 @@ fn a_value_converts_to_its_own_type_as_the_same_handle() {
 #[test]
 fn conversion_yields_the_type_and_only_where_the_types_allow() {
     for_many(|any| {
-        let (arena, from) = (any.arena, any.ty(2));
+        let arena = any.arena;
+        let from = any.ty(2);
         let value = any.value(from, 20);
         for to in [(); 20].map(|()| any.ty(2)) {
             if let Ok(converted) = arena.convert(value, to) {
@@ -113,7 +117,8 @@ fn constraining_is_filling_in_the_defaults_and_then_converting() {
 #[test]
 fn types_convert_to_what_they_unify_as() {
     for_many(|any| {
-        let (arena, a) = (any.arena, any.ty(2));
+        let arena = any.arena;
+        let a = any.ty(2);
         for b in [(); 20].map(|()| any.ty(2)) {
             let common = arena.unify(&[a, b]);
             assert_eq!(common.is_some(), arena.unify(&[b, a]).is_some(), "{a} and {b}");
@@ -125,7 +130,8 @@ fn types_convert_to_what_they_unify_as() {
 #[test]
 fn a_set_does_not_depend_on_order_or_repeats() {
     for_many(|any| {
-        let (arena, element) = (any.arena, any.ty(2));
+        let arena = any.arena;
+        let element = any.ty(2);
         let mut items: Vec<_> = (0..6).map(|_| any.value(element, 10)).filter(|item| !item.holds_unknown()).collect();
         let set = arena.set(element, &items).bare();
         items.extend_from_within(..);
@@ -152,7 +158,8 @@ fn equality_is_symmetric() {
 #[test]
 fn known_values_survive_json() {
     for_many(|any| {
-        let (arena, ty) = (any.arena, any.ty(3));
+        let arena = any.arena;
+        let ty = any.ty(3);
         let value = any.value(ty, 10);
         for ty in [ty, &Type::Any].into_iter().filter(|_| !value.holds_unknown()) {
             let mut text = Vec::new();
@@ -176,7 +183,8 @@ fn deep_json_is_refused() {
 fn stored_values_may_have_attributes_that_their_type_has_lost() {
     let arenas = Arenas::default();
     let arena = arenas.lend();
-    let (ty, text) = (arena.object_type(&["a"], &[&Type::Bool]), r#"{"gone": [{}], "a": true}"#);
+    let ty = arena.object_type(&["a"], &[&Type::Bool]);
+    let text = r#"{"gone": [{}], "a": true}"#;
     assert!(json::decode(&arena, text, ty).is_err());
     assert!(json::decode_stored(&arena, text, ty).unwrap().raw_equals(arena.object(&["a"], &[Value::Bool(true)])));
 }

@@ -127,7 +127,8 @@ fn match_type<'a>(call: &Call<'_, 'a>) -> Result<&'a Type<'a>, EvalError> {
 }
 
 fn regex<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (pattern, text) = (Pattern::of_argument(call.str(0), 0)?, call.str(1));
+    let pattern = Pattern::of_argument(call.str(0), 0)?;
+    let text = call.str(1);
     let form = Form::of(call.arena, &pattern)?;
     let mut captures = pattern.regex.create_captures();
     pattern.regex.captures(text, &mut captures);
@@ -138,7 +139,9 @@ fn regex<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 }
 
 fn regexall<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
-    let (arena, pattern, text) = (call.arena, Pattern::of_argument(call.str(0), 0)?, call.str(1));
+    let arena = call.arena;
+    let pattern = Pattern::of_argument(call.str(0), 0)?;
+    let text = call.str(1);
     let form = Form::of(arena, &pattern)?;
     let mut matches = Vec::new();
     for found in pattern.regex.captures_iter(text) {
@@ -150,7 +153,9 @@ fn regexall<'a>(call: &Call<'_, 'a>) -> Answer<'a> {
 
 /// The body of `replace` when its second argument is `source` between slashes.
 pub(super) fn replace<'a>(call: &Call<'_, 'a>, source: &str) -> Answer<'a> {
-    let (text, pattern, template) = (call.str(0), Pattern::of_argument(source, 1)?, call.str(2));
+    let text = call.str(0);
+    let pattern = Pattern::of_argument(source, 1)?;
+    let template = call.str(2);
     call.build(|out| {
         let mut copied = 0;
         for captures in pattern.regex.captures_iter(text) {

@@ -89,7 +89,8 @@ fn a_creation_passes_input_through_and_leaves_its_unknowns_untraced() {
 fn input_updates_and_triggers_replace() {
     let arenas = Arenas::default();
     let arena = &arenas.lend();
-    let (one, null) = (Value::Int(1), Value::NULL);
+    let one = Value::Int(1);
+    let null = Value::NULL;
     let plan = |input, triggers| {
         let (planned, paths) = data::plan(arena, data_object(arena, one, null), data_object(arena, input, triggers));
         (planned.children()[0].is_known(), planned.children()[2].is_known(), paths.len())

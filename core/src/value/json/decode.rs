@@ -247,7 +247,8 @@ fn not_a_type(reader: &Reader<'_>) -> EvalError {
 
 /// Reads `[kind, parts]`, where an object may have a third item that lists its optional attributes.
 fn compound_type<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Option<Type<'a>>, EvalError> {
-    let (mut kind, mut ty) = (None, None);
+    let mut kind = None;
+    let mut ty = None;
     reader.items(|reader| {
         match (kind.as_deref(), &mut ty) {
             (None, _) => kind = Some(name(reader)?),
