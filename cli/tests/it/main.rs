@@ -6,6 +6,7 @@ mod arguments;
 mod cache;
 mod cascade;
 mod cli_args;
+mod columns;
 mod conformance;
 mod diagnostics;
 mod diff;
