@@ -37,4 +37,5 @@ mod sweep;
 mod terragrunt;
 mod text;
 mod versions;
+mod workflows;
 mod workspace_variables;
