@@ -16,6 +16,7 @@ from jsonschema import Draft202012Validator
 TOP = Path(__file__).resolve().parent.parent
 COMMANDS = {
     "demo": ["roots", "init", "expand", "plan", "drift", "plan --affected HEAD", "plan --var missing=1"],
+    "edited": ["diff HEAD", "plan --changed HEAD"],
     "deferred": ["expand", "plan"],
     "chain": ["roots", "plan --cascade"],
     "terragrunt": ["roots", "expand"],
@@ -56,6 +57,10 @@ def _line_problems(tfwave: Path, scratch: Path) -> Iterator[str]:
     shutil.copytree(TOP / "cli/tests/samples", scratch / "sweeps")
     for step in ("init", "-c user.name=tfwave -c user.email=tfwave@example.com commit --allow-empty -m none"):
         _run(scratch / "demo", "git", *step.split()).check_returncode()
+    shutil.copytree(TOP / "corpora/demo", scratch / "edited")
+    for step in ("init", "add .", "-c user.name=tfwave -c user.email=tfwave@example.com commit -m all"):
+        _run(scratch / "edited", "git", *step.split()).check_returncode()
+    (scratch / "edited/live/staging/new.tf").write_text('resource "terraform_data" "new" { input = 1 }', "utf-8")
     validator, fields = _validator("result"), set()
     for folder, commands in COMMANDS.items():
         for command in commands:
