@@ -35,7 +35,7 @@ pub(crate) struct Item<'d> {
     pub lines: Vec<String>,
 }
 
-/// `2 changed, 40 same`
+/// `42 roots: 2 changed, 40 same`
 pub(crate) fn tally(diff: &Diff) -> String {
     let counts = DiffStatus::ALL.into_iter().map(|status| (status, diff.count(status))).filter(|(_, count)| *count > 0);
     let phrases = counts.map(|(status, count)| match status {

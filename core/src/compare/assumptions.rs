@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::Dependencies;
 use super::instances::Evaluation;
-use super::terms::Identity;
+use super::terms::{Form, Identity, Term};
 use crate::address::Mode;
 use crate::ir::{Expr, ModuleTree, Op, Resource};
 use crate::value::{Type, Value};
@@ -136,10 +136,25 @@ impl<'a> Evaluation<'_, '_, 'a> {
         }
     }
 
+    /// Two failures have one term, so one that a plan would come to might hide a difference. The engine has reported
+    /// none, but it does not evaluate a block that is deferred, or a provisioner.
+    pub fn assume_no_failure(&mut self, settings: Value<'a>) {
+        if holds_failure(settings) {
+            self.assume(&[Value::DYNAMIC], "an expression fails, so it cannot be compared");
+        }
+    }
+
     /// A property in JSON syntax may be the `blocks` called `name`, and not an argument.
     pub fn assume_blocks(&mut self, name: &'a str, blocks: Value<'a>) {
         let parts = [self.arena.shared_string(self.holder()), self.arena.shared_string(name), blocks];
         self.assume(&parts, "a JSON property differs if the provider takes it for blocks");
+    }
+}
+
+pub(super) fn holds_failure(value: Value<'_>) -> bool {
+    match Term::of(value.bare()) {
+        Some(term) => term.form == Form::Failure,
+        None => value.holds_unknown() && value.bare().children().iter().any(|&child| holds_failure(child)),
     }
 }
 

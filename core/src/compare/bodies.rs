@@ -1,5 +1,6 @@
 //! A block's body as an object, with no schema: an argument is an attribute, and the blocks of one name are a tuple.
 
+use super::assumptions::holds_failure;
 use super::expressions::call;
 use super::instances::{Evaluation, Frame, Item};
 use crate::eval::hosted;
@@ -39,7 +40,7 @@ impl<'a> Evaluation<'_, '_, 'a> {
     }
 
     fn argument(&mut self, frame: &mut Frame<'a>, attribute: &Attribute<'a>, is_for_program: bool) -> Value<'a> {
-        let value = self.value(frame, attribute.value);
+        let mut value = self.value(frame, attribute.value);
         let Some(blocks) = attribute.as_blocks else { return value };
         // In JSON, only the schema tells which reading holds.
         let mut blocks: Vec<_> = blocks.iter().collect();
@@ -47,6 +48,9 @@ impl<'a> Evaluation<'_, '_, 'a> {
         for namesakes in blocks.chunk_by(|a, b| a.name == b.name) {
             let other_reading = self.blocks(frame, namesakes, is_for_program);
             self.assume_blocks(namesakes[0].name, other_reading);
+            if holds_failure(value) {
+                value = other_reading;
+            }
         }
         value
     }

@@ -45,9 +45,9 @@ pub(super) fn between<'a>(
         // What a module holds is not known to come or go, if the other revision cannot see into it.
         let is_unseen = (1..=lies_in).any(|length| missing.contains(&module[..length]));
         // Such a block says no more than the moves that it makes, or than its module's coming or going.
-        let is_explained = subject.kind == Kind::Moved
-            && (is_added && subject.name.strip_prefix("moved.").is_some_and(|from| used_moves.contains(from))
-                || !module.is_empty() && !(modules_before.contains(module) && modules_after.contains(module)));
+        let is_used = is_added && subject.name.strip_prefix("moved.").is_some_and(|from| used_moves.contains(from));
+        let is_in_both = module.is_empty() || modules_before.contains(module) && modules_after.contains(module);
+        let is_explained = subject.kind == Kind::Moved && (is_used || !is_in_both);
         !is_unseen && !is_explained
     };
 
@@ -235,7 +235,7 @@ pub(super) fn is_plain_name(name: &str) -> bool {
 }
 
 /// Adds `step` to a path such as `rule[0].port`.
-pub(super) fn push_step(path: &mut String, step: PathStep<'_>) {
+fn push_step(path: &mut String, step: PathStep<'_>) {
     _ = match step.name() {
         Some(name) if path.is_empty() && (is_plain_name(name) || name.starts_with('(')) => write!(path, "{name}"),
         Some(name) if is_plain_name(name) => write!(path, ".{name}"),

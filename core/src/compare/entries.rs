@@ -1,10 +1,11 @@
 //! A revision's evaluated configuration: one entry for each thing that a plan depends on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 use std::fmt;
 
 use super::bodies::Settings;
 use super::instances::{Evaluation, Frame, InstanceId};
+use super::touched::Touched;
 use super::{Kind, providers};
 use crate::address::{Address, Key, ModuleStep};
 use crate::ir::{
@@ -50,7 +51,8 @@ pub(super) struct Configuration<'a> {
 }
 
 impl<'a> Evaluation<'_, '_, 'a> {
-    pub fn configuration(&mut self) -> Configuration<'a> {
+    /// With `touched`, it leaves out the root's other resources and calls.
+    pub fn configuration(&mut self, touched: Option<&Touched<'a>>) -> Configuration<'a> {
         let mut configuration = Configuration::default();
         for &(kind, name, settings) in self.revision.settings {
             let subject = Subject { kind, address: Address { module: &[], resource: None }, name };
@@ -60,7 +62,12 @@ impl<'a> Evaluation<'_, '_, 'a> {
         // Evaluating an instance adds those that it calls.
         let mut instance = 0;
         while instance < self.instances.len() && self.spend(1).is_ok() {
-            ModuleEntries { evaluation: self, configuration: &mut configuration, instance }.add_all();
+            let mut entries = ModuleEntries { evaluation: self, configuration: &mut configuration, instance };
+            match entries.evaluation.instances[instance].path.first() {
+                None => entries.add_all(touched),
+                Some(call) if touched.is_none_or(|touched| touched.calls.contains(call.name)) => entries.add_all(None),
+                Some(_) => {}
+            }
             instance += 1;
         }
         configuration
@@ -80,12 +87,15 @@ impl<'a> Evaluation<'_, '_, 'a> {
             }
             _ => None,
         });
-        self.sorted_texts(blocks.map(|block| self.moved_block(block).to_string()).collect())
+        self.sorted_texts(blocks.map(|block| self.block_name(frame, block)).collect())
     }
 
-    fn moved_block(&self, block: Address<'a>) -> Address<'a> {
-        let moved = self.moved(block);
-        Address { resource: moved.resource.map(|(name, _)| (name, Key::None)), ..moved }
+    /// What the later revision calls `block`, from the module of `frame`.
+    fn block_name(&self, frame: &Frame<'a>, block: Address<'a>) -> String {
+        let here = self.moved(Address { module: self.instances[frame.instance].path, resource: None }).module;
+        let Address { module, resource } = self.moved(block);
+        let resource = resource.map(|(name, _)| (name, Key::None));
+        Address { module: module.strip_prefix(here).unwrap_or(module), resource }.to_string()
     }
 
     fn sorted_texts(&self, mut texts: Vec<String>) -> Value<'a> {
@@ -146,7 +156,7 @@ impl<'a> Evaluation<'_, '_, 'a> {
     }
 
     fn trigger(&mut self, frame: &mut Frame<'a>, trigger: &Trigger<'a>) -> Value<'a> {
-        let block = self.moved_block(self.resource_address(frame.instance, trigger.resource, Key::None));
+        let block = self.block_name(frame, self.resource_address(frame.instance, trigger.resource, Key::None));
         let path: String = trigger.path.iter().map(PathStep::to_string).collect();
         let keys = trigger.key.into_iter().chain(trigger.computed.iter().map(|step| step.1));
         self.reference(frame, &format!("{block}{path}"), keys)
@@ -156,8 +166,8 @@ impl<'a> Evaluation<'_, '_, 'a> {
         let own = frame.module.declared.action_triggers.rows.iter().filter(|trigger| trigger.resource == id);
         own.map(|trigger| {
             let actions = trigger.actions.iter().map(|action| {
-                let block = self.moved_block(self.resource_address(frame.instance, action.action, Key::None));
-                self.reference(frame, &block.to_string(), action.key.into_iter())
+                let block = self.block_name(frame, self.resource_address(frame.instance, action.action, Key::None));
+                self.reference(frame, &block, action.key.into_iter())
             });
             let actions: Vec<_> = actions.collect();
             let events = self.sorted_texts(trigger.events.iter().map(|event| format!("{event:?}")).collect());
@@ -189,11 +199,10 @@ impl<'a> Evaluation<'_, '_, 'a> {
     }
 }
 
-/// `tags.Name`, which is the same path as `tags["Name"]`.
+/// As it is written, since `tags.Name` does not ignore what `tags["Name"]` does.
 fn show_path(path: &[PathStep<'_>]) -> String {
-    let mut text = String::new();
-    path.iter().for_each(|&step| super::differences::push_step(&mut text, step));
-    text
+    let text: String = path.iter().map(PathStep::to_string).collect();
+    text.trim_start_matches('.').to_owned()
 }
 
 /// Adds the entries of one module instance.
@@ -204,7 +213,7 @@ struct ModuleEntries<'m, 'e, 't, 'a> {
 }
 
 impl<'e, 't, 'a> ModuleEntries<'_, 'e, 't, 'a> {
-    fn add_all(&mut self) {
+    fn add_all(&mut self, touched: Option<&Touched<'a>>) {
         let module = self.evaluation.instances[self.instance];
         // Every field is named, so that a new kind of declaration cannot be left out of the comparison.
         let Declarations {
@@ -228,8 +237,11 @@ impl<'e, 't, 'a> ModuleEntries<'_, 'e, 't, 'a> {
             // It is among the assumptions.
             has_encryption: _,
         } = module.tree.module.declared;
-        resources.iter().for_each(|(id, _)| self.add_resource(id));
-        calls.iter().for_each(|(id, _)| self.add_call(id));
+        let resources =
+            resources.iter().filter(|(_, it)| touched.is_none_or(|touched| touched.resources.contains(&it.name)));
+        resources.for_each(|(id, _)| self.add_resource(id));
+        let calls = calls.iter().filter(|(_, it)| touched.is_none_or(|touched| touched.calls.contains(it.name)));
+        calls.for_each(|(id, _)| self.add_call(id));
         providers.rows.iter().for_each(|block| self.add_provider(block));
         imports.rows.iter().for_each(|import| self.add_import(import));
         self.add_outputs();
@@ -287,14 +299,17 @@ impl<'e, 't, 'a> ModuleEntries<'_, 'e, 't, 'a> {
 
     /// Blocks that have one name, such as two `removed` blocks of one address, are numbered.
     fn insert(&mut self, subject: Subject<'a>, entry: Entry<'a>) {
+        if !entry.is_whole_block && !entry.is_in_any_module {
+            self.evaluation.assume_no_failure(entry.settings);
+        }
         let mut unique = subject;
         for number in 2.. {
-            if !self.configuration.entries.contains_key(&unique) {
-                break;
+            if let btree_map::Entry::Vacant(place) = self.configuration.entries.entry(unique) {
+                place.insert(entry);
+                return;
             }
             unique.name = self.evaluation.arena.str(&format!("{} ({number})", subject.name));
         }
-        self.configuration.entries.insert(unique, entry);
     }
 
     fn insert_unless_empty(&mut self, subject: Subject<'a>, entry: Entry<'a>) {

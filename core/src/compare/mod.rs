@@ -20,6 +20,7 @@ mod secrets;
 mod show;
 mod state_reads;
 mod terms;
+mod touched;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -33,6 +34,7 @@ use serde::Serialize;
 pub use state_reads::UsedOutputs;
 pub use terms::Term;
 use terms::{Form, Terms};
+use touched::Touched;
 
 use crate::arena::Arena;
 use crate::host::{Files, Syntax};
@@ -163,10 +165,11 @@ fn evaluate<'t, 'a>(
     revision: Option<&Revision<'a>>,
     moves: Option<&Moves<'_, 'a>>,
     trust: Trust,
+    touched: Option<&Touched<'a>>,
 ) -> Evaluated<'a> {
     let Some(revision) = revision else { return Evaluated::default() };
     let mut evaluation = Evaluation::new(arena, terms, revision, moves, trust);
-    let configuration = evaluation.configuration();
+    let configuration = evaluation.configuration(touched);
     let Evaluation { assumptions, handed_on, reads_unknown_file, has_trusted, is_cut_short, .. } = evaluation;
     let missing_modules = configuration.missing_modules.iter().map(ToString::to_string).collect();
     let contacts = Contacts {
@@ -184,11 +187,12 @@ fn look<'a>(
     arena: &Arena<'a>,
     [before, after]: [Option<&Revision<'a>>; 2],
     trust: Trust,
+    touched: Option<&Touched<'a>>,
 ) -> (Vec<Change>, [Evaluated<'a>; 2]) {
     let mut terms = Terms::new(arena);
-    let later = evaluate(arena, &mut terms, after, None, trust);
+    let later = evaluate(arena, &mut terms, after, None, trust, touched);
     let moves = Moves::new(after.map(|after| after.tree), &later.configuration);
-    let earlier = evaluate(arena, &mut terms, before, Some(&moves), trust);
+    let earlier = evaluate(arena, &mut terms, before, Some(&moves), trust, touched);
     let changes = match earlier.is_cut_short || later.is_cut_short {
         true => Vec::new(),
         false => differences::between(arena, &earlier.configuration, &later.configuration, &moves),
@@ -199,8 +203,23 @@ fn look<'a>(
 
 /// A revision is `None` if it does not have the root. With no changes, no doubts and nothing left out, the two plan the same, given
 /// the same state, data and inputs, and the same files wherever [`Contacts`] lead.
-pub fn compare<'a>(arena: &Arena<'a>, before: Option<&Revision<'a>>, after: Option<&Revision<'a>>) -> Comparison<'a> {
-    let (mut changes, [mut earlier, mut later]) = look(arena, [before, after], Trust::Configuration);
+///
+/// If the revisions differ only in their code, the `dependencies` of the later one let it pass over what the edit cannot
+/// reach. The contacts of a root that has changes are then only those of the rest.
+pub fn compare<'a>(
+    arena: &Arena<'a>,
+    before: Option<&Revision<'a>>,
+    after: Option<&Revision<'a>>,
+    dependencies: Option<&Dependencies>,
+) -> Comparison<'a> {
+    let touched = before
+        .zip(after)
+        .zip(dependencies)
+        .and_then(|((before, after), graph)| Touched::between(before.tree, after.tree, graph));
+    let in_part = touched.map(|touched| look(arena, [before, after], Trust::Configuration, Some(&touched)));
+    let (mut changes, [mut earlier, mut later]) = in_part
+        .filter(|(changes, _)| !changes.is_empty())
+        .unwrap_or_else(|| look(arena, [before, after], Trust::Configuration, None));
     let mut contacts = std::mem::take(&mut later.contacts);
     contacts.used_outputs = state_reads::used_outputs(&later.configuration);
     let mut doubts = Vec::new();
@@ -211,7 +230,7 @@ pub fn compare<'a>(arena: &Arena<'a>, before: Option<&Revision<'a>>, after: Opti
     }
     if changes.is_empty() && (earlier.has_trusted || later.has_trusted) && !(earlier.is_cut_short || later.is_cut_short)
     {
-        (changes, [earlier, later]) = look(arena, [before, after], Trust::Nothing);
+        (changes, [earlier, later]) = look(arena, [before, after], Trust::Nothing, None);
     }
     contacts.is_whole = !earlier.is_cut_short && !later.is_cut_short;
     if let Some((before, after)) = before.zip(after).filter(|_| changes.is_empty() && contacts.is_whole) {
@@ -224,7 +243,7 @@ pub fn compare<'a>(arena: &Arena<'a>, before: Option<&Revision<'a>>, after: Opti
 
 /// The contacts of a revision that there is no need to compare.
 pub fn contacts<'a>(arena: &Arena<'a>, revision: &Revision<'a>) -> Contacts<'a> {
-    let evaluated = evaluate(arena, &mut Terms::new(arena), Some(revision), None, Trust::Configuration);
+    let evaluated = evaluate(arena, &mut Terms::new(arena), Some(revision), None, Trust::Configuration, None);
     let used_outputs = state_reads::used_outputs(&evaluated.configuration);
     Contacts { used_outputs, ..evaluated.contacts }
 }

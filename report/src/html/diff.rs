@@ -39,7 +39,7 @@ pub fn write_diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
 <title>tfwave diff · {tally}</title>
 <style>{STYLE}</style>
 <h1>tfwave diff</h1>
-<p>Since <code>{reference}</code>, of {tally}.{totals}</p>"#
+<p>Compared with <code>{reference}</code>. {tally}.{totals}</p>"#
     )?;
     let errors = diff::errors(diff);
     if !errors.is_empty() {

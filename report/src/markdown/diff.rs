@@ -19,7 +19,8 @@ const LONGEST_LINE: usize = 400;
 /// If it `is_whole`, nothing is left out, and it may be too long for a comment.
 pub fn write_diff(out: &mut dyn Write, diff: &Diff, is_whole: bool) -> io::Result<()> {
     let most = |usual: usize| if is_whole { usize::MAX } else { usual };
-    let mut text = format!("## tfwave diff\n\nSince {}, of {}.", code::element(&diff.reference), diff::tally(diff));
+    let mut text =
+        format!("## tfwave diff\n\nCompared with {}. {}.", code::element(&diff.reference), diff::tally(diff));
     if let Some(totals) = diff::totals(diff) {
         _ = write!(text, " In all, {totals}.");
     }

@@ -49,7 +49,7 @@ pub fn write_diff(page: &mut Page<'_>, diff: &Diff) -> io::Result<()> {
     }
     page.paragraph();
     let totals = diff::totals(diff).map(|totals| format!(" In all, {totals}.")).unwrap_or_default();
-    let verdict = format!("Since {}, of {}.{totals}", diff.reference, diff::tally(diff));
+    let verdict = format!("Compared with {}. {}.{totals}", diff.reference, diff::tally(diff));
     page.line(format_args!("{}", page.paint(Ink::Strong, &verdict)))?;
     if page.is_abridged() {
         page.line(format_args!("{}", page.paint(Ink::Faint, "Some of this is cut short. --verbose shows it all.")))?;

@@ -81,21 +81,21 @@ impl<'c> ChangedFiles<'c> {
         Some(self.some(first, 1 + matching.count()))
     }
 
-    /// The doubts about the files by which a change reaches the root at a position, but for those that were `read`,
+    /// The doubts about the files by which a change reaches the root at a position, but for each that `was_read`,
     /// whose effect has been compared.
-    pub fn unread(&self, root: usize, read: &BTreeSet<PathBuf>) -> Vec<String> {
+    pub fn unread(&self, root: usize, was_read: impl Fn(&PathBuf) -> bool) -> Vec<String> {
         let mut doubts = Vec::new();
         let mut beside = Vec::new();
         for (route, path) in self.tracer.files_of(root) {
-            let name = || self.now.name_of(&path);
+            let name = || self.now.name_of(path);
             match route {
-                _ if is_submodule(&path) => doubts.push(format!("the submodule {} has changed", name())),
+                _ if is_submodule(path) => doubts.push(format!("the submodule {} has changed", name())),
                 _ if VERSION_FILES.iter().any(|(name, _)| path.ends_with(name)) => {
                     doubts.push(format!("{} has changed, which may choose another release", name()));
                 }
                 Route::Own | Route::Module | Route::Config => {}
-                _ if read.contains(&path) => {}
-                Route::Beside => beside.extend(is_fit_to_open(&path).then_some(path)),
+                _ if was_read(path) => {}
+                Route::Beside => beside.extend(is_fit_to_open(path).then_some(path)),
                 Route::Link => doubts.push(format!("it reads a state beside {}, which has changed", name())),
                 _ => doubts.push(opened(&name())),
             }

@@ -205,6 +205,8 @@ impl Session<'_> {
         verdicts.par_extend(
             own.map(|(finding, reach)| Verdict { accounted: reach.accounted(&finding), diff: finding.diff }),
         );
+        self.release(files);
+        self.release(graph);
         Ok(verdicts.into_iter().map(|verdict| (verdict.diff.root.clone(), verdict)).collect())
     }
 }

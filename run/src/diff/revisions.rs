@@ -1,5 +1,6 @@
 //! Loading, expanding and comparing the two revisions of some roots.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -240,10 +241,18 @@ impl Comparer<'_, '_> {
             return finding;
         }
         let [earlier, later] = [before, after].map(|side| side?.revision(arena, status != DiffStatus::Same));
+        let needs_dependencies = status == DiffStatus::Same && (pair.is_touched || pair.has_upstream);
+        let dependencies = later.filter(|_| needs_dependencies).map(|revision| Dependencies::of(revision.tree));
+        let may_skip = !self.files.has_others() && !pair.has_upstream && !pair.before.is_some_and(Root::is_wrapped);
         let contacts = match later.as_ref().filter(|_| !pair.is_touched) {
             Some(only) => compare::contacts(arena, only),
             None => {
-                let comparison = compare::compare(arena, earlier.as_ref(), later.as_ref());
+                let comparison = compare::compare(
+                    arena,
+                    earlier.as_ref(),
+                    later.as_ref(),
+                    dependencies.as_ref().filter(|_| may_skip),
+                );
                 finding.diff.changes = comparison.changes;
                 finding.diff.doubts = comparison.doubts;
                 comparison.contacts
@@ -260,7 +269,7 @@ impl Comparer<'_, '_> {
                 finding.diff.status = DiffStatus::Changed;
             }
             if let Some(revision) = later.filter(|_| differs || pair.has_upstream) {
-                finding.dependencies = Dependencies::of(revision.tree);
+                finding.dependencies = dependencies.unwrap_or_else(|| Dependencies::of(revision.tree));
             }
         }
         Finding { used_outputs: contacts.used_outputs, ..finding }
@@ -275,9 +284,11 @@ impl Comparer<'_, '_> {
         contacts: &Contacts<'_>,
     ) {
         let sides = || before.into_iter().chain([after]);
-        let loaded: BTreeSet<_> = sides().flat_map(|side| self.files.changed(&side.watched)).collect();
+        let loaded = LazyCell::new(|| sides().flat_map(|side| self.files.changed(&side.watched)).collect());
         let mut of_inputs: Vec<_> = sides().filter_map(Side::gap).collect();
-        of_inputs.extend(before.and_then(|before| self.doubt_about_unit(before, after, &loaded)));
+        if let Some(before) = before.filter(|_| sides().any(|side| side.root.is_wrapped())) {
+            of_inputs.extend(self.doubt_about_unit(before, after, &loaded));
+        }
         if after.root.known_workspace().is_none() && after.has_unknown_inputs() {
             let files = self.files.some_others(|path| path.extension().is_none_or(|ending| ending != "md"));
             of_inputs
@@ -285,12 +296,14 @@ impl Comparer<'_, '_> {
         }
         finding.doubts_inputs |= !of_inputs.is_empty() || contacts.reads_unknown_file && self.files.has_others();
 
-        let evaluated = sides().flat_map(|side| self.files.changed(&side.watch.take()));
-        let mut read: BTreeSet<_> = evaluated.chain(loaded).collect();
-        read.extend(after.root.settings.markers.iter().cloned());
+        let watched: Vec<_> = sides().map(|side| side.watch.take()).collect();
+        let evaluated = LazyCell::new(|| watched.iter().flat_map(|it| self.files.changed(it)).collect::<BTreeSet<_>>());
+        let was_read = |path: &PathBuf| {
+            loaded.contains(path) || evaluated.contains(path) || after.root.settings.markers.contains(path)
+        };
         let doubts = &mut finding.diff.doubts;
         doubts.extend(of_inputs);
-        doubts.extend(self.files.unread(position, &read));
+        doubts.extend(self.files.unread(position, was_read));
         if let Some(loaded) = &after.loaded {
             doubts.extend(self.files.named(&after.root.folder, loaded, after.watch, contacts));
             if let Some(earlier) = before.and_then(|before| before.loaded.as_ref()) {
@@ -303,9 +316,6 @@ impl Comparer<'_, '_> {
 
     /// Terragrunt's unknowns have no terms, and some of its settings show in none of Terraform's files.
     fn doubt_about_unit(&self, before: &Side<'_>, after: &Side<'_>, changed: &BTreeSet<PathBuf>) -> Option<String> {
-        if !before.root.is_wrapped() && !after.root.is_wrapped() {
-            return None;
-        }
         let repositories = [self.before.repository(), self.after.repository()];
         let is_edited = |path: &&PathBuf| {
             !is_code(path) && !path.ends_with(LOCK_FILE) && !tfwave_terragrunt::says_the_same(repositories, path)

@@ -4,7 +4,9 @@
 //! thing that it reads differently is something that it still reads, or still looks for.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
@@ -22,13 +24,18 @@ const REASONS_KEPT: usize = 20;
 pub struct Tracer<'t> {
     graph: &'t Graph<'t>,
     changes: &'t Changes,
+    /// The same paths, since nearly every path that is looked up is not among them.
+    changed: HashSet<&'t OsStr>,
+    /// For each root.
+    files: Vec<OnceLock<Vec<(Route, PathBuf)>>>,
     /// What [`Self::in_tree`] finds, since many roots share a module.
     trees: Memo<(PathBuf, usize), Vec<(PathBuf, PathBuf)>>,
 }
 
 impl<'t> Tracer<'t> {
     pub fn new(graph: &'t Graph<'t>, changes: &'t Changes) -> Self {
-        Self { graph, changes, trees: Memo::default() }
+        let changed = changes.paths.iter().map(|path| path.components().as_path().as_os_str()).collect();
+        Self { graph, changes, changed, files: vec![OnceLock::new(); graph.roots.len()], trees: Memo::default() }
     }
 
     /// For each root, why the changes reach it. Uses the current rayon pool.
@@ -82,7 +89,11 @@ impl<'t> Tracer<'t> {
     }
 
     /// The changed files that the root at a position is known to read, sorted, each with the first way in which it does.
-    pub fn files_of(&self, root: usize) -> Vec<(Route, PathBuf)> {
+    pub fn files_of(&self, root: usize) -> &[(Route, PathBuf)] {
+        self.files[root].get_or_init(|| self.find_files(root))
+    }
+
+    fn find_files(&self, root: usize) -> Vec<(Route, PathBuf)> {
         let repository = self.graph.repository;
         let survey = &self.graph.surveys[root];
         let watched = &survey.watched;
@@ -126,7 +137,7 @@ impl<'t> Tracer<'t> {
     /// The changes to what `path` names, and to each link or submodule that leads to it.
     fn on_the_way(&self, path: &Path) -> Vec<PathBuf> {
         let mut passed = self.graph.repository.links.trail(path);
-        passed.retain(|path| self.changes.paths.contains(path));
+        passed.retain(|path| self.changed.contains(path.as_os_str()));
         passed
     }
 

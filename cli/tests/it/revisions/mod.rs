@@ -217,6 +217,11 @@ fn every_kind_of_block_is_compared() {
             ("data", r#"data "a" "b" { c = 1 }"#, r#"data "a" "b" { c = 2 }"#),
             ("depends_on", &with(r#"data "a" "b" {}"#), &with(r#"data "a" "b" { depends_on = [aws_s3_bucket.b] }"#)),
             ("import", &resource(""), &with(r#"import {;to = aws_s3_bucket.b;id = "x";}"#)),
+            (
+                "ignored",
+                &resource("lifecycle { ignore_changes = [tags.a] }"),
+                &resource(r#"lifecycle { ignore_changes = [tags["a"]] }"#),
+            ),
             ("lifecycle", &resource(""), &resource("lifecycle { ignore_changes = [tags] }")),
             ("no_instances", &resource("count = 0"), &resource("count = 0;lifecycle { prevent_destroy = true }")),
             ("output", r#"output "o" { value = 1 }"#, r#"output "o" { value = 2 }"#),
