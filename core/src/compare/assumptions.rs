@@ -119,7 +119,7 @@ impl<'a> Evaluation<'_, '_, 'a> {
     fn assume(&mut self, parts: &[Value<'a>], why: &str) {
         let identity = self.terms.identity(self.arena.tuple(self.arena.slice(parts)));
         if !self.assumptions.values.contains_key(&identity) {
-            let doubt = format!("in {}, {why}", self.holder());
+            let doubt = self.subject.map_or_else(|| why.to_owned(), |_| format!("in {}, {why}", self.holder()));
             self.assumptions.values.insert(identity, doubt);
         }
     }
@@ -141,6 +141,15 @@ impl<'a> Evaluation<'_, '_, 'a> {
     pub fn assume_no_failure(&mut self, settings: Value<'a>) {
         if holds_failure(settings) {
             self.assume(&[Value::DYNAMIC], "an expression fails, so it cannot be compared");
+        }
+    }
+
+    /// The keys of an `encryption` block are not evaluated here, and may be made of any of the root's variables.
+    pub fn assume_encryption_keys(&mut self) {
+        if self.revision.tree.module.declared.has_encryption {
+            self.subject = None;
+            let given = self.revision.variables.rows.iter().map(|given| given.map_or(Value::NULL, |given| given.value));
+            self.assume(&given.collect::<Vec<_>>(), "the variables that its encryption keys may be made of differ");
         }
     }
 

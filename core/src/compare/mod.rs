@@ -170,6 +170,7 @@ fn evaluate<'t, 'a>(
     let Some(revision) = revision else { return Evaluated::default() };
     let mut evaluation = Evaluation::new(arena, terms, revision, moves, trust);
     let configuration = evaluation.configuration(touched);
+    evaluation.assume_encryption_keys();
     let Evaluation { assumptions, handed_on, reads_unknown_file, has_trusted, is_cut_short, .. } = evaluation;
     let missing_modules = configuration.missing_modules.iter().map(ToString::to_string).collect();
     let contacts = Contacts {

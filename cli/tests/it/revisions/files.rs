@@ -18,18 +18,10 @@ fn roots_come_and_go_and_the_repository_is_left_as_it_was() {
     expect![[r#"
         gone: removed
           remove a.b
-          remove terraform
-          remove terraform.backend
-          remove environment
         kept: same
         new: added
           add a.b
             c: null -> 1
-          add terraform
-            engine: null -> "Terraform"
-          add terraform.backend
-            type: null -> "local"
-          add environment
     "#]]
     .assert_eq(&diff(&repo));
     assert_eq!(listing(), before);
@@ -83,10 +75,22 @@ two
     fs::remove_file(&link).unwrap();
     symlink("../texts/two", &link).unwrap();
     expect![[r#"
-        error: Invalid tfwave.toml
-        --> tfwave.toml:2:1
-          In tfwave.toml: unknown field `pattern`, expected one of `match`, `skip_if_exists`, `engine`,
-          `workspaces`, `vars`, `var_files`, `backend`, `backend_files`, `env`, `after`.
+        configured: changed
+          change output.o
+            value[0]: "one" -> "two"
+        ignored: same
+        linked: changed
+          change output.o
+            value: "one\n" -> "two\n\n"
+        listed: changed
+          change output.o
+            value: ["data/deep/a"] -> ["data/b"]
+        template: changed
+          change output.o
+            value: "templatestring(\"one $${id}\\n\", { id = aws_vpc.a.id })" -> "templatestring(\"two $${id}\\n\", { id = aws_vpc.a.id })"
+        tfvars: changed
+          change output.o
+            value[0]: "one" -> "two"
     "#]]
     .assert_eq(&diff(&repo));
 }

@@ -103,10 +103,10 @@ fn unknowns_that_are_made_differently_are_shown_as_their_expressions() {
             input: "[for key, item in data.aws_subnets.s.ids : item]" -> "[for key, item in data.aws_subnets.s.ids : item if item != \"\"]"
         impure: changed
           change terraform_data.r
-            input[1]: "uuid() in terraform_data.r" -> "uuid() in terraform_data.r"
+            input[1]: "uuid() /* call 1 in terraform_data.r */" -> "uuid() /* call 2 in terraform_data.r */"
         nested: changed
           change terraform_data.r
-            input: "[for key, item in var.unset : [for key, item in var.unset : item]]" -> "[for key, item in var.unset : [for key, item in var.unset : item]]"
+            input: "[for key, item in var.unset : [for key2, item2 in var.unset : item]]" -> "[for key, item in var.unset : [for key2, item2 in var.unset : item2]]"
         other_arm: changed
           ? in terraform_data.r, a conditional may convert its result to a type that only a provider knows
         part: changed
@@ -114,7 +114,7 @@ fn unknowns_that_are_made_differently_are_shown_as_their_expressions() {
             input.a: 1 -> 2
         set: changed
           change terraform_data.r
-            input: ["aws_vpc.a.id","aws_vpc.a.arn"] -> "flatten([toset([toset([aws_vpc.a.id, aws_vpc.a.arn])[0], toset([aws_vpc.a.id, aws_vpc.a.arn])[1]])])"
+            input: ["aws_vpc.a.id","aws_vpc.a.arn"] -> "flatten([toset([aws_vpc.a.id, aws_vpc.a.arn])])"
         type: changed
           change terraform_data.r
             input: ["a"] -> ["a"]
@@ -146,7 +146,7 @@ fn what_a_variable_would_do_to_an_unknown_counts() {
     expect![[r#"
         optional: changed
           change output.o
-            value: "convert(convert(var.v, object({a = optional(number)})), object({a = number}))" -> "convert(convert(var.v, object({a = optional(number)})), object({a = number}))"
+            value: "convert(convert(var.v, object({a = optional(number)}), a = 1), object({a = number}))" -> "convert(convert(var.v, object({a = optional(number)}), a = 2), object({a = number}))"
         rule: changed
           change var.v
             validation[0].condition: "var.v > 1" -> "var.v > 2"
@@ -183,6 +183,9 @@ fn every_kind_of_block_is_compared() {
         depends_on: changed
           change data.a.b
             depends_on: null -> ["aws_s3_bucket.b"]
+        ignored: changed
+          change aws_s3_bucket.b
+            lifecycle.ignore_changes[0]: "tags.a" -> "tags[\"a\"]"
         import: changed
           add import.aws_s3_bucket.b
             id: null -> "x"

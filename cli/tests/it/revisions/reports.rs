@@ -45,13 +45,13 @@ module "replica" { source = "../modules/db" }
               also as module.replica.aws_kms_key.key
               in a, b, c
 
-        Since HEAD, of 4 roots: 3 changed, 1 same. In all, 3 removals, 3 changes, 3 additions.
+        Compared with HEAD. 4 roots: 3 changed, 1 same. In all, 3 removals, 3 changes, 3 additions.
         [exit 0]
     "#]]);
     repo.run("diff HEAD --format markdown").check(expect![[r###"
         ## tfwave diff
 
-        Since <code>HEAD</code>, of 4 roots: 3 changed, 1 same. In all, 3 removals, 3 changes, 3 additions.
+        Compared with <code>HEAD</code>. 4 roots: 3 changed, 1 same. In all, 3 removals, 3 changes, 3 additions.
 
         ### Removed
 
