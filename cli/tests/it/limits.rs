@@ -191,7 +191,7 @@ fn files_that_never_end_or_are_huge() {
 #[test]
 fn try_and_conditionals_do_not_hide_a_limit() {
     let past = "tonumber(\"1e99999\")";
-    for expression in [format!("try({past}, 0)"), format!("can({past})"), format!("true ? 0 : {past}")] {
+    for expression in [format!("try({past}, 0)"), format!("can({past})"), format!("length(true ? [0] : [{past}])")] {
         check_past("number_digits", &output(&expression));
     }
 }

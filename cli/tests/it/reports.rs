@@ -312,6 +312,7 @@ fn only_json_has_the_secrets_and_only_in_its_plans() {
           ],
           "format_version": "1.0",
           "ignored": 0,
+          "owners": [],
           "plan": null,
           "resolved": [
             {
@@ -335,12 +336,12 @@ fn only_json_has_the_secrets_and_only_in_its_plans() {
 #[test]
 fn a_finding_outlives_a_night_on_which_its_root_failed() {
     // As a third night, the first finds again the file that the second could not check.
-    let run = show("first --baseline second --json --allow-deferred --detailed-exitcode");
-    let lines = run.lines();
+    let command = "first --baseline second --allow-deferred --detailed-exitcode";
+    let lines = show(&format!("{command} --json")).lines();
     let age = |finding: &serde_json::Value| json!([finding["new"], finding["since"].as_str().map(|it| &it[..10])]);
     assert_eq!(age(&lines[0]["drift"][0]), json!([false, "2026-12-25"]));
     assert_eq!([0, 1].map(|at| age(&lines[2]["drift"][at])), [json!([false, "2026-12-25"]), json!([true, null])]);
-    assert_eq!((lines[2]["resolved"].as_array().unwrap().len(), run.status), (1, 2));
+    assert_eq!((lines[2]["resolved"].as_array().unwrap().len(), show(command).status), (1, 2));
 }
 
 #[test]

@@ -113,7 +113,7 @@ fn a_rule_holds_in_its_roots_until_it_expires_and_then_its_drift_is_new() {
         Run::of(&mut repo.command_with_providers(&format!("drift --json --fail-on new {flags}")))
     };
     let first = night("9999-01-01", "--out first");
-    assert_eq!((first.statuses().join(", "), first.status), ("excused: clean, known: drifted".into(), 2));
+    assert_eq!((first.statuses().join(", "), first.status), ("excused: changes, known: drifted".into(), 2));
     assert_eq!(night("'9999-01-01'", "--baseline first").status, 0);
 
     let expired = night("2020-01-01", "--baseline first");

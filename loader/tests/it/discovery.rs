@@ -176,11 +176,11 @@ fn mistakes_in_the_settings_give_their_line() {
         "[module_mirrors]\n'github.com/a/b//c' = 'x'",
     ];
     expect![[r#"
-        2: In tfwave.toml: unknown field `exclud`, expected one of `engine`, `exclude`, `roots`, `settings`, `module_mirrors`, `drift`, `limits`.
-        3: In tfwave.toml: unknown field `var_file`, expected one of `match`, `skip_if_exists`, `engine`, `workspaces`, `vars`, `var_files`, `backend`, `backend_files`, `env`, `after`.
+        2: In tfwave.toml: unknown field `exclud`, expected one of `engine`, `exclude`, `roots`, `settings`, `module_mirrors`, `drift`, `limits`, `policy`.
+        3: In tfwave.toml: unknown field `var_file`, expected one of `match`, `skip_if_exists`, `engine`, `workspaces`, `vars`, `var_files`, `backend`, `backend_files`, `env`, `after`, `owners`.
         2: In tfwave.toml: this entry uses {nmae}, which its match does not capture. For the text itself, write {{nmae}}.
         1: In tfwave.toml: "a[" is not a valid pattern.
-        1: In tfwave.toml: missing field `address`.
+        1: In tfwave.toml: this entry needs an `address`, a `root`, or both.
         2: In tfwave.toml: A mirror stands for a whole repository, so its address has no //folder or ?ref.
     "#]].assert_eq(&mistakes.map(refusal).concat());
 }
