@@ -316,8 +316,8 @@ fn every_root_whose_plan_changes_is_affected() {
                 );
                 changed += 1;
             }
-            chosen = chosen + affected.len();
-            all = all + after.len();
+            chosen += affected.len();
+            all += after.len();
             before = after;
         }
     }

@@ -336,7 +336,7 @@ mod tests {
                 let parse = |text| serde_json::from_slice::<Tree>(text).unwrap();
                 assert_eq!(encoded.known, Json::default().value(value).bytes);
                 assert_eq!(parse(encoded.sensitive), mask(value, sensitive));
-                assert_eq!(parse(encoded.unknown), mask(value, |value| (!value.is_known()).then(|| json!(true))));
+                assert_eq!(parse(encoded.unknown), mask(value, |value| (!value.is_known()).then_some(true.into())));
             }
         }
     }

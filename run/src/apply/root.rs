@@ -98,7 +98,8 @@ impl<'s, 'run> Applying<'s, 'run> {
         let Sweep { loader, store, engine, options, flag_errors, .. } = self.sweep;
         let basis = &plan.basis;
         let dice = &dice()?;
-        let encryption;
+        // The arenas borrow it, so it must outlive them.
+        let encryption = OnceCell::new();
         let arenas = &Arenas::new(*self.sweep.arenas.limits());
         let cohort_plugins = self.plugins.cohort();
         let arena = arenas.lend();
@@ -117,7 +118,7 @@ impl<'s, 'run> Applying<'s, 'run> {
         let unit = UnitRun::of(&loaded).map(|run| unit.get_or_init(|| run));
         let teller =
             &Teller { secrets: unit.map(|unit| Arc::clone(&unit.secrets)).unwrap_or_default(), ..teller.clone() };
-        encryption = loaded.encryption.clone();
+        let encryption = encryption.get_or_init(|| loaded.encryption.clone());
         let with_env = unit.map_or(root, |unit| &unit.root);
         if !flag_errors.is_empty() {
             return Err(UntouchedError(flag_errors.clone()));

@@ -26,7 +26,7 @@ impl<'p> Column<'p> {
         let step_into = |value: Value<'a>, step: &String| match value {
             Value::Marked(_) => Some(value),
             Value::Unknown(_) => Some(Value::DYNAMIC),
-            _ if let Some(record) = value.as_record() => record.get(&arena.normalized(step)),
+            _ if let Some(record) = value.as_record() => record.get(arena.normalized(step)),
             _ => value.as_items()?.get(step.parse::<usize>().ok()?).copied(),
         };
         self.steps.iter().try_fold(values, step_into).unwrap_or(Value::NULL)

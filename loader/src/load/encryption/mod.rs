@@ -75,8 +75,9 @@ impl<'a> Loading<'_, '_, 'a> {
     /// From the weakest to the strongest.
     fn layers(&self, module: &'a Module<'a>) -> Checked<Vec<Layer<'a>>> {
         let parsed = |file: SourceFile<'a>, lower: fn(&_, _) -> crate::syntax::Parsed<_>| {
-            lower(self.arena, file)
-                .map_err(|error| Diagnostic::error(error.code, error.detail).at(private_place(&file, error.span)))
+            lower(self.arena, file).map_err(|error| {
+                Box::new(Diagnostic::error(error.code, error.detail).at(private_place(&file, error.span)))
+            })
         };
         let mut layers = Vec::new();
         for is_overriding in [false, true] {
