@@ -19,7 +19,7 @@ deny contains sprintf("%s is not in snake case", [resource.address]) if {
 deny contains sprintf("%s has no %s tag", [resource.address, tag]) if {
 	some resource in changes
 	tags := resource.change.after.input.tags
-	some tag in {"team", "env"}
+	some tag in {"Team", "Env"}
 	not tags[tag]
 }
 

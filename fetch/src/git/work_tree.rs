@@ -7,6 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::guard::{self, Configuration};
+use crate::side_by_side::side_by_side;
 use crate::{Environment, Error, Result, process};
 
 /// Room for a partial clone to fetch what it lacks, which it does in silence.
@@ -67,10 +68,13 @@ impl<'a> WorkTree<'a> {
     /// What was added, edited or deleted since `commit`, committed or not. A submodule counts as one file.
     pub fn changed_since(&self, commit: &str) -> Result<Vec<PathBuf>> {
         let plainly = ["--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"];
-        let tracked = self.run(&[&["diff", "-z", "--name-only"][..], &plainly, &[commit, "--"]].concat())?;
-        let untracked = self.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        let mut changed: Vec<_> = records(&tracked).chain(records(&untracked)).map(|name| self.path(name)).collect();
-        for submodule in self.submodules()? {
+        let of_tracked = [&["diff", "-z", "--name-only"][..], &plainly, &[commit, "--"]].concat();
+        let of_untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
+        // Each of the three looks at every file.
+        let questions = [&of_tracked[..], &of_untracked, &["ls-files", "-z", "--stage"]];
+        let answers: Vec<_> = side_by_side(&questions, |it| self.run(it)).into_iter().collect::<Result<_>>()?;
+        let mut changed: Vec<_> = answers[..2].iter().flat_map(|it| records(it)).map(|name| self.path(name)).collect();
+        for submodule in self.submodules(&answers[2]) {
             if !Self::open(self.environment, submodule.clone())?.changed_since("HEAD")?.is_empty() {
                 changed.push(submodule);
             }
@@ -78,12 +82,11 @@ impl<'a> WorkTree<'a> {
         Ok(changed)
     }
 
-    /// Those that are checked out.
-    fn submodules(&self) -> Result<Vec<PathBuf>> {
-        let index = self.run(&["ls-files", "-z", "--stage"])?;
-        let links = records(&index).filter(|entry| entry.starts_with(b"160000 "));
+    /// Those in the listing of the `index` that are checked out.
+    fn submodules(&self, index: &[u8]) -> Vec<PathBuf> {
+        let links = records(index).filter(|entry| entry.starts_with(b"160000 "));
         let folders = links.filter_map(|entry| Some(self.path(entry.splitn(2, |&byte| byte == b'\t').nth(1)?)));
-        Ok(folders.filter(|folder| Self::top_of(folder).as_ref() == Some(folder)).collect())
+        folders.filter(|folder| Self::top_of(folder).as_ref() == Some(folder)).collect()
     }
 
     fn path(&self, name: &[u8]) -> PathBuf {

@@ -205,8 +205,9 @@ impl Session<'_> {
         verdicts.par_extend(
             own.map(|(finding, reach)| Verdict { accounted: reach.accounted(&finding), diff: finding.diff }),
         );
+        self.release((plugins, before));
         self.release(files);
-        self.release(graph);
+        self.release((graph, earlier));
         Ok(verdicts.into_iter().map(|verdict| (verdict.diff.root.clone(), verdict)).collect())
     }
 }
