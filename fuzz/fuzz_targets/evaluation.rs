@@ -13,7 +13,7 @@ use tfwave_core::host::{Files, RemoteStates, Syntax};
 use tfwave_core::id::Table;
 use tfwave_core::ir::{ModuleTree, Snippet, SourceFile};
 use tfwave_core::job::{Goal, Job, Options, Workspace};
-use tfwave_core::provider::{ProviderError, Plugins, Provider, Reply};
+use tfwave_core::provider::{Plugins, Provider, ProviderError, Reply};
 use tfwave_core::state::State;
 use tfwave_core::value::Value;
 use tfwave_loader::lower;
@@ -61,7 +61,7 @@ impl RemoteStates for Void<'_> {
 
 impl Plugins for Void<'_> {
     fn provider(&self, source: &str) -> Reply<'_, Option<&dyn Provider>> {
-        if source.ends_with("/aws") { Ok(None) } else { Err(ProviderError::new("No provider", source)) }
+        if source.ends_with("/aws") { Ok(None) } else { Err(ProviderError::new(Code::FromProvider, source)) }
     }
 
     fn is_waiting(&self) -> bool {
@@ -77,8 +77,8 @@ fn tree<'a>(arena: &Arena<'a>, text: &str, child: Result<ModuleTree<'a>, &'a str
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let arenas = Arenas::default();
-let arena = arenas.lend();
-let void = &Void(&arenas);
+    let arena = arenas.lend();
+    let void = &Void(&arenas);
     let (root, child) = text.split_once('\x0c').unwrap_or((text, ""));
     let Some(child) = tree(&arena, child, Err("It is missing."), 0) else { return };
     let Some(tree) = tree(&arena, root, Ok(child), 1) else { return };

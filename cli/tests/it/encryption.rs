@@ -1,5 +1,6 @@
 //! OpenTofu's state encryption. The states in `samples/encrypted` were written by OpenTofu 1.11.5.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -93,7 +94,14 @@ fn nothing_of_the_state_reaches_the_disk_in_the_clear() {
     let saved = repo.run("plan --json --out .plan");
     assert!(saved.stdout.contains(MARKER));
     assert_eq!(repo.run("show --json .plan").stdout, saved.stdout);
+    let private = || {
+        let files = std::fs::read_dir(repo.path().join(".plan/private")).unwrap();
+        BTreeSet::from_iter(files.map(|file| std::fs::read(file.unwrap().path()).unwrap()))
+    };
+    let before = private();
+    assert!(before.iter().all(|file| !file.starts_with(b"{\"configuration\"")), "the footprint is in the clear");
     assert_eq!(repo.run("plan --json --out .plan --resume").stdout, saved.stdout);
+    assert!(private() == before, "the root was planned again");
     assert_eq!(repo.run("apply --auto-approve .plan").status, 0);
     assert_eq!(repo.run("drift --out .sweep").status, 0);
     assert!(repo.read("app/terraform.tfstate.backup").contains("encrypted_data"));

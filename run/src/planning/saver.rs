@@ -85,8 +85,12 @@ impl Saver {
         let is_unedited = |summary: &Summary| {
             let key = RootKey::from(summary);
             let root = &sweep.roots[sweep.roots.binary_search_by_key(&key, RootKey::of).ok()?];
-            let footprint = serde_json::from_slice(&self.saving.read(&key, Part::Footprint).ok()?).ok()?;
-            Some(sweep.is_unedited(root, &footprint))
+            let mut footprint = self.saving.read(&key, Part::Footprint).ok()?;
+            if let Ok(wrapped) = self.saving.read(&key, Part::Key) {
+                let WrappedKey { envelope, .. } = serde_json::from_slice(&wrapped).ok()?;
+                footprint = Part::Footprint.decrypt(&sweep.open_file_key(root, &envelope)?, &footprint).ok()?;
+            }
+            Some(sweep.is_unedited(root, &serde_json::from_slice(&footprint).ok()?))
         };
         let (mut kept, mut edited): (Vec<_>, Vec<_>) =
             std::mem::take(done).into_par_iter().partition(|summary| is_unedited(summary) == Some(true));

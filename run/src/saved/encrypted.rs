@@ -18,16 +18,16 @@ pub struct WrappedKey {
 }
 
 impl Part {
-    /// The other parts hold only digests.
-    pub(super) fn holds_state(self) -> bool {
-        matches!(self, Part::Plan | Part::Apply | Part::Decrypted)
+    /// A footprint holds only digests, but one could test guesses at the passphrase against them, and cheaply.
+    pub(super) fn is_encrypted_with_key(self) -> bool {
+        self != Part::Key
     }
 
     pub(super) fn encrypt(self, key: &SecretKey, content: &[u8]) -> io::Result<Vec<u8>> {
         key.encrypt(content, self.ending().as_bytes()).map_err(io::Error::other)
     }
 
-    pub(super) fn decrypt(self, key: &SecretKey, stored: &[u8]) -> io::Result<Vec<u8>> {
+    pub(crate) fn decrypt(self, key: &SecretKey, stored: &[u8]) -> io::Result<Vec<u8>> {
         key.decrypt(stored, self.ending().as_bytes()).ok_or_else(|| io::Error::other("an encrypted file is damaged"))
     }
 }

@@ -81,7 +81,7 @@ impl Merged {
         let root = RootKey::from(summary);
         let Some(saved) = self.holder(&root).filter(|saved| saved.has_parts()) else { return Ok(None) };
         let mut file = saved.part(&root, part)?;
-        if !part.holds_state() || !root.part_path(&saved.folder, Part::Key).exists() {
+        if !part.is_encrypted_with_key() || !root.part_path(&saved.folder, Part::Key).exists() {
             return Ok(Some(Box::new(file)));
         }
         let key = self.keys.get(&root).ok_or_else(|| io::Error::other(format!("the plan of {root} is encrypted")))?;

@@ -122,7 +122,7 @@ impl Saving {
 impl SavingRoot<'_> {
     pub fn write(&mut self, part: Part, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
         let size = replace(&self.key.part_path(self.folder, part), |out| {
-            let Some(secret) = self.secret.as_ref().filter(|_| part.holds_state()) else { return fill(out) };
+            let Some(secret) = self.secret.as_ref().filter(|_| part.is_encrypted_with_key()) else { return fill(out) };
             let mut content = Vec::new();
             fill(&mut content)?;
             out.write_all(&part.encrypt(secret, &content)?)

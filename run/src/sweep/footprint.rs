@@ -1,9 +1,11 @@
 //! What a root's result rests on in the repository, so that `--resume` keeps no result from before an edit.
 
 use serde::{Deserialize, Serialize};
+use tfwave_backends::SecretKey;
 use tfwave_core::apply::Pattern;
 use tfwave_core::arena::Arenas;
 use tfwave_loader::{Cohort, Loaded, Root};
+use tfwave_terragrunt::UnitRun;
 
 use super::Sweep;
 use crate::basis::{FileLog, FilesRead, digest_modules};
@@ -31,6 +33,17 @@ pub(super) fn digest_configuration(root: &Root, loaded: &Loaded<'_>) -> String {
 }
 
 impl Sweep<'_> {
+    /// The key in `envelope`, if the settings that `root` now has can open it.
+    pub fn open_file_key(&self, root: &Root, envelope: &str) -> Option<SecretKey> {
+        let dependencies = self.stored_outputs();
+        let arenas = Arenas::new(*self.arenas.limits());
+        let loaded = self.loader.load(&Cohort::new(&arenas), root, Some(&dependencies)).ok()?;
+        let methods = loaded.encryption.as_ref()?.for_saved_plan();
+        let unit = UnitRun::of(&loaded);
+        let env = unit.as_ref().map_or(&root.env, |unit| &unit.root.env);
+        self.store.root(loaded.folder, env).open_file_key(&methods, envelope.as_bytes()).ok()
+    }
+
     /// Whether `root` loads as it did for the result that left `footprint`.
     pub fn is_unedited(&self, root: &Root, footprint: &Footprint) -> bool {
         let dependencies = self.stored_outputs();
