@@ -4,16 +4,15 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tfwave_backends::{Encryption, RootStates};
-use tfwave_core::diagnostic::{Code, Diagnostic};
-use tfwave_loader::{Cohort, Loader, Root};
-use tfwave_terragrunt::UnitRun;
+use tfwave_core::diagnostic::Code;
+use tfwave_loader::{Loader, Root};
 
 use crate::error::Error;
 use crate::key::RootKey;
 use crate::saved::{Merged, WrappedKey};
 use crate::session::Session;
 use crate::summary::Summary;
-use crate::sweep::UnitOutputs;
+use crate::sweep::with_encryption;
 
 impl Session<'_> {
     /// Gives `saved` the key to the private files of each of these roots that has one.
@@ -51,7 +50,6 @@ impl Session<'_> {
         })
     }
 
-    /// Loads `root` as for a plan, but runs no hook.
     fn with_encryption<T>(
         &self,
         root: &Root,
@@ -60,23 +58,15 @@ impl Session<'_> {
     ) -> Result<T, Error> {
         let arenas = self.repository.arenas();
         let loader = Loader::new(&arenas, self.repository, self.inputs(backend_config));
-        let store = loader.store();
-        let dependencies = UnitOutputs { command: "plan", running: None, store, time_limit: None, reader: None };
-        let loaded = loader.load(&Cohort::new(&arenas), root, Some(&dependencies)).map_err(|diagnostics| {
+        with_encryption(&loader, root, None, work).map_err(|diagnostics| {
             let why = diagnostics.iter().find(|it| it.is_error()).map_or("", |error| &error.detail);
             cannot_decrypt(&RootKey::of(root), why)
-        })?;
-        let unit = UnitRun::of(&loaded);
-        let env = unit.as_ref().map_or(&root.env, |unit| &unit.root.env);
-        let encryption = loaded.encryption.clone().unwrap_or_default();
-        work(store.root(loaded.folder, env).with_encryption(Some(&encryption)), &encryption)
+        })?
     }
 }
 
 const NO_SETTINGS: &str = "The root has no settings for encryption now. Give the same ones as before.";
 
 fn cannot_decrypt(root: &RootKey, why: impl std::fmt::Display) -> Error {
-    Error::Refused(
-        Diagnostic::error(Code::EncryptedState, format!("The file for {root} cannot be opened. {why}")).into(),
-    )
+    Error::refused(Code::EncryptedState, format!("The file for {root} cannot be opened. {why}"))
 }

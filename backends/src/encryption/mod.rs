@@ -48,7 +48,6 @@ pub enum Method {
 }
 
 /// A state out of its envelope.
-#[derive(Default)]
 pub(crate) struct Opened {
     pub bytes: Vec<u8>,
     /// Only a fallback could read it, so the next apply writes it again even if nothing has changed.

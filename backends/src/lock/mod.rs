@@ -41,8 +41,8 @@ pub struct Locked<'s> {
     writer: Box<dyn Writer>,
     replacer: Replacer,
     sealer: Option<Sealer>,
-    /// The state as it was found.
-    found: Opened,
+    /// The state as it was found. `None` for a root with no encryption, whose stored bytes are the state.
+    opened: Option<Opened>,
     is_interrupted: &'s dyn Fn() -> bool,
     /// Whether the last write failed every try.
     is_failing: bool,
@@ -79,7 +79,7 @@ impl<'s> RootStates<'s> {
             writer: target.wait_for_lock(options)?,
             replacer: Replacer::default(),
             sealer,
-            found: Opened::default(),
+            opened: None,
             is_interrupted: options.is_interrupted,
             is_failing: false,
             is_released: false,
@@ -163,21 +163,24 @@ impl Locked<'_> {
     fn read_first(&mut self) -> Result<(), Error> {
         let states = self.target.states;
         self.replacer = Replacer::of(self.target.persist(|target| target.read())?);
-        self.found = states.open(states.methods(), self.replacer.stored())?;
-        if let Some(sealer) = self.sealer.as_ref().filter(|_| self.found.needs_migration) {
-            self.writer.set_backup(sealer.seal(&self.found.bytes)?);
+        if states.methods().is_empty() {
+            return Ok(());
+        }
+        let opened = self.opened.insert(states.open(states.methods(), self.replacer.stored())?);
+        if let Some(sealer) = self.sealer.as_ref().filter(|_| opened.needs_migration) {
+            self.writer.set_backup(sealer.seal(&opened.bytes)?);
         }
         Ok(())
     }
 
-    /// The state as it was when it was locked, decrypted. It is empty if there was none.
+    /// The state, decrypted, for reading before the first write. It is empty if there is none.
     pub fn read(&self) -> &[u8] {
-        &self.found.bytes
+        self.opened.as_ref().map_or(self.replacer.stored(), |opened| &opened.bytes)
     }
 
     /// Whether the state is to be written again even if it does not change, since its encryption is outdated.
     pub fn needs_migration(&self) -> bool {
-        self.found.needs_migration
+        self.opened.as_ref().is_some_and(|opened| opened.needs_migration)
     }
 
     /// What encrypts the state, if anything does. Any copy that is kept elsewhere must go through it.

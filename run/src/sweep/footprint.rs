@@ -5,9 +5,8 @@ use tfwave_backends::SecretKey;
 use tfwave_core::apply::Pattern;
 use tfwave_core::arena::Arenas;
 use tfwave_loader::{Cohort, Loaded, Root};
-use tfwave_terragrunt::UnitRun;
 
-use super::Sweep;
+use super::{Sweep, with_encryption};
 use crate::basis::{FileLog, FilesRead, digest_modules};
 use crate::digest::digest;
 
@@ -35,13 +34,11 @@ pub(super) fn digest_configuration(root: &Root, loaded: &Loaded<'_>) -> String {
 impl Sweep<'_> {
     /// The key in `envelope`, if the settings that `root` now has can open it.
     pub fn open_file_key(&self, root: &Root, envelope: &str) -> Option<SecretKey> {
-        let dependencies = self.stored_outputs();
-        let arenas = Arenas::new(*self.arenas.limits());
-        let loaded = self.loader.load(&Cohort::new(&arenas), root, Some(&dependencies)).ok()?;
-        let methods = loaded.encryption.as_ref()?.for_saved_plan();
-        let unit = UnitRun::of(&loaded);
-        let env = unit.as_ref().map_or(&root.env, |unit| &unit.root.env);
-        self.store.root(loaded.folder, env).open_file_key(&methods, envelope.as_bytes()).ok()
+        let opened = with_encryption(&self.loader, root, self.root_time, |states, encryption| {
+            let methods = Some(encryption.for_saved_plan()).filter(|methods| !methods.is_empty())?;
+            states.open_file_key(&methods, envelope.as_bytes()).ok()
+        });
+        opened.ok()?
     }
 
     /// Whether `root` loads as it did for the result that left `footprint`.

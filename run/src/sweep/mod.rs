@@ -3,6 +3,7 @@
 mod cascade;
 mod cohort;
 mod crew;
+mod encryption;
 mod finished;
 mod footprint;
 mod ordered;
@@ -35,6 +36,7 @@ use crate::observer::{Observer, Progress};
 use crate::timings::Timings;
 pub use cascade::Cascade;
 use crew::Crew;
+pub use encryption::with_encryption;
 pub use finished::{FinishedRoot, PlanFormat, WritePlan};
 use ordered::Ordered;
 pub use own_state::{OwnState, managed_objects};
@@ -147,7 +149,7 @@ impl<'run> Sweep<'run> {
 
     /// What Terragrunt units are given as the outputs of others when they are only looked at.
     fn stored_outputs(&self) -> UnitOutputs<'_> {
-        UnitOutputs { command: "plan", running: None, store: &self.store, time_limit: self.root_time, reader: None }
+        UnitOutputs::as_stored(&self.store, self.root_time)
     }
 
     /// What to say of the roots that pin another release than tfwave follows.

@@ -22,6 +22,13 @@ pub struct UnitOutputs<'s> {
     pub reader: Option<Reader<'s>>,
 }
 
+impl<'s> UnitOutputs<'s> {
+    /// For a unit that is only looked at: it runs no hook, and reads no other unit's plan.
+    pub fn as_stored(store: &'s Store, time_limit: Option<Duration>) -> Self {
+        Self { command: "plan", running: None, store, time_limit, reader: None }
+    }
+}
+
 impl Dependencies for UnitOutputs<'_> {
     fn command(&self) -> &'static str {
         self.command

@@ -79,9 +79,10 @@ impl<'a> Loading<'_, '_, 'a> {
                 Box::new(Diagnostic::error(error.code, error.detail).at(private_place(&file, error.span)))
             })
         };
+        let files = if module.declared.has_encryption { module.files.rows } else { &[] };
         let mut layers = Vec::new();
         for is_overriding in [false, true] {
-            for &file in module.files.rows.iter().filter(|file| is_override(file.name) == is_overriding) {
+            for &file in files.iter().filter(|file| is_override(file.name) == is_overriding) {
                 let document = parsed(file, lower::encryption_in_file)?;
                 layers.extend(document.top.blocks.iter().map(|section| Layer { document, section }));
             }
