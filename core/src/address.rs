@@ -7,8 +7,8 @@ use std::ptr;
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use crate::arena::Arena;
+use crate::scan;
 use crate::value::Value;
-use crate::value::json::repeated;
 
 /// An instance key. The order is Terraform's: no key, then numbers, then strings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -232,17 +232,7 @@ impl Quoted<'_> {
     /// A quick test that the text needs no escape. It may be false of text that needs none.
     #[inline]
     pub fn is_verbatim(&self) -> bool {
-        // Sets the top bit of each byte that is below a space or above `z`, or is a quote or a backslash.
-        let odd_bytes = |word: &[u8; 8]| {
-            let word = u64::from_le_bytes(*word);
-            let is = |byte| (word ^ repeated(byte)).wrapping_sub(repeated(1));
-            word | word.wrapping_sub(repeated(b' ')) | word.wrapping_add(repeated(0x7f - b'z')) | is(b'"') | is(b'\\')
-        };
-        let bytes = self.0.as_bytes();
-        let Some(last) = bytes.last_chunk() else {
-            return bytes.iter().all(|&byte| matches!(byte, b' '..=b'z') && byte != b'"' && byte != b'\\');
-        };
-        bytes.as_chunks().0.iter().fold(odd_bytes(last), |found, word| found | odd_bytes(word)) & repeated(0x80) == 0
+        !scan::holds_any(self.0.as_bytes(), |block| !block.is_between(b' ', b'z') | block.is(b'"') | block.is(b'\\'))
     }
 
     /// What `Display` writes. On a `String`, this and its like for addresses skip the formatting machinery.
@@ -324,7 +314,7 @@ impl Address<'_> {
 
     /// The same as `to_string`, and several times as quick.
     pub fn text(&self) -> String {
-        let mut text = String::with_capacity(64);
+        let mut text = String::with_capacity(96);
         _ = self.write_to(&mut text);
         text
     }

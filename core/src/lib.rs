@@ -28,5 +28,6 @@ mod plan;
 pub mod provider;
 mod raw_diagnostic;
 mod results;
+pub mod scan;
 pub mod state;
 pub mod value;

@@ -17,7 +17,10 @@ pub(crate) fn dependencies_first<I: Iterator<Item = usize>>(
     let mut order = Vec::with_capacity(len);
     let mut path = Vec::new();
     for start in 0..len {
-        if marks[start] == Mark::New {
+        if marks[start] == Mark::New && dependencies(start).all(|next| marks[next] == Mark::Done) {
+            marks[start] = Mark::Done;
+            order.push(start);
+        } else if marks[start] == Mark::New {
             marks[start] = Mark::Open;
             path.push((start, dependencies(start)));
         }

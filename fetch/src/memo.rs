@@ -26,6 +26,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         let cell = {
             let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             match cells.get(key) {
+                Some(cell) if let Some(value) = cell.get() => return value.clone(),
                 Some(cell) => Arc::clone(cell),
                 None => Arc::clone(cells.entry(key.to_owned()).or_default()),
             }

@@ -99,7 +99,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         let options = Options { goal, refresh: true, targets: &[], replace: &[], timestamp, explain: None };
         let [batched, single] = [Batching::Full, Batching::OneLane].map(|batching| {
             let outcome = Engine::new(batching).run(&arenas, &[job], &options, &|| {}).0.remove(0);
-            (outcome.verdict, outcome.instances.len(), outcome.plan.changes.len())
+            (outcome.verdict, outcome.instances.len(), outcome.plan.changes.count())
         });
         assert_eq!(batched, single);
     }

@@ -3,9 +3,10 @@
 mod diff;
 
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IntoInnerError, Write};
 
 use serde::{Serialize, Serializer};
+use tfwave_core::address::InstanceAddress;
 use tfwave_core::diagnostic::{Code, Diagnostic, Place, Position, Severity};
 use tfwave_core::job::Goal;
 use tfwave_core::outcome::{Action, Deferred, ExplainedValue, Explanation, Hop};
@@ -149,7 +150,7 @@ fn write_result(out: &mut dyn Write, result: &FinishedRoot<'_, '_>) -> io::Resul
         let values = outcome.explained.iter().flat_map(|explained| &explained.values);
         field(out, "explained", Each(values.map(ExplainedJson::new)))?;
     } else if options.goal == Goal::Expand {
-        field(out, "instances", Each(outcome.instances.iter().map(ToString::to_string)))?;
+        field(out, "instances", Each(outcome.instances.iter().map(InstanceAddress::text)))?;
     } else if let Some(write_plan) = result.plan_document() {
         out.write_all(br#","plan":"#)?;
         write_plan(out)?;
@@ -225,8 +226,11 @@ fn write_verdict(
 }
 
 fn field(out: &mut dyn Write, name: &str, value: impl Serialize) -> io::Result<()> {
-    write!(out, r#","{name}":"#)?;
-    Ok(serde_json::to_writer(out, &value)?)
+    // The serialiser writes a token at a time.
+    let mut out = BufWriter::with_capacity(1 << 10, out);
+    [",\"", name, "\":"].iter().try_for_each(|part| out.write_all(part.as_bytes()))?;
+    serde_json::to_writer(&mut out, &value)?;
+    out.into_inner().map(drop).map_err(IntoInnerError::into_error)
 }
 
 /// An array that is written as it is made.

@@ -56,7 +56,7 @@ impl Status {
     pub(crate) fn of(outcome: &Outcome<'_>, goal: Goal) -> Self {
         let plan = &outcome.plan;
         let has_changes = || {
-            plan.changes.iter().any(|change| has_effect(change))
+            plan.changes.iter().any(|change| has_effect(&change))
                 || plan.outputs.iter().any(|output| output.action != Action::NoOp)
                 || goal == Goal::RefreshOnly && !plan.drift.is_empty()
         };

@@ -13,7 +13,7 @@ use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::EvalError;
 use tfwave_core::mishap::Mishap;
 use tfwave_core::provider::built_in_type;
-use tfwave_core::value::json::{Decoder, Piece, Reader, Token};
+use tfwave_core::value::json::{Decoder, Piece, Reader, Recent, Token};
 use tfwave_core::value::{Type, Value};
 
 use crate::error::{Error, ErrorKind};
@@ -86,7 +86,7 @@ impl<'t, 'a> Document<'t, 'a> {
         }
         let mut reader = Reader::new(text, LEVELS);
         let instances = Vec::with_capacity(text.len() / USUAL_INSTANCE_BYTES);
-        let parser = Parser { decoder: Some(Decoder::new(arena)), instances, last_dependencies: None };
+        let parser = Parser { decoder: Some(Decoder::new(arena)), instances, dependencies: Recent::default() };
         match parser.document(&mut reader) {
             Ok(document) if document.version == Some(4) => Ok(document),
             _ => Err(explain(text, reader.offset())),
@@ -101,7 +101,7 @@ struct Parser<'p, 't, 'a> {
     /// Given up at the first object that does not fit its type, which its provider will explain.
     decoder: Option<Decoder<'p, 't, 'a>>,
     instances: Vec<Instance<'t, 'a>>,
-    last_dependencies: Option<Piece<'t>>,
+    dependencies: Recent<'t, ()>,
 }
 
 impl<'t, 'a> Parser<'_, 't, 'a> {
@@ -120,7 +120,7 @@ impl<'t, 'a> Parser<'_, 't, 'a> {
     }
 
     fn resources(&mut self, reader: &mut Reader<'t>) -> Parsed<Vec<Resource<'t>>> {
-        let mut resources = Vec::new();
+        let mut resources = Vec::with_capacity(self.instances.capacity() / 2);
         array(reader, |reader| self.resource(reader).map(|resource| resources.push(resource)))?;
         Ok(resources)
     }
@@ -148,12 +148,13 @@ impl<'t, 'a> Parser<'_, 't, 'a> {
     /// Returns how many there are.
     fn instances(&mut self, reader: &mut Reader<'t>, ty: Option<&'a Type<'a>>) -> Parsed<usize> {
         let before = self.instances.len();
-        array(reader, |reader| self.instance(reader, ty).map(|instance| self.instances.push(instance)))?;
+        let mut instances = std::mem::take(&mut self.instances);
+        array(reader, |reader| self.instance(reader, ty, instances.push_mut(Instance::default())))?;
+        self.instances = instances;
         Ok(self.instances.len() - before)
     }
 
-    fn instance(&mut self, reader: &mut Reader<'t>, ty: Option<&'a Type<'a>>) -> Parsed<Instance<'t, 'a>> {
-        let mut it = Instance::default();
+    fn instance(&mut self, reader: &mut Reader<'t>, ty: Option<&'a Type<'a>>, it: &mut Instance<'t, 'a>) -> Parsed<()> {
         object(reader, |reader, key| match key {
             "index_key" => field(reader, &mut it.index_key, first_token),
             "status" => field(reader, &mut it.status, string),
@@ -162,15 +163,14 @@ impl<'t, 'a> Parser<'_, 't, 'a> {
             "schema_version" => field(reader, &mut it.schema_version, whole_number),
             "attributes" => field(reader, &mut it.attributes, |reader| reader.with_piece(|at| self.attributes(at, ty))),
             "attributes_flat" => field(reader, &mut it.attributes_flat, deserialized),
-            "sensitive_attributes" => field(reader, &mut it.sensitive_attributes, deserialized),
+            "sensitive_attributes" => field(reader, &mut it.sensitive_attributes, list),
             "identity_schema_version" => field(reader, &mut it.identity_schema_version, whole_number),
             "identity" => field(reader, &mut it.identity, Reader::skip_value),
             "private" => field(reader, &mut it.private, string),
             "dependencies" => field(reader, &mut it.dependencies, |reader| self.dependencies(reader)),
             "create_before_destroy" => field(reader, &mut it.create_before_destroy, deserialized),
             _ => reader.skip_value().map(drop),
-        })?;
-        Ok(it)
+        })
     }
 
     fn attributes(&mut self, reader: &mut Reader<'t>, ty: Option<&'a Type<'a>>) -> Parsed<Option<Value<'a>>> {
@@ -184,10 +184,7 @@ impl<'t, 'a> Parser<'_, 't, 'a> {
     }
 
     fn dependencies(&mut self, reader: &mut Reader<'t>) -> Parsed<Piece<'t>> {
-        match self.last_dependencies {
-            Some(last) if reader.eat_repeat(last) => Ok(last),
-            _ => reader.skip_value().inspect(|&piece| self.last_dependencies = Some(piece)),
-        }
+        self.dependencies.read(reader, |reader| reader.skip_value().map(drop)).map(|(piece, ())| piece)
     }
 }
 
@@ -215,6 +212,7 @@ fn array<'t>(reader: &mut Reader<'t>, item: impl FnMut(&mut Reader<'t>) -> Parse
     if let Token::Array = reader.token()? { reader.items(item) } else { Err(misfit(reader)) }
 }
 
+#[inline]
 fn string<'t>(reader: &mut Reader<'t>) -> Parsed<Cow<'t, str>> {
     if let Token::String(text) = reader.token()? { Ok(text) } else { Err(misfit(reader)) }
 }
@@ -236,6 +234,10 @@ fn first_token<'t>(reader: &mut Reader<'t>) -> Parsed<Token<'t>> {
 /// For the fields that are rare or mostly empty, where a second pass costs nothing.
 fn deserialized<'t, T: Deserialize<'t>>(reader: &mut Reader<'t>) -> Parsed<T> {
     serde_json::from_str(reader.skip_value()?.text).map_err(|_| misfit(reader))
+}
+
+fn list<'t, T: Deserialize<'t>>(reader: &mut Reader<'t>) -> Parsed<Vec<T>> {
+    if reader.eat_empty_array() { Ok(Vec::new()) } else { deserialized(reader) }
 }
 
 #[cold]

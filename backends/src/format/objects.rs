@@ -1,12 +1,15 @@
 //! The resource instances of a state.
 
+use std::borrow::Cow;
+use std::ptr;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hashbrown::{HashMap, HashSet};
 use serde_json::Value as Json;
 use tfwave_core::address::{Address, InstanceAddress, Key, Mode, ModulePath, ModuleStep, Quoted, ResourceName};
 use tfwave_core::arena::Arena;
 use tfwave_core::state::{StoredAttributes, StoredObject, StoredProvider};
-use tfwave_core::value::json::Token;
+use tfwave_core::value::json::{Reader, Token};
 use tfwave_core::value::{Path, PathStep};
 
 use super::document::{Instance, Resource, Step};
@@ -21,24 +24,29 @@ pub(super) fn decode<'a>(
 ) -> Result<&'a [StoredObject<'a>], Error> {
     let mut decoder = Decoder::new(arena);
     let mut objects = Vec::with_capacity(instances.len());
-    let mut seen = HashSet::with_capacity(instances.len());
     let mut instances = instances.iter();
+    let mut resources_seen = HashSet::with_capacity(resources.len());
+    // As Terraform writes a state, each resource comes once and its keys rise, so no object can be there twice.
+    let mut is_in_order = true;
     for resource in resources {
         let address = decoder.address(resource)?;
         let shared = resource.provider.as_deref().map(|text| decoder.provider(address, text)).transpose()?;
+        is_in_order &= resources_seen.insert((address.module, ptr::from_ref(address.resource)));
+        let mut last_key = None;
         for instance in instances.by_ref().take(resource.instance_count) {
             let own = instance.provider.as_deref().map(|text| decoder.provider(address, text)).transpose()?;
             let provider = own.or(shared).ok_or_else(|| invalid(address, "provider"))?;
             let key = decoder.key(instance).ok_or_else(|| invalid(address, "index_key"))?;
             let address = InstanceAddress { key, ..address };
-            let object = decoder.object(address, provider, instance).map_err(|field| invalid(address, field))?;
-            if !seen.insert((address, object.deposed)) {
-                return Err(damaged(format!("It holds {address} more than once.")));
-            }
-            objects.push(object);
+            objects.push(decoder.object(address, provider, instance).map_err(|field| invalid(address, field))?);
+            is_in_order &= last_key.replace(key) < Some(key);
         }
     }
-    Ok(arena.slice(&objects))
+    let mut seen = HashSet::new();
+    match objects.iter().find(|object| !is_in_order && !seen.insert((object.address, object.deposed))) {
+        Some(object) => Err(damaged(format!("It holds {} more than once.", object.address))),
+        None => Ok(arena.slice(&objects)),
+    }
 }
 
 fn invalid(address: InstanceAddress<'_>, field: &str) -> Error {
@@ -52,8 +60,9 @@ struct Decoder<'d, 'a> {
     /// The resources of one module instance lie together.
     last_module: (&'d str, ModulePath<'a>),
     providers: HashMap<&'d str, StoredProvider<'a>>,
-    dependency_lists: HashMap<&'d str, &'a [Address<'a>]>,
-    dependencies: HashMap<String, Address<'a>>,
+    /// By where their text lies. The document gives the same piece for a list that it has just seen.
+    dependency_lists: HashMap<usize, &'a [Address<'a>]>,
+    dependencies: HashMap<Cow<'d, str>, Address<'a>>,
 }
 
 impl<'d, 'a> Decoder<'d, 'a> {
@@ -120,7 +129,6 @@ impl<'d, 'a> Decoder<'d, 'a> {
         instance: &'d Instance<'_, 'a>,
     ) -> Result<StoredObject<'a>, &'static str> {
         let arena = self.arena;
-        let private = BASE64_STANDARD.decode(instance.private.as_deref().unwrap_or_default()).map_err(|_| "private")?;
         Ok(StoredObject {
             address,
             provider,
@@ -143,7 +151,10 @@ impl<'d, 'a> Decoder<'d, 'a> {
             },
             identity_schema_version: instance.identity_schema_version.unwrap_or_default(),
             identity: instance.identity.map(|json| arena.str(json.text)),
-            private: arena.slice(&private),
+            private: match &instance.private {
+                Some(text) => arena.slice(&BASE64_STANDARD.decode(&**text).map_err(|_| "private")?),
+                None => &[],
+            },
             dependencies: match instance.dependencies {
                 Some(json) => self.dependencies(json.text).ok_or("dependencies")?,
                 None => &[],
@@ -174,17 +185,23 @@ impl<'d, 'a> Decoder<'d, 'a> {
     }
 
     fn dependencies(&mut self, json: &'d str) -> Option<&'a [Address<'a>]> {
-        if let Some(known) = self.dependency_lists.get(json) {
+        if let Some(known) = self.dependency_lists.get(&json.as_ptr().addr()) {
             return Some(known);
         }
-        let texts: Vec<String> = serde_json::from_str(json).ok()?;
-        let addresses = texts.into_iter().map(|text| self.dependency(text)).collect::<Option<Vec<_>>>()?;
+        let mut reader = Reader::new(json, 1);
+        let Token::Array = reader.token().ok()? else { return None };
+        let mut addresses = Vec::with_capacity(json.len() / 32);
+        let read = |reader: &mut Reader<'d>| {
+            let address = if let Token::String(text) = reader.token()? { self.dependency(text) } else { None };
+            address.map(|address| addresses.push(address)).ok_or_else(|| reader.error("an address is expected"))
+        };
+        reader.items(read).ok()?;
         let addresses = &*self.arena.slice(&addresses);
-        self.dependency_lists.insert(json, addresses);
+        self.dependency_lists.insert(json.as_ptr().addr(), addresses);
         Some(addresses)
     }
 
-    fn dependency(&mut self, text: String) -> Option<Address<'a>> {
+    fn dependency(&mut self, text: Cow<'d, str>) -> Option<Address<'a>> {
         if let Some(&known) = self.dependencies.get(&text) {
             return Some(known);
         }

@@ -47,8 +47,8 @@ impl RootResult<'_, '_> {
     /// What the plan would do to resource instances. A root that failed has no changes, so look at its status first.
     pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
         let finished = self.0.finished;
-        let changes = if self.status() == Status::Error { &[][..] } else { &finished.outcome.plan.changes };
-        changes.iter().filter(|change| has_effect(change)).map(|&change| Change { change, secrets: finished.secrets })
+        let changes = (self.status() != Status::Error).then(|| finished.outcome.plan.changes.iter());
+        changes.into_iter().flatten().filter(has_effect).map(|change| Change { change, secrets: finished.secrets })
     }
 
     /// The objects that were changed outside Terraform. Only a drift sweep has any.
@@ -86,7 +86,7 @@ impl RootResult<'_, '_> {
 /// What a plan would do to one resource instance.
 #[derive(Clone, Copy)]
 pub struct Change<'c> {
-    change: &'c outcome::Change<'c>,
+    change: outcome::Change<'c>,
     secrets: Option<&'c Secrets>,
 }
 

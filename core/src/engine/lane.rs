@@ -211,6 +211,21 @@ impl<'a> LaneContext<'_, 'a> {
         self.arena().traced(value, self.arena().alloc(Trace::Born(birth)))
     }
 
+    /// An attribute that was `configured` as unknown is traced on through the configuration. Any other is born here.
+    #[inline]
+    pub fn trace_attribute(
+        self,
+        name: &'a str,
+        planned: Value<'a>,
+        configured: Option<Value<'a>>,
+        cause: Cause,
+    ) -> Value<'a> {
+        match configured {
+            Some(configured) if configured.holds_unknown() => self.derived(configured, planned),
+            _ => self.born(cause, name, planned),
+        }
+    }
+
     /// Records that the untraced unknowns in `value` are unknown because `input` is.
     #[inline]
     pub fn derived(self, input: Value<'a>, value: Value<'a>) -> Value<'a> {

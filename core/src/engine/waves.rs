@@ -114,24 +114,30 @@ impl<'a> Cohort<'a> {
 
     /// Carries failures, deferrals and pending changes over from the node's dependencies. Returns whether to run it.
     pub fn inherit(&mut self, node: NodeId) -> bool {
-        let site = self.results.graph.site_of(node);
-        let vertex = &self.results.graph.nodes[node];
-        // The instances of a call that are known go ahead, even if the call is deferred somewhere else.
-        let own_call =
-            if let Node::Argument(call, _) = vertex.node { Some(site.node(Node::Expansion(call))) } else { None };
-        let own_module = self.results.graph.expansion_of(site);
-        let mut result = self.results[node];
+        let NodeResult { mut status, mut waits_for, mut follows_changes, .. } = self.results[node];
         for &dependency in self.results.graph.dependencies(node) {
             let upstream = &self.results[dependency];
             if upstream.status == Status::Failed {
-                result.status = Status::Failed;
+                status = Status::Failed;
             }
-            let blocks = upstream.blocks && ![own_module, own_call].contains(&Some(dependency));
-            result.waits_for = result.waits_for.or(upstream.waits_for).or(blocks.then_some(dependency));
-            result.follows_changes |= upstream.follows_changes || self.results.has_changes(dependency);
+            waits_for = waits_for.or(upstream.waits_for);
+            if upstream.blocks && !self.is_own_expansion(node, dependency) {
+                waits_for.get_or_insert(dependency);
+            }
+            follows_changes = follows_changes || upstream.follows_changes || self.results.has_changes(dependency);
         }
-        self.results[node] = result;
-        result.status != Status::Failed
+        let result = &mut self.results[node];
+        (result.status, result.waits_for, result.follows_changes) = (status, waits_for, follows_changes);
+        status != Status::Failed
+    }
+
+    /// The instances of a call that are known go ahead, even if the call is deferred somewhere else.
+    #[cold]
+    fn is_own_expansion(&self, node: NodeId, dependency: NodeId) -> bool {
+        let graph = &self.results.graph;
+        let site = graph.site_of(node);
+        graph.expansion_of(site) == Some(dependency)
+            || matches!(graph.nodes[node].node, Node::Argument(call, _) if site.node(Node::Expansion(call)) == dependency)
     }
 
     /// Puts the same node of the same module side by side, whichever root it belongs to.

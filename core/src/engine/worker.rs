@@ -113,6 +113,7 @@ impl<'c, 'a> Worker<'c, 'a> {
     /// One lane for each instance of each node's module.
     pub fn module_lanes(&mut self, batch: &[NodeId]) -> Vec<Lane<'a>> {
         let mut lanes = self.no_lanes();
+        lanes.reserve(batch.iter().map(|&node| self.results().modules_of(node).len()).sum());
         for &node in batch {
             let first = self.lane(node, 0);
             let count = self.results().instances[first.site].len() as u32;

@@ -76,6 +76,18 @@ impl<'s, 'a> Lanes<'s, 'a> {
         if let Lanes::Struct(column) = *self { Some(column) } else { None }
     }
 
+    /// [`Value::is_identical_to`] for the lane's value. This builds no object.
+    pub fn is_identical_to(&self, lane: usize, other: Value<'a>) -> bool {
+        match (self.as_struct(), other) {
+            (None, _) => self.get(lane).is_identical_to(other),
+            (Some(column), Value::Object(record)) => {
+                column.has_shape(record.keys)
+                    && column.fields.iter().zip(record.values).all(|(field, &value)| field.is_identical_to(lane, value))
+            }
+            (Some(_), _) => false,
+        }
+    }
+
     /// Whether any lane has a mark, at any depth.
     pub(super) fn holds_marks(&self) -> bool {
         match *self {

@@ -3,14 +3,14 @@
 //! Reading an attribute, merging, and planning a creation all use the attributes as they are. Anything else that asks
 //! for one lane's object has the objects of all the lanes built at once.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fmt;
 
 use bumpalo::Bump;
 
 use super::Lanes;
 use crate::arena::Arena;
-use crate::value::{Contents, Record, Shape, Value};
+use crate::value::{Contents, Record, Shape, Value, same_shape};
 
 pub(crate) struct StructColumn<'s, 'a> {
     arena: &'s Arena<'a>,
@@ -19,6 +19,8 @@ pub(crate) struct StructColumn<'s, 'a> {
     /// For each lane, whether its object holds an unknown or a mark, and how large it is.
     pub contents: &'s [Contents],
     objects: OnceCell<&'a [Record<'a>]>,
+    /// The last shape that was found equal to its own.
+    twin: Cell<Shape<'a>>,
 }
 
 impl<'s, 'a> StructColumn<'s, 'a> {
@@ -41,13 +43,22 @@ impl<'s, 'a> StructColumn<'s, 'a> {
                 _ => field.zip_into(contents.iter_mut(), |all, value| *all = all.with(value.contents())),
             }
         }
-        scratch.alloc(Self { arena, shape, fields, contents, objects: OnceCell::new() })
+        scratch.alloc(Self { arena, shape, fields, contents, objects: OnceCell::new(), twin: Cell::new(shape) })
     }
 
     /// Not inlined, which keeps [`Lanes::get`] small.
     #[inline(never)]
     pub fn object(&self, lane: usize) -> Value<'a> {
         Value::Object(&self.objects.get_or_init(|| self.build_objects())[lane])
+    }
+
+    #[inline]
+    pub fn has_shape(&self, shape: Shape<'a>) -> bool {
+        let is_same = same_shape(self.twin.get(), shape);
+        if is_same {
+            self.twin.set(shape);
+        }
+        is_same
     }
 
     /// The attributes of one lane, which the caller may change.

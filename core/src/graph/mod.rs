@@ -168,14 +168,7 @@ impl<'a> Graph<'a> {
 
     /// The current object of the instance at `address`, if `node` holds one.
     pub fn stored_object(&self, node: NodeId, address: InstanceAddress<'a>) -> Option<&'a Stored<'a>> {
-        let stored = self.stored(node);
-        // The objects of one node differ only in their keys, so the search compares no names.
-        let module_keys = |address: InstanceAddress<'a>| address.module.iter().map(|step| step.key);
-        let found = stored.binary_search_by(|Stored { object, .. }| {
-            let by_module = module_keys(object.address).cmp(module_keys(address));
-            by_module.then_with(|| (object.address.key, object.deposed).cmp(&(address.key, None)))
-        });
-        found.ok().map(|found| &stored[found])
+        Stored::current(self.stored(node), address, 0)
     }
 
     /// The provider of a resource or orphan node.
@@ -193,8 +186,13 @@ impl<'a> Graph<'a> {
         site.caller.map(|(caller, call)| self.sites[caller].node(Node::Expansion(call)))
     }
 
-    /// The argument that gives a called module's variable its value.
-    pub fn argument_for(&self, site: &Site<'a>, name: &str) -> Option<NodeId> {
+    /// The argument that gives the variable at `node` its value. It is that node's first dependency.
+    #[inline]
+    pub fn argument_of(&self, node: NodeId) -> Option<NodeId> {
+        self.dependencies(node).first().copied().filter(|&first| matches!(self.nodes[first].node, Node::Argument(..)))
+    }
+
+    fn argument_for(&self, site: &Site<'a>, name: &str) -> Option<NodeId> {
         let (caller, call) = site.caller?;
         let caller = &self.sites[caller];
         let index = caller.declared().calls[call].arguments.binary_search_by_key(&name, |given| given.name).ok()?;

@@ -52,9 +52,14 @@ impl<'a> Graph<'a> {
     pub(super) fn bind_providers(&mut self, arena: &Arena<'a>, root: RootId) {
         for site in self.roots[root].site_ids() {
             let resources = self.sites[site].declared().resources.rows;
+            // Resources are sorted by type, so those of one provider lie together.
+            let mut last = None;
             let bindings = arena.collect(resources.iter().map(|resource| {
                 let ProviderName { source, alias, local_name } = resource.provider;
-                let configuration = self.configuration(site, source, alias).unwrap_or_else(|Undeclared| {
+                last.take_if(|(provider, _)| *provider != (source, alias));
+                let (_, found) =
+                    *last.get_or_insert_with(|| ((source, alias), self.configuration(site, source, alias)));
+                let configuration = found.unwrap_or_else(|Undeclared| {
                     let name = format!("{local_name}.{}", alias.unwrap_or_default());
                     let detail =
                         format!("{} uses {name}, which no provider block declares or passes down.", resource.name);
@@ -171,6 +176,7 @@ impl<'a> Graph<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Undeclared;
 
 struct SchemaLoader<'l, 'a> {

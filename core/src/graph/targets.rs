@@ -171,7 +171,8 @@ impl<'a> Graph<'a> {
     }
 
     fn check_moves_are_targeted(&mut self, root: RootId, options: &Options<'a>) {
-        let moved = self.roots[root].stored.iter().filter_map(|stored| Some([stored.previous?, stored.object.address]));
+        let moved =
+            self.roots[root].stored.iter().filter_map(|stored| Some([*stored.previous?, stored.object.address]));
         let left_out = moved.flatten().filter(|&address| !options.targets_cover(address));
         let mut flags: Vec<_> = left_out
             .map(|address| {

@@ -1,6 +1,8 @@
 //! Builds [`Bytecode`] one op at a time, interning strings and folding constants.
 
-use hashbrown::HashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::{Bytecode, ConstId, Expr, Loop, LoopId, Op, OpId, Operands, Span, UnaryOp};
 use crate::arena::Arena;
@@ -21,11 +23,16 @@ pub struct Builder<'a, 'b> {
     operands: Vec<OpId>,
     constants: Vec<Value<'a>>,
     loops: Vec<Loop>,
-    /// Each short string, and its constant once an op has used it as a name.
-    strings: HashMap<&'a str, (Value<'a>, Option<ConstId>)>,
-    shapes: HashMap<Shape<'a>, Shape<'a>>,
-    /// Reused while sorting the keys of an object.
-    keys: Vec<&'a str>,
+    strings: HashTable<Interned<'a>>,
+    /// By where their keys lie, since those are interned.
+    shapes: HashTable<Shape<'a>>,
+    hasher: DefaultHashBuilder,
+}
+
+/// A short string, and its constant once an op has used it as a name.
+struct Interned<'a> {
+    text: &'a &'a str,
+    name: Option<ConstId>,
 }
 
 impl<'a, 'b> Builder<'a, 'b> {
@@ -35,7 +42,7 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     /// A builder with room for the code that `bytes` of typical source give.
     pub fn for_text(arena: &'b Arena<'a>, bytes: usize) -> Self {
-        let ops = bytes / 48;
+        let ops = (bytes / 12).min(1 << 14);
         Self {
             arena,
             ops: Vec::with_capacity(ops),
@@ -43,9 +50,9 @@ impl<'a, 'b> Builder<'a, 'b> {
             operands: Vec::with_capacity(ops / 2),
             constants: Vec::with_capacity(ops),
             loops: Vec::new(),
-            strings: HashMap::with_capacity((ops / 2).min(1024)),
-            shapes: HashMap::new(),
-            keys: Vec::new(),
+            strings: HashTable::with_capacity((ops / 2).min(1024)),
+            shapes: HashTable::with_capacity((ops / 8).min(64)),
+            hasher: DefaultHashBuilder::default(),
         }
     }
 
@@ -111,14 +118,14 @@ impl<'a, 'b> Builder<'a, 'b> {
     /// The string `text`, in normal form C. Equal short strings share one handle.
     #[inline]
     pub fn string(&mut self, text: &str) -> Value<'a> {
-        if text.len() > LONGEST_INTERNED {
-            return self.arena.string(text);
-        }
-        if let Some(&(value, _)) = self.strings.get(text) {
-            return value;
-        }
-        let text = self.arena.normalized(text);
-        self.strings.entry(text).or_insert((self.arena.shared_string(text), None)).0
+        if text.len() > LONGEST_INTERNED { self.arena.string(text) } else { Value::Str(self.intern(text).text) }
+    }
+
+    /// Text that is not in normal form is never found again, which does no harm.
+    fn intern(&mut self, text: &str) -> &mut Interned<'a> {
+        let hash = |text: &str| self.hasher.hash_one(text);
+        let entry = self.strings.entry(hash(text), |known| *known.text == text, |known| hash(known.text));
+        entry.or_insert_with(|| Interned { text: self.arena.alloc(self.arena.normalized(text)), name: None }).into_mut()
     }
 
     /// The text of [`Self::string`].
@@ -129,15 +136,14 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     /// The constant for the name of an attribute or output.
     pub fn name(&mut self, text: &str) -> ConstId {
-        if let Some(&(_, Some(id))) = self.strings.get(text) {
+        let next = ConstId::new(self.constants.len());
+        let interned = self.intern(text);
+        if let Some(id) = interned.name {
             return id;
         }
-        let value = self.string(text);
-        let id = self.store(value);
-        if let Some((_, name)) = self.strings.get_mut(text) {
-            *name = Some(id);
-        }
-        id
+        interned.name = Some(next);
+        let value = Value::Str(interned.text);
+        self.store(value)
     }
 
     /// The constant that [`Bytecode::pair`] reads.
@@ -236,14 +242,14 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     fn shape(&mut self, entries: &[(&'a str, OpId)]) -> Shape<'a> {
-        self.keys.clear();
-        self.keys.extend(entries.iter().map(|entry| entry.0));
-        if let Some(shape) = self.shapes.get(self.keys.as_slice()) {
-            return shape;
-        }
-        let shape = &*self.arena.slice(&self.keys);
-        self.shapes.insert(shape, shape);
-        shape
+        let keys = entries.iter().map(|entry| entry.0);
+        let hash = |keys: &mut dyn Iterator<Item = &str>| {
+            self.hasher.hash_one(keys.fold(0usize, |all, key| all.rotate_left(7) ^ key.as_ptr().addr()))
+        };
+        let is_it =
+            |known: &Shape<'a>| known.len() == keys.len() && keys.clone().zip(*known).all(|(a, &b)| std::ptr::eq(a, b));
+        let entry = self.shapes.entry(hash(&mut keys.clone()), is_it, |known| hash(&mut known.iter().copied()));
+        entry.or_insert_with(|| self.arena.collect(keys)).get()
     }
 
     /// Starts the body of a `for` or splat, which [`Self::end_for`] or [`Self::end_splat`] ends.

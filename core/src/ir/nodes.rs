@@ -59,6 +59,8 @@ pub(crate) struct Nodes<'a> {
     pub joined: &'a [bool],
     /// For each resource, whether an expression may read its value.
     pub read: &'a [bool],
+    /// The nodes that have conditions.
+    pub checked: &'a [Node],
     pub output_shape: Shape<'a>,
     /// Whether it calls a function that may answer differently in another root, as `file` does.
     pub reads_surroundings: bool,
@@ -69,7 +71,7 @@ impl<'a> Nodes<'a> {
         fn numbered<I: Id>(count: usize, node: fn(I) -> Node) -> impl Iterator<Item = Node> {
             (0..count).map(move |index| node(I::new(index)))
         }
-        let mut all = Vec::new();
+        let mut all = Vec::with_capacity(64);
         let mut add = |nodes: &mut dyn Iterator<Item = Node>| {
             let start = all.len() as u32;
             all.extend(nodes);
@@ -116,6 +118,7 @@ impl<'a> Nodes<'a> {
             argument_starts,
             joined,
             read,
+            checked: arena.slice(&Vec::from_iter(all.iter().copied().filter(|&node| declared.has_conditions(node)))),
             output_shape,
             reads_surroundings,
             ..Self::default()
@@ -124,9 +127,9 @@ impl<'a> Nodes<'a> {
     }
 
     fn with_needs(self, arena: &Arena<'a>, code: &Bytecode<'a>, declared: &Declarations<'a>) -> Self {
-        let mut needs = Vec::new();
-        let mut own = Vec::new();
-        let mut offsets = vec![0];
+        let mut needs = Vec::with_capacity(2 * self.all.len());
+        let mut own = Vec::with_capacity(16);
+        let offsets = arena.collect(std::iter::repeat_n(0, self.all.len() + 1));
         for (position, &node) in self.all.iter().enumerate() {
             declared.for_each_expr(node, &mut |expr, may_refer_to_itself| {
                 let found = code.ops_of(expr).iter().filter_map(|&op| self.need_of(op));
@@ -154,9 +157,9 @@ impl<'a> Nodes<'a> {
             own.sort_unstable();
             own.dedup();
             needs.append(&mut own);
-            offsets.push(needs.len() as u32);
+            offsets[position + 1] = needs.len() as u32;
         }
-        Self { needs: arena.slice(&needs), need_offsets: arena.slice(&offsets), ..self }
+        Self { needs: arena.slice(&needs), need_offsets: offsets, ..self }
     }
 
     pub fn need_of(&self, op: Op) -> Option<Need> {
@@ -198,6 +201,18 @@ impl<'a> Nodes<'a> {
 }
 
 impl Declarations<'_> {
+    fn has_conditions(&self, node: Node) -> bool {
+        match node {
+            Node::Variable(id) => !self.variables[id].validations.is_empty(),
+            Node::Output(id) => !self.outputs[id].preconditions.is_empty(),
+            Node::Resource(id) => {
+                let lifecycle = &self.resources[id].lifecycle;
+                !(lifecycle.preconditions.is_empty() && lifecycle.postconditions.is_empty())
+            }
+            _ => matches!(node, Node::Check(_)),
+        }
+    }
+
     /// Visits the expressions of `node`, each with whether it may refer to that node without making a cycle.
     pub(crate) fn for_each_expr(&self, node: Node, visit: &mut dyn FnMut(Expr, bool)) {
         let both = |conditions: &[Condition]| conditions.iter().flat_map(|c| [c.test, c.message]).collect::<Vec<_>>();

@@ -11,6 +11,7 @@ use crate::graph::{Graph, RootId, SiteId};
 use crate::ir::{Dialect, Move, Repeat};
 use crate::order::dependencies_first;
 use crate::raw_diagnostic::{At, RawDiagnostic};
+use crate::state::StoredObject;
 
 /// One name of an address, with its key.
 type Segment<'a> = (Name<'a>, Key<'a>);
@@ -162,7 +163,7 @@ impl<'a> Moves<'a> {
         root: RootId,
         diagnostics: &mut Vec<RawDiagnostic<'a>>,
     ) -> Vec<Stored<'a>> {
-        let stored = graph.roots[root].job.state.objects.iter().map(|&object| Stored { object, previous: None });
+        let stored = graph.roots[root].job.state.objects.iter().map(|object| Stored { object, previous: None });
         let implied = |address: InstanceAddress<'a>| self.implied_key(graph, root, address);
         let module_depth = match graph.roots[root].job.tree.dialect() {
             Dialect::Terraform => 0,
@@ -282,9 +283,8 @@ fn relocate<'a>(arena: &Arena<'a>, objects: &mut Objects<'a>, moving: Vec<(Vec<S
         let address =
             InstanceAddress { module: arena.slice(&module.collect::<Vec<_>>()), resource: arena.alloc(resource), key };
         for stored in &mut same {
-            stored.previous =
-                Some(stored.previous.unwrap_or(stored.object.address)).filter(|&previous| previous != address);
-            stored.object.address = address;
+            stored.previous = stored.previous.or(Some(&stored.object.address)).filter(|&&previous| previous != address);
+            stored.object = arena.alloc(StoredObject { address, ..*stored.object });
         }
         objects.insert(to, same);
     }

@@ -65,10 +65,10 @@ impl<'a> Remote<'_, 'a> {
 
     fn upgrade(&mut self, stored: &Stored<'a>) -> Reply<'a, Object<'a>> {
         let object = match stored.previous {
-            Some(previous) if previous.resource.type_name != stored.object.address.resource.type_name => self
+            Some(&previous) if previous.resource.type_name != stored.object.address.resource.type_name => self
                 .provider
-                .move_state(&mut self.request, &crate::state::StoredObject { address: previous, ..stored.object })?,
-            _ => self.provider.upgrade(&mut self.request, &stored.object)?,
+                .move_state(&mut self.request, &crate::state::StoredObject { address: previous, ..*stored.object })?,
+            _ => self.provider.upgrade(&mut self.request, stored.object)?,
         };
         Ok(self.normalized(object))
     }

@@ -135,10 +135,13 @@ pub enum ImportKey<'a> {
     Identity(Value<'a>),
 }
 
-/// Turns the attributes of a configuration into those of the planned object, which has no identity and no marks.
+/// A resource type that is planned in process, and whose objects have no identity, private bytes or nested blocks.
 ///
-/// It returns false, and is not heeded, if the configuration is not valid.
-pub type CreationPlanner = for<'a> fn(&Arena<'a>, &mut [Value<'a>]) -> bool;
+/// Refreshing changes none. One whose arguments are as they were stored has no change, unless a computed one is set.
+pub struct InProcess {
+    /// Turns the attributes of a configuration into those of the new object. Returns false if they are not valid.
+    pub plan_creation: for<'a> fn(&Arena<'a>, &mut [Value<'a>]) -> bool,
+}
 
 /// Values passed in are unmarked and conform to their schema, and so must those returned.
 pub trait Provider: Sync {
@@ -175,8 +178,8 @@ pub trait Provider: Sync {
         proposed: Value<'a>,
     ) -> Reply<'a, Planned<'a>>;
 
-    /// For a provider that runs in process, a quicker way to [validate](Self::validate) and [plan](Self::plan) creations.
-    fn creation_planner(&self, _resource: &ResourceName<'_>) -> Option<CreationPlanner> {
+    /// Allows a quicker way than [`Self::validate`] and [`Self::plan`] for the plainest instances.
+    fn in_process(&self, _resource: &ResourceName<'_>) -> Option<&InProcess> {
         None
     }
 

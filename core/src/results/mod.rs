@@ -9,6 +9,7 @@ use crate::arena::Arena;
 use crate::graph::NodeId;
 use crate::ir::Span;
 use crate::mode::RunMode;
+pub(crate) use crate::outcome::Instance;
 use crate::outcome::{Action, Change, CheckStatus, Invocation, PriorObject, Reason};
 use crate::provider::{Connection, ImportKey};
 use crate::raw_diagnostic::RawDiagnostic;
@@ -182,23 +183,16 @@ impl<'a> ModuleInstance<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Instance<'a> {
-    pub key: Key<'a>,
-    pub value: Value<'a>,
-    pub change: Option<&'a Change<'a>>,
-}
-
 impl Instance<'_> {
-    pub const UNPLANNED: Self = Self { key: Key::None, value: Value::DYNAMIC, change: None };
+    pub(crate) const UNPLANNED: Self = Self { key: Key::None, value: Value::DYNAMIC, change: None };
 
     /// Whether a managed instance has a change. With no plan to tell, every one is new.
-    pub fn is_changing(&self, mode: RunMode) -> bool {
+    pub(crate) fn is_changing(&self, mode: RunMode) -> bool {
         !mode.makes_plan() || self.change.is_some_and(|change| change.action != Action::NoOp)
     }
 
     /// Whether this is a data source in a `check` block whose read failed.
-    pub fn failed_to_read(&self) -> bool {
+    pub(crate) fn failed_to_read(&self) -> bool {
         self.change.is_some_and(|change| change.reason == Some(Reason::ReadBecauseCheckNested))
             && self.value.holds_unknown()
     }

@@ -20,6 +20,17 @@ impl Value<'_> {
                 _ => have_same_content(a, b),
             }
     }
+
+    /// Whether nothing can tell the two apart. Marks and unknowns do, and so does the precision or sign of equal numbers.
+    #[inline]
+    pub(crate) fn is_identical_to(self, other: Self) -> bool {
+        match (self, other) {
+            (Value::Str(a), Value::Str(b)) => a == b,
+            (Value::Int(a), Value::Int(b)) => a == b,
+            (Value::Bool(a), Value::Bool(b)) => a == b,
+            _ => are_identical(self, other),
+        }
+    }
 }
 
 fn have_same_content<'a>(a: Value<'a>, b: Value<'a>) -> bool {
@@ -33,6 +44,21 @@ fn have_same_content<'a>(a: Value<'a>, b: Value<'a>) -> bool {
         }
         (Value::Unknown(a), Value::Unknown(b)) => are_known_alike(a, b),
         _ => Number::of(a).zip(Number::of(b)).is_some_and(|(a, b)| a.equals(b)),
+    }
+}
+
+fn are_identical<'a>(a: Value<'a>, b: Value<'a>) -> bool {
+    let all =
+        |a: &[Value<'a>], b: &[Value<'a>]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_identical_to(*b));
+    match (a, b) {
+        (Value::Null(a), Value::Null(b)) => a == b,
+        (Value::List(a), Value::List(b)) | (Value::Set(a), Value::Set(b)) | (Value::Tuple(a), Value::Tuple(b)) => {
+            a.element == b.element && all(a.items, b.items)
+        }
+        (Value::Map(a), Value::Map(b)) | (Value::Object(a), Value::Object(b)) => {
+            a.element == b.element && same_shape(a.keys, b.keys) && all(a.values, b.values)
+        }
+        _ => false,
     }
 }
 

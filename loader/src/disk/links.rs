@@ -22,6 +22,8 @@ pub struct Location {
 
 pub struct Links {
     targets: Memo<OsString, Option<PathBuf>>,
+    /// The real paths of the folders that hold what was asked for. `None` for a loop.
+    parents: Memo<OsString, Option<PathBuf>>,
     /// For an earlier revision.
     places: Option<Arc<Places>>,
 }
@@ -34,7 +36,7 @@ impl fmt::Debug for Links {
 
 impl Links {
     pub(super) fn in_places(places: Option<Arc<Places>>) -> Self {
-        Self { targets: Memo::default(), places }
+        Self { targets: Memo::default(), parents: Memo::default(), places }
     }
 
     fn target(&self, path: &Path) -> Option<PathBuf> {
@@ -46,10 +48,15 @@ impl Links {
 
     /// The absolute `path` without links. What it names need not exist.
     pub fn real(&self, path: &Path) -> io::Result<PathBuf> {
-        Ok(self.follow(Location::default(), path)?.real)
+        let from_top = |path| self.follow(Location::default(), path).map(|location| location.real);
+        let Some((parent, name)) = path.parent().zip(path.file_name()) else { return from_top(path) };
+        let real = self.parents.get(parent.as_os_str(), || from_top(parent).ok()).map(|parent| parent.join(name));
+        real.filter(|real| self.target(real).is_none()).map_or_else(|| from_top(path), Ok)
     }
 
     pub fn follow(&self, mut from: Location, path: &Path) -> io::Result<Location> {
+        from.shown.reserve(path.as_os_str().len());
+        from.real.reserve(path.as_os_str().len());
         self.step(&mut from, path, &mut 0, &mut |_| {})?;
         Ok(from)
     }

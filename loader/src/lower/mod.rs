@@ -28,8 +28,10 @@ mod types;
 mod values;
 
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
 use bumpalo::Bump;
+use memchr::memmem::Finder;
 use tfwave_core::arena::Arena;
 use tfwave_core::diagnostic::{Code, Diagnostic};
 use tfwave_core::id::{Id, Table};
@@ -118,8 +120,9 @@ pub struct Outline {
 /// Parses a file without lowering it. One that does not parse has an empty outline.
 pub fn outline(file: &SourceFile<'_>, limits: &Limits) -> Outline {
     // Most files have none of these words, and need no parsing. JSON can spell a word with escapes.
-    let is_mentioned = |word: &str| memchr::memmem::find(file.text.as_bytes(), word.as_bytes()).is_some();
-    if !["module", "provider", "backend", "cloud", "\\u"].into_iter().any(is_mentioned) {
+    static WORDS: LazyLock<[Finder<'_>; 5]> =
+        LazyLock::new(|| ["module", "provider", "backend", "cloud", "\\u"].map(Finder::new));
+    if !WORDS.iter().any(|word| word.find(file.text.as_bytes()).is_some()) {
         return Outline::default();
     }
     with_syntax_arena(|bump| {

@@ -89,8 +89,11 @@ impl CodeOwners {
             files.push("main.tf");
         }
         let inside = inside.to_string_lossy();
+        let mut path: Vec<_> = inside.split('/').filter(|name| !name.is_empty()).collect();
+        let depth = path.len();
         for file in files {
-            let path: Vec<_> = inside.split('/').filter(|name| !name.is_empty()).chain([file]).collect();
+            path.truncate(depth);
+            path.push(file);
             for owner in self.of_file(&path) {
                 if !owners.contains(owner) {
                     owners.push(owner.clone());

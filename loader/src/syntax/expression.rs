@@ -3,11 +3,15 @@
 use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{BinaryOp, Span, UnaryOp};
 
-use super::scanner::{END, Parser};
+use super::scanner::{END, Parser, byte_set};
 use super::{Call, Expr, For, ForClause, Kind, Name, Operations, Parsed, SourceError, Step, StepKind, Traversal};
 
 /// The offset after a splat's marker, and the steps that it applies to each item.
 type SplatParts<'s> = (usize, &'s [Step<'s>]);
+
+/// What can start a step, an operator or a conditional. For `==` the second byte is looked at too.
+static CONTINUATIONS: [bool; 256] =
+    byte_set!(b'.' | b'[' | b'?' | b'|' | b'&' | b'!' | b'<' | b'>' | b'+' | b'-' | b'*' | b'/' | b'%');
 
 impl<'s> Parser<'s> {
     pub(super) fn whole_expression(&mut self) -> Parsed<Expr<'s>> {
@@ -16,7 +20,19 @@ impl<'s> Parser<'s> {
     }
 
     pub(super) fn expression(&mut self) -> Parsed<Expr<'s>> {
-        let first = self.operations(0)?;
+        let term = self.term()?;
+        let next = self.peek();
+        if CONTINUATIONS[usize::from(next)] || next == b'=' && self.byte(1) == b'=' {
+            self.continued(term)
+        } else {
+            Ok(term)
+        }
+    }
+
+    /// The rest of an expression that starts with `term`.
+    fn continued(&mut self, term: Expr<'s>) -> Parsed<Expr<'s>> {
+        let first = self.traversal(term)?;
+        let first = self.operations_after(first, 0)?;
         if self.peek() == b'?' { self.conditional(first) } else { Ok(first) }
     }
 
@@ -39,6 +55,11 @@ impl<'s> Parser<'s> {
     /// Reads operands joined by operators that bind tighter than `floor`.
     fn operations(&mut self, floor: u8) -> Parsed<Expr<'s>> {
         let first = self.operand()?;
+        self.operations_after(first, floor)
+    }
+
+    #[inline(always)]
+    fn operations_after(&mut self, first: Expr<'s>, floor: u8) -> Parsed<Expr<'s>> {
         let mark = self.operations.mark();
         let mut span = first.span;
         while let Some((operator, length, precedence)) = self.operator().filter(|operator| operator.2 > floor) {
@@ -78,7 +99,12 @@ impl<'s> Parser<'s> {
     }
 
     fn operand(&mut self) -> Parsed<Expr<'s>> {
-        let of = self.term()?;
+        let term = self.term()?;
+        self.traversal(term)
+    }
+
+    #[inline(always)]
+    fn traversal(&mut self, of: Expr<'s>) -> Parsed<Expr<'s>> {
         if !self.at_step() {
             return Ok(of);
         }
@@ -87,6 +113,7 @@ impl<'s> Parser<'s> {
         Ok(Expr { kind: Kind::Traversal(self.bump.alloc(Traversal { of, steps })), span })
     }
 
+    #[inline(always)]
     fn term(&mut self) -> Parsed<Expr<'s>> {
         match self.peek() {
             b'"' => self.quoted(),
@@ -158,6 +185,7 @@ impl<'s> Parser<'s> {
         self.call(Name { text: text.into_bump_str(), span })
     }
 
+    #[inline(never)]
     fn call(&mut self, name: Name<'s>) -> Parsed<Expr<'s>> {
         let call = self.bracketed(false, |parser, open| {
             let mark = parser.exprs.mark();
@@ -185,6 +213,7 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
+    #[inline(never)]
     fn tuple(&mut self, open: usize) -> Parsed<Kind<'s>> {
         if self.eat_keyword("for") {
             return self.for_expression(open, false);
@@ -195,6 +224,7 @@ impl<'s> Parser<'s> {
         Ok(Kind::Tuple(self.exprs.take(mark)))
     }
 
+    #[inline(never)]
     fn object(&mut self, open: usize) -> Parsed<Kind<'s>> {
         self.peek_past_newlines();
         if self.eat_keyword("for") {

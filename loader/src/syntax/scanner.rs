@@ -6,6 +6,7 @@ use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::{BinaryOp, Span};
 use tfwave_core::limits::Limit;
 use tfwave_core::mishap::Mishap;
+use tfwave_core::scan;
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::template::Piece;
@@ -29,24 +30,23 @@ macro_rules! byte_set {
 pub(super) use byte_set;
 
 static BLANK_STARTS: [bool; 256] = byte_set!(b' ' | b'\t' | b'\n' | b'\r' | b'#' | b'/');
-static NAME_BYTES: [bool; 256] = byte_set!(b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-');
 
 /// Whether `text` can be written as a bare name.
 pub fn is_identifier(text: &str) -> bool {
     !text.is_empty() && identifier_length(text) == text.len()
 }
 
-#[inline]
+#[inline(always)]
 fn identifier_length(text: &str) -> usize {
     let bytes = text.as_bytes();
     if matches!(bytes.first(), Some(b'0'..=b'9' | b'-')) {
         return 0;
     }
-    match bytes.iter().position(|&byte| !NAME_BYTES[usize::from(byte)]) {
-        Some(length) if bytes[length].is_ascii() => length,
-        Some(_) => unicode_identifier_length(text),
-        None => bytes.len(),
-    }
+    let length = scan::length_before(bytes, |block| {
+        let is_letter = block.is_between(b'a', b'z') | block.is_between(b'A', b'Z');
+        !(is_letter | block.is_between(b'0', b'9') | block.is(b'_') | block.is(b'-'))
+    });
+    if bytes.get(length).is_none_or(u8::is_ascii) { length } else { unicode_identifier_length(text) }
 }
 
 #[cold]
@@ -62,7 +62,7 @@ pub(super) struct Stack<'s, T>(pub Vec<'s, T>);
 
 impl<'s, T: Copy> Stack<'s, T> {
     fn new(bump: &'s Bump) -> Self {
-        Self(Vec::new_in(bump))
+        Self(Vec::with_capacity_in(16, bump))
     }
 
     #[inline]
@@ -78,7 +78,11 @@ impl<'s, T: Copy> Stack<'s, T> {
     /// Removes the items pushed since `mark`.
     #[inline]
     pub fn take(&mut self, mark: usize) -> &'s mut [T] {
-        let items = self.0.bump().alloc_slice_copy(&self.0[mark..]);
+        let items = match self.0[mark..] {
+            [] => return &mut [],
+            [only] => std::slice::from_mut(self.0.bump().alloc(only)),
+            ref items => self.0.bump().alloc_slice_copy(items),
+        };
         self.0.truncate(mark);
         items
     }
@@ -153,23 +157,26 @@ impl<'s> Parser<'s> {
     #[inline(always)]
     pub fn peek(&mut self) -> u8 {
         match self.byte(0) {
+            byte if !BLANK_STARTS[usize::from(byte)] => byte,
             b'\n' if self.newlines_matter => b'\n',
+            _ => self.skip_spaces(),
+        }
+    }
+
+    /// Indentation and alignment are much of a typical file.
+    fn skip_spaces(&mut self) -> u8 {
+        self.at += scan::length_before(self.rest_bytes(), |block| !block.is(b' '));
+        match self.byte(0) {
             byte if BLANK_STARTS[usize::from(byte)] => self.skip_blanks(),
             byte => byte,
         }
     }
 
-    /// Counts up to eight spaces at once. Indentation and alignment are much of a typical file.
-    #[inline]
-    fn spaces(&self) -> usize {
-        let others = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) ^ u64::from_le_bytes([b' '; 8]);
-        self.rest_bytes().first_chunk().map_or(1, |bytes| others(bytes).trailing_zeros() as usize / 8)
-    }
-
+    #[inline(never)]
     fn skip_blanks(&mut self) -> u8 {
         loop {
             match self.byte(0) {
-                b' ' => self.at += self.spaces(),
+                b' ' => self.at += scan::length_before(self.rest_bytes(), |block| !block.is(b' ')),
                 b'\t' => self.at += 1,
                 b'\n' if !self.newlines_matter => self.at += 1,
                 b'\r' if self.byte(1) == b'\n' => self.at += 1,
@@ -204,20 +211,21 @@ impl<'s> Parser<'s> {
         length.is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
-        self.peek();
-        let found = self.rest_bytes().starts_with(token.as_bytes());
+        let found = Some(&self.peek()) == token.as_bytes().first()
+            && (token.len() == 1 || self.rest_bytes().starts_with(token.as_bytes()));
         if found {
             self.at += token.len();
         }
         found
     }
 
+    #[inline]
     pub fn eat_keyword(&mut self, keyword: &str) -> bool {
         self.peek();
-        let rest = self.rest();
-        let found = rest.starts_with(keyword) && identifier_length(rest) == keyword.len();
+        let found =
+            self.rest_bytes().starts_with(keyword.as_bytes()) && identifier_length(self.rest()) == keyword.len();
         if found {
             self.at += keyword.len();
         }
@@ -225,7 +233,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads the name that starts exactly here.
-    #[inline]
+    #[inline(always)]
     pub fn identifier(&mut self) -> Option<Name<'s>> {
         let start = self.at;
         let rest = self.rest();
@@ -242,8 +250,8 @@ impl<'s> Parser<'s> {
     /// Reads digits, points and exponents, as far as they run. A number never ends with a point.
     pub fn number(&mut self) -> &'s str {
         let bytes = self.rest_bytes();
-        let mut seen = 0;
-        let mut length = 0;
+        let mut seen = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let mut length = seen;
         loop {
             seen += match bytes[seen..] {
                 [b'0'..=b'9' | b'.', ..] => 1,
@@ -281,7 +289,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads `closer`, which ends what was opened at `open`.
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self, open: usize, closer: &str, expected: &str) -> Parsed<()> {
         if self.eat(closer) { Ok(()) } else { Err(self.unexpected_inside(open, expected)) }
     }

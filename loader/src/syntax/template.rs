@@ -6,11 +6,10 @@
 use bumpalo::collections::String;
 use tfwave_core::diagnostic::Code;
 use tfwave_core::ir::Span;
+use tfwave_core::scan;
 
-use super::scanner::{END, Parser, byte_set};
+use super::scanner::{END, Parser};
 use super::{Expr, For, ForClause, Kind, Parsed, SourceError};
-
-static QUOTED_STOPS: [bool; 256] = byte_set!(b'"' | b'\\' | b'$' | b'%' | b'\n' | b'\r');
 
 #[derive(Clone, Copy)]
 pub(super) enum Piece<'s> {
@@ -48,8 +47,9 @@ impl<'s> Parser<'s> {
 
     #[inline]
     fn quoted_run(&self) -> usize {
-        let rest = self.rest_bytes();
-        rest.iter().position(|&byte| QUOTED_STOPS[usize::from(byte)]).unwrap_or(rest.len())
+        scan::length_before(self.rest_bytes(), |block| {
+            block.is(b'"') | block.is(b'\\') | block.is_between(b'$', b'%') | block.is(b'\n') | block.is(b'\r')
+        })
     }
 
     pub(super) fn heredoc(&mut self) -> Parsed<Expr<'s>> {

@@ -1,11 +1,13 @@
 //! Instance addresses, as the text that summaries hold.
 
+use tfwave_core::scan;
+
 /// The parts of `text` between its instance keys, such as `[0]` and `["a"]`.
 fn between_keys(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(text);
     std::iter::from_fn(move || {
         let text = rest.take()?;
-        let Some(start) = text.find('[') else { return Some(text) };
+        let start = scan::length_before(text.as_bytes(), |block| block.is(b'['));
         let Some(length) = unquoted_position(&text[start..], b']') else { return Some(text) };
         rest = Some(&text[start + length + 1..]);
         Some(&text[..start])
@@ -14,17 +16,30 @@ fn between_keys(text: &str) -> impl Iterator<Item = &str> {
 
 /// Where `wanted` first appears outside double quotes.
 pub fn unquoted_position(text: &str, wanted: u8) -> Option<usize> {
+    let bytes = text.as_bytes();
     let mut is_quoted = false;
-    let mut bytes = text.bytes().enumerate();
-    while let Some((position, byte)) = bytes.next() {
-        match byte {
+    let mut at = 0;
+    loop {
+        at += scan::length_before(bytes.get(at..)?, |block| block.is(b'"') | block.is(b'\\') | block.is(wanted));
+        match *bytes.get(at)? {
             b'"' => is_quoted = !is_quoted,
-            b'\\' if is_quoted => _ = bytes.next(),
-            _ if byte == wanted && !is_quoted => return Some(position),
+            b'\\' if is_quoted => at += 1,
+            byte if byte == wanted && !is_quoted => return Some(at),
             _ => {}
         }
+        at += 1;
     }
-    None
+}
+
+/// `address` without the key at its end, if that is a number or a plain string.
+pub fn without_last_key(address: &str) -> &str {
+    let Some(start) = memchr::memrchr(b'[', address.as_bytes()) else { return address };
+    let is_key = match &address.as_bytes()[start + 1..] {
+        [b'"', inside @ .., b'"', b']'] => !scan::holds_any(inside, |block| block.is(b'"') | block.is(b'\\')),
+        [digits @ .., b']'] => digits.iter().all(u8::is_ascii_digit),
+        _ => false,
+    };
+    if is_key { &address[..start] } else { address }
 }
 
 pub fn push_without_keys(out: &mut String, text: &str) {

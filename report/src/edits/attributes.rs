@@ -23,6 +23,17 @@ pub fn for_each(diff: &Diff, mut visit: impl FnMut(Attribute<'_>)) {
     walk(&lines, &mut String::with_capacity(64), false, &mut visit);
 }
 
+/// Like [`for_each`], for the paths alone and whether each forces a replacement.
+pub fn for_each_path(diff: &Diff, mut visit: impl FnMut(&str, bool)) {
+    if diff.edits_in_place() {
+        return for_each(diff, |attribute| visit(attribute.path, attribute.forces_replacement));
+    }
+    // What is added or removed whole has no paths inside it.
+    for line in diff.outermost_lines().filter(|line| !matches!(line.sign, Sign::Same | Sign::Note)) {
+        visit(split_name(line.text).0, line.forces_replacement);
+    }
+}
+
 /// `diff` without the unchanged attributes, and without the old values of those that become unknown.
 pub fn brief(diff: &Diff) -> Diff {
     let mut brief = Diff::default();

@@ -54,9 +54,16 @@ pub fn find<'s, T: Item + 's, I: IntoIterator<Item = &'s T>>(
 ) -> Vec<Edit<'s, T>> {
     let in_root = |&root: &usize| {
         let mut groups = Groups::default();
-        let mut key = String::new();
+        let mut key = String::with_capacity(256);
+        // Neighbours are mostly instances of one resource, whose keys start alike.
+        let mut last = None;
         for (position, item) in items_of(root).into_iter().enumerate() {
-            write_key(&mut key, &summaries[root], item);
+            let sentence = (address::without_last_key(item.address()), item.headline());
+            match last {
+                Some((same, length)) if same == sentence => key.truncate(length),
+                _ => last = Some((sentence, write_sentence(&mut key, &summaries[root], item))),
+            }
+            write_attributes(&mut key, item);
             groups.of(&key).push(Member { root, position, item });
         }
         groups.in_order
@@ -75,7 +82,7 @@ struct Groups<T> {
 
 impl<T> Default for Groups<T> {
     fn default() -> Self {
-        Self { positions: HashMap::new(), in_order: Vec::new() }
+        Self { positions: HashMap::with_capacity(14), in_order: Vec::with_capacity(14) }
     }
 }
 
@@ -89,7 +96,8 @@ impl<T> Groups<T> {
     }
 }
 
-fn write_key(key: &mut String, summary: &Summary, item: &impl Item) {
+/// Starts the `key` of an edit, and gives its length so far.
+fn write_sentence(key: &mut String, summary: &Summary, item: &impl Item) -> usize {
     key.clear();
     address::push_without_keys(key, item.address());
     // Each root may call a module by another name.
@@ -101,15 +109,19 @@ fn write_key(key: &mut String, summary: &Summary, item: &impl Item) {
     }
     key.push('\0');
     address::push_without_keys(key, item.headline());
+    key.len()
+}
+
+fn write_attributes(key: &mut String, item: &impl Item) {
     item.write_kind(key);
     let Some(diff) = item.diff() else { return };
     // Several elements of one list count as one attribute.
     let mut previous = key.len()..key.len();
-    attributes::for_each(diff, |attribute| {
-        if key[previous.clone()] != *attribute.path {
-            key.push(if attribute.forces_replacement { '\u{1}' } else { '\0' });
-            previous = key.len()..key.len() + attribute.path.len();
-            key.push_str(attribute.path);
+    attributes::for_each_path(diff, |path, forces_replacement| {
+        if key[previous.clone()] != *path {
+            key.push(if forces_replacement { '\u{1}' } else { '\0' });
+            previous = key.len()..key.len() + path.len();
+            key.push_str(path);
         }
     });
 }

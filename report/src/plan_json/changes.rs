@@ -2,7 +2,8 @@
 
 use std::io;
 
-use tfwave_core::outcome::{Action, Change, ChangeDetails, OutputChange, Reason};
+use tfwave_core::address::InstanceAddress;
+use tfwave_core::outcome::{Action, Change, ChangeBatch, ChangeDetails, Changes, Instance, OutputChange, Reason};
 use tfwave_core::provider::ImportKey;
 use tfwave_core::value::Value;
 
@@ -10,13 +11,41 @@ use super::encoder::Encoded;
 use super::json::Json;
 use super::sink::{Memo, Sink};
 
-pub(super) fn write_resources<'a>(
+/// A change by where it is kept, which is small enough to list and sort.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'p, 'a> {
+    batch: &'p ChangeBatch<'a>,
+    instance: &'a Instance<'a>,
+}
+
+impl<'a> Row<'_, 'a> {
+    #[inline]
+    pub fn address(self) -> InstanceAddress<'a> {
+        self.batch.address(self.instance)
+    }
+
+    #[inline]
+    pub fn change(self) -> Change<'a> {
+        self.batch.change(self.instance)
+    }
+}
+
+pub(super) fn rows<'p, 'a>(changes: &'p Changes<'a>) -> Vec<Row<'p, 'a>> {
+    let mut rows = Vec::with_capacity(changes.count());
+    for batch in changes.batches() {
+        rows.extend(batch.instances.iter().map(|instance| Row { batch, instance }));
+    }
+    rows
+}
+
+pub(super) fn write_resources<'a, T: Sync>(
     sink: &mut Sink<'_, 'a>,
     name: &'static str,
-    changes: &[&Change<'a>],
+    items: &[T],
+    change_of: impl Fn(&T) -> Change<'a> + Sync,
     shows_moves: bool,
 ) -> io::Result<()> {
-    sink.optional_array(name, changes, |json, memo, change| write_resource(json, memo, change, shows_moves))
+    sink.optional_array(name, items, |json, memo, item| write_resource(json, memo, &change_of(item), shows_moves))
 }
 
 fn write_resource<'a>(
@@ -34,15 +63,26 @@ fn write_resource<'a>(
         addresses.write_module(json.raw(r#","module_address":"#), address.module);
     }
     addresses.write_parts(json, address, change.resource_type.provider);
-    json.optional_string("deposed", details.deposed).raw(r#","change":"#);
-    let [before, after] = values.encode([change.before, change.after]);
-    open_change(json, change.action, [before, after], change.after, "{}");
-    json.raw(r#","before_sensitive":"#).encoded(before.sensitive);
-    json.raw(r#","after_sensitive":"#).encoded(after.sensitive);
+    json.optional_string("deposed", details.deposed);
+    // The usual creation, in fewer pieces.
+    if let (Action::Create, Value::Null(_), Value::Object(_)) = (change.action, change.before, change.after)
+        && change.after.holds_unknown()
+    {
+        let [after] = values.encode([change.after]);
+        json.raw(r#","change":{"actions":["create"],"before":null,"after":"#).encoded(after.known);
+        json.raw(r#","after_unknown":"#).encoded(after.unknown);
+        json.raw(r#","before_sensitive":false,"after_sensitive":"#).encoded(after.sensitive);
+    } else {
+        let [before, after] = values.encode([change.before, change.after]);
+        open_change(json.raw(r#","change":"#), change.action, [before, after], change.after, "{}");
+        json.raw(r#","before_sensitive":"#).encoded(before.sensitive);
+        json.raw(r#","after_sensitive":"#).encoded(after.sensitive);
+    }
     write_details(json, details);
     json.raw("}").optional_string("action_reason", change.reason.map(reason_name)).raw("}");
 }
 
+#[inline]
 fn write_details(json: &mut Json, details: &ChangeDetails<'_>) {
     json.optional_array("replace_paths", details.replace_paths, |json, path| _ = json.path(path));
     if let Some(key) = details.importing {

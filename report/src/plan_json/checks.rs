@@ -2,10 +2,10 @@
 
 use std::io;
 
-use tfwave_core::address::{Key, ModulePath};
+use tfwave_core::address::{Address, Key, ModulePath};
 use tfwave_core::outcome::{CheckResult, CheckStatus, Checked, CheckedInstance};
 
-use super::address::{Addresses, push_module, push_resource};
+use super::address::Addresses;
 use super::json::Json;
 use super::sink::Sink;
 
@@ -70,12 +70,12 @@ fn by_address<T>(items: &[T], address_of: impl Fn(&T) -> String) -> Vec<(String,
 
 fn address_text(module: ModulePath<'_>, subject: Checked<'_>, key: Key<'_>) -> String {
     let mut text = String::with_capacity(64);
-    push_module(&mut text, module, '.');
+    _ = Address { module, resource: None }.write_to(&mut text);
     if !module.is_empty() {
         text.push('.');
     }
     match subject {
-        Checked::Resource(resource) => push_resource(&mut text, &resource, key),
+        Checked::Resource(resource) => _ = resource.write_to(&mut text).and_then(|()| key.write_to(&mut text)),
         Checked::Output(name) => text.extend(["output.", name]),
         Checked::Check(name) => text.extend(["check.", name]),
         Checked::Variable(name) => text.extend(["var.", name]),

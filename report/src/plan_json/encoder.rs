@@ -17,7 +17,7 @@ const MOST_BYTES: usize = 512 << 10;
 const MOST_KEYS: usize = 8 << 10;
 
 /// The three texts of one value.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Encoded<'e> {
     /// What [`Json::value`] writes.
     pub known: &'e [u8],
@@ -42,7 +42,7 @@ pub(super) struct Encoder<'a> {
     values: PhantomData<Value<'a>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Offsets {
     known: usize,
     sensitive: usize,
@@ -52,11 +52,10 @@ struct Offsets {
 /// It starts with room for a root of a hundred instances.
 impl Default for Encoder<'_> {
     fn default() -> Self {
-        let json = |bytes| Json { bytes: Vec::with_capacity(bytes) };
         Self {
-            known: json(96 << 10),
-            sensitive: json(8 << 10),
-            unknown: json(8 << 10),
+            known: Json::with_capacity(96 << 10),
+            sensitive: Json::with_capacity(8 << 10),
+            unknown: Json::with_capacity(8 << 10),
             collections: HashMap::with_capacity(400),
             shapes: HashMap::with_capacity(24),
             keys: Vec::with_capacity(128),
@@ -67,18 +66,25 @@ impl Default for Encoder<'_> {
 }
 
 impl<'a> Encoder<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn encode<const N: usize>(&mut self, values: [Value<'a>; N]) -> [Encoded<'_>; N] {
         if self.known.bytes.len() + self.unknown.bytes.len() > MOST_BYTES || self.keys.len() > MOST_KEYS {
             self.forget();
         }
-        values.map(|value| self.find(value).unwrap_or_else(|| self.write_new(value))).map(|[start, end]| Encoded {
-            known: &self.known.bytes[start.known..end.known],
-            sensitive: &self.sensitive.bytes[start.sensitive..end.sensitive],
-            unknown: &self.unknown.bytes[start.unknown..end.unknown],
-        })
+        let mut spans = [[Offsets::default(); 2]; N];
+        for (span, value) in spans.iter_mut().zip(values) {
+            *span = self.find(value).unwrap_or_else(|| self.write_new(value));
+        }
+        let mut encoded = [Encoded::default(); N];
+        for (texts, [start, end]) in encoded.iter_mut().zip(spans) {
+            texts.known = &self.known.bytes[start.known..end.known];
+            texts.sensitive = &self.sensitive.bytes[start.sensitive..end.sensitive];
+            texts.unknown = &self.unknown.bytes[start.unknown..end.unknown];
+        }
+        encoded
     }
 
+    #[cold]
     fn forget(&mut self) {
         for json in [&mut self.known, &mut self.sensitive, &mut self.unknown] {
             json.bytes.clear();
@@ -90,8 +96,11 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     fn offsets(&self) -> Offsets {
-        let [known, sensitive, unknown] = [&self.known, &self.sensitive, &self.unknown].map(|json| json.bytes.len());
-        Offsets { known, sensitive, unknown }
+        Offsets {
+            known: self.known.bytes.len(),
+            sensitive: self.sensitive.bytes.len(),
+            unknown: self.unknown.bytes.len(),
+        }
     }
 
     #[inline]
@@ -99,6 +108,7 @@ impl<'a> Encoder<'a> {
         self.collections.get(&address_of(value)?).copied()
     }
 
+    #[inline]
     fn write(&mut self, value: Value<'a>) {
         let Some([start, end]) = self.find(value) else {
             self.write_new(value);
@@ -196,7 +206,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Every member since `start` has a comma before it. The first comma becomes the opening bracket.
-    #[inline]
+    #[inline(always)]
     fn enclose(&mut self, start: Offsets, [open, close]: [u8; 2]) {
         let enclose = |json: &mut Json, start: usize| match json.bytes.get_mut(start) {
             Some(comma) => {

@@ -9,6 +9,10 @@ pub(super) struct Json {
 }
 
 impl Json {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes) }
+    }
+
     #[inline(always)]
     pub fn raw(&mut self, text: &str) -> &mut Self {
         self.bytes.extend_from_slice(text.as_bytes());
@@ -29,8 +33,12 @@ impl Json {
     }
 
     #[inline]
-    pub fn integer(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.raw(itoa::Buffer::new().format(number))
+    pub fn integer(&mut self, number: impl itoa::Integer + TryInto<u8>) -> &mut Self {
+        // Most are a version or an index.
+        match number.try_into() {
+            Ok(digit @ ..10) => self.encoded(&[b'0' + digit]),
+            _ => self.raw(itoa::Buffer::new().format(number)),
+        }
     }
 
     #[inline]

@@ -14,6 +14,7 @@ mod modules;
 mod relevant;
 mod sink;
 mod state;
+mod text_order;
 mod values;
 
 use std::io;
@@ -50,11 +51,13 @@ impl<'a> WritePlan<'a> for PlanWriter<'a> {
         sink.json.optional_object("variables", plan.variables.iter().copied(), |json, value| {
             json.raw(r#"{"value":"#).value(value).raw("}");
         });
-        state::write_planned(&mut sink, &scratch, plan)?;
-        changes::write_resources(&mut sink, "resource_drift", &self.reported_drift(plan), true)?;
+        let rows = changes::rows(&plan.changes);
+        state::write_planned(&mut sink, &scratch, &plan.outputs, &rows)?;
+        changes::write_resources(&mut sink, "resource_drift", &self.reported_drift(plan), |&&drift| drift, true)?;
         // Terraform refreshes before a destroy in a plan of its own, which uses up the moves.
         let shows_moves = !(self.options.goal == Goal::Destroy && self.options.refresh);
-        changes::write_resources(&mut sink, "resource_changes", &plan.changes, shows_moves)?;
+        changes::write_resources(&mut sink, "resource_changes", &rows, |row| row.change(), shows_moves)?;
+        drop(rows);
         actions::write(&mut sink, &plan.invocations)?;
         changes::write_outputs(&mut sink, &plan.outputs);
         state::write_prior(&mut sink, &scratch, plan, version)?;
@@ -78,7 +81,7 @@ impl<'a> PlanWriter<'a> {
         let has_work = plan.outputs.iter().any(|output| output.action != Action::NoOp)
             || match self.options.goal {
                 Goal::RefreshOnly => !plan.drift.is_empty(),
-                _ => plan.changes.iter().copied().any(has_effect),
+                _ => plan.changes.iter().any(|change| has_effect(&change)),
             };
         let errored = outcome.verdict != Verdict::Complete;
         json.field("timestamp").string(self.options.timestamp);

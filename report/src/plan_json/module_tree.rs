@@ -6,9 +6,10 @@ use std::{io, ptr};
 
 use tfwave_core::address::{InstanceAddress, ModulePath};
 
-use super::address::{Addresses, push_module, push_resource};
+use super::address::Addresses;
 use super::json::Json;
 use super::sink::{Memo, Sink};
+use super::text_order::TextSorter;
 
 /// How the resources of one module are ordered.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +22,7 @@ pub(super) enum Order {
 /// Writes the property `root_module`. `entries` are in address order, and `write` makes an object of each.
 pub(super) fn write<'a, T: Copy + Sync>(
     sink: &mut Sink<'_, 'a>,
-    entries: &mut [T],
+    entries: Vec<T>,
     order: Order,
     address_of: impl Fn(T) -> InstanceAddress<'a> + Sync,
     write: impl Fn(&mut Json, &mut Memo<'a>, T) + Sync,
@@ -30,7 +31,10 @@ pub(super) fn write<'a, T: Copy + Sync>(
     let module_before = |index: usize| index.checked_sub(1).map(|before| address_of(entries[before]).module);
     sink.json.field("root_module");
     sink.entries(entries.len(), |json, memo, index| {
-        step(json, &mut memo.addresses, module_before(index), address_of(entries[index]).module);
+        match (module_before(index), address_of(entries[index]).module) {
+            (Some(from), to) if is_same(from, to) => _ = json.raw(","),
+            (from, to) => step(json, &mut memo.addresses, from, to),
+        }
         write(json, memo, entries[index]);
     })?;
     let Some(last) = module_before(entries.len()) else {
@@ -43,46 +47,19 @@ pub(super) fn write<'a, T: Copy + Sync>(
 }
 
 /// Puts each module before its children, and siblings in the order of their addresses' text.
-fn arrange<'a, T: Copy>(entries: &mut [T], order: Order, address_of: &impl Fn(T) -> InstanceAddress<'a>) -> Vec<T> {
+fn arrange<'a, T: Copy>(mut entries: Vec<T>, order: Order, address_of: &impl Fn(T) -> InstanceAddress<'a>) -> Vec<T> {
     let mut arranged = Vec::with_capacity(entries.len());
-    let mut modules: Vec<&[T]> = Vec::new();
+    let mut modules: Vec<&[T]> = Vec::with_capacity(32);
     let mut sorter = TextSorter::default();
     for module in entries.chunk_by_mut(|&a, &b| is_same(address_of(a).module, address_of(b).module)) {
         if order == Order::ByText {
-            sorter.sort(module, |text, entry| push_resource(text, address_of(entry).resource, address_of(entry).key));
+            sorter.sort_resources(module, address_of);
         }
         modules.push(module);
     }
-    // The separator sorts before anything that a step can hold.
-    TextSorter::default().sort(&mut modules, |text, module| push_module(text, address_of(module[0]).module, '\0'));
+    TextSorter::default().sort_modules(&mut modules, |module| address_of(module[0]).module);
     modules.iter().for_each(|module| arranged.extend_from_slice(module));
     arranged
-}
-
-/// Sorts by text, with no allocation for each item.
-struct TextSorter<T> {
-    text: String,
-    keyed: Vec<(usize, usize, T)>,
-}
-
-impl<T> Default for TextSorter<T> {
-    fn default() -> Self {
-        Self { text: String::new(), keyed: Vec::new() }
-    }
-}
-
-impl<T: Copy> TextSorter<T> {
-    fn sort(&mut self, items: &mut [T], push_text: impl Fn(&mut String, T)) {
-        let Self { text, keyed } = self;
-        text.clear();
-        keyed.extend(items.iter().map(|&item| {
-            let start = text.len();
-            push_text(text, item);
-            (start, text.len(), item)
-        }));
-        keyed.sort_by_key(|&(start, end, _)| &text.as_bytes()[start..end]);
-        items.iter_mut().zip(keyed.drain(..)).for_each(|(item, (.., sorted))| *item = sorted);
-    }
 }
 
 #[inline]
@@ -90,13 +67,9 @@ fn is_same(a: ModulePath<'_>, b: ModulePath<'_>) -> bool {
     ptr::eq(a, b) || a == b
 }
 
-/// Goes from the `resources` of the module `from`, or from the start, to the next place in those of `to`.
+/// Goes from the `resources` of the module `from`, or from the start, to the first place in those of another.
 fn step<'a>(json: &mut Json, addresses: &mut Addresses<'a>, from: Option<ModulePath<'a>>, to: ModulePath<'a>) {
     let depth = match from {
-        Some(from) if is_same(from, to) => {
-            json.raw(",");
-            return;
-        }
         Some(from) => {
             close_resources(json, addresses, from);
             let shared = from.iter().zip(to).take_while(|(a, b)| a == b).count();

@@ -17,7 +17,7 @@ const SERIAL_ENTRIES: usize = 32;
 const TASK_ENTRIES: usize = 512;
 const TASKS_PER_THREAD: usize = 8;
 /// Shorter lists are left to one thread: the others have roots of their own to write.
-const PARALLEL_FROM: usize = 4 * TASK_ENTRIES;
+const PARALLEL_FROM: usize = 16 * TASK_ENTRIES;
 
 /// What one thread has encoded for one document, and may write again.
 #[derive(Default)]
@@ -34,7 +34,7 @@ pub(super) struct Sink<'w, 'a> {
 
 impl<'w, 'a> Sink<'w, 'a> {
     pub fn new(out: &'w mut dyn io::Write) -> Self {
-        Self { json: Json { bytes: Vec::with_capacity(SPILL_BYTES * 3 / 2) }, memo: Memo::default(), out }
+        Self { json: Json::with_capacity(SPILL_BYTES * 3 / 2), memo: Memo::default(), out }
     }
 
     /// Passes the text on if enough has gathered. Its last byte stays, for [`Json::member`] to look at.

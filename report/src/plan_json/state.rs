@@ -4,31 +4,32 @@ use std::io;
 
 use tfwave_core::address::InstanceAddress;
 use tfwave_core::arena::Arenas;
-use tfwave_core::outcome::{Action, Change, Plan, PriorObject, ResourceType};
+use tfwave_core::outcome::{Action, OutputChange, Plan, PriorObject, ResourceType};
 use tfwave_core::value::Value;
 use tfwave_core::value::json::write_type;
 
+use super::changes::Row;
 use super::json::Json;
 use super::module_tree::{self, Order};
 use super::sink::{Memo, Sink};
 
-pub(super) fn write_planned<'a>(sink: &mut Sink<'_, 'a>, scratch: &Arenas, plan: &Plan<'a>) -> io::Result<()> {
-    let outputs = plan.outputs.iter().filter(|output| output.action != Action::Delete);
+pub(super) fn write_planned<'a>(
+    sink: &mut Sink<'_, 'a>,
+    scratch: &Arenas,
+    outputs: &[OutputChange<'a>],
+    changes: &[Row<'_, 'a>],
+) -> io::Result<()> {
+    let outputs = outputs.iter().filter(|output| output.action != Action::Delete);
     sink.json.field("planned_values").raw("{");
     write_outputs(&mut sink.json, scratch, outputs.map(|output| (output.name, output.after, output.sensitive)));
-    let remains = |change: &&Change<'_>| change.action != Action::Delete && change.details.deposed.is_none();
-    let mut changes: Vec<_> = plan.changes.iter().copied().filter(remains).collect();
-    module_tree::write(
-        sink,
-        &mut changes,
-        Order::ByText,
-        |change| change.address,
-        |json, memo, change| {
-            open_resource(json, memo, change.address, change.resource_type, change.after);
-            write_identity(json, change.resource_type, change.details.after_identity);
-            json.raw("}");
-        },
-    )?;
+    let mut changes = changes.to_vec();
+    changes.retain(|row| row.change().action != Action::Delete && row.change().details.deposed.is_none());
+    module_tree::write(sink, changes, Order::ByText, Row::address, |json, memo, row| {
+        let change = row.change();
+        open_resource(json, memo, change.address, change.resource_type, change.after);
+        write_identity(json, change.resource_type, change.details.after_identity);
+        json.raw("}");
+    })?;
     sink.json.raw("}");
     Ok(())
 }
@@ -45,8 +46,13 @@ pub(super) fn write_prior<'a>(
     sink.json.field("prior_state").raw(r#"{"format_version":"1.0""#);
     sink.json.field("terraform_version").string(version).field("values").raw("{");
     write_outputs(&mut sink.json, scratch, plan.prior_outputs.iter().copied());
-    let mut objects: Vec<_> = plan.prior_objects.iter().collect();
-    module_tree::write(sink, &mut objects, Order::AsGiven, |object| object.address, write_prior_object)?;
+    module_tree::write(
+        sink,
+        plan.prior_objects.iter().collect(),
+        Order::AsGiven,
+        |object| object.address,
+        write_prior_object,
+    )?;
     sink.json.raw("}}");
     Ok(())
 }

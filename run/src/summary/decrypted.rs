@@ -9,7 +9,7 @@ impl Summary {
         let hide = |text: &mut String| *text = secrets.hide(text).into_owned();
         for entry in &mut self.entries {
             hide(&mut entry.address);
-            hide(&mut entry.headline);
+            hide(entry.headline.to_mut());
             entry.diff = entry.diff.reworded(|line| secrets.hide(line));
         }
         for finding in self.drift.iter_mut().flat_map(|drift| &mut drift.findings) {

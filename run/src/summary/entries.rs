@@ -1,5 +1,7 @@
 //! A plan as a list of things that happen, each said in words.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use tfwave_core::address::{Address, Quoted};
 use tfwave_core::arena::Arena;
@@ -10,7 +12,6 @@ use tfwave_core::provider::ImportKey;
 use tfwave_core::value::Value;
 
 use super::diff::{AFTER_APPLY, Diff, Writer};
-use crate::status::has_effect;
 
 /// It says nothing of its root, so the same change in two roots is two equal entries.
 #[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -18,7 +19,7 @@ pub struct Entry {
     pub subject: Subject,
     pub address: String,
     /// The rest of a sentence that starts with the address. An output has none, since its diff names it.
-    pub headline: String,
+    pub headline: Cow<'static, str>,
     pub diff: Diff,
 }
 
@@ -50,10 +51,11 @@ impl Subject {
 }
 
 /// `refreshed` and `changes` are those of the plan's that are to be told.
-pub fn of<'a>(arena: &Arena<'a>, plan: &Plan<'a>, refreshed: &[&Change<'a>], changes: &[&Change<'a>]) -> Vec<Entry> {
+pub fn of<'a>(arena: &Arena<'a>, plan: &Plan<'a>, refreshed: &[&Change<'a>], changes: &[Change<'a>]) -> Vec<Entry> {
     let writer = &mut Writer::new(arena, AFTER_APPLY);
-    let mut entries: Vec<Entry> = refreshed.iter().map(|change| drift(writer, change)).collect();
-    entries.extend(changes.iter().filter(|change| has_effect(change)).map(|change| resource(writer, change)));
+    let mut entries = Vec::with_capacity(refreshed.len() + changes.len() + plan.outputs.len());
+    entries.extend(refreshed.iter().map(|change| drift(writer, change)));
+    entries.extend(changes.iter().map(|change| resource(writer, change)));
     entries.extend(plan.invocations.iter().map(|each| invocation(writer, each)));
     entries.extend(plan.outputs.iter().filter(|change| change.action != Action::NoOp).map(|each| output(arena, each)));
     entries.extend(plan.checks.iter().flat_map(checks));
@@ -66,7 +68,7 @@ fn drift<'a>(writer: &mut Writer<'_, 'a>, change: &Change<'a>) -> Entry {
         (Action::NoOp, Some(previous)) => (format!("has moved from {previous}"), Diff::default()),
         _ => ("was changed outside Terraform".to_owned(), writer.change(change)),
     };
-    Entry { subject: Subject::Drift, address: change.address.text(), headline, diff }
+    Entry { subject: Subject::Drift, address: change.address.text(), headline: headline.into(), diff }
 }
 
 fn resource<'a>(writer: &mut Writer<'_, 'a>, change: &Change<'a>) -> Entry {
@@ -81,8 +83,15 @@ fn resource<'a>(writer: &mut Writer<'_, 'a>, change: &Change<'a>) -> Entry {
     }
 }
 
-fn headline(change: &Change<'_>) -> String {
+fn headline(change: &Change<'_>) -> Cow<'static, str> {
     let details = change.details;
+    if change.action == Action::Create
+        && details.previous_address.is_none()
+        && details.importing.is_none()
+        && change.reason.is_none()
+    {
+        return "will be created".into();
+    }
     let moved = details.previous_address.map(|previous| format!("moved from {previous}"));
     let imported = details.importing.map(|key| match key {
         ImportKey::Id(_) if details.is_import_sensitive => "imported from a sensitive id".to_owned(),
@@ -101,7 +110,7 @@ fn headline(change: &Change<'_>) -> String {
     if let Some(reason) = change.reason.and_then(because) {
         headline.extend([", ", reason]);
     }
-    headline
+    headline.into()
 }
 
 fn invocation<'a>(writer: &mut Writer<'_, 'a>, invocation: &Invocation<'a>) -> Entry {
@@ -119,7 +128,7 @@ fn invocation<'a>(writer: &mut Writer<'_, 'a>, invocation: &Invocation<'a>) -> E
     Entry {
         subject: Subject::Invocation,
         address: invocation.action.to_string(),
-        headline: format!("will be invoked {when} {} is {what}", invocation.resource),
+        headline: format!("will be invoked {when} {} is {what}", invocation.resource).into(),
         diff: writer.change(&arguments),
     }
 }
@@ -159,7 +168,7 @@ fn because(reason: Reason) -> Option<&'static str> {
 
 fn output<'a>(arena: &Arena<'a>, change: &OutputChange<'a>) -> Entry {
     let address = format!("output.{}", change.name);
-    Entry { subject: Subject::Output, diff: Diff::of_output(arena, &address, change), address, headline: String::new() }
+    Entry { subject: Subject::Output, diff: Diff::of_output(arena, &address, change), address, headline: "".into() }
 }
 
 /// The `check` blocks and conditions that fail, and the `check` blocks that cannot be decided yet.
@@ -180,6 +189,6 @@ fn checks<'c>(check: &'c CheckResult<'_>) -> impl Iterator<Item = Entry> + 'c {
         };
         let module = Address { module: instance.module, resource: None };
         let address = if instance.module.is_empty() { name } else { format!("{module}.{name}") };
-        Some(Entry { subject: Subject::Check, address, headline, diff: Diff::default() })
+        Some(Entry { subject: Subject::Check, address, headline: headline.into(), diff: Diff::default() })
     })
 }

@@ -21,7 +21,7 @@ use tfwave_core::job::Goal;
 use tfwave_core::outcome::{Deferred, Explanation, Verdict};
 
 use crate::key::{RootKey, root_name};
-use crate::status::Status;
+use crate::status::{Status, has_effect};
 use crate::sweep::FinishedRoot;
 pub use diff::{AFTER_APPLY, Diff, Line, Sign};
 pub use drift::{Attribute, Baseline, Drift, Earlier, Finding, NextApply, Rules};
@@ -104,7 +104,7 @@ impl Summary {
         let is_whole = outcome.verdict == Verdict::Complete && options.targets.is_empty();
         let drift_rules = drift_rules.map(|rules| rules.in_folder(&root.folder));
         let (drift, unapplied) = drift_rules.as_ref().map(|rules| Drift::of(arena, plan, rules, is_whole)).unzip();
-        let changes = unapplied.as_ref().unwrap_or(&plan.changes);
+        let changes = &unapplied.unwrap_or_else(|| plan.changes.iter().filter(has_effect).collect());
         let refreshed = match drift {
             Some(_) => Vec::new(),
             // A refresh would store even a null that turned empty, so there it is worth telling.
@@ -144,7 +144,7 @@ impl Summary {
         let is_planned = |entry: &&mut Entry| matches!(entry.subject, Subject::Resource(_));
         for entry in summary.entries.iter_mut().filter(is_planned) {
             if summary.already_pending.binary_search(&entry.address).is_ok() {
-                entry.headline += " (already pending)";
+                *entry.headline.to_mut() += " (already pending)";
             }
         }
         if let Some(rules) = drift_rules {

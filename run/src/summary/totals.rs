@@ -73,7 +73,7 @@ impl Totals {
     }
 
     /// `refreshed` and `changes` are those of the plan's that are to be told.
-    pub(super) fn of(outcome: &Outcome<'_>, refreshed: &[&Change<'_>], changes: &[&Change<'_>]) -> Self {
+    pub(super) fn of(outcome: &Outcome<'_>, refreshed: &[&Change<'_>], changes: &[Change<'_>]) -> Self {
         let plan = &outcome.plan;
         let mut totals = Self::default();
         let mut add = |tally: Tally, count: usize| totals.0[tally as usize] += count;

@@ -58,8 +58,7 @@ impl FinishedRoot<'_, '_> {
         let is_ordinary = self.options.goal == Goal::Plan && self.options.replace.is_empty();
         let Some(accounted) = self.root.accounted.as_ref().filter(|_| is_ordinary) else { return Vec::new() };
         let plan = &self.outcome.plan;
-        let resources =
-            plan.changes.iter().filter(|change| has_effect(change)).map(|change| change.address.to_string());
+        let resources = plan.changes.iter().filter(has_effect).map(|change| change.address.to_string());
         let outputs = plan.outputs.iter().filter(|change| change.action != Action::NoOp);
         let addresses = resources.chain(outputs.map(|change| format!("output.{}", change.name)));
         let pending: BTreeSet<_> = addresses.filter(|address| !accounted.covers(address)).collect();

@@ -2,6 +2,7 @@
 
 mod locked_file;
 
+use std::ffi::OsString;
 use std::hash::{Hash, Hasher};
 use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs, io};
@@ -119,13 +120,22 @@ fn setting(config: &Config<'_>, name: &str, default: &str) -> Result<PathBuf, Er
 /// Resolves symbolic links, also on the way to a file that is yet to be written.
 #[derive(Default)]
 struct RealPaths {
-    targets: Memo<PathBuf, Option<PathBuf>>,
+    targets: Memo<OsString, Option<PathBuf>>,
+    /// Where the folders lead that hold the roots, which many of them share.
+    shared: Memo<OsString, Option<PathBuf>>,
 }
 
 impl RealPaths {
     /// `None` if the links lead round in a loop.
     fn get(&self, path: &Path) -> Option<PathBuf> {
-        self.follow(PathBuf::new(), path, &mut { MOST_LINKS })
+        let mut components = path.components();
+        let last_two = [components.next_back(), components.next_back()];
+        let above = components.as_path();
+        let mut real =
+            self.shared.get(above.as_os_str(), || self.follow(PathBuf::new(), above, &mut { MOST_LINKS }))?;
+        real.reserve(path.as_os_str().len() - above.as_os_str().len());
+        let mut rest = last_two.into_iter().rev().flatten();
+        rest.try_fold(real, |real, component| self.follow(real, component.as_ref(), &mut { MOST_LINKS }))
     }
 
     fn follow(&self, mut real: PathBuf, path: &Path, links_left: &mut u32) -> Option<PathBuf> {
@@ -135,7 +145,7 @@ impl RealPaths {
                 continue;
             }
             real.push(component);
-            if let Some(target) = self.targets.get(&real, || fs::read_link(&real).ok()) {
+            if let Some(target) = self.targets.get(real.as_os_str(), || fs::read_link(&real).ok()) {
                 *links_left = links_left.checked_sub(1)?;
                 real.pop();
                 real = self.follow(real, &target, links_left)?;

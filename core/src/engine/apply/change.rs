@@ -26,7 +26,7 @@ pub(super) struct Work<'a> {
     pub schema: &'a ResourceSchema<'a>,
     pub change: &'a PlannedChange,
     /// The object as the plan found it.
-    pub prior: Option<StoredObject<'a>>,
+    pub prior: Option<&'a StoredObject<'a>>,
     pub deed: Deed<'a>,
 }
 

@@ -74,7 +74,7 @@ struct Applier<'s, 'a> {
     assignment: Assignment<'a>,
     stage: &'s mut dyn Stage<'a>,
     /// The objects as the plan found them.
-    prior: HashMap<(InstanceAddress<'a>, Option<&'a str>), StoredObject<'a>>,
+    prior: HashMap<(InstanceAddress<'a>, Option<&'a str>), &'a StoredObject<'a>>,
     /// One for each step of the order.
     works: Vec<Work<'a>>,
     /// The nodes to evaluate.

@@ -38,7 +38,7 @@ impl<'a> Applier<'_, 'a> {
             self.prior.remove(&rank);
         }
         let refreshed = self.assignment.refreshed.objects.iter();
-        self.prior.extend(refreshed.map(|object| ((object.address, object.deposed), *object)));
+        self.prior.extend(refreshed.map(|object| ((object.address, object.deposed), object)));
 
         // In a destroy two nodes hold an object, and the later one is to delete it.
         let holders =

@@ -17,7 +17,7 @@ impl<'a> Applier<'_, 'a> {
         // Those that are named and have a change have had it by now.
         let unchanged = |key| {
             let address = InstanceAddress { module, resource: &opened.resource.name, key };
-            Stored { object: *self.prior.get(&(address, None))?, previous: None }.decode(&self.arena, schema)
+            Stored { object: self.prior.get(&(address, None))?, previous: None }.decode(&self.arena, schema)
         };
         let value = opened.value_so_far(&self.arena, lane.instance, |key, settled| match settled {
             _ if key == lane.key() => own,

@@ -3,7 +3,7 @@
 use super::Gatherer;
 use crate::address::Key;
 use crate::graph::{NodeId, SiteId};
-use crate::ir::Node;
+use crate::ir::{Declarations, Node};
 use crate::outcome::{CheckResult, CheckStatus, Checked, CheckedInstance};
 use crate::results::{Finding, Note, Repetition, Status};
 
@@ -12,11 +12,12 @@ impl<'a> Gatherer<'_, 'a> {
         let mut results = Vec::new();
         for id in self.graph.roots[self.root].site_ids() {
             let site = &self.graph.sites[id];
-            for (node, subject) in site.nodes().filter_map(|(node, _)| Some((node, self.checked(node)?))) {
-                let own = &self.notes[self.notes.partition_point(|note| note.node < node)
-                    ..self.notes.partition_point(|note| note.node <= node)];
+            let checked = site.tree.module.nodes.checked.iter();
+            for (node, subject) in checked.filter_map(|&node| Some((site.node(node), subject(site.declared(), node)?)))
+            {
                 let is_reported = !self.mode.destroys_everything();
-                let instances = if is_reported { self.checked_instances(node, own) } else { Vec::new() };
+                let instances =
+                    if is_reported { self.checked_instances(node, self.notes_of(node)) } else { Vec::new() };
                 let least = if is_reported && self.is_fully_expanded(id, node) {
                     CheckStatus::Pass
                 } else {
@@ -27,26 +28,6 @@ impl<'a> Gatherer<'_, 'a> {
             }
         }
         results
-    }
-
-    fn checked(&self, node: NodeId) -> Option<Checked<'a>> {
-        let declared = self.graph.site_of(node).declared();
-        let (subject, conditions) = match self.graph.nodes[node].node {
-            Node::Variable(id) => {
-                (Checked::Variable(declared.variables[id].name), declared.variables[id].validations.len())
-            }
-            Node::Output(id) => (Checked::Output(declared.outputs[id].name), declared.outputs[id].preconditions.len()),
-            Node::Check(id) => (Checked::Check(declared.checks[id].name), 1),
-            Node::Resource(id) => {
-                let lifecycle = &declared.resources[id].lifecycle;
-                (
-                    Checked::Resource(declared.resources[id].name),
-                    lifecycle.preconditions.len() + lifecycle.postconditions.len(),
-                )
-            }
-            _ => return None,
-        };
-        (conditions > 0).then_some(subject)
     }
 
     fn checked_instances(&self, node: NodeId, notes: &[&Note<'a>]) -> Vec<CheckedInstance<'a>> {
@@ -77,5 +58,15 @@ impl<'a> Gatherer<'_, 'a> {
         self.results[node].status == Status::Done
             && is_decided(self.results.resource(node).repetitions)
             && calls.all(|call| is_decided(self.results.call(call).repetitions))
+    }
+}
+
+fn subject<'a>(declared: &Declarations<'a>, node: Node) -> Option<Checked<'a>> {
+    match node {
+        Node::Variable(id) => Some(Checked::Variable(declared.variables[id].name)),
+        Node::Output(id) => Some(Checked::Output(declared.outputs[id].name)),
+        Node::Check(id) => Some(Checked::Check(declared.checks[id].name)),
+        Node::Resource(id) => Some(Checked::Resource(declared.resources[id].name)),
+        _ => None,
     }
 }

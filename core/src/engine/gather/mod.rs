@@ -4,6 +4,7 @@ mod changes;
 mod check_reads;
 mod checks;
 mod outputs;
+mod prior;
 mod refactoring;
 pub(super) mod saving;
 
@@ -13,7 +14,7 @@ use crate::arena::Arena;
 use crate::diagnostic::{Code, Diagnostic, EvalError};
 use crate::eval::Ledger;
 use crate::explain::Explainer;
-use crate::graph::{Graph, RootId};
+use crate::graph::{Graph, NodeId, RootId};
 use crate::job::Options;
 use crate::mode::RunMode;
 use crate::outcome::{Deferred, Invocation, Outcome, Plan, Verdict};
@@ -80,7 +81,7 @@ impl<'r, 'a> Gatherer<'r, 'a> {
                 Err(error) => diagnostics.push(RawDiagnostic::of_error(At::Nowhere, &error)),
             }
             if deferred.is_empty() {
-                diagnostics.extend(self.check_change_order(&plan.prior_objects));
+                diagnostics.extend(self.check_change_order(&plan));
                 diagnostics.extend(self.check_reads_come_last());
             }
         }
@@ -120,6 +121,11 @@ impl<'r, 'a> Gatherer<'r, 'a> {
         }
         diagnostics.extend(overrun_of(self.graph, self.ledger, self.root));
         diagnostics
+    }
+
+    fn notes_of(&self, node: NodeId) -> &[&'r Note<'a>] {
+        let from = &self.notes[self.notes.partition_point(|note| note.node < node)..];
+        &from[..from.partition_point(|note| note.node == node)]
     }
 
     fn holds_back_orphans(&self) -> bool {

@@ -55,7 +55,7 @@ impl<'a> Gatherer<'_, 'a> {
                 saved.provider_keys.insert(address.to_string(), key.to_owned());
             }
         }
-        for change in &plan.changes {
+        for change in plan.changes.iter() {
             saved.imported.extend(change.details.importing.map(|_| change.address.to_string()));
             if change.action != Action::NoOp {
                 let object = object_id(change.address, change.details.deposed);

@@ -3,7 +3,7 @@
 use super::{ResourceInstance, remote};
 use crate::address::Mode;
 use crate::ir::Dialect;
-use crate::outcome::{Action, Change, ChangeDetails, PriorObject, Reason};
+use crate::outcome::{Action, ChangeDetails, PriorObject, Reason, Transition};
 use crate::provider::{BUILT_IN, ProviderError, read_planned};
 use crate::results::{Finding, Instance};
 use crate::value::{Cause, Marks, Value};
@@ -54,16 +54,9 @@ pub(in crate::engine) fn read<'a>(source: &ResourceInstance<'_, 'a>, config: Val
         _ if resource.check.is_some() => Reason::ReadBecauseCheckNested,
         _ => return,
     };
-    let previous_address = source.stored().and_then(|stored| stored.previous);
-    out.change = Some(arena.alloc(Change {
-        address,
-        resource_type,
-        action: Action::Read,
-        reason: Some(reason),
-        before: null,
-        after: value,
-        details: arena.alloc(ChangeDetails { previous_address, ..ChangeDetails::NONE }),
-    }));
+    let previous_address = source.stored().and_then(|stored| stored.previous.copied());
+    let details = arena.alloc(ChangeDetails { previous_address, ..ChangeDetails::NONE });
+    out.change = Some(arena.alloc(Transition { action: Action::Read, reason: Some(reason), before: None, details }));
 }
 
 /// A `terraform_remote_state` of a root that the same cascade has planned.

@@ -39,7 +39,7 @@ impl<'c, 'a> ResourceInstance<'c, 'a> {
 
     /// The instance's current object in the state.
     pub fn stored(&self) -> Option<&'a Stored<'a>> {
-        self.lane.graph().stored_object(self.lane.node(), self.address)
+        Stored::current(self.lane.graph().stored(self.lane.node()), self.address, self.lane.own().ordinal as usize)
     }
 
     pub fn import(&self) -> Option<&'a ImportRequest<'a>> {
@@ -67,8 +67,6 @@ impl<'c, 'a> ResourceInstance<'c, 'a> {
     }
 
     /// Records that the unknowns which a provider left in `planned` are born in its attributes.
-    ///
-    /// One that was configured as unknown is traced on through the configuration.
     pub fn trace_attributes(&self, planned: Value<'a>, config: Value<'a>, cause: Cause) -> Value<'a> {
         let (object, marks) = planned.unmark();
         let Some(record) = object.as_record().filter(|_| planned.holds_untraced()) else { return planned };
@@ -77,24 +75,10 @@ impl<'c, 'a> ResourceInstance<'c, 'a> {
             if !value.holds_untraced() {
                 return value;
             }
-            self.trace_attribute(name, value, unknown_arguments.and_then(|config| config.get(name)), cause)
+            self.lane.trace_attribute(name, value, unknown_arguments.and_then(|config| config.get(name)), cause)
         });
         let arena = self.lane.arena();
         arena.mark(arena.with_children(object, arena.collect(traced)), marks)
-    }
-
-    #[inline]
-    pub fn trace_attribute(
-        &self,
-        name: &'a str,
-        planned: Value<'a>,
-        configured: Option<Value<'a>>,
-        cause: Cause,
-    ) -> Value<'a> {
-        match configured {
-            Some(configured) if configured.holds_unknown() => self.lane.derived(configured, planned),
-            _ => self.lane.born(cause, name, planned),
-        }
     }
 
     /// Traces are a third of an instance's memory, and nothing follows those of a value that is never read.

@@ -6,7 +6,7 @@ use crate::diagnostic::{Code, EvalError};
 use crate::engine::lane::LaneContext;
 use crate::engine::module_answers::Question;
 use crate::ir::{Dialect, Node, Trigger};
-use crate::outcome::{Action, Change, ChangeDetails, PriorObject, Reason};
+use crate::outcome::{Action, ChangeDetails, PriorObject, Reason, Transition};
 use crate::plan::{Imported, Proposal};
 use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::results::{Finding, Instance};
@@ -63,7 +63,7 @@ pub(super) fn plan<'a>(instance: &ResourceInstance<'_, 'a>, config: Value<'a>, o
         &ChangeDetails::NONE
     } else {
         lane.arena().alloc(ChangeDetails {
-            previous_address: stored.and_then(|stored| stored.previous),
+            previous_address: stored.and_then(|stored| stored.previous.copied()),
             deposed: None,
             replace_paths: decision.replace_paths,
             importing: imported.map(|imported| imported.key),
@@ -72,13 +72,10 @@ pub(super) fn plan<'a>(instance: &ResourceInstance<'_, 'a>, config: Value<'a>, o
             after_identity: decision.after.identity,
         })
     };
-    out.change = Some(lane.arena().alloc(Change {
-        address,
-        resource_type,
+    out.change = Some(lane.arena().alloc(Transition {
         action: decision.action,
         reason: if is_triggered { Some(Reason::ReplaceByTriggers) } else { decision.reason },
-        before: decision.before.value,
-        after: out.value,
+        before: Some(decision.before.value),
         details,
     }));
 }
@@ -128,17 +125,16 @@ fn fires<'a>(lane: LaneContext<'_, 'a>, trigger: &Trigger<'a>) -> bool {
         lane.fail(trigger.span, &EvalError::new(Code::InvalidReplaceTriggeredBy, detail));
     }
     let sees_marks = declared.dialect == Dialect::Terraform;
-    let is_watched_update = |change: &Change<'a>| {
-        if change.action != Action::Update && !change.action.is_replace() {
-            return false;
-        }
-        match [change.before, change.after].map(|value| lane.arena().strict_part(value, &path)) {
+    let is_watched_update = |instance: &Instance<'a>| {
+        let update = instance.change.filter(|change| change.action == Action::Update || change.action.is_replace());
+        let Some(before) = update.and_then(|update| update.before) else { return false };
+        match [before, instance.value].map(|value| lane.arena().strict_part(value, &path)) {
             _ if path.is_empty() => true,
             [Some(before), Some(after)] => !before.raw_equals(after) || sees_marks && !before.has_marks_of(after),
             [before, after] => before.is_some() != after.is_some(),
         }
     };
-    ask(Question::IsUpdated(node), &|| instances.iter().filter_map(|instance| instance.change).any(is_watched_update))
+    ask(Question::IsUpdated(node), &|| instances.iter().any(is_watched_update))
 }
 
 pub(super) fn protected<'a>(at: At<'a>, address: InstanceAddress<'a>) -> RawDiagnostic<'a> {

@@ -7,10 +7,10 @@
 mod action;
 mod call;
 pub(super) mod conditions;
-mod creations;
 pub(super) mod data;
 mod existing;
 mod import;
+mod in_process;
 mod instance;
 mod managed;
 pub(super) mod module_outputs;

@@ -27,7 +27,12 @@ pub(super) fn plan_beside<'a>(
     id: ResourceId,
     instances: &Expanded<'a, Instance<'a>>,
 ) -> bool {
-    if lane.mode().destroys_everything() || lane.is_held_back() {
+    // Such an instance has claimed an object of its own, so if there are enough of them none is left.
+    let had_object = |instance: &&Instance<'a>| {
+        instance.change.is_some_and(|change| change.action == Action::NoOp && change.details.importing.is_none())
+    };
+    let are_all_claimed = || instances.all.iter().filter(had_object).count() == lane.graph().stored(lane.node()).len();
+    if lane.mode().destroys_everything() || lane.is_held_back() || are_all_claimed() {
         return false;
     }
     let binding = &lane.site().bindings[id];
@@ -103,7 +108,7 @@ impl<'a> Removal<'_, 'a> {
             }
         }
         let details = lane.arena().alloc(ChangeDetails {
-            previous_address: stored.previous,
+            previous_address: stored.previous.copied(),
             deposed: stored.object.deposed,
             before_identity: refreshed.current.identity,
             ..ChangeDetails::NONE

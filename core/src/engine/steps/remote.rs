@@ -8,7 +8,7 @@ use crate::graph::Binding;
 use crate::ir::Body;
 use crate::outcome::{Action, Change, ChangeDetails, PriorObject, ResourceType};
 use crate::plan::{self, Refreshed, Remote, Stored};
-use crate::provider::{Connection, ProviderDiagnostic, ProviderError, Reply, Request};
+use crate::provider::{Connection, Object, ProviderDiagnostic, ProviderError, Reply, Request};
 use crate::raw_diagnostic::{At, RawDiagnostic};
 use crate::results::{Detail, Finding};
 use crate::value::Value;
@@ -124,16 +124,8 @@ pub(super) fn note_refreshed<'a>(
 ) {
     let arena = lane.arena();
     let (address, deposed) = stored.rank();
-    lane.note(Finding::Prior(arena.alloc(PriorObject {
-        address,
-        deposed,
-        resource_type,
-        value: current.value,
-        identity: current.identity,
-        private: current.private,
-        tainted: stored.object.tainted,
-        dependencies: stored.object.dependencies,
-    })));
+    let Object { value, identity, private } = *current;
+    lane.note(Finding::Prior(arena.alloc(PriorObject { value, identity, private, ..stored.as_prior(resource_type) })));
     let action = match current.value {
         value if value.is_null() => Action::Delete,
         value if !upgraded.value.raw_equals(value) => Action::Update,
@@ -142,7 +134,7 @@ pub(super) fn note_refreshed<'a>(
     let is_news = action != Action::NoOp || stored.previous.is_some() && lane.mode().only_updates_state();
     if shows_drift && is_news && deposed.is_none() {
         let details = arena.alloc(ChangeDetails {
-            previous_address: stored.previous,
+            previous_address: stored.previous.copied(),
             before_identity: upgraded.identity,
             after_identity: current.identity,
             ..ChangeDetails::NONE

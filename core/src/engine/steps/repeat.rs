@@ -70,7 +70,9 @@ pub(in crate::engine) fn expand<'a>(
     for (index, (lane, repetition)) in module_lanes.iter().zip(repetitions).enumerate() {
         let first = lanes.last().filter(|last: &&Lane<'a>| last.node == lane.node).map_or(0, |last| last.ordinal + 1);
         let each = |at: u32| if is_isolated { unknown_each(repeat) } else { repetition.each(at as usize) };
-        lanes.extend((0..repetition.len()).map(|at| Lane { ordinal: first + at, each: each(at), ..*lane }));
+        for at in 0..repetition.len() {
+            lanes.push(Lane { ordinal: first + at, each: each(at), ..*lane });
+        }
         offsets[index + 1] = lanes.len() as u32;
     }
     Expansion { module_lanes, repetitions, offsets, lanes }

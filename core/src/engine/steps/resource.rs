@@ -2,7 +2,7 @@
 
 use super::resume::{self, Stages, Stopped};
 use super::{
-    ResourceInstance, action, conditions, creations, data, existing, managed, orphans, repeat, schemaless, siblings,
+    ResourceInstance, action, conditions, data, existing, in_process, managed, orphans, repeat, schemaless, siblings,
 };
 use crate::address::Mode;
 use crate::diagnostic::{Code, EvalError};
@@ -144,14 +144,17 @@ pub(super) fn plan_instances<'a>(
             configs
         }
     };
+    let mut in_process = (None, None);
     for lane in chunk.live_lanes() {
-        let instance = ResourceInstance::new(lane, id);
-        if !mode.isolates_modules()
-            && let Some(created) = creations::plan(&instance, configs)
-        {
-            out[lane.index] = created;
-            continue;
+        if let Some(configs) = configs.as_struct() {
+            if in_process.0 != Some(lane.node()) {
+                in_process = (Some(lane.node()), in_process::Planner::of(lane, id));
+            }
+            if in_process.1.as_ref().is_some_and(|planner| planner.plan(lane, configs, &mut out[lane.index])) {
+                continue;
+            }
         }
+        let instance = ResourceInstance::new(lane, id);
         let config = configs.get(lane.index);
         plan_instance(&instance, config, &mut out[lane.index]);
         if !lane.is_live() {

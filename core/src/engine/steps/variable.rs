@@ -45,7 +45,7 @@ pub(super) fn resolve<'a>(chunk: &Chunk<'_, 'a>, id: VariableId, out: &mut [Valu
     for lane in chunk.live_lanes() {
         let used = arena.used();
         if site.replace(lane.own().site) != Some(lane.own().site) {
-            argument = lane.graph().argument_for(lane.site(), variable.name);
+            argument = lane.graph().argument_of(lane.node());
         }
         let given = match argument {
             Some(argument) => Some(chunk.results[argument].value(lane.module_instance())),
@@ -94,7 +94,7 @@ fn missing<'a>(lane: LaneContext<'_, 'a>, variable: &Variable<'a>) -> Value<'a> 
 pub(super) fn given_at<'a>(lane: LaneContext<'_, 'a>, id: VariableId) -> At<'a> {
     let graph = lane.graph();
     let variable = &lane.module().declared.variables[id];
-    if let Some(argument) = graph.argument_for(lane.site(), variable.name)
+    if let Some(argument) = graph.argument_of(lane.site().node(Node::Variable(id)))
         && let Node::Argument(call, index) = graph.nodes[argument].node
     {
         let caller = graph.site_of(argument).tree.module;

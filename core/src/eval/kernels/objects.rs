@@ -12,6 +12,9 @@ const MOST_MERGED_KEYS: usize = 64;
 /// How many combinations of shapes one batch remembers.
 const MOST_LAYOUTS: usize = 8;
 
+/// How many lanes show whether the operands repeat.
+const SAMPLED_LANES: usize = 64;
+
 /// One argument of `merge` in one lane.
 #[derive(Clone, Copy)]
 enum Argument<'s, 'a> {
@@ -63,15 +66,11 @@ struct Layout<'s, 'a> {
 }
 
 impl<'s, 'a> Kernel<'s, 'a> {
-    /// `None` if any lane's object would need a trace, or passes a limit.
     pub(super) fn object(&self, shape: Shape<'a>, values: &[Column<'s, 'a>]) -> Option<Lanes<'s, 'a>> {
         if values.iter().any(Column::has_errors) || self.repeats_often(values) {
             return None;
         }
-        let fields = self.scratch.alloc_slice_fill_iter(values.iter().map(|value| value.lanes));
-        let column = StructColumn::new(self.arena, self.scratch, shape, fields, self.len);
-        let limits = self.arena.limits();
-        column.contents.iter().all(|contents| contents.is_finished(limits)).then_some(Lanes::Struct(column))
+        self.finished_struct(shape, self.scratch.alloc_slice_fill_iter(values.iter().map(|value| value.lanes)))
     }
 
     /// Sorts the keys once for each combination of shapes.
@@ -99,6 +98,9 @@ impl<'s, 'a> Kernel<'s, 'a> {
                 sources: scratch.alloc_slice_fill_iter(keys.iter().map(|key| key.1)),
             })
         };
+        if let Some(merged) = self.merge_structs(operands, lay_out) {
+            return Some(merged);
+        }
         let mut layouts = SmallVec::<[Layout<'s, 'a>; MOST_LAYOUTS]>::new();
         let mut arguments = SmallVec::<[_; 4]>::new();
         Some(self.each_value(|lane| {
@@ -130,11 +132,43 @@ impl<'s, 'a> Kernel<'s, 'a> {
         }))
     }
 
+    /// Where an argument is a struct and each has one shape in all lanes, the result is a struct of their columns.
+    fn merge_structs(
+        &self,
+        operands: &[Column<'s, 'a>],
+        lay_out: impl Fn(&[Argument<'s, 'a>]) -> Option<Layout<'s, 'a>>,
+    ) -> Option<Lanes<'s, 'a>> {
+        let one_shape = |operand: &Column<'s, 'a>| {
+            let first = Argument::of(operand.lanes, 0).filter(|_| !operand.has_errors())?;
+            let has_shape = |lane| operand.value(lane).as_record().is_some_and(|it| same_shape(it.keys, first.shape()));
+            (matches!(operand.lanes, Lanes::Same(_) | Lanes::Struct(_)) || (1..self.len).all(has_shape))
+                .then_some(first)
+        };
+        operands.iter().find_map(|operand| operand.lanes.as_struct())?;
+        let layout = lay_out(&operands.iter().map(one_shape).collect::<Option<SmallVec<[_; 4]>>>()?)?;
+        let field = |&(index, position): &(usize, usize)| match operands[index].lanes {
+            Lanes::Struct(column) => column.fields[position],
+            Lanes::Same(value) => Lanes::Same(value.children()[position]),
+            lanes => {
+                Lanes::Values(self.scratch.alloc_slice_fill_with(self.len, |at| lanes.get(at).children()[position]))
+            }
+        };
+        self.finished_struct(layout.merged, self.scratch.alloc_slice_fill_iter(layout.sources.iter().map(field)))
+    }
+
+    /// `None` if any lane's object would need a trace, or passes a limit.
+    fn finished_struct(&self, shape: Shape<'a>, fields: &'s [Lanes<'s, 'a>]) -> Option<Lanes<'s, 'a>> {
+        let column = StructColumn::new(self.arena, self.scratch, shape, fields, self.len);
+        let limits = self.arena.limits();
+        column.contents.iter().all(|contents| contents.is_finished(limits)).then_some(Lanes::Struct(column))
+    }
+
     /// Whether most lanes have the operands of the lane before. The definition then gives those one result to share.
     fn repeats_often(&self, operands: &[Column<'s, 'a>]) -> bool {
+        let sample = self.len.min(SAMPLED_LANES);
         let repeats =
             |lane: &usize| operands.iter().all(|operand| operand.value(*lane).is_same_handle(operand.value(lane - 1)));
         operands.iter().all(|operand| operand.lanes.as_struct().is_none())
-            && (1..self.len).filter(repeats).count() > self.len / 2
+            && (1..sample).filter(repeats).count() > sample / 2
     }
 }

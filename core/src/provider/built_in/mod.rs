@@ -7,7 +7,7 @@ mod remote_state;
 pub(crate) use remote_state::{read_again, read_planned};
 
 use super::{
-    Applied, BlockSchema, Commit, Connection, CreationPlanner, Field, FieldFlags, FieldKind, FunctionSchema, ImportKey,
+    Applied, BlockSchema, Commit, Connection, Field, FieldFlags, FieldKind, FunctionSchema, ImportKey, InProcess,
     Object, Planned, Provider, ProviderDiagnostic, ProviderError, Reply, Request, ResourceSchema,
 };
 use crate::address::{Mode, ResourceName};
@@ -103,8 +103,8 @@ impl Provider for BuiltIn<'_> {
         Ok(Planned { object: object(value), requires_replace, legacy_type_system: false })
     }
 
-    fn creation_planner(&self, resource: &ResourceName<'_>) -> Option<CreationPlanner> {
-        (resource.mode == Mode::Managed).then_some(data::plan_creation)
+    fn in_process(&self, resource: &ResourceName<'_>) -> Option<&InProcess> {
+        (resource.mode == Mode::Managed).then_some(&InProcess { plan_creation: data::plan_creation })
     }
 
     fn apply<'a>(&'a self, request: &mut Request<'_, 'a>, commit: Commit<'a>) -> Reply<'a, Applied<'a>> {

@@ -1,7 +1,11 @@
 //! Reading values and types.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use smallvec::SmallVec;
 
+use super::Recent;
 use super::reader::{Piece, Reader, Token};
 use crate::arena::Arena;
 use crate::diagnostic::EvalError;
@@ -10,8 +14,8 @@ use crate::value::{ObjectType, Type, Value};
 
 type Few<T> = SmallVec<[T; 8]>;
 
-/// How many of the latest types a [`Decoder`] looks for before it reads one.
-const TYPES_REMEMBERED: usize = 16;
+/// How far a [`Decoder`] looks ahead for the type that follows a value.
+const FARTHEST_TYPE: usize = 16 << 10;
 
 /// Reads a value of type `ty`. Attributes that the text leaves out are null.
 pub fn decode<'a>(arena: &Arena<'a>, text: &str, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
@@ -103,14 +107,22 @@ fn implied<'a>(arena: &Arena<'a>, reader: &mut Reader<'_>) -> Result<Value<'a>, 
 pub struct Decoder<'d, 't, 'a> {
     arena: &'d Arena<'a>,
     skips_extra_attributes: bool,
-    /// Of the values that state their own types: the latest types, newest first, and the latest value.
-    types: Few<(Piece<'t>, &'a Type<'a>)>,
+    /// Of the values that state their own types: the latest types, each with whether it holds `any`, and the latest value.
+    types: Recent<'t, (&'a Type<'a>, bool)>,
     last_described: Option<(Piece<'t>, Value<'a>)>,
+    /// Until a guess fails, which is costly.
+    guesses_types: bool,
 }
 
 impl<'d, 't, 'a> Decoder<'d, 't, 'a> {
     pub fn new(arena: &'d Arena<'a>) -> Self {
-        Self { arena, skips_extra_attributes: false, types: Few::new(), last_described: None }
+        Self {
+            arena,
+            skips_extra_attributes: false,
+            types: Recent::default(),
+            last_described: None,
+            guesses_types: true,
+        }
     }
 
     /// Reads the next value as [`decode`] would read its text. After an error, `reader` has not moved.
@@ -124,7 +136,17 @@ impl<'d, 't, 'a> Decoder<'d, 't, 'a> {
         reader.end().map(|()| value)
     }
 
+    #[inline(always)]
     fn typed(&mut self, reader: &mut Reader<'t>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
+        match ty {
+            Type::String if let Some(text) = reader.eat_plain_string() => {
+                Ok(self.arena.shared_string(self.arena.str(text)))
+            }
+            _ => self.any_typed(reader, ty),
+        }
+    }
+
+    fn any_typed(&mut self, reader: &mut Reader<'t>, ty: &'a Type<'a>) -> Result<Value<'a>, EvalError> {
         let arena = self.arena;
         match (reader.token()?, ty) {
             (Token::Null, _) => Ok(Value::Null(ty)),
@@ -200,29 +222,41 @@ impl<'d, 't, 'a> Decoder<'d, 't, 'a> {
 
     fn value_and_type(&mut self, reader: &mut Reader<'t>) -> Result<Value<'a>, EvalError> {
         let mut at_value = None;
+        let mut guessed = None;
         let mut ty = None;
         let wrong_keys = |reader: &Reader<'_>| reader.error(r#"exactly the keys "value" and "type" are expected"#);
         reader.entries(|reader, key| match key {
             "value" => {
                 at_value = Some(*reader);
-                reader.skip_value().map(drop)
+                guessed = self.by_guessed_type(reader);
+                if guessed.is_some() { Ok(()) } else { reader.skip_value().map(drop) }
             }
             "type" => self.stated_type(reader).map(|stated| ty = Some(stated)),
             _ => Err(wrong_keys(reader)),
         })?;
         let (mut at_value, ty) = at_value.zip(ty).ok_or_else(|| wrong_keys(reader))?;
-        self.typed(&mut at_value, ty)
+        match guessed {
+            Some((guess, value)) if std::ptr::eq(guess, ty) => Ok(value),
+            _ => self.typed(&mut at_value, ty),
+        }
+    }
+
+    /// A type comes after its value. Finding one that is known already saves going over the value twice.
+    fn by_guessed_type(&mut self, reader: &mut Reader<'t>) -> Option<(&'a Type<'a>, Value<'a>)> {
+        static TYPE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""type":"#));
+        let mut at_type = self.guesses_types.then(|| reader.ahead_at(&TYPE, FARTHEST_TYPE))??;
+        // With `any` in it there would be guesses within a guess.
+        let (_, (ty, false)) = self.types.find(&mut at_type)? else { return None };
+        let mut at_value = *reader;
+        let value = self.typed(&mut at_value, ty).inspect_err(|_| self.guesses_types = false).ok()?;
+        *reader = at_value;
+        Some((ty, value))
     }
 
     fn stated_type(&mut self, reader: &mut Reader<'t>) -> Result<&'a Type<'a>, EvalError> {
-        if let Some(&(_, ty)) = self.types.iter().find(|&&(piece, _)| reader.eat_repeat(piece)) {
-            return Ok(ty);
-        }
-        let (ty, piece) = reader.with_piece(|reader| read_type(self.arena, reader))?;
-        let ty = self.arena.without_optional(ty);
-        self.types.truncate(TYPES_REMEMBERED - 1);
-        self.types.insert(0, (piece, ty));
-        Ok(ty)
+        let arena = self.arena;
+        let read = |reader: &mut _| read_type(arena, reader).map(|ty| (arena.without_optional(ty), ty.holds_any()));
+        self.types.read(reader, read).map(|(_, (ty, _))| ty)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use memchr::memmem::Finder;
 use smallvec::SmallVec;
 
-use super::repeated;
 use crate::diagnostic::{Code, EvalError};
 use crate::limits::Limit;
 use crate::mishap::Mishap;
+use crate::scan;
 
 /// A scalar, or the opening of an array or object.
 pub enum Token<'t> {
@@ -60,7 +61,8 @@ impl<'t> Reader<'t> {
         loop {
             match *self.text.as_bytes().get(self.offset)? {
                 byte @ b'!'.. => return Some(byte),
-                b'\n' => self.offset += 1 + indentation(&self.rest()[1..]),
+                // Half of a state file is indentation.
+                b'\n' => self.offset += 1 + scan::length_before(&self.rest()[1..], |block| !block.is(b' ')),
                 b' ' | b'\t' | b'\r' => self.offset += 1,
                 control => return Some(control),
             }
@@ -89,6 +91,24 @@ impl<'t> Reader<'t> {
     #[inline(always)]
     pub fn eat_null(&mut self) -> bool {
         self.peek() == Some(b'n') && self.eat("null")
+    }
+
+    /// Passes over a `[]`, if one is next.
+    #[inline(always)]
+    pub fn eat_empty_array(&mut self) -> bool {
+        self.peek() == Some(b'[') && self.eat("[]")
+    }
+
+    /// Passes over a string that is next, if it is in ASCII and has no escapes.
+    #[inline(always)]
+    pub(super) fn eat_plain_string(&mut self) -> Option<&'t str> {
+        let inside = self.rest().strip_prefix(b"\"")?;
+        let length =
+            scan::length_before(inside, |block| block.is(b'"') | block.is(b'\\') | !block.is_between(b' ', 0x7f));
+        let text =
+            self.text.get(self.offset + 1..self.offset + 1 + length).filter(|_| inside.get(length) == Some(&b'"'))?;
+        self.offset += length + 2;
+        Some(text)
     }
 
     /// After [`Token::Array`], calls `item` to read each item.
@@ -126,6 +146,13 @@ impl<'t> Reader<'t> {
         // A number could go on past the end of the piece.
         let is_closed = !piece.text.as_bytes().last().is_some_and(u8::is_ascii_digit);
         self.peek().is_some() && self.depth == piece.depth && is_closed && self.eat(piece.text)
+    }
+
+    /// A guess at where the value of the next `key` starts, if that is within `distance`. `key` has quotes and a colon.
+    pub(super) fn ahead_at(&self, key: &Finder<'_>, distance: usize) -> Option<Self> {
+        let rest = self.rest();
+        let found = key.find(&rest[..distance.min(rest.len())])?;
+        Some(Self { offset: self.offset + found + key.needle().len(), ..*self })
     }
 
     /// Checks the syntax of the next value, however deep it is, and passes over it.
@@ -179,12 +206,10 @@ impl<'t> Reader<'t> {
         if self.depth > self.nesting_limit * self.levels_for_one {
             return Err(Limit::Nesting.passed(self.nesting_limit));
         }
-        let mut is_first = true;
-        while !self.punctuation(close) {
-            if !std::mem::take(&mut is_first) {
-                self.comma(close)?;
-            }
+        let mut has_more = !self.punctuation(close);
+        while has_more {
             read(self)?;
+            has_more = self.eat(",") || !self.punctuation(close) && self.comma(close).map(|()| true)?;
         }
         self.depth -= 1;
         Ok(())
@@ -205,7 +230,7 @@ impl<'t> Reader<'t> {
     fn key(&mut self) -> Result<Cow<'t, str>, EvalError> {
         if self.peek() == Some(b'"') {
             let key = self.string()?;
-            if self.punctuation(b':') {
+            if self.eat(": ") || self.punctuation(b':') {
                 return Ok(key);
             }
         } else {
@@ -237,10 +262,10 @@ impl<'t> Reader<'t> {
 
     #[inline(never)]
     fn rest_of_string(&mut self, start: &str) -> Result<String, EvalError> {
-        let mut text = String::with_capacity(start.len() + 64);
+        let mut text = String::with_capacity(start.len() + 256);
         text.push_str(start);
         while !self.eat("\"") {
-            text.push(self.escaped()?);
+            text.push(if self.eat("\\\"") { '"' } else { self.escaped()? });
             text.push_str(self.plain_text());
         }
         Ok(text)
@@ -320,36 +345,10 @@ impl<'t> Reader<'t> {
     }
 }
 
-/// Counts the spaces that start `bytes`, a word at a time, as half of a state file is indentation.
-/// It may leave some uncounted at the end of the text.
-#[inline(always)]
-fn indentation(bytes: &[u8]) -> usize {
-    let mut count = 0;
-    for word in bytes.as_chunks::<8>().0 {
-        let others = u64::from_le_bytes(*word) ^ repeated(b' ');
-        if others != 0 {
-            return count + others.trailing_zeros() as usize / 8;
-        }
-        count += 8;
-    }
-    count
-}
-
 /// How many bytes come before the first quote, backslash or control character.
 #[inline(always)]
 fn plain_length(bytes: &[u8]) -> usize {
-    // Sets the top bit of the first byte that is below `bound`, and of none before it.
-    let below = |word: u64, bound| word.wrapping_sub(repeated(bound)) & !word & repeated(0x80);
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        // Flipping one bit takes the quote below `!`, and leaves the control characters there, but not the space.
-        let found = below(word ^ repeated(2), b'!') | below(word ^ repeated(b'\\'), 1);
-        if found != 0 {
-            return 8 * index + found.trailing_zeros() as usize / 8;
-        }
-    }
-    8 * words.len() + tail.iter().take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count()
+    scan::length_before(bytes, |block| block.is(b'"') | block.is(b'\\') | block.is_between(0, 0x1f))
 }
 
 #[cfg(test)]

@@ -1,17 +1,17 @@
 //! Quoting strings as Go does, which also escapes what HTML and JavaScript would trip over.
 //!
-//! A plan is mostly short strings that need no escapes. Those are checked and copied as two overlapping blocks of a
-//! fixed size, which takes neither a loop nor a call to `memcpy`.
+//! A plan is mostly short strings that need no escapes. Those are copied as two overlapping blocks of a fixed size,
+//! which takes neither a loop nor a call to `memcpy`.
 
-use super::repeated;
+use crate::scan::{self, Block, Found};
 
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
     let bytes = text.as_bytes();
     let is_written = match bytes.len() {
-        2..4 => write_short::<2>(out, bytes),
-        4..8 => write_short::<4>(out, bytes),
-        8..16 => write_short::<8>(out, bytes),
         16..=32 => write_short::<16>(out, bytes),
+        8..16 => write_short::<8>(out, bytes),
+        4..8 => write_short::<4>(out, bytes),
+        2..4 => write_short::<2>(out, bytes),
         33..=64 => write_short::<32>(out, bytes),
         _ => false,
     };
@@ -23,40 +23,21 @@ pub fn write_string(out: &mut Vec<u8>, text: &str) {
 /// A quick test that [`write_string`] would only put quotes around `text`. It is false of all text outside ASCII.
 #[inline]
 pub fn needs_no_escapes(text: &str) -> bool {
-    let bytes = text.as_bytes();
-    match bytes.last_chunk::<8>() {
-        Some(last) => !has_suspect(bytes.as_chunks::<8>().0.iter().chain([last])),
-        None => !bytes.iter().any(|&byte| is_suspect(byte)),
-    }
+    !scan::holds_any(text.as_bytes(), is_suspect)
 }
 
-/// Whether `byte` needs an escape, or is part of a character outside ASCII, which may.
+/// The bytes that need an escape, or are part of a character outside ASCII, which may.
 #[inline(always)]
-fn is_suspect(byte: u8) -> bool {
-    matches!(byte, ..b' ' | b'"' | b'&' | b'<' | b'>' | b'\\' | 0x80..)
-}
-
-/// [`is_suspect`] for eight bytes at a time. Each test makes a byte borrow, which sets its top bit.
-#[inline(always)]
-fn has_suspect<'w>(words: impl IntoIterator<Item = &'w [u8; 8]>) -> bool {
-    let found = words.into_iter().fold(0, |found, word| {
-        let word = u64::from_le_bytes(*word);
-        let is = |word: u64, byte| (word ^ repeated(byte)).wrapping_sub(repeated(1));
-        // `"` and `&` differ in one bit, and so do `<` and `>`.
-        let signs = is(word | repeated(4), b'&') | is(word | repeated(2), b'>') | is(word, b'\\');
-        found | word | word.wrapping_sub(repeated(b' ')) | signs
-    });
-    found & repeated(0x80) != 0
+fn is_suspect(block: Block) -> Found {
+    let is_markup = block.is(b'&') | block.is(b'<') | block.is(b'>');
+    !block.is_between(b' ', 0x7f) | block.is(b'"') | block.is(b'\\') | is_markup
 }
 
 /// `bytes` are from `N` to `2 * N` long. Returns false, having written nothing, if they may need an escape.
 #[inline(always)]
 fn write_short<const N: usize>(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
     let (Some(head), Some(tail)) = (bytes.first_chunk::<N>(), bytes.last_chunk::<N>()) else { return false };
-    let mut both = [b' '; 64];
-    both[..N].copy_from_slice(head);
-    both[N..2 * N].copy_from_slice(tail);
-    if has_suspect(both[..8.max(2 * N)].as_chunks().0) {
+    if scan::holds_any(bytes, is_suspect) {
         return false;
     }
     let start = out.len();
@@ -69,17 +50,25 @@ fn write_short<const N: usize>(out: &mut Vec<u8>, bytes: &[u8]) -> bool {
 }
 
 #[inline(never)]
-fn write_any(out: &mut Vec<u8>, mut text: &str) {
+fn write_any(out: &mut Vec<u8>, text: &str) {
+    out.reserve(text.len() + 2);
     out.push(b'"');
+    let mut rest = text.as_bytes();
     loop {
-        let words = text.as_bytes().as_chunks::<8>().0.iter();
-        let clean = 8 * words.take_while(|&word| !has_suspect([word])).count();
-        let clean = clean + text.as_bytes()[clean..].iter().take_while(|&&byte| !is_suspect(byte)).count();
-        out.extend_from_slice(&text.as_bytes()[..clean]);
-        let mut rest = text[clean..].chars();
-        let Some(suspect) = rest.next() else { return out.push(b'"') };
-        write_char(out, suspect);
-        text = rest.as_str();
+        let clean = scan::length_before(rest, is_suspect);
+        out.extend_from_slice(&rest[..clean]);
+        rest = match &rest[clean..] {
+            [] => return out.push(b'"'),
+            [b'"', after @ ..] => {
+                out.extend_from_slice(br#"\""#);
+                after
+            }
+            suspect => {
+                let mut chars = text[text.len() - suspect.len()..].chars();
+                chars.next().into_iter().for_each(|c| write_char(out, c));
+                chars.as_str().as_bytes()
+            }
+        };
     }
 }
 

@@ -39,8 +39,10 @@ impl<'r, 'a> Expressions<'r, 'a> {
 
     pub fn write_depends_on(self, json: &mut Json, entries: &[Expr]) {
         let references = entries.iter().flat_map(|&entry| self.module.references(entry));
+        let mut text = String::new();
         json.optional_array("depends_on", references, |json, reference| {
-            json.string(&self.spell(&reference).0);
+            self.spell(&reference, &mut text, &mut Vec::new());
+            json.string(&text);
         });
     }
 
@@ -122,8 +124,9 @@ impl<'r, 'a> Expressions<'r, 'a> {
             json.field("constant_value").value(value);
         }
         let references = exprs.iter().flat_map(|&expr| self.module.references(expr));
+        let (mut text, mut prefixes) = Default::default();
         json.optional_array("references", references, |json, reference| {
-            let (text, prefixes) = self.spell(&reference);
+            self.spell(&reference, &mut text, &mut prefixes);
             json.string(&text);
             for &end in prefixes.iter().rev() {
                 json.member().string(&text[..end]);
@@ -152,30 +155,33 @@ impl<'r, 'a> Expressions<'r, 'a> {
         code.constant(expr).or_else(evaluated).filter(|value| !value.holds_unknown())
     }
 
-    /// The text of a reference, and the lengths of its prefixes that are listed after it.
-    fn spell(self, reference: &Reference<'a>) -> (String, Vec<usize>) {
+    /// Gives the `text` of a reference, and the lengths of its `prefixes` that are listed after it.
+    fn spell(self, reference: &Reference<'a>, text: &mut String, prefixes: &mut Vec<usize>) {
         let code = &self.module.code;
         let declared = &self.module.declared;
-        let mut text = match reference.op {
-            Op::Variable(variable) => ["var.", declared.variables[variable].name].concat(),
-            Op::Local(local) => ["local.", declared.locals[local].name].concat(),
-            Op::Resource(resource) => declared.resources[resource].name.to_string(),
+        text.clear();
+        text.reserve(96);
+        match reference.op {
+            Op::Variable(variable) => text.extend(["var.", declared.variables[variable].name]),
+            Op::Local(local) => text.extend(["local.", declared.locals[local].name]),
+            Op::Resource(resource) => _ = declared.resources[resource].name.write_to(text),
             Op::Module(call) | Op::Output { call, .. } | Op::KeyedOutput { call, .. } => {
-                ["module.", declared.calls[call].name].concat()
+                text.extend(["module.", declared.calls[call].name]);
             }
-            op => self.fixed_name(op).to_owned(),
-        };
+            op => text.push_str(self.fixed_name(op)),
+        }
         let steps = steps_of(code, reference);
         let is_module = matches!(reference.op, Op::Module(_) | Op::KeyedOutput { .. });
         // An output of a keyed module is followed by its instance, but not by the call.
         let is_keyed_output = is_module && matches!(steps[..], [PathStep::Key(_) | PathStep::Index(_), _, ..]);
-        let prefixes = steps.iter().map(|step| {
-            let before = text.len();
-            _ = write!(text, "{step}");
-            before
-        });
-        let prefixes = prefixes.collect::<Vec<_>>().split_off(usize::from(is_keyed_output));
-        (text, prefixes)
+        prefixes.clear();
+        for (at, step) in steps.iter().enumerate() {
+            prefixes.extend((at > 0 || !is_keyed_output).then_some(text.len()));
+            match step {
+                PathStep::Attribute(name) => text.extend([".", name]),
+                _ => _ = write!(text, "{step}"),
+            }
+        }
     }
 
     fn fixed_name(self, op: Op) -> &'static str {

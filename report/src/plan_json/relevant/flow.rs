@@ -9,6 +9,7 @@ use tfwave_core::ir::{Body, CallId, Expr, LocalId, Module, Op, OutputId, Referen
 use tfwave_core::provider::{BlockSchema, FieldKind, Nesting, ResourceSchema};
 use tfwave_core::value::{PathStep, Type};
 
+use crate::plan_json::json::Json;
 use crate::plan_json::modules::steps_of;
 
 /// Something in a module whose value may come from resources.
@@ -38,13 +39,17 @@ pub(crate) struct Flow<'a> {
     edges: Vec<usize>,
     first_output: usize,
     first_arguments: Vec<usize>,
+    /// The points that are attributes, each with the part of `text` that ends its entry in `relevant_attributes`.
+    attributes: Vec<(usize, Range<usize>)>,
+    text: Json,
 }
 
 impl<'a> Flow<'a> {
     /// `schemas` has an entry for each resource.
     pub fn new(module: &'a Module<'a>, schemas: &[Option<&'a ResourceSchema<'a>>]) -> Self {
         let declared = &module.declared;
-        let mut points: Vec<_> = declared.resources.iter().map(|(id, _)| Point::Body(id)).collect();
+        let mut points = Vec::with_capacity(64);
+        points.extend(declared.resources.iter().map(|(id, _)| Point::Body(id)));
         let first_output = points.len();
         points.extend(declared.outputs.iter().map(|(id, _)| Point::Output(id)));
         let mut first_arguments = Vec::new();
@@ -54,9 +59,9 @@ impl<'a> Flow<'a> {
         }
 
         let reader = Reader { module, schemas };
-        let mut sources = Vec::new();
-        let mut edges = Vec::new();
-        let mut numbers = HashMap::new();
+        let mut sources = Vec::with_capacity(2 * points.len());
+        let mut edges = Vec::with_capacity(2 * points.len());
+        let mut numbers = HashMap::with_capacity(points.len());
         let mut exprs = Vec::new();
         while let Some(point) = points.get(sources.len()) {
             let owner = reader.expressions_of(point, &mut exprs);
@@ -70,7 +75,20 @@ impl<'a> Flow<'a> {
             }));
             sources.push(start..edges.len());
         }
-        Self { points, sources, edges, first_output, first_arguments }
+
+        let mut text = Json::default();
+        let attributes = points.iter().enumerate().filter_map(|(index, point)| {
+            let Point::Attribute(resource, key, ref path) = *point else { return None };
+            let start = text.bytes.len();
+            text.resource_text(&declared.resources[resource].name).key_text(key);
+            Some((index, start..text.raw(r#"","attribute":"#).path(path).raw("}").bytes.len()))
+        });
+        Self { attributes: attributes.collect(), text, points, sources, edges, first_output, first_arguments }
+    }
+
+    /// For each attribute whose point is `reached`, its entry from the resource's name on.
+    pub(super) fn attributes(&self, reached: &[bool]) -> impl Iterator<Item = &[u8]> {
+        self.attributes.iter().filter(|(point, _)| reached[*point]).map(|(_, range)| &self.text.bytes[range.clone()])
     }
 
     pub(super) fn body(&self, resource: ResourceId) -> usize {

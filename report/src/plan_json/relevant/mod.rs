@@ -8,15 +8,18 @@ use std::hash::BuildHasher;
 use std::{io, ptr};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use tfwave_core::address::{InstanceAddress, Key, ModulePath, ModuleStep};
+use tfwave_core::address::{Key, ModulePath, ModuleStep};
 use tfwave_core::arena::{Arena, Arenas};
-use tfwave_core::ir::{CallId, ModuleTree, VariableId};
-use tfwave_core::outcome::{Action, Plan};
+use tfwave_core::id::Id;
+use tfwave_core::ir::{CallId, ModuleTree, ResourceId, VariableId};
+use tfwave_core::outcome::{self, Action, Plan};
 
 pub(super) use self::flow::Flow;
 use self::flow::Point;
 use super::modules::Modules;
 use super::sink::Sink;
+
+const USUAL_INSTANCES: usize = 48;
 
 pub(super) fn write<'a>(
     sink: &mut Sink<'_, 'a>,
@@ -27,15 +30,16 @@ pub(super) fn write<'a>(
 ) -> io::Result<()> {
     let mut search = Search::new(scratch.lend(), modules, root);
     search.start_from(plan);
-    let (instances, reached) = search.finish();
-    let found: Vec<_> = instances.iter().flat_map(|instance| instance.attributes(&reached)).collect();
-    sink.optional_array("relevant_attributes", &found, |json, memo, &(instance, point)| {
-        if let Point::Attribute(resource, key, ref path) = *point {
-            let resource = &instance.tree.module.declared.resources.at(resource).name;
-            memo.addresses
-                .write_instance(json.raw(r#"{"resource":"#), InstanceAddress { module: instance.path, resource, key });
-            json.field("attribute").path(path).raw("}");
+    let (mut instances, reached) = search.finish();
+    let attributes = |instance: &Instance<'a, 'a>| instance.flow.attributes(&reached[instance.first_point..]);
+    instances.retain(|instance| attributes(instance).next().is_some());
+    // The engine lists module outputs in any order, and the document must not depend on it.
+    instances.sort_by_key(|instance| (instance.path.len(), instance.path));
+    sink.optional_array("relevant_attributes", &instances, |json, memo, instance| {
+        for rest in attributes(instance) {
+            memo.addresses.open_in_module(json.raw(r#"{"resource":"#), instance.path).encoded(rest).raw(",");
         }
+        json.bytes.pop();
     })
 }
 
@@ -50,15 +54,9 @@ struct Instance<'r, 'a> {
     first_point: usize,
 }
 
-impl<'r, 'a> Instance<'r, 'a> {
+impl<'r> Instance<'r, '_> {
     fn name(&self) -> Option<((usize, CallId), Key<'r>)> {
         self.caller.zip(self.path.last().map(|step| step.key))
-    }
-
-    /// Its points that are attributes, and were reached.
-    fn attributes(&self, reached: &[bool]) -> impl Iterator<Item = (&Self, &'r Point<'a>)> {
-        let points = self.flow.points.iter().zip(&reached[self.first_point..]);
-        points.filter(|&(point, &reached)| reached && matches!(point, Point::Attribute(..))).map(move |it| (self, it.0))
     }
 }
 
@@ -83,28 +81,30 @@ impl<'r, 'a> Search<'r, 'a> {
         let mut search = Self {
             arena,
             modules,
-            instances: Vec::new(),
-            children: HashTable::new(),
+            instances: Vec::with_capacity(USUAL_INSTANCES),
+            children: HashTable::with_capacity(USUAL_INSTANCES),
             hasher: DefaultHashBuilder::default(),
             last: (&[], Some(Self::ROOT)),
-            reached: Vec::new(),
-            pending: Vec::new(),
+            reached: Vec::with_capacity(32 * USUAL_INSTANCES),
+            pending: Vec::with_capacity(4 * USUAL_INSTANCES),
         };
         search.add_instance(&[], root, None);
         search
     }
 
     fn start_from(&mut self, plan: &Plan<'a>) {
-        let mut last_resource = None;
-        for change in plan.changes.iter().filter(|change| change.action != Action::NoOp) {
-            let Some(instance) = self.find(change.address.module) else { continue };
-            let current = Some((instance, ptr::from_ref(change.address.resource)));
-            if std::mem::replace(&mut last_resource, current) == current {
-                continue;
-            }
+        let has_effect = |instance: &outcome::Instance<'_>| instance.change.is_some_and(|it| it.action != Action::NoOp);
+        let mut next_resource = 0;
+        for batch in plan.changes.batches().iter().filter(|batch| batch.instances.iter().any(has_effect)) {
+            let Some(instance) = self.find(batch.module) else { continue };
             let Instance { tree, flow, .. } = self.instances[instance];
-            if let Some(resource) = tree.module.declared.resources.find(*change.address.resource, |it| it.name) {
+            // Both are in the order of their names, so it is mostly the next one, or the first of the next module instance.
+            let resources = tree.module.declared.resources;
+            let is_it = |&at: &usize| resources.rows.get(at).is_some_and(|it| ptr::eq(&it.name, batch.resource));
+            let found = [next_resource, next_resource + 1, 0, 1].into_iter().find(is_it).map(ResourceId::new);
+            if let Some(resource) = found.or_else(|| resources.find(*batch.resource, |it| it.name)) {
                 self.reach(instance, flow.body(resource));
+                next_resource = resource.index() + 1;
             }
         }
         for output in plan.outputs.iter().filter(|output| output.action != Action::NoOp) {
@@ -117,22 +117,25 @@ impl<'r, 'a> Search<'r, 'a> {
         }
     }
 
-    /// Follows every route. Gives the module instances in order, and which points were reached.
+    /// Follows every route. Gives the module instances, and which points were reached.
     fn finish(mut self) -> (Vec<Instance<'r, 'a>>, Vec<bool>) {
         while let Some((instance, point)) = self.pending.pop() {
-            let flow = self.instances[instance].flow;
+            let Instance { flow, first_point, .. } = self.instances[instance];
             match flow.points[point] {
                 Point::Variable(variable) => self.reach_argument(instance, variable),
                 Point::Child(call, key, output) => {
-                    if let Some(child) = self.child(instance, call, key) {
+                    if let Some(child) = self.child(instance, call, key, None) {
                         self.reach_outputs(child, output);
                     }
                 }
-                _ => flow.sources(point).iter().for_each(|&source| self.reach(instance, source)),
+                _ => {
+                    let reached = &mut self.reached[first_point..];
+                    let new =
+                        flow.sources(point).iter().filter(|&&source| !std::mem::replace(&mut reached[source], true));
+                    new.for_each(|&source| self.pending.push((instance, source)));
+                }
             }
         }
-        // The engine lists module outputs in any order, and the document must not depend on it.
-        self.instances.sort_unstable_by_key(|instance| (instance.path.len(), instance.path));
         (self.instances, self.reached)
     }
 
@@ -168,17 +171,21 @@ impl<'r, 'a> Search<'r, 'a> {
     /// `None` for a module that is only in the state.
     fn find(&mut self, path: ModulePath<'a>) -> Option<usize> {
         if !ptr::eq(self.last.0, path) {
-            let found = path.iter().try_fold(Self::ROOT, |parent, step| {
-                let call = self.instances[parent].tree.module.declared.calls.find(step.name, |call| call.name)?;
-                self.child(parent, call, step.key)
-            });
-            self.last = (path, found);
+            self.last = (path, self.descend(path));
         }
         self.last.1
     }
 
-    fn child(&mut self, parent: usize, call: CallId, key: Key<'a>) -> Option<usize> {
-        let Instance { path, tree, .. } = self.instances[parent];
+    fn descend(&mut self, path: ModulePath<'a>) -> Option<usize> {
+        path.iter().enumerate().try_fold(Self::ROOT, |parent, (depth, step)| {
+            let call = self.instances[parent].tree.module.declared.calls.find(step.name, |call| call.name)?;
+            self.child(parent, call, step.key, Some(&path[..=depth]))
+        })
+    }
+
+    /// `path` is that of the child, if it is at hand.
+    fn child(&mut self, parent: usize, call: CallId, key: Key<'a>, path: Option<ModulePath<'a>>) -> Option<usize> {
+        let Instance { path: above, tree, .. } = self.instances[parent];
         let child = tree.children.at(call).as_ref().ok()?;
         let name = Some(((parent, call), key));
         let Self { children, hasher, instances, .. } = &mut *self;
@@ -187,7 +194,7 @@ impl<'r, 'a> Search<'r, 'a> {
         let instance = *entry.or_insert(instances.len()).get();
         if instance == self.instances.len() {
             let last = ModuleStep { name: tree.module.declared.calls[call].name, key };
-            let path = self.arena.appended(path, last);
+            let path = path.unwrap_or_else(|| self.arena.appended(above, last));
             self.add_instance(path, child, Some((parent, call)));
         }
         Some(instance)

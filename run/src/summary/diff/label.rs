@@ -73,17 +73,38 @@ pub fn common_width(widths: impl Iterator<Item = usize>) -> usize {
     widths.filter(|&width| width <= WIDEST_ALIGNED).max().unwrap_or(0)
 }
 
-/// The labels of all the members of a shape, lined up, by where the shape lies in memory.
+/// The labels of a shape's members, lined up, by where the shape lies in memory and which of them are shown.
 #[derive(Default)]
-pub struct Labels<'a>(HashMap<(usize, usize, bool), &'a [&'a str]>);
+pub struct Labels<'a>(HashMap<(usize, usize, Shown), &'a [&'a str]>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Shown {
+    Keys,
+    Attributes,
+    /// A bit for each position.
+    SomeAttributes(u64),
+}
 
 impl<'a> Labels<'a> {
+    #[inline]
     pub fn of(&mut self, arena: &Arena<'a>, shape: Shape<'a>, is_map: bool) -> &'a [&'a str] {
-        self.0.entry((shape.as_ptr().addr(), shape.len(), is_map)).or_insert_with(|| {
-            let labels = shape.iter().map(|key| Label::of_member(key, is_map));
-            let width = common_width(labels.clone().map(Label::width));
+        self.get(arena, shape, if is_map { Shown::Keys } else { Shown::Attributes })
+    }
+
+    /// Those of the attributes whose `positions` have their bit set.
+    #[inline]
+    pub fn of_some(&mut self, arena: &Arena<'a>, shape: Shape<'a>, positions: u64) -> &'a [&'a str] {
+        self.get(arena, shape, Shown::SomeAttributes(positions))
+    }
+
+    fn get(&mut self, arena: &Arena<'a>, shape: Shape<'a>, shown: Shown) -> &'a [&'a str] {
+        self.0.entry((shape.as_ptr().addr(), shape.len(), shown)).or_insert_with(|| {
+            let is_shown = |at: usize| !matches!(shown, Shown::SomeAttributes(positions) if positions >> at & 1 == 0);
+            let keys = shape.iter().enumerate().filter(|&(at, _)| is_shown(at));
+            let labels: Vec<_> = keys.map(|(_, key)| Label::of_member(key, shown == Shown::Keys)).collect();
+            let width = common_width(labels.iter().map(|label| label.width()));
             let mut text = String::with_capacity(width + 3);
-            arena.collect(labels.map(|label| {
+            arena.collect(labels.iter().map(|label| {
                 text.clear();
                 label.padded(width.saturating_sub(label.width())).push_to(&mut text);
                 arena.str(&text)

@@ -1,6 +1,7 @@
 //! The lines that show how one value becomes another, with whatever is sensitive on either side left out.
 
 mod align;
+mod created;
 mod label;
 mod members;
 mod pair;
@@ -122,6 +123,23 @@ impl Diff {
     pub fn push(&mut self, &Line { sign, depth, text, forces_replacement }: &Line<'_>) {
         self.text.push_str(text);
         self.rows.push(Row { length: text.len() as u32, depth: depth as u16, sign, forces_replacement });
+    }
+
+    /// The lines that are not indented.
+    pub fn outermost_lines(&self) -> impl Iterator<Item = Line<'_>> + Clone {
+        let starts =
+            self.rows.iter().scan(0, |end, row| Some((std::mem::replace(end, *end + row.length as usize), row)));
+        starts.filter(|(_, row)| row.depth == 0).map(|(start, row)| Line {
+            sign: row.sign,
+            depth: 0,
+            text: &self.text[start..start + row.length as usize],
+            forces_replacement: row.forces_replacement,
+        })
+    }
+
+    /// Whether any line has the sign [`Sign::Change`].
+    pub fn edits_in_place(&self) -> bool {
+        self.rows.iter().any(|row| row.sign == Sign::Change)
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {

@@ -23,7 +23,7 @@ const MOST_KEPT: usize = 256 << 10;
 /// Writes one diff after another, and keeps their lines, so that what they share is built once.
 pub struct Writer<'w, 'a> {
     pub(super) arena: &'w Arena<'a>,
-    unknown: &'static str,
+    pub(super) unknown: &'static str,
     pub(super) replace_paths: &'a [Path<'a>],
     path: Vec<PathStep<'a>>,
     pub(super) depth: u16,
@@ -81,14 +81,24 @@ impl<'w, 'a> Writer<'w, 'a> {
         self.replace_paths = change.details.replace_paths;
         self.hides_empty = change.action == Action::Delete;
         let pair = Pair { before: Some(change.before), after: Some(change.after) }.without_nulls();
+        let remembered = self.written.len();
         let Stretch { text, rows, .. } = self.stretch(|this| {
+            let schema = &change.resource_type.schema.block;
+            if pair.before.is_none() && this.replace_paths.is_empty() && this.created(change.after, schema) {
+                return;
+            }
             if pair.both(|value| value.as_record().is_some()) {
-                this.members(pair, Some(Shape::Object(&change.resource_type.schema.block)));
+                this.members(pair, Some(Shape::Object(schema)));
             } else {
                 this.value(Label::NONE, pair, "", None);
             }
         });
-        Diff { text: self.diff.text[text].to_owned(), rows: self.diff.rows[rows].to_vec() }
+        let diff = Diff { text: self.diff.text[text.clone()].to_owned(), rows: self.diff.rows[rows.clone()].to_vec() };
+        if self.written.len() == remembered {
+            self.diff.text.truncate(text.start);
+            self.diff.rows.truncate(rows.start);
+        }
+        diff
     }
 
     /// Calls `write`, or repeats what it wrote for the same `identity` if nothing else bears on the lines.
@@ -118,7 +128,7 @@ impl<'w, 'a> Writer<'w, 'a> {
     }
 
     #[inline]
-    fn line(&mut self, sign: Sign, write: impl FnOnce(&mut String)) {
+    pub(super) fn line(&mut self, sign: Sign, write: impl FnOnce(&mut String)) {
         let start = self.diff.text.len();
         write(&mut self.diff.text);
         let length = (self.diff.text.len() - start) as u32;
@@ -151,7 +161,8 @@ impl<'w, 'a> Writer<'w, 'a> {
         !self.pathless && self.replace_paths.iter().any(is_here)
     }
 
-    fn indented(&mut self, pathless: bool, write: impl FnOnce(&mut Self)) {
+    #[inline]
+    pub(super) fn indented(&mut self, pathless: bool, write: impl FnOnce(&mut Self)) {
         let outer = (self.depth, self.pathless);
         self.depth = self.depth.saturating_add(1);
         self.pathless = self.pathless || pathless;
@@ -334,7 +345,7 @@ impl<'w, 'a> Writer<'w, 'a> {
 
 /// A quick test for the commonest values: unmarked, and certain to take one line.
 #[inline]
-fn is_plain(value: Value<'_>) -> bool {
+pub(super) fn is_plain(value: Value<'_>) -> bool {
     match value {
         Value::Null(_) | Value::Bool(_) | Value::Int(_) | Value::Unknown(_) => true,
         Value::Str(text) => !text.starts_with(['{', '[']) && needs_no_escapes(text),
@@ -348,7 +359,7 @@ fn is_text(value: Value<'_>) -> bool {
 
 /// `value` is unmarked and has nothing inside it. `unknown` are the words for an unknown.
 #[inline]
-fn push_scalar(text: &mut String, value: Value<'_>, unknown: &str) {
+pub(super) fn push_scalar(text: &mut String, value: Value<'_>, unknown: &str) {
     match value {
         Value::Null(_) => text.push_str("null"),
         Value::Bool(truth) => text.push_str(if truth { "true" } else { "false" }),

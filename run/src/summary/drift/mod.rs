@@ -8,13 +8,14 @@ mod object;
 #[cfg(test)]
 mod tests;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tfwave_core::arena::Arena;
 use tfwave_core::outcome::{Action, Change, Plan};
 
 use super::Diff;
+use crate::status::has_effect;
 use accounted::Accounts;
 pub use baseline::Baseline;
 pub use ignore::Rules;
@@ -93,20 +94,14 @@ pub struct Earlier {
 }
 
 impl Drift {
-    /// Also gives the plan's changes that do more than answer the findings.
-    pub(super) fn of<'a>(
-        arena: &Arena<'a>,
-        plan: &Plan<'a>,
-        rules: &Rules,
-        is_whole: bool,
-    ) -> (Self, Vec<&'a Change<'a>>) {
-        let current = plan.changes.iter().filter(|change| !plan.drift.is_empty() && change.details.deposed.is_none());
-        let planned: HashMap<_, _> = current.map(|&change| (change.address, change)).collect();
+    /// Also gives the plan's changes that have an effect, and do more than answer the findings.
+    pub(super) fn of<'a>(arena: &Arena<'a>, plan: &Plan<'a>, rules: &Rules, is_whole: bool) -> (Self, Vec<Change<'a>>) {
         let mut drift = Self { is_whole, ..Self::default() };
         let mut answered = HashSet::new();
         let accounts = Accounts::new(arena, plan);
         for refresh in &plan.drift {
-            let mut object = Object::new(arena, &accounts, refresh, planned.get(&refresh.address).copied());
+            let planned = plan.changes.at(refresh.address).filter(|change| change.details.deposed.is_none());
+            let mut object = Object::new(arena, &accounts, refresh, planned.as_ref());
             if !object.has_drifted() {
                 continue;
             }
@@ -122,8 +117,8 @@ impl Drift {
             drift.findings.push(object.finding(address));
         }
         let is_unapplied =
-            |change: &&Change<'_>| change.details.deposed.is_some() || !answered.contains(&change.address);
-        (drift, plan.changes.iter().copied().filter(is_unapplied).collect())
+            |change: &Change<'_>| change.details.deposed.is_some() || !answered.contains(&change.address);
+        (drift, plan.changes.iter().filter(has_effect).filter(is_unapplied).collect())
     }
 }
 

@@ -84,12 +84,8 @@ impl<'p, 'a> Accounts<'p, 'a> {
 
     /// Whether the plan leaves the value as it was found, as it does one that the configuration does not set.
     fn is_kept(&self, refresh: &Change<'a>, difference: &Difference<'a>) -> bool {
-        let changes = &self.plan.changes;
-        let planned = changes.get(changes.partition_point(|change| change.address < refresh.address));
-        planned.is_some_and(|planned| {
-            planned.address == refresh.address
-                && are_alike(part_at(planned.after, &difference.path).0, difference.pair.after)
-        })
+        let planned = self.plan.changes.at(refresh.address);
+        planned.is_some_and(|planned| are_alike(part_at(planned.after, &difference.path).0, difference.pair.after))
     }
 
     /// Whether `neighbour` is that attribute of the very same remote object, as `aws_s3_bucket_versioning` is the

@@ -68,7 +68,7 @@ fn drifted_if(is_configured: bool, objects: &[Object]) -> String {
     }
     let refresh = plan.drift[0];
     let after = if is_configured { refresh.before } else { refresh.after };
-    plan.changes.push(arena.alloc(Change { before: refresh.after, after, ..refresh }));
+    plan.changes.merge(arena, [Change { before: refresh.after, after, ..refresh }]);
     let left = Accounts::new(arena, &plan).unexplained(&plan.drift[0]);
     left.iter().map(Difference::path_text).collect::<Vec<_>>().join(" ")
 }

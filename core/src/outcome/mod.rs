@@ -1,15 +1,20 @@
 //! What the engine found for one job. Values keep their marks, so that reports can hide what is sensitive.
 
+mod batches;
+mod change;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::batches::{ChangeBatch, Changes, Instance, Transition};
+pub use self::change::{Action, Change, ChangeDetails, Reason, ResourceType};
 use crate::address::{Address, InstanceAddress, Key, Mode, ModulePath, ResourceName};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::ir::{Event, OutputId};
-use crate::provider::{ImportKey, ResourceSchema};
-use crate::value::{Cause, Path, Value};
+use crate::provider::ResourceSchema;
+use crate::value::{Cause, Value};
 
 #[derive(Debug)]
 pub struct Outcome<'a> {
@@ -60,7 +65,7 @@ pub struct Plan<'a> {
     /// Each root variable's value as it was given, or its default, in name order.
     pub variables: Vec<(&'a str, Value<'a>)>,
     /// In address order, deposed objects after the current one. No-ops are included.
-    pub changes: Vec<&'a Change<'a>>,
+    pub changes: Changes<'a>,
     /// The actions that those changes trigger: by resource instance, in the order in which they would be invoked.
     pub invocations: Vec<&'a Invocation<'a>>,
     /// What refreshing found, in address order.
@@ -80,64 +85,6 @@ pub struct Plan<'a> {
     pub saved: Option<(crate::apply::SavedChanges, crate::state::State<'a>)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    NoOp,
-    Create,
-    Read,
-    Update,
-    DeleteThenCreate,
-    CreateThenDelete,
-    Delete,
-    Forget,
-}
-
-impl Action {
-    pub fn is_replace(self) -> bool {
-        matches!(self, Action::DeleteThenCreate | Action::CreateThenDelete)
-    }
-}
-
-/// Terraform's `action_reason`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reason {
-    ReplaceBecauseTainted,
-    ReplaceByRequest,
-    ReplaceByTriggers,
-    ReplaceBecauseCannotUpdate,
-    DeleteBecauseNoResourceConfig,
-    DeleteBecauseWrongRepetition,
-    DeleteBecauseCountIndex,
-    DeleteBecauseEachKey,
-    DeleteBecauseEnabledFalse,
-    DeleteBecauseNoModule,
-    DeleteBecauseNoMoveTarget,
-    ReadBecauseConfigUnknown,
-    ReadBecauseDependencyPending,
-    ReadBecauseCheckNested,
-}
-
-/// What all the instances of one resource block share.
-#[derive(Clone, Copy, Debug)]
-pub struct ResourceType<'a> {
-    /// The provider's source address.
-    pub provider: &'a str,
-    pub schema: &'a ResourceSchema<'a>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Change<'a> {
-    pub address: InstanceAddress<'a>,
-    pub resource_type: ResourceType<'a>,
-    pub action: Action,
-    pub reason: Option<Reason>,
-    pub before: Value<'a>,
-    pub after: Value<'a>,
-    /// Shared and empty for a plain creation, which keeps a million changes small.
-    pub details: &'a ChangeDetails<'a>,
-}
-
 /// One action that one change triggers.
 #[derive(Clone, Copy, Debug)]
 pub struct Invocation<'a> {
@@ -149,30 +96,6 @@ pub struct Invocation<'a> {
     /// The place of the `action_trigger` block in its resource, and of the action in that block's list.
     pub trigger_index: usize,
     pub action_index: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct ChangeDetails<'a> {
-    pub previous_address: Option<InstanceAddress<'a>>,
-    pub deposed: Option<&'a str>,
-    pub replace_paths: &'a [Path<'a>],
-    pub importing: Option<ImportKey<'a>>,
-    /// A report for people must not show the key of the import.
-    pub is_import_sensitive: bool,
-    pub before_identity: Option<Value<'a>>,
-    pub after_identity: Option<Value<'a>>,
-}
-
-impl ChangeDetails<'_> {
-    pub const NONE: ChangeDetails<'static> = ChangeDetails {
-        previous_address: None,
-        deposed: None,
-        replace_paths: &[],
-        importing: None,
-        is_import_sensitive: false,
-        before_identity: None,
-        after_identity: None,
-    };
 }
 
 #[derive(Clone, Copy, Debug)]
