@@ -172,6 +172,38 @@ fn known_values_survive_json() {
     });
 }
 
+/// A decoder guesses each type from those before it, and a value may hold text that looks like its type.
+#[test]
+fn values_that_state_their_types_read_the_same_together_as_alone() {
+    for_many(|any| {
+        let arena = any.arena;
+        let types = [any.ty(2), any.ty(1), &Type::Map(&Type::String), &Type::String];
+        let decoy = arena.map(&Type::String, &["type"], arena.slice(&[arena.string("string")]));
+        let nested = arena.object(&["type", "value"], arena.slice(&[arena.string("number"), Value::Int(1)]));
+        let mut values: Vec<_> = (0..12).map(|at| any.value(types[at % 4], 10)).chain([decoy, nested]).collect();
+        values.retain(|value| !value.holds_unknown());
+        any.rng.shuffle(&mut values);
+        let ty = arena.alloc(Type::Tuple(arena.slice(&vec![&Type::Any; values.len()])));
+        let mut text = Vec::new();
+        json::write_typed(&mut text, arena, arena.tuple(arena.slice(&values)), ty);
+        let text = String::from_utf8(text).unwrap();
+        let read = json::decode(arena, &text, ty).unwrap();
+        assert!(read.raw_equals(arena.tuple(arena.slice(&values))), "{text}");
+    });
+}
+
+#[test]
+fn identical_values_are_equal_and_plain() {
+    for_many(|any| {
+        let ty = any.ty(1);
+        let [a, b] = [(); 2].map(|()| any.value(ty, 20));
+        for (a, b) in [(a, a), (a, b)].into_iter().filter(|(a, b)| a.is_identical_to(*b)) {
+            assert_eq!(format!("{a:?}"), format!("{b:?}"));
+            assert!(!a.holds_unknown() && a.deep_marks().is_empty(), "{a:?}");
+        }
+    });
+}
+
 #[test]
 fn deep_json_is_refused() {
     let arenas = Arenas::default();

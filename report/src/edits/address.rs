@@ -83,4 +83,14 @@ mod tests {
         assert_eq!(split_calls("thing.it"), ("", "thing.it"));
         assert_eq!(starred("fails: a [ is open"), "fails: a [ is open");
     }
+
+    #[test]
+    fn only_a_whole_key_is_taken_off_the_end() {
+        for key in ["[0]", "[12]", r#"["a"]"#, r#"[""]"#, r#"["]"]"#] {
+            assert_eq!(without_last_key(&format!(r#"module.m["k"].thing.it{key}"#)), r#"module.m["k"].thing.it"#);
+        }
+        for address in ["thing.it", "module.m[0].thing.it", r#"a.b["[0]"]"#, r#"a.b["["]"#, r#"a.b["[\"x"]"#] {
+            assert_eq!(without_last_key(address), address);
+        }
+    }
 }

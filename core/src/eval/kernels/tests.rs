@@ -5,11 +5,11 @@ use bumpalo::Bump;
 use super::{Kernel, scalar};
 use crate::arena::Arenas;
 use crate::diagnostic::{Code, EvalError};
-use crate::eval::{Batch, Column, Evaluator, Lanes, Scope, Slot, World, mask};
+use crate::eval::{Batch, Column, Evaluator, Lanes, Scope, Slot, StructColumn, World, mask};
 use crate::id::{Id, Table};
 use crate::ir::{BinaryOp, Bytecode, ConstId, FileId, Op, OpId, Operands, Span, UnaryOp};
 use crate::value::arbitrary::Arbitrary;
-use crate::value::{Type, Value};
+use crate::value::{ObjectType, Type, Value};
 use crate::{functions, ops};
 
 fn nowhere() -> Span {
@@ -34,6 +34,8 @@ const STRING: &Type<'_> = &Type::String;
 const LIST: &Type<'_> = &Type::List(STRING);
 const LONG: &Type<'_> = &Type::Tuple(&[STRING; 20]);
 const MAP: &Type<'_> = &Type::Map(STRING);
+const PAIR: &Type<'_> = &Type::Object(ObjectType { keys: &["a", "c"], types: &[STRING, NUMBER], optional: &[] });
+const TAG: &Type<'_> = &Type::Object(ObjectType { keys: &["a", "b"], types: &[BOOL, STRING], optional: &[] });
 /// Stands for one type picked at random.
 const SOME: &Type<'_> = &Type::Any;
 
@@ -47,6 +49,7 @@ fn cases() -> Vec<(Op, &'static [&'static Type<'static>])> {
     let conditional = Op::Conditional { condition: id, then: id, otherwise: id };
     let mut cases: Vec<(Op, &[&Type<'_>])> = vec![
         (Op::Attribute { of: id, name: ConstId::new(0) }, &[SOME]),
+        (Op::Attribute { of: id, name: ConstId::new(0) }, &[PAIR]),
         (Op::Index { of: id, key: id }, &[LIST, NUMBER]),
         (Op::Index { of: id, key: id }, &[MAP, STRING]),
         (Op::Unary(UnaryOp::Not, id), &[BOOL]),
@@ -70,6 +73,8 @@ fn cases() -> Vec<(Op, &'static [&'static Type<'static>])> {
         (call("max"), &[NUMBER, NUMBER]),
         (call("merge"), &[MAP, MAP]),
         (call("merge"), &[MAP, SOME, MAP]),
+        (call("merge"), &[PAIR, TAG]),
+        (call("merge"), &[TAG, MAP, PAIR]),
         (call("min"), &[NUMBER, NUMBER]),
         (call("tostring"), &[NUMBER]),
     ];
@@ -96,6 +101,11 @@ fn column<'s, 'a>(
         (6..=7, Type::Number) => Column::of(Lanes::Ints(scratch.alloc_slice_fill_with(len, |_| any.int()))),
         (4..=7, Type::Bool) => {
             Column::of(Lanes::Bools(scratch.alloc_slice_fill_with(len.div_ceil(64), |_| any.rng.u64(..))))
+        }
+        (4..=7, Type::Object(ty)) if !ty.keys.is_empty() => {
+            let field = |ty| Lanes::Values(scratch.alloc_slice_fill_with(len, |_| any.value(ty, odd)));
+            let fields = scratch.alloc_slice_fill_iter(ty.types.iter().copied().map(field));
+            Column::of(Lanes::Struct(StructColumn::new(evaluator.arena, scratch, ty.keys, fields, len)))
         }
         _ => Column::from_fn(scratch, len, |_| {
             let fail = || evaluator.fail(EvalError::new(Code::InvalidOperand, ""), nowhere());

@@ -61,3 +61,47 @@ impl<'a> Writer<'_, 'a> {
         self.line(Sign::Same, |text| text.push('}'));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use tfwave_core::arena::{Arena, Arenas};
+    use tfwave_core::provider::{Field, FieldFlags};
+
+    use super::super::{AFTER_APPLY, Shape};
+    use super::*;
+
+    fn any_value<'a>(arena: &Arena<'a>, rng: &mut Rng, depth: u8) -> Value<'a> {
+        const KEYS: &[&str] = &["a", "a b", "bb", "c", "d", "e", "f", "g", "longer", "é"];
+        let keys = &KEYS[..rng.usize(..=KEYS.len())];
+        let kind = rng.u8(..if depth == 0 { 4 } else { 7 });
+        let mut members = || arena.slice(&Vec::from_iter(keys.iter().map(|_| any_value(arena, rng, depth - 1))));
+        match kind {
+            0 => Value::NULL,
+            1 => Value::Int(rng.i64(-1..100)),
+            2 => arena.unknown(&Type::String),
+            3 => arena.string(["", "plain", "two\nlines", "\"", r#"{"a":1}"#, "[", "${a}"][rng.usize(..7)]),
+            4 => arena.tuple(members()),
+            5 => arena.object(keys, members()),
+            _ => arena.map(&Type::Any, keys, members()),
+        }
+    }
+
+    #[test]
+    fn the_quick_way_writes_what_the_general_way_does() {
+        let arenas = Arenas::default();
+        let arena = &arenas.lend();
+        let field = |name| Field { name, ty: &Type::Any, kind: FieldKind::Attribute, flags: FieldFlags::default() };
+        let schema = arena.alloc(BlockSchema::new(arena, arena.slice(&["id", "input", "long_name"].map(field))));
+        let Type::Object(ty) = schema.ty else { panic!("a block is an object") };
+        let mut rng = Rng::with_seed(1);
+        for _ in 0..500 {
+            let object = arena.object(ty.keys, arena.slice(&[0, 1, 2].map(|depth| any_value(arena, &mut rng, depth))));
+            let [mut quick, mut general] = [(); 2].map(|()| Writer::new(arena, AFTER_APPLY));
+            assert!(quick.created(object, schema));
+            general.members(Pair { before: None, after: Some(object) }, Some(Shape::Object(schema)));
+            let [quick, general] = [quick, general].map(|writer| serde_json::to_string(&writer.diff).unwrap());
+            assert_eq!(quick, general);
+        }
+    }
+}

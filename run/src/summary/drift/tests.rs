@@ -64,11 +64,8 @@ fn describe([stored, real, planned]: &[Json; 3], rules: &[(&str, &[&str])]) -> S
         after: decode(after),
         details: &ChangeDetails::NONE,
     };
-    let plan = Plan {
-        drift: vec![change(stored, real)],
-        changes: vec![arena.alloc(change(real, planned))],
-        ..Plan::default()
-    };
+    let mut plan = Plan { drift: vec![change(stored, real)], ..Plan::default() };
+    plan.changes.merge(arena, [change(real, planned)]);
     let rule = |&(address, paths): &(&str, &[&str])| DriftIgnore {
         address: address.into(),
         paths: paths.iter().map(ToString::to_string).collect(),
