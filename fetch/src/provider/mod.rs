@@ -8,7 +8,7 @@ mod signature;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use origins::{Form, Offer, cache_entry};
 use package::{Package, executable};
@@ -62,9 +62,13 @@ pub(crate) struct Providers {
     context: Arc<Context>,
     downloader: Arc<Downloader>,
     hosts: Arc<Hosts>,
-    folders: Memo<PathBuf, Arc<[Offer]>>,
-    /// Whether each implied mirror exists. Most do not, and each root asks for each of its providers.
-    implied_mirrors: Memo<OsString, bool>,
+    folders: Memo<OsString, Arc<[Offer]>>,
+    /// Whether each mirror exists. Most do not, and each root asks for each of its providers.
+    mirrors: Memo<OsString, bool>,
+    /// The implied mirrors that exist and belong to no root.
+    shared_mirrors: OnceLock<Vec<PathBuf>>,
+    /// What earlier runs left in each entry of the cache.
+    downloaded: Memo<String, Vec<Offer>>,
     remote_versions: Memo<String, Result<Arc<[Version]>>>,
     downloads: Memo<String, Result<Arc<remote::Download>>>,
     /// By their entry in the cache, and the hashes that they were held to.
@@ -82,7 +86,9 @@ impl Providers {
             downloader,
             hosts,
             folders: Memo::default(),
-            implied_mirrors: Memo::default(),
+            mirrors: Memo::default(),
+            shared_mirrors: OnceLock::new(),
+            downloaded: Memo::default(),
             remote_versions: Memo::default(),
             downloads: Memo::default(),
             packages: Memo::default(),

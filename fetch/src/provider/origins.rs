@@ -39,7 +39,9 @@ impl Providers {
     pub(super) fn origins(&self, address: &Address, root: &Path) -> Result<Vec<Origin>> {
         let Some(methods) = &self.context.settings()?.methods else {
             // A provider that is in an implied mirror is never looked for in its registry.
-            let mirrors = self.implied_mirrors(root).filter(|folder| folder.join(address.to_string()).is_dir());
+            let own = Some(root.join("terraform.d/plugins")).filter(|folder| self.has_mirror(folder));
+            let shared = self.shared_mirrors.get_or_init(|| self.find_shared_mirrors()).iter().cloned();
+            let mirrors = own.into_iter().chain(shared).filter(|folder| folder.join(address.to_string()).is_dir());
             let origins: Vec<_> = mirrors.map(Origin::Folder).collect();
             return Ok(if origins.is_empty() { vec![Origin::Registry] } else { origins });
         };
@@ -50,11 +52,14 @@ impl Providers {
         Ok(methods.map(|method| method.origin.clone()).collect())
     }
 
-    fn implied_mirrors(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
+    fn has_mirror(&self, folder: &Path) -> bool {
+        self.mirrors.get(folder.as_os_str(), || folder.is_dir())
+    }
+
+    fn find_shared_mirrors(&self) -> Vec<PathBuf> {
         let home = self.context.environment.home().map(Path::new);
         let in_home = |path: &str| home.map(|home| home.join(path));
-        let mut folders = vec![Some(root.join("terraform.d/plugins"))];
-        folders.extend(self.context.tool.plugin_folders(&self.context.environment).map(Some));
+        let mut folders: Vec<_> = self.context.tool.plugin_folders(&self.context.environment).map(Some).collect();
         if cfg!(target_os = "macos") {
             let support = "Library/Application Support/io.terraform/plugins";
             folders.extend([in_home(support), Some(Path::new("/").join(support))]);
@@ -67,13 +72,16 @@ impl Providers {
                 own.into_iter().chain(shared.map(PathBuf::from)).map(|data| Some(data.join("terraform/plugins"))),
             );
         }
-        folders.into_iter().flatten().filter(|folder| self.implied_mirrors.get(folder.as_os_str(), || folder.is_dir()))
+        folders.into_iter().flatten().filter(|folder| folder.is_dir()).collect()
     }
 
     /// What a folder in either of a filesystem mirror's layouts holds of `address`. Unpacked versions come first.
     pub(super) fn offers_in(&self, mirror: &Path, address: &Address) -> Arc<[Offer]> {
+        if !self.has_mirror(mirror) {
+            return Arc::default();
+        }
         let folder = mirror.join(address.to_string());
-        self.folders.get(&folder, || {
+        self.folders.get(folder.as_os_str(), || {
             let platform = platform();
             let prefix = format!("terraform-provider-{}_", address.name);
             let suffix = format!("_{platform}.zip");
@@ -97,10 +105,13 @@ impl Providers {
 
     /// What earlier runs have downloaded from `mirror`, or else from the registry.
     pub(super) fn downloaded(&self, address: &Address, mirror: Option<&Url>) -> Vec<Offer> {
-        let Some(cache) = self.context.cache.path(&cache_entry(address, mirror)).ok() else { return Vec::new() };
-        let versions =
-            fs::read_dir(cache).into_iter().flatten().flatten().filter(|entry| entry.path().join(platform()).is_dir());
-        let versions = versions.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        versions.map(|version| Offer { version, form: Form::Remote(mirror.cloned()) }).collect()
+        let entry = cache_entry(address, mirror);
+        self.downloaded.get(&entry, || {
+            let Some(cache) = self.context.cache.path(&entry).ok() else { return Vec::new() };
+            let versions = fs::read_dir(cache).into_iter().flatten().flatten();
+            let versions = versions.filter(|entry| entry.path().join(platform()).is_dir());
+            let versions = versions.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+            versions.map(|version| Offer { version, form: Form::Remote(mirror.cloned()) }).collect()
+        })
     }
 }

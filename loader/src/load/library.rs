@@ -66,8 +66,9 @@ pub(super) struct Library<'run> {
     pub pinned: PinnedRoots,
     pub documents: Documents<'run>,
     lowerings: Lowerings<'run>,
-    /// For each dialect, as are the next two.
+    /// For each dialect, as are the next three.
     by_folder: [Memo<OsString, Result<Lowering<'run>, String>>; 2],
+    sources: [Memo<String, tfwave_fetch::Result<Source>>; 2],
     fetched: [Memo<(Source, Constraints), Fetch>; 2],
     templates: [Templates<'run>; 2],
 }
@@ -82,6 +83,7 @@ impl<'run> Library<'run> {
             documents: Documents::new(arenas),
             lowerings: Lowerings::new(arenas),
             by_folder: Default::default(),
+            sources: Default::default(),
             fetched: Default::default(),
             templates: Dialect::ALL.map(|dialect| Templates::new(arenas, dialect)),
         }
@@ -102,6 +104,11 @@ impl<'run> Library<'run> {
 
     pub fn templates(&self, dialect: Dialect) -> &Templates<'run> {
         &self.templates[dialect as usize]
+    }
+
+    /// Thousands of calls share a few dozen sources, and each is costly to parse.
+    pub fn source(&self, dialect: Dialect, text: &str) -> tfwave_fetch::Result<Source> {
+        self.sources[dialect as usize].get(text, || Source::parse_for(dialect.registry(), text))
     }
 
     pub fn fetch(&self, dialect: Dialect, wanted: &(Source, Constraints)) -> Fetch {

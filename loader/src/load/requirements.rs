@@ -116,7 +116,8 @@ fn add_requirements<'a>(
     let declared = &tree.module.declared;
     let passed = declared.calls.rows.iter().flat_map(|call| call.providers).map(|passed| passed.parent);
     let imported = declared.imports.rows.iter().filter_map(|import| import.provider);
-    for provider in declared.resources.rows.iter().map(|resource| resource.provider).chain(passed).chain(imported) {
+    let runs = declared.resources.rows.chunk_by(|a, b| a.provider.source == b.provider.source);
+    for provider in runs.map(|resources| resources[0].provider).chain(passed).chain(imported) {
         all.entry(provider.source).or_default();
     }
     let required = declared.requirements.iter().map(|each| (each.source, each.version, each.span));

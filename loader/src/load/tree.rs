@@ -222,9 +222,8 @@ impl<'run, 'a> Builder<'_, '_, 'run, 'a> {
             |detail: &dyn ToString| ModuleCallError::new(Code::InvalidModuleSource, detail.to_string(), call.source);
         let text = scope.text(call.source).map_err(ModuleCallError::of(call.source))?;
         let text = text.ok_or_else(|| invalid(&"A module's source cannot be null."))?;
-        let registry = scope.module.declared.dialect.registry();
         let source = (!Source::is_local(text))
-            .then(|| Source::parse_for(registry, text))
+            .then(|| self.loading.loader.library.source(scope.module.declared.dialect, text))
             .transpose()
             .map_err(|error| invalid(&error))?;
         let constraints = constraints(scope, call, source.as_ref())?;

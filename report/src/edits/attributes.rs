@@ -91,7 +91,8 @@ fn walk(mut lines: &[Line<'_>], path: &mut String, forces: bool, visit: &mut imp
 
 /// The name in `name = value` or in a block's `name {`, which is empty for an element of a list, and the rest.
 pub fn split_name(text: &str) -> (&str, &str) {
-    let (name, rest) = text.split_at(unquoted_position(text, b' ').unwrap_or(text.len()));
+    let plain = text.bytes().position(|byte| matches!(byte, b' ' | b'"')).filter(|&end| text.as_bytes()[end] == b' ');
+    let (name, rest) = text.split_at(plain.or_else(|| unquoted_position(text, b' ')).unwrap_or(text.len()));
     match rest.trim_start_matches(' ') {
         "{" => (name, "{"),
         rest => rest.strip_prefix("= ").map_or(("", text), |value| (name, value)),

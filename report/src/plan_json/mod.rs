@@ -51,11 +51,11 @@ impl<'a> WritePlan<'a> for PlanWriter<'a> {
         sink.json.optional_object("variables", plan.variables.iter().copied(), |json, value| {
             json.raw(r#"{"value":"#).value(value).raw("}");
         });
-        let rows = changes::rows(&plan.changes);
-        state::write_planned(&mut sink, &scratch, &plan.outputs, &rows)?;
+        state::write_planned(&mut sink, &scratch, &plan.outputs, changes::rows(&plan.changes))?;
         changes::write_resources(&mut sink, "resource_drift", &self.reported_drift(plan), |&&drift| drift, true)?;
         // Terraform refreshes before a destroy in a plan of its own, which uses up the moves.
         let shows_moves = !(self.options.goal == Goal::Destroy && self.options.refresh);
+        let rows = changes::rows(&plan.changes);
         changes::write_resources(&mut sink, "resource_changes", &rows, |row| row.change(), shows_moves)?;
         drop(rows);
         actions::write(&mut sink, &plan.invocations)?;

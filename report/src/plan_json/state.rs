@@ -17,12 +17,11 @@ pub(super) fn write_planned<'a>(
     sink: &mut Sink<'_, 'a>,
     scratch: &Arenas,
     outputs: &[OutputChange<'a>],
-    changes: &[Row<'_, 'a>],
+    mut changes: Vec<Row<'_, 'a>>,
 ) -> io::Result<()> {
     let outputs = outputs.iter().filter(|output| output.action != Action::Delete);
     sink.json.field("planned_values").raw("{");
     write_outputs(&mut sink.json, scratch, outputs.map(|output| (output.name, output.after, output.sensitive)));
-    let mut changes = changes.to_vec();
     changes.retain(|row| row.change().action != Action::Delete && row.change().details.deposed.is_none());
     module_tree::write(sink, changes, Order::ByText, Row::address, |json, memo, row| {
         let change = row.change();

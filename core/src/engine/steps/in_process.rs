@@ -40,7 +40,7 @@ impl<'a> Planner<'a> {
             provider,
             resource_type: binding.resource_type()?,
             stored: lane.graph().stored(lane.node()),
-            needs_traces: instance.needs_traces(),
+            needs_traces: instance.is_read(),
         })
     }
 

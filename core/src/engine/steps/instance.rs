@@ -81,8 +81,8 @@ impl<'c, 'a> ResourceInstance<'c, 'a> {
         arena.mark(arena.with_children(object, arena.collect(traced)), marks)
     }
 
-    /// Traces are a third of an instance's memory, and nothing follows those of a value that is never read.
-    pub fn needs_traces(&self) -> bool {
+    /// Whether anything may read its value. If not, that needs no traces, which are a third of an instance's memory.
+    pub fn is_read(&self) -> bool {
         self.lane.chunk.settings.is_read(self.lane.module(), self.id)
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn plan<'a>(instance: &ResourceInstance<'_, 'a>, config: Value<'a>, o
         return lane.report(protected(lane.at(resource.span), address));
     }
     out.value = decision.after.value;
-    if instance.needs_traces() {
+    if instance.is_read() {
         out.value = instance.trace_attributes(out.value, config, Cause::Apply);
     }
     if !lane.mode().makes_plan() {

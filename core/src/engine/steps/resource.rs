@@ -176,6 +176,7 @@ fn plan_instance<'a>(instance: &ResourceInstance<'_, 'a>, config: Value<'a>, out
     let mode = instance.lane.mode();
     match instance.resource.name.mode {
         _ if mode.isolates_modules() => out.value = validate(instance, config),
+        _ if !instance.can_call_provider() && !instance.is_read() => {}
         _ if !instance.can_call_provider() => out.value = schemaless::value(instance, config),
         kind if mode.only_refreshes(kind) => out.value = existing::refreshed_value(instance),
         Mode::Managed => managed::plan(instance, config, out),

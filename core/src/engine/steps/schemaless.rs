@@ -24,15 +24,15 @@ pub(super) fn value<'a>(instance: &ResourceInstance<'_, 'a>, config: Value<'a>) 
     let is_imported = instance.import().is_some();
     let new_id = || lane.born(if is_imported { Cause::Schema } else { Cause::Apply }, "id", ID);
     // A provider may fill in an argument that is null, and may rewrite nested blocks.
+    let Some(schema) = instance.schema() else {
+        // With no schema, blocks were decoded as null.
+        let mut entries: SmallVec<[_; 32]> = SmallVec::from_elem(("id", new_id()), 1);
+        entries.extend(config.bare().as_record().iter().flat_map(|it| it.entries()).filter(|it| !it.1.is_null()));
+        return open_object(lane, Cause::Schema, arena.object_from(&mut entries));
+    };
     let configured = |name: &str| {
         let value = config.bare().as_record()?.get(name).filter(|value| !value.is_null())?;
         resource.body.attribute(name).is_some_and(|attribute| attribute.as_blocks.is_none()).then_some(value)
-    };
-    let Some(schema) = instance.schema() else {
-        let names = resource.body.attributes.iter().map(|attribute| attribute.name);
-        let mut entries: SmallVec<[_; 32]> = SmallVec::from_elem(("id", new_id()), 1);
-        entries.extend(names.filter_map(|name| Some((name, configured(name)?))));
-        return open_object(lane, Cause::Schema, arena.object_from(&mut entries));
     };
     let values = schema.fields.iter().map(|field| match configured(field.name) {
         _ if field.flags.write_only => Value::Null(field.ty),

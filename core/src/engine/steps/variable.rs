@@ -10,17 +10,30 @@ use crate::eval::{self, Lanes};
 use crate::graph::NodeId;
 use crate::ir::{Attribute, CallId, Module, Node, Op, Variable, VariableId};
 use crate::raw_diagnostic::{At, RawDiagnostic};
+use crate::results::Detail;
 use crate::value::{Cause, Marks, Type, Unknown, Value};
 
 /// An argument is the caller's expression, evaluated once for each instance of the call.
 pub(super) fn run_argument(worker: &mut Worker<'_, '_>, batch: &[NodeId], call: CallId, index: u32) {
     let graph = worker.graph();
     let argument = &graph.site_of(batch[0]).declared().calls.at(call).arguments[index as usize];
+    let results = worker.results();
+    let instances_of = |node| results.call(graph.site_of(node).node(Node::Expansion(call))).all;
+    // Most arguments in real repositories are literals, which need no lanes.
+    if let Some(constant) = graph.site_of(batch[0]).tree.module.code.constant(argument.value)
+        && !worker.settings().mode.isolates_modules()
+        && !worker.ledger().has_overrun()
+    {
+        let values = &*worker.arena.slice(&[constant]);
+        for &node in batch {
+            worker.set_result(node, &values[..instances_of(node).len().min(1)], &Detail::None);
+        }
+        return;
+    }
     let mut lanes = worker.no_lanes();
     for &node in batch {
         let first = worker.lane(node, 0);
-        let instances = worker.results().call(graph.site_of(node).node(Node::Expansion(call))).all;
-        lanes.extend(instances.iter().enumerate().map(|(ordinal, called)| Lane {
+        lanes.extend(instances_of(node).iter().enumerate().map(|(ordinal, called)| Lane {
             instance: called.parent,
             ordinal: ordinal as u32,
             each: called.each,
