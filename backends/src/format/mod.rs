@@ -20,8 +20,8 @@ use crate::error::{Error, ErrorKind};
 
 /// Decodes a whole state, and sets aside its outputs for the other roots that may read them.
 pub(crate) fn decode<'a>(arena: &Arena<'a>, bytes: &[u8]) -> Result<(State<'a>, Outputs), Error> {
-    // The lossy conversion is many times slower, even where it changes nothing.
-    let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    // `String::from_utf8_lossy` does the same, and is many times slower.
+    let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(bytes);
     let document = Document::parse(arena, &text)?;
     let objects = objects::decode(arena, &document.resources.unwrap_or_default(), &document.instances)?;
     let outputs = document.outputs.into_iter().flatten().map(|(name, output)| EncodedOutput {

@@ -144,6 +144,9 @@ fn an_invalid_field_is_named_and_not_quoted() {
 fn a_repeated_instance_is_refused() {
     let state = with_resource(json!({"instances": [{"index_key": 1}, {"index_key": 1}]}));
     check_refused(state, ErrorKind::Damaged, "a.b[1] more than once");
+    let once: serde_json::Value = serde_json::from_str(&with_resource(json!({"instances": [{}]}))).unwrap();
+    let twice = json!({"version": 4, "resources": [once["resources"][0], once["resources"][0]]});
+    check_refused(twice.to_string(), ErrorKind::Damaged, "a.b more than once");
 }
 
 #[test]
