@@ -56,7 +56,7 @@ impl<'a> Draft<'a> {
             return Ok(Default::default());
         }
         let (state, _) = super::decode(arena, bytes)?;
-        let mut fields: Fields = parse(String::from_utf8_lossy(bytes).as_bytes())?;
+        let mut fields: Fields = parse(super::text(bytes).as_bytes())?;
         let mut draft = Self { serial: state.serial, outputs: take(&mut fields, "outputs")?, ..Self::default() };
         // Decoding lists the objects in the order of the text.
         let mut decoded = state.objects.iter();
@@ -186,7 +186,10 @@ impl<'a> Draft<'a> {
             ("resources", Some(&resources)),
             ("check_results", self.fields.get("check_results").or(Some(b"null"))),
         ];
-        written(|out| self.fields.write(out, &STATE_FIELDS, &supplied))
+        // Room that goes unused costs nothing, and growing would copy the whole state.
+        let mut out = Vec::with_capacity(2 * (outputs.len() + resources.len()));
+        self.fields.write(&mut out, &STATE_FIELDS, &supplied);
+        out
     }
 
     fn resource(&mut self, address: InstanceAddress<'a>) -> &mut Resource<'a> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use tfwave_core::scan;
 use tfwave_core::value::json::write_string;
 
 /// Each member is JSON with no space between its tokens.
@@ -67,42 +68,55 @@ pub(super) fn string(text: &str) -> Vec<u8> {
     written(|out| write_string(out, text))
 }
 
-/// Each byte of `json`, with whether it is part of a string.
-fn scan(json: &[u8]) -> impl Iterator<Item = (u8, bool)> {
-    json.iter().scan((false, false), |(is_inside, is_escaped), &byte| {
-        let is_quote = byte == b'"' && !*is_escaped;
-        *is_escaped = byte == b'\\' && !*is_escaped;
-        *is_inside ^= is_quote;
-        Some((byte, *is_inside || is_quote))
+/// Each string in `json`, with its quotes, and each byte outside them.
+fn pieces(mut json: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let length = if *json.first()? == b'"' { string_length(json) } else { 1 };
+        json.split_off(..length)
     })
 }
 
+fn string_length(json: &[u8]) -> usize {
+    let mut length = 1;
+    while let Some(rest) = json.get(length..) {
+        length += scan::length_before(rest, |block| block.is(b'"') | block.is(b'\\'));
+        if json.get(length) == Some(&b'"') {
+            return length + 1;
+        }
+        length += 2;
+    }
+    json.len()
+}
+
 pub(super) fn compact(json: &str) -> Vec<u8> {
-    let kept = scan(json.as_bytes()).filter(|&(byte, is_text)| is_text || !byte.is_ascii_whitespace());
-    kept.map(|(byte, _)| byte).collect()
+    let kept = pieces(json.as_bytes()).filter(|piece| !piece[0].is_ascii_whitespace());
+    let mut out = Vec::with_capacity(json.len());
+    kept.for_each(|piece| out.extend_from_slice(piece));
+    out.shrink_to_fit();
+    out
 }
 
 /// Lays out compact JSON as Terraform does.
 pub(super) fn indented(json: &[u8]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(json.len() * 2);
+    let mut out = Vec::with_capacity(json.len() * 3);
     let mut depth = 0;
     let mut has_just_opened = false;
     let new_line = |out: &mut Vec<u8>, depth: usize| {
         out.push(b'\n');
         out.resize(out.len() + 2 * depth, b' ');
     };
-    for (byte, is_text) in scan(json) {
-        let closes = !is_text && matches!(byte, b'}' | b']');
+    for piece in pieces(json) {
+        let closes = matches!(piece, b"}" | b"]");
         depth -= usize::from(closes);
         if closes != has_just_opened {
             new_line(&mut out, depth);
         }
-        out.push(byte);
-        has_just_opened = !is_text && matches!(byte, b'{' | b'[');
+        out.extend_from_slice(piece);
+        has_just_opened = matches!(piece, b"{" | b"[");
         depth += usize::from(has_just_opened);
-        match byte {
-            b',' if !is_text => new_line(&mut out, depth),
-            b':' if !is_text => out.push(b' '),
+        match piece {
+            b"," => new_line(&mut out, depth),
+            b":" => out.push(b' '),
             _ => {}
         }
     }
@@ -119,5 +133,18 @@ mod tests {
         let laid_out = "{\n  \"a \\\\\": [],\n  \"b\\\", {\": [\n    1.10,\n    {}\n  ]\n}\n";
         assert_eq!(compact(laid_out), br#"{"a \\":[],"b\", {":[1.10,{}]}"#);
         assert_eq!(indented(&compact(laid_out)), laid_out.as_bytes());
+    }
+
+    #[test]
+    fn layout_is_that_of_a_pretty_printer() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut text = || -> String {
+            (0..rng.usize(..40)).map(|_| rng.choice("\"\\{]:, aé".chars().collect::<Vec<_>>()).unwrap()).collect()
+        };
+        for _ in 0..200 {
+            let json = serde_json::json!({text(): [text(), {text(): [[], 1]}], text(): text()});
+            assert_eq!(compact(&format!("{json:#}")), json.to_string().as_bytes());
+            assert_eq!(indented(json.to_string().as_bytes()), format!("{json:#}\n").as_bytes());
+        }
     }
 }

@@ -8,6 +8,8 @@ mod legacy;
 mod objects;
 mod provider;
 
+use std::borrow::Cow;
+
 use tfwave_core::address::Quoted;
 use tfwave_core::arena::Arena;
 use tfwave_core::state::{State, StoredOutput};
@@ -18,10 +20,14 @@ pub use self::draft::Draft;
 pub(crate) use self::legacy::legacy_outputs;
 use crate::error::{Error, ErrorKind};
 
+/// What `String::from_utf8_lossy` gives, many times faster.
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
+}
+
 /// Decodes a whole state, and sets aside its outputs for the other roots that may read them.
 pub(crate) fn decode<'a>(arena: &Arena<'a>, bytes: &[u8]) -> Result<(State<'a>, Outputs), Error> {
-    // `String::from_utf8_lossy` does the same, and is many times slower.
-    let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(bytes);
+    let text = text(bytes);
     let document = Document::parse(arena, &text)?;
     let objects = objects::decode(arena, &document.resources.unwrap_or_default(), &document.instances)?;
     let outputs = document.outputs.into_iter().flatten().map(|(name, output)| EncodedOutput {
