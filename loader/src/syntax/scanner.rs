@@ -163,9 +163,14 @@ impl<'s> Parser<'s> {
         }
     }
 
+    #[inline(always)]
+    fn spaces(&self) -> usize {
+        scan::length_before(self.rest_bytes(), |block| !block.is(b' '))
+    }
+
     /// Indentation and alignment are much of a typical file.
     fn skip_spaces(&mut self) -> u8 {
-        self.at += scan::length_before(self.rest_bytes(), |block| !block.is(b' '));
+        self.at += self.spaces();
         match self.byte(0) {
             byte if BLANK_STARTS[usize::from(byte)] => self.skip_blanks(),
             byte => byte,
@@ -176,7 +181,7 @@ impl<'s> Parser<'s> {
     fn skip_blanks(&mut self) -> u8 {
         loop {
             match self.byte(0) {
-                b' ' => self.at += scan::length_before(self.rest_bytes(), |block| !block.is(b' ')),
+                b' ' => self.at += self.spaces(),
                 b'\t' => self.at += 1,
                 b'\n' if !self.newlines_matter => self.at += 1,
                 b'\r' if self.byte(1) == b'\n' => self.at += 1,

@@ -91,12 +91,7 @@ impl<'a> Addresses<'a> {
         }
         let names = self.names(address.resource);
         json.encoded(&self.kept.bytes[names.properties..names.end]);
-        match address.key {
-            Key::None => json,
-            Key::Index(index) => json.raw(r#","index":"#).integer(index),
-            Key::Name(name) => json.raw(r#","index":"#).string(name),
-        }
-        .encoded(&self.provider_field.bytes);
+        json.instance_key("index", address.key).encoded(&self.provider_field.bytes);
     }
 
     /// The property `depends_on`, unless there are no `dependencies`.
